@@ -1,0 +1,3 @@
+from mapchat.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""Failures that MapChat expects. Each message names the cause and, where there is one, the remedy."""
+
+
+class MapChatError(Exception):
+    """The base of every failure that is shown to the user as it stands."""
+
+
+class InputError(MapChatError):
+    """An argument, a question or a setting that cannot be used."""
+
+
+class SourceError(MapChatError):
+    """A data file that cannot be read."""
+
+
+class MissingCrsError(SourceError):
+    """A data file that declares no coordinate system and is not in degrees."""
+
+
+class TableLayoutError(SourceError):
+    """A table whose positions or layout cannot be worked out without help."""
+
+
+class StorageError(MapChatError):
+    """A file that cannot be read from or written to disk."""
+
+
+class DamagedFileError(StorageError):
+    """One of our own files whose content is not valid."""
+
+
+class NewerFormatError(StorageError):
+    """One of our own files, written by a later release."""
+
+
+class QueryError(MapChatError):
+    """A query that cannot run as written."""
+
+
+class MissingDataError(QueryError):
+    """A query that needs a layer, a field or a value that the map lacks."""
+
+
+class ProviderError(MapChatError):
+    """A model service that gave no complete reply."""
+
+
+class CancelledError(MapChatError):
+    """Work that the user stopped, or that newer work replaced."""
+
+    def __init__(self) -> None:
+        super().__init__("Stopped.")

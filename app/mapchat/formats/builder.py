@@ -1,0 +1,108 @@
+"""Turns batches of raw geometry into a Layer, and keeps count of what had to be repaired."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from mapchat.formats.antimeridian import cut_at_antimeridian
+from mapchat.formats.crs import WGS84, Placement, choose_placement
+from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, MAX_VERTICES, check_limit
+from mapchat.geo.arrays import Floats, Geometries, Mask
+from mapchat.geo.column import Column
+from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import Kind, Shapes
+from mapchat.geo.text import counted, unused_name
+from mapchat.progress import checkpoint
+
+_EDGE_TOLERANCE_DEGREES = 1e-6
+_PROBLEMS = {
+    "unplaced": "{} kept in the table without a position, since the file gives none",
+    "unreadable": "{} kept in the table without a position, since the geometry or coordinates cannot be read",
+    "repaired": "Invalid geometry was repaired in {}",
+    "cut": "{} read as lying across or past the antimeridian",
+}
+
+
+class LayerBuilder:
+    def __init__(self, name: str, declared_crs: str | None, fallback_crs: str | None) -> None:
+        self.warnings: list[str] = []
+        self._name, self._crs = name, (declared_crs, fallback_crs)
+        self._placement: Placement | None = None
+        self._pieces: list[Shapes] = []
+        self._problems: dict[str, list[int]] = {problem: [] for problem in _PROBLEMS}
+        self._rows = self._vertices = 0
+
+    def add_wkb(self, wkb: pa.Array) -> None:
+        raw = (wkb.storage if isinstance(wkb, pa.ExtensionArray) else wkb).to_numpy(zero_copy_only=False)
+        with np.errstate(invalid="ignore"):
+            geometries = shapely.from_wkb(raw, on_invalid="ignore")
+            given = np.asarray(wkb.is_valid())
+            broken = given & shapely.is_missing(geometries)
+            geometries[broken] = shapely.from_wkb(raw[broken], on_invalid="fix")
+        self.add(geometries, given, repaired=broken)
+
+    def add(self, geometries: Geometries, given: Mask, *, repaired: Mask | None = None) -> None:
+        """`given` says for which rows the file had anything in the place of a geometry."""
+        self._vertices += int(shapely.get_num_coordinates(geometries).sum())
+        check_limit(self._name, self._rows + len(geometries), MAX_FEATURES, "features")
+        check_limit(self._name, self._vertices, MAX_VERTICES, "vertices")
+        given = given & ~shapely.is_empty(geometries)
+        with np.errstate(invalid="ignore"):
+            geometries = self._in_degrees(geometries)
+        cut = cut_at_antimeridian(geometries)
+        invalid = shapely.get_dimensions(geometries) == Kind.POLYGON
+        invalid[invalid] = ~shapely.is_valid(geometries[invalid])
+        geometries[invalid] = shapely.make_valid(geometries[invalid], method="structure", keep_collapsed=False)
+        shapes = Shapes.of(geometries)
+        placed = shapes.kinds != Kind.NONE
+        found = {
+            "unplaced": np.flatnonzero(~given),
+            "unreadable": np.flatnonzero(given & ~placed),
+            "repaired": np.flatnonzero((invalid if repaired is None else invalid | repaired) & placed),
+            "cut": cut,
+        }
+        for problem, rows in found.items():
+            self._problems[problem] += (rows + self._rows).tolist()
+        self._pieces.append(shapes)
+        self._rows += len(shapes)
+
+    def finish(self, fields: Iterable[tuple[str, pa.Array | pa.ChunkedArray]]) -> Layer:
+        columns: dict[str, Column] = {}
+        for name, array in fields:
+            checkpoint()
+            check_limit(self._name, len(columns) + 1, MAX_FIELDS, "fields")
+            unique = unused_name(name, columns)
+            columns[unique] = Column.of(unique, array)
+        placement = self._placement or Placement(WGS84, None)
+        warnings = [*self.warnings, *filter(None, [placement.warning]), *self._problem_warnings()]
+        shapes, self._pieces = Shapes.joined(self._pieces), []
+        return Layer(shapes, columns, placement.crs, tuple(warnings))
+
+    def _problem_warnings(self) -> Iterable[str]:
+        for problem, rows in self._problems.items():
+            if rows:
+                which = ", ".join(map(str, rows[:5])) + (", …" if len(rows) > 5 else "")
+                yield f"{_PROBLEMS[problem].format(counted(len(rows), 'feature'))} (row {which})."
+
+    def _in_degrees(self, geometries: Geometries) -> Geometries:
+        xy, owners = shapely.get_coordinates(geometries, return_index=True)
+        if self._placement is None and len(xy):
+            self._placement = choose_placement(self._name, xy, *self._crs)
+        convert = self._placement and self._placement.to_degrees
+        degrees = _snapped(convert(xy) if convert and len(xy) else xy)
+        impossible = ~((np.abs(degrees[:, 0]) <= 360) & (np.abs(degrees[:, 1]) <= 90))
+        geometries = geometries.copy()
+        geometries[owners[impossible]] = None
+        if degrees is not xy:
+            geometries = shapely.set_coordinates(geometries, degrees[~np.isin(owners, owners[impossible])])
+        return geometries
+
+
+def _snapped(degrees: Floats) -> Floats:
+    """Rounding puts the edge of the world at 180.00000001."""
+    limits = np.array([180.0, 90.0])
+    beyond = np.abs(degrees) - limits
+    barely = (beyond > 0) & (beyond < _EDGE_TOLERANCE_DEGREES)
+    return np.where(barely, np.sign(degrees) * limits, degrees) if barely.any() else degrees

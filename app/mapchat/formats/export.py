@@ -1,0 +1,110 @@
+"""Writes features as GeoPackage, GeoJSON or CSV."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import shapely
+
+from mapchat.errors import InputError, StorageError
+from mapchat.formats.source import has_suffix
+from mapchat.geo.arrays import Ints
+from mapchat.geo.column import Cell
+from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import BATCH_ROWS
+from mapchat.geo.text import unused_name
+from mapchat.progress import in_batches
+from mapchat.storage import replacing
+
+Parts = Mapping[str, tuple[Layer, Ints]]  # the rows to write, by layer name
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def export_features(parts: Parts, path: Path) -> None:
+    """The suffix picks the format. GeoPackage keeps layers apart; the others add a `layer` field."""
+    if not has_suffix(path, ".gpkg", ".geojson", ".csv"):
+        raise InputError(f"Cannot export as {path.name}. End the name in .gpkg, .geojson or .csv.")
+    if has_suffix(path, ".csv"):
+        _export_csv(parts, path)
+        return
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    tables = {name: _table(layer, rows) for name, (layer, rows) in parts.items()}
+    if has_suffix(path, ".geojson") and len(tables) > 1:
+        tables = {path.stem: _merged(tables)}
+    with replacing(path) as draft:
+        for name, table in tables.items():
+            # A field named fid would be taken for the GeoPackage's own key.
+            taken = [field.lower() for field in table.column_names[:-1]]
+            keys = {"FID": unused_name("fid", taken), "GEOMETRY_NAME": unused_name("geom", taken)}
+            try:
+                pyogrio.write_arrow(
+                    table,
+                    draft,
+                    layer=name,
+                    geometry_name=table.column_names[-1],
+                    geometry_type="Unknown",
+                    crs="EPSG:4326",
+                    layer_options=keys if has_suffix(path, ".gpkg") else {},
+                )
+            except (DataSourceError, DataLayerError) as error:
+                raise StorageError(f"Cannot write {path}: {error}") from error
+
+
+def export_rows(rows: Iterable[Sequence[Cell]], path: Path) -> None:
+    """As CSV, with the byte order mark that spreadsheets need to see UTF-8."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([spreadsheet_safe(cell) for cell in row] for row in rows)
+
+
+def spreadsheet_safe(cell: Cell) -> Cell:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if not isinstance(cell, str) or not (cell.startswith(_FORMULA_STARTS) or cell.lstrip().startswith(_FORMULA_STARTS)):
+        return cell
+    return cell if cell[1:].replace(".", "", 1).isdigit() and cell[0] == "-" else f"'{cell}"
+
+
+def _table(layer: Layer, rows: Ints) -> pa.Table:
+    arrays: dict[str, pa.Array] = {}
+    for name, column in layer.columns.items():
+        array = column.array.take(rows)
+        clashes = name.lower() in map(str.lower, arrays)  # SQLite's names ignore case
+        arrays[f"{name}_{len(arrays)}" if clashes else name] = (
+            array.dictionary_decode() if column.type == "text" else array
+        )
+    return pa.table(arrays | {unused_name("wkb_geometry", arrays): layer.shapes.wkb.take(rows).cast(pa.binary())})
+
+
+def _merged(tables: Mapping[str, pa.Table]) -> pa.Table:
+    """One table, in which a field that has different types in different layers is text."""
+    types: dict[str, set[pa.DataType]] = {}
+    for table in tables.values():
+        for field in list(table.schema)[:-1]:
+            types.setdefault(field.name, set()).add(field.type)
+    pieces = []
+    for name, table in tables.items():
+        arrays = {unused_name("layer", types): pa.repeat(name, len(table))}
+        for field, found in types.items():
+            kind = next(iter(found)) if len(found) == 1 else pa.string()
+            arrays[field] = table[field].cast(kind) if field in table.column_names[:-1] else pa.nulls(len(table), kind)
+        pieces.append(pa.table(arrays | {unused_name("wkb_geometry", types): table.columns[-1]}))
+    return pa.concat_tables(pieces)
+
+
+def _export_csv(parts: Parts, path: Path) -> None:
+    fields = list(dict.fromkeys(name for layer, _ in parts.values() for name in layer.columns))
+    points = all(layer.shapes.single_points for layer, _ in parts.values())
+    lead = [unused_name("layer", fields)] * (len(parts) > 1)
+    position = [unused_name(name, fields) for name in (("longitude", "latitude") if points else ("WKT",))]
+
+    def lines() -> Iterable[Sequence[Cell]]:
+        yield [*lead, *fields, *position]
+        for name, (layer, rows) in parts.items():
+            for part in in_batches(len(rows), BATCH_ROWS):
+                for cells, shape in zip(layer.properties(rows[part]), layer.shapes.geometries(rows[part]), strict=True):
+                    where = [] if shape is None else shape.bounds[:2] if points else [shapely.to_wkt(shape, -1)]
+                    yield [*[name] * len(lead), *map(cells.get, fields), *where]
+
+    export_rows(lines(), path)

@@ -1,0 +1,45 @@
+"""Reads GeoParquet."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mapchat.errors import SourceError
+from mapchat.formats.builder import LayerBuilder
+from mapchat.formats.crs import WGS84
+from mapchat.formats.source import MAX_FEATURES, Source, check_limit
+from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import BATCH_ROWS
+from mapchat.progress import in_batches
+
+SUFFIXES = (".parquet", ".geoparquet")
+
+
+def read(path: Path, source: Source) -> Layer:
+    try:
+        with path.open("rb") as content:
+            file = pq.ParquetFile(content)
+            check_limit(path.name, file.metadata.num_rows, MAX_FEATURES, "features")
+            geo = json.loads((file.metadata.metadata or {})[b"geo"])
+            geometry = geo["primary_column"]
+            about = geo["columns"][geometry]
+            table = file.read()
+        wkb = table[geometry].combine_chunks() if about["encoding"] == "WKB" else _native_as_wkb(path)
+    except (KeyError, TypeError) as error:
+        raise SourceError(f"{path.name} is Parquet with no geometry metadata. Export it as GeoParquet.") from error
+    except (pa.ArrowException, ValueError) as error:
+        raise SourceError(f"Cannot read {path.name}: it is damaged or cut short. Get a new copy.") from error
+    crs = about.get("crs", WGS84)  # absent means degrees; null means unknown
+    builder = LayerBuilder(path.name, json.dumps(crs) if isinstance(crs, dict) else crs, source.crs)
+    for part in in_batches(len(wkb), BATCH_ROWS):
+        builder.add_wkb(wkb[part])
+    helpers = {*geo["columns"], *about.get("covering", {}).get("bbox", {}).get("xmin", [])[:1], "__index_level_0__"}
+    return builder.finish((name, table[name]) for name in table.column_names if name not in helpers)
+
+
+def _native_as_wkb(path: Path) -> pa.Array:
+    import geopandas
+
+    return pa.array(geopandas.read_parquet(path).geometry.to_wkb().to_numpy(), pa.binary())

@@ -1,0 +1,72 @@
+"""Where a layer comes from, and the limits on what is read."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, PlainSerializer
+
+from mapchat.errors import SourceError
+from mapchat.storage import Value
+
+MAX_FILE_BYTES = 4 * 1024**3
+MAX_FEATURES = 20_000_000
+MAX_VERTICES = 200_000_000
+MAX_FIELDS = 5000
+_HASHED_BLOCKS = 64
+_BLOCK_BYTES = 64 * 1024
+
+
+class TableLayout(Value):
+    """How to read a CSV file or a sheet. What is None is guessed."""
+
+    encoding: str | None = None
+    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    header_row: Annotated[int, Field(ge=0)] | None = None  # from 1; 0 means that there is no header
+    decimal_comma: bool | None = None
+    x: str | None = None
+    y: str | None = None
+    geometry: str | None = None  # a column of WKT, or of "latitude, longitude"
+
+
+class Source(Value):
+    path: Annotated[Path, PlainSerializer(Path.as_posix)]  # forward slashes open on every system
+    layer: str | None = None  # which one, in a file that can hold several
+    crs: str | None = None  # used if the file declares none
+    table: TableLayout = TableLayout()
+
+    def fingerprint(self) -> str:
+        """Of the content and the import options, so that a copy of the same file has the same one."""
+        digest = hashlib.blake2b(self.model_dump_json(exclude={"path"}).encode(), digest_size=8)
+        for file in self.files():
+            status = file.stat()
+            step = max(_BLOCK_BYTES, status.st_size // _HASHED_BLOCKS)
+            # A large file is only sampled, so its time of change has to vouch for the rest.
+            digest.update(f"{status.st_size} {status.st_mtime_ns if step > _BLOCK_BYTES else ''}".encode())
+            with file.open("rb") as content:
+                for offset in range(0, status.st_size, step):
+                    content.seek(offset)
+                    digest.update(content.read(_BLOCK_BYTES))
+        return digest.hexdigest()
+
+    def files(self) -> list[Path]:
+        if self.path.is_dir():
+            return sorted(file for file in self.path.iterdir() if file.is_file() and file.suffix != ".lock")
+        beside = [sidecar(self.path, ".dbf"), sidecar(self.path, ".prj")] if has_suffix(self.path, ".shp") else []
+        journal = self.path.with_name(self.path.name + "-wal")
+        return [self.path, *filter(None, beside), *([journal] if journal.is_file() and journal.stat().st_size else [])]
+
+
+def has_suffix(path: Path, *suffixes: str) -> bool:
+    return path.suffix.lower() in suffixes
+
+
+def sidecar(path: Path, suffix: str) -> Path | None:
+    return next((file for file in map(path.with_suffix, (suffix, suffix.upper())) if file.is_file()), None)
+
+
+def check_limit(name: str, count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise SourceError(
+            f"{name} has more than {limit:,} {things}, which is MapChat's limit. Split it, or export a part of it."
+        )

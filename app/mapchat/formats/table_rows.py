@@ -1,0 +1,109 @@
+"""The rows of a CSV file or a sheet, as text."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, time
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from mapchat.errors import SourceError
+from mapchat.formats.archives import check_archive
+from mapchat.formats.encodings import detect_encoding, wide_encoding
+from mapchat.formats.source import TableLayout, has_suffix
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".psv")
+SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+SEPARATORS = (",", ";", "\t", "|")
+_SAMPLE_BYTES = 64 * 1024**2
+_SAMPLE_ROWS = 100
+_MAX_CELL_CHARACTERS = 2**30  # one cell of WKT can hold a whole coastline
+_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*')
+
+
+def sheet_names(path: Path) -> list[str]:
+    with _workbook(path) as workbook:
+        return list(workbook.sheet_names)
+
+
+def sheet_rows(path: Path, sheet: str | None) -> Iterator[list[str]]:
+    with _workbook(path) as workbook:
+        try:
+            rows = workbook.get_sheet_by_name(sheet or workbook.sheet_names[0]).to_python(skip_empty_area=False)
+        except CalamineError as error:
+            raise SourceError(f"Cannot read the sheet {sheet} of {path.name}: {error}.") from error
+    for row in rows:
+        yield [_cell_text(cell) for cell in row]
+
+
+def _workbook(path: Path) -> CalamineWorkbook:
+    if not has_suffix(path, ".xls"):
+        check_archive(path)
+    try:
+        return CalamineWorkbook.from_path(path)
+    except CalamineError as error:
+        raise SourceError(f"Cannot read {path.name}: {error}. Save it again as .xlsx or CSV.") from error
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def guess_text_layout(path: Path, layout: TableLayout) -> tuple[TableLayout, list[str]]:
+    """Fill in the encoding and the separator."""
+    warnings = []
+    encoding = layout.encoding
+    if encoding is None:
+        with path.open("rb") as file:
+            head = file.read(_SAMPLE_BYTES)
+        wide = wide_encoding(head[:200])
+        encoding, guessed = (wide, False) if wide else detect_encoding(head)
+        warnings += [f"The text is not UTF-8; read as {encoding}."] * guessed
+    layout = layout.model_copy(update={"encoding": encoding})
+    separator = layout.separator or max(SEPARATORS, key=lambda option: _regularity(path, layout, option))
+    return layout.model_copy(update={"separator": separator}), warnings
+
+
+def _regularity(path: Path, layout: TableLayout, separator: str) -> tuple[int, int]:
+    """How many of the first rows the separator splits alike, header included, and into how many cells."""
+    try:
+        rows = list(islice(text_rows(path, layout.model_copy(update={"separator": separator})), _SAMPLE_ROWS))
+    except SourceError:
+        return -1, 0
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def text_rows(path: Path, layout: TableLayout) -> Iterator[list[str]]:
+    csv.field_size_limit(_MAX_CELL_CHARACTERS)
+    try:
+        with path.open(encoding=layout.encoding, errors="replace", newline="") as file:
+            # Spreadsheets may write a first line that only names the separator.
+            lines = (
+                "\n" if n == 0 and _SEPARATOR_HINT.fullmatch(line) else line.rstrip("\x1a")
+                for n, line in enumerate(file)
+            )
+            reader = csv.reader(lines, delimiter=layout.separator or ",", skipinitialspace=True)
+            start = 1
+            for row in reader:
+                if reader.line_num - start > 1 and _swallows_rows(row, layout.separator or ","):
+                    raise SourceError(
+                        f"{path.name} has a quote on line {start} that is never closed. Close or remove it."
+                    )
+                start = reader.line_num + 1
+                yield row
+    except (csv.Error, LookupError, UnicodeError) as error:
+        raise SourceError(f"Cannot read {path.name} as a table: {error}. Save it again as UTF-8 CSV.") from error
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    """An open quote runs on to the end of the file, and takes the last line break with it."""
+    last = row[-1] if row else ""
+    return last.endswith("\n") and all(separator in line for line in last.splitlines()[1:] if line)

@@ -1,0 +1,44 @@
+"""Names for the array types in use, and the index arithmetic of ragged arrays."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Geometries: TypeAlias = NDArray[np.object_]
+
+NO_ROWS: Ints = np.empty(0, np.int64)
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    """Where each group starts, then where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """range(start, start + size) for each pair, end to end."""
+    offsets = offsets_of(sizes)
+    indices: Ints = np.arange(offsets[-1])
+    indices += np.repeat(starts - offsets[:-1], sizes)
+    return indices
+
+
+def mask_of(rows: Ints, size: int) -> Mask:
+    mask = np.zeros(size, bool)
+    mask[rows] = True
+    return mask
+
+
+def smallest(keys: Floats, count: int) -> Ints:
+    """Positions of the `count` smallest keys, smallest first; equal keys keep their order."""
+    if count <= 0:
+        return NO_ROWS
+    if count >= len(keys):
+        return np.argsort(keys, kind="stable")
+    kept = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+    return kept[np.argsort(keys[kept], kind="stable")[:count]]

@@ -1,0 +1,47 @@
+"""Text as it is compared: without case or accents, and split into words."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Letters that Unicode does not decompose into a base letter and an accent.
+_PLAIN_LETTERS = {"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "đ": "d", "ł": "l", "ς": "σ", "’": "'"}  # noqa: RUF001
+_PLAIN_TABLE = str.maketrans(_PLAIN_LETTERS)
+_ACCENTS = "[\u0300-\u036f]"
+_NAME_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
+
+
+def fold(text: str) -> str:
+    plain = re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text))
+    return " ".join(plain.lower().translate(_PLAIN_TABLE).split())
+
+
+def fold_all(texts: pa.Array) -> pa.Array:
+    """`fold` for an Arrow array."""
+    if pc.all(pc.string_is_ascii(texts)).as_py() is False:
+        texts = pc.utf8_lower(pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), _ACCENTS, ""))
+        for letter, plain in _PLAIN_LETTERS.items():
+            texts = pc.replace_substring(texts, letter, plain)
+    else:
+        texts = pc.ascii_lower(texts)
+    if pc.any(pc.match_substring_regex(texts, r"  |[\t\r\n]")).as_py():
+        texts = pc.replace_substring_regex(texts, r"\s+", " ")
+    return pc.utf8_trim_whitespace(texts)
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a field's or a layer's name: `BoroName2` is boro, name, 2."""
+    return [fold(word) for word in _NAME_WORD.findall(fold(name) if name.isupper() else name)]
+
+
+def unused_name(name: str, taken: Iterable[str]) -> str:
+    """The name itself or, if that is taken, the name with a number."""
+    used = set(taken)
+    return next(option for n in range(1, len(used) + 2) if (option := name if n == 1 else f"{name} {n}") not in used)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,54 @@
+"""Lets long work say how far it is, and be stopped, without every function passing a handle down."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from mapchat.errors import CancelledError
+
+
+class Progress:
+    """Shared between the thread that works and the thread that may cancel it."""
+
+    def __init__(self, on_report: Callable[[float], None] | None = None) -> None:
+        self.on_report = on_report
+        self._cancelled = threading.Event()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
+
+_current: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def tracking(progress: Progress) -> Iterator[None]:
+    """Send this thread's checkpoints to `progress`."""
+    token = _current.set(progress)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def checkpoint(done: float | None = None) -> None:
+    """Raise CancelledError if the work was stopped; else report the share that is `done`, from 0 to 1."""
+    progress = _current.get()
+    if progress is None:
+        return
+    if progress.cancelled:
+        raise CancelledError
+    if done is not None and progress.on_report:
+        progress.on_report(done)
+
+
+def in_batches(total: int, size: int) -> Iterator[slice]:
+    """Cover range(total) with slices, with a checkpoint before each."""
+    for start in range(0, total, size):
+        checkpoint(start / total)
+        yield slice(start, min(start + size, total))

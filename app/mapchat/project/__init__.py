@@ -1,0 +1,1 @@
+"""A project: its layers, styles, view and selection, and its file."""

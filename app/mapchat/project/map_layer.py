@@ -1,0 +1,136 @@
+"""A layer as a project holds it."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from mapchat.errors import SourceError
+from mapchat.formats.reading import read_layer
+from mapchat.formats.source import Source
+from mapchat.geo.arrays import Ints
+from mapchat.geo.column import Column
+from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import Shapes
+from mapchat.project.features import pack_rows, unpack_rows
+from mapchat.project.style import Style
+from mapchat.storage import Value
+
+
+class Subset(Value):
+    """Some rows of a source, as they were when the file had this fingerprint."""
+
+    rows: str
+    fingerprint: str
+
+
+class LayerEntry(Value):
+    """What the project file says of a layer."""
+
+    id: str
+    name: str
+    source: Source
+    subset: Subset | None = None
+    visible: bool = True
+    style: Style = Style()
+    aliases: dict[str, str] = Field(default_factory=dict)
+    private: bool = False
+    private_fields: tuple[str, ...] = ()
+    credit: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class MapLayer:
+    entry: LayerEntry
+    data: Layer = field(default_factory=lambda: Layer(Shapes.of([])))
+    problem: str | None = None  # why the source could not be read; `data` is then empty
+
+    @classmethod
+    def read(cls, entry: LayerEntry, whole: Layer | None = None) -> Self:
+        """`whole` is the source's data, if that is at hand already."""
+        data = read_layer(entry.source) if whole is None else whole
+        if entry.subset is None:
+            return cls(entry, data)
+        try:
+            rows = unpack_rows(entry.subset.rows)
+        except ValueError as error:
+            raise SourceError(f"The list of rows in {entry.name} is damaged. Make the layer again.") from error
+        if entry.subset.fingerprint != data.fingerprint or rows.max(initial=-1) >= len(data):
+            raise SourceError(
+                f"{entry.source.path.name} has changed since {entry.name} was made from it, so the saved rows "
+                "could be other features. Restore the file, or make the layer again."
+            )
+        fingerprint = hashlib.blake2b((data.fingerprint + entry.subset.rows).encode(), digest_size=8).hexdigest()
+        return cls(entry, replace(data.take(rows), fingerprint=fingerprint))
+
+    @classmethod
+    def read_or_keep(cls, entry: LayerEntry) -> Self:
+        """A layer whose file cannot be read keeps its entry, so that saving the project does not lose it."""
+        try:
+            return cls.read(entry)
+        except SourceError as error:
+            return cls(entry, problem=str(error))
+
+    def subset(self, rows: Ints, name: str) -> "MapLayer":
+        """A new layer of some of this one's rows."""
+        rows = np.sort(rows)
+        of = self.entry.subset
+        packed = pack_rows(unpack_rows(of.rows)[rows] if of else rows)
+        subset = Subset(rows=packed, fingerprint=of.fingerprint if of else self.data.fingerprint)
+        fingerprint = hashlib.blake2b((subset.fingerprint + packed).encode(), digest_size=8).hexdigest()
+        changes = {"id": layer_id(name, self.entry.source), "name": name, "subset": subset, "visible": True}
+        return MapLayer(self.entry.model_copy(update=changes), replace(self.data.take(rows), fingerprint=fingerprint))
+
+    def changed(self, **changes: object) -> Self:
+        return replace(self, entry=self.entry.model_copy(update=changes))
+
+    @property
+    def id(self) -> str:
+        return self.entry.id
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @property
+    def visible(self) -> bool:
+        return self.entry.visible
+
+    @property
+    def shapes(self) -> Shapes:
+        return self.data.shapes
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        return self.data.columns
+
+    def title(self, field_name: str) -> str:
+        return self.entry.aliases.get(field_name, field_name)
+
+    def labels(self, rows: Ints) -> list[str]:
+        """What to call each feature."""
+        column = self.data.label_column
+        if column is None:
+            return [f"{self.name} row {row}" for row in rows]
+        prefix = f"{self.title(column.name)} " if column.numbers is not None else ""
+        return [
+            " ".join(f"{prefix}{cell}".split())[:200] if present else f"{self.name} row {row}"
+            for row, cell, present in zip(rows, column.cells(rows), column.present[rows], strict=True)
+        ]
+
+    @cached_property
+    def classes(self) -> Ints | None:
+        """Each row's class under the style, or None if all are drawn alike."""
+        style = self.entry.style
+        column = self.columns.get(style.field or "")
+        return style.classify(column) if column is not None and style.kind != "single" and style.classes else None
+
+
+def layer_id(name: str, source: Source) -> str:
+    """The same for the same source, so that a session's results still apply when a command reads it again."""
+    digest = hashlib.blake2b(f"{source.path}\0{source.layer}".encode(errors="replace"), digest_size=3).hexdigest()
+    return f"{re.sub(r'[^a-z0-9]+', '_', name.lower())[:30]}-{digest}"

@@ -1,0 +1,48 @@
+"""Opens what a command was given: data files, or one project file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mapchat.errors import InputError
+from mapchat.formats.reading import list_layers, read_layer
+from mapchat.formats.source import has_suffix
+from mapchat.geo.view import WORLD, View
+from mapchat.project.features import FeatureSet
+from mapchat.project.file import SUFFIX, open_project
+from mapchat.project.project import Project
+from mapchat.project.snapshot import Snapshot
+
+
+def project_among(paths: Sequence[Path]) -> Path | None:
+    projects = [path for path in paths if has_suffix(path, SUFFIX)]
+    if projects and len(paths) > 1:
+        raise InputError(f"{projects[0].name} is a project. Give one project file, or data files, but not both.")
+    return projects[0] if projects else None
+
+
+def open_sources(paths: Sequence[Path], crs: str | None = None, *, stacked: bool = False) -> Project:
+    if project_file := project_among(paths):
+        return open_project(project_file)
+    project = Project()
+    sources = [(name, source) for path in paths for name, source in list_layers(path, crs).items()]
+    project.add_sources(((name, source, read_layer(source)) for name, source in sources), stacked=stacked)
+    project.snapshot = replace(project.snapshot, view=(project.snapshot.extent() or WORLD).padded(share=0.02))
+    return project
+
+
+def posed(snapshot: Snapshot, view: View | None, select: Mapping[str, Sequence[int]], hide: Sequence[str]) -> Snapshot:
+    """The snapshot with another view, another selection and some layers hidden, where those are given."""
+    for name in hide:
+        snapshot = snapshot.with_layer(snapshot.layer(name).changed(visible=False))
+    selection = FeatureSet()
+    for name, rows in select.items():
+        layer = snapshot.layer(name)
+        if wrong := [row for row in rows if not 0 <= row < len(layer.data)]:
+            raise InputError(
+                f"Cannot select row {wrong[0]} of {layer.name}: it has {len(layer.data):,} rows, numbered from 0."
+            )
+        selection |= FeatureSet({layer.id: np.array(list(dict.fromkeys(rows)), np.int64)})
+    return replace(snapshot, view=view or snapshot.view, selection=selection if select else snapshot.selection)

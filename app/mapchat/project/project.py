@@ -1,0 +1,122 @@
+"""The open project. It has no Qt in it, and is changed from one thread only."""
+
+import hashlib
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mapchat.errors import InputError
+from mapchat.formats.source import Source
+from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import Kind
+from mapchat.geo.text import unused_name
+from mapchat.geo.view import View
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import LayerEntry, MapLayer, layer_id
+from mapchat.project.snapshot import Snapshot
+from mapchat.project.style import default_style
+from mapchat.storage import Value
+
+
+class Preferences(Value):
+    """What a project holds besides its layers and its view."""
+
+    instructions: str = ""  # for a language model
+    basemap: str = ""  # an XYZ address, or "" for the offline backdrop
+    basemap_credit: str = ""
+
+
+def project_key(project_id: str, path: Path | None) -> str:
+    """What memory is filed under: the id and the path, so that a copied file shares none."""
+    return hashlib.blake2b(f"{project_id}\0{path}".encode(errors="replace"), digest_size=12).hexdigest()
+
+
+class Project:
+    def __init__(self, snapshot: Snapshot | None = None, preferences: Preferences | None = None) -> None:
+        self.id = uuid.uuid4().hex
+        self.path: Path | None = None
+        self.snapshot = snapshot or Snapshot()
+        self.preferences = preferences or Preferences()
+        self.modified = False
+        self.file_stamp: str | None = None  # of the file as last read or written
+        self.on_change: Callable[[], None] = lambda: None
+
+    @property
+    def title(self) -> str:
+        return self.path.stem if self.path else "Untitled"
+
+    @property
+    def key(self) -> str:
+        return project_key(self.id, self.path)
+
+    def add_sources(self, read: Iterable[tuple[str, Source, Layer]], *, stacked: bool = True) -> list[MapLayer]:
+        """Add layers that have just been read, each with a style of its own."""
+        added = []
+        for name, source, data in read:
+            style = default_style(data.shapes.kind, [layer.entry.style.color for layer in self.snapshot.layers])
+            entry = LayerEntry(id=layer_id(name, source), name=name, source=source, style=style)
+            added.append(self.add_layer(MapLayer(entry, data), stacked=stacked))
+        return added
+
+    def add_layer(self, layer: MapLayer, *, stacked: bool = True) -> MapLayer:
+        """If `stacked`, points go above lines and lines above polygons; otherwise the layer goes last."""
+        layers = list(self.snapshot.layers)
+        layer = layer.changed(
+            id=unused_name(layer.id, (other.id for other in layers)),
+            name=unused_name(layer.name, (other.name for other in layers)),
+        )
+        kind = max(layer.shapes.kind, Kind.POINT)
+        below = (n for n, other in enumerate(layers) if stacked and other.shapes.kind >= kind)
+        layers.insert(next(below, len(layers)), layer)
+        self._edit(replace(self.snapshot, layers=tuple(layers)))
+        return layer
+
+    def remove_layer(self, layer_id: str) -> None:
+        layers = tuple(layer for layer in self.snapshot.layers if layer.id != layer_id)
+        selection = self.snapshot.selection.only(*(layer.id for layer in layers))
+        self._edit(replace(self.snapshot, layers=layers, selection=selection))
+
+    def reorder(self, layer_ids: Sequence[str]) -> None:
+        layers = sorted(self.snapshot.layers, key=lambda layer: layer_ids.index(layer.id))
+        self._edit(replace(self.snapshot, layers=tuple(layers)))
+
+    def change_layer(self, layer_id: str, **changes: object) -> None:
+        self._edit(self.snapshot.with_layer(self.snapshot.layer(layer_id).changed(**changes)))
+
+    def rename_layer(self, layer_id: str, name: str) -> None:
+        name = " ".join(name.split())
+        if not name or any(other.name == name and other.id != layer_id for other in self.snapshot.layers):
+            raise InputError("A layer needs a name that no other layer has.")
+        self.change_layer(layer_id, name=name)
+
+    def replace_data(self, fresh: MapLayer) -> None:
+        """Take a layer's source as it is now. Its selection goes if the rows may have changed."""
+        snapshot, old = self.snapshot, self.snapshot.layer(fresh.id)
+        if fresh.data.fingerprint != old.data.fingerprint:
+            others = (layer.id for layer in snapshot.layers if layer is not old)
+            snapshot = replace(snapshot, selection=snapshot.selection.only(*others))
+        self.modified |= fresh.entry != old.entry
+        self._show(snapshot.with_layer(fresh))
+
+    def set_preferences(self, **changes: str) -> None:
+        self.preferences = self.preferences.model_copy(update=changes)
+        self._edit(self.snapshot)
+
+    def set_view(self, view: View, pixels_wide: int) -> None:
+        self._show(replace(self.snapshot, view=view, pixels_wide=pixels_wide))
+
+    def select(self, features: FeatureSet) -> None:
+        self._show(replace(self.snapshot, selection=features.only(*(layer.id for layer in self.snapshot.layers))))
+
+    def set_pin(self, position: tuple[float, float] | None) -> None:
+        self._show(replace(self.snapshot, pin=position))
+
+    def _edit(self, snapshot: Snapshot) -> None:
+        self.modified = True
+        self._show(snapshot)
+
+    def _show(self, snapshot: Snapshot) -> None:
+        """Panning and selecting come straight here: they are not unsaved changes."""
+        self.snapshot = snapshot
+        self.on_change()

@@ -1,0 +1,49 @@
+"""The map at one moment. Workers are handed one of these, so the window can go on changing."""
+
+from dataclasses import dataclass, field, replace
+
+from mapchat.errors import MissingDataError
+from mapchat.geo.view import WORLD, View
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
+
+NOMINAL_WIDTH = 1600  # of a view that is in no window
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    layers: tuple[MapLayer, ...] = ()  # the top one first
+    view: View = WORLD
+    selection: FeatureSet = field(default_factory=FeatureSet)
+    pin: tuple[float, float] | None = None  # longitude, latitude
+    pixels_wide: int = NOMINAL_WIDTH
+
+    @property
+    def visible_layers(self) -> list[MapLayer]:
+        return [layer for layer in self.layers if layer.visible and not layer.problem]
+
+    def find(self, id_or_name: str) -> MapLayer | None:
+        tests = (
+            lambda layer: layer.id == id_or_name,
+            lambda layer: layer.name == id_or_name,
+            lambda layer: layer.name.casefold() == id_or_name.casefold(),
+        )
+        return next((layer for test in tests for layer in self.layers if test(layer)), None)  # type: ignore[no-untyped-call]
+
+    def layer(self, id_or_name: str) -> MapLayer:
+        found = self.find(id_or_name)
+        if found is None:
+            names = ", ".join(layer.name for layer in self.layers) or "none"
+            raise MissingDataError(f"There is no layer {id_or_name!r} on the map. Its layers are: {names}.")
+        return found
+
+    def with_layer(self, changed: MapLayer) -> "Snapshot":
+        return replace(self, layers=tuple(changed if layer.id == changed.id else layer for layer in self.layers))
+
+    def extent(self) -> View | None:
+        """Of all the visible data."""
+        return View.around(layer.shapes.extent for layer in self.visible_layers)
+
+    def extent_of(self, features: FeatureSet) -> View | None:
+        found = ((self.find(layer), rows) for layer, rows in features.items())
+        return View.around(layer.shapes.extent_of(rows) for layer, rows in found if layer)

@@ -1,0 +1,134 @@
+"""Settings: the environment first, then `.env`, then the Settings dialog's file, then the defaults."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+
+from mapchat.bundled import CHECKOUT
+from mapchat.errors import InputError
+from mapchat.storage import Document, read_document, write_document
+
+PREFIX = "MAP_CHAT_"
+ProviderName = Literal["builtin", "openai", "anthropic", "ollama", "compatible"]
+_SERVICE_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_HOST")
+
+
+class Options(BaseModel):
+    """One field for each MAP_CHAT_ variable that the Settings dialog can set too."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    max_turns: int = Field(20, ge=1, le=1000)
+    session_ttl_hours: float = Field(72, gt=0, le=1_000_000)
+    max_features_in_extent: int = Field(200, ge=0, le=100_000)
+    max_context_tokens: int = Field(6000, ge=100, le=2_000_000)
+    debug_context: bool = False
+    recall: bool = True
+    provider: ProviderName = "builtin"
+    model: str = ""
+    base_url: str = ""
+
+
+@dataclass(frozen=True)
+class Folders:
+    data: Path
+    config: Path
+    cache: Path
+
+
+class Settings(Options):
+    folders: Folders
+    locked: frozenset[str] = frozenset()  # options that the environment or `.env` overrides
+    variables: dict[str, SecretStr] = Field(default_factory=dict)  # keys and service addresses
+    services: dict[str, dict[str, str]] = Field(default_factory=dict)  # last model and address, by provider
+
+    def variable(self, name: str) -> str:
+        return self.variables[name].get_secret_value() if name in self.variables else ""
+
+
+class SettingsFile(Document):
+    FORMAT = "settings"
+
+    options: dict[str, Any] = Field(default_factory=dict)
+    services: dict[str, dict[str, str]] = Field(default_factory=dict)  # the last one set up comes last
+
+
+def load_settings() -> Settings:
+    variables = _variables()
+    folders = _folders(variables.get(f"{PREFIX}DATA_DIR"))
+    stored = _read_file(folders)
+    overrides = {name: value for name in Options.model_fields if (value := variables.get(variable_of(name)))}
+    provider = overrides.get("provider", stored.options.get("provider"))
+    # A stored model and address belong to one provider, and are never applied to another.
+    options = _validated(stored.options | stored.services.get(str(provider), {}) | overrides)
+    secrets = (f"{PREFIX}API_KEY", *_SERVICE_VARIABLES)
+    return Settings(
+        **options.model_dump(),
+        folders=folders,
+        locked=frozenset(overrides),
+        variables={name: SecretStr(variables[name]) for name in secrets if name in variables},
+        services=stored.services,
+    )
+
+
+def save_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """Store the changes that nothing overrides, and return the settings now in force."""
+    stored = _read_file(settings.folders)
+    options = stored.options | {name: value for name, value in changes.items() if name not in settings.locked}
+    _validated(options)
+    service = {name: options.pop(name) for name in ("model", "base_url") if name in options}
+    services = dict(stored.services)
+    provider = changes.get("provider", settings.provider)
+    if service and provider != "builtin":
+        services[provider] = services.pop(provider, {}) | service
+    write_document(_file(settings.folders), SettingsFile(options=options, services=services))
+    return load_settings()
+
+
+def variable_of(option: str) -> str:
+    return PREFIX + option.upper()
+
+
+def _file(folders: Folders) -> Path:
+    return folders.config / "settings.json"
+
+
+def _read_file(folders: Folders) -> SettingsFile:
+    return read_document(_file(folders), SettingsFile) or SettingsFile()
+
+
+def _validated(options: Mapping[str, Any]) -> Options:
+    try:
+        return Options.model_validate(options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"The setting {variable_of(str(problem['loc'][0]))} cannot be {problem['input']!r}. "
+            f"{problem['msg']}. Correct it in the environment, .env or settings.json."
+        ) from error
+
+
+def _folders(data_dir: str | None) -> Folders:
+    if data_dir:
+        folder = Path(data_dir).expanduser().absolute()
+        return Folders(folder, folder, folder)
+    dirs = platformdirs.PlatformDirs("MapChat", appauthor=False)
+    return Folders(dirs.user_data_path, dirs.user_config_path, dirs.user_cache_path)
+
+
+def _variables() -> dict[str, str]:
+    """The environment over `.env`. The working directory is not searched: downloaded data may put one there."""
+    found: dict[str, str | None] = {}
+    for folder in filter(None, (CHECKOUT, _folders(os.environ.get(f"{PREFIX}DATA_DIR")).config)):
+        try:
+            found |= dotenv_values(folder / ".env", encoding="utf-8-sig", interpolate=False)
+        except (OSError, UnicodeError) as error:
+            raise InputError(f"Cannot read {folder / '.env'}: {error}. Save it as UTF-8 text.") from error
+    found |= {name: value for name, value in os.environ.items() if value}
+    return {name: value.strip() for name, value in found.items() if value and value.strip()}
