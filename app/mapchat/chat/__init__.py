@@ -1,0 +1,1 @@
+"""One turn from question to stored answer, and the lifecycle of a conversation."""

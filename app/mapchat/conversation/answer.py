@@ -1,0 +1,66 @@
+"""What a question gets back."""
+
+from typing import Any, Literal
+
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+
+from mapchat.geo.column import Cell
+from mapchat.geo.view import View
+from mapchat.query.model import Query
+from mapchat.query.result import Group
+from mapchat.storage import Value
+
+Status = Literal["answered", "missing_data", "needs_clarification", "not_understood", "error"]
+
+
+class Feature(Value):
+    layer: str
+    row: int
+    label: str
+    properties: dict[str, Cell] = Field(default_factory=dict)
+    distance_m: float | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_absent_distance(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if value is not None}
+
+
+class Action(Value):
+    """A map command. `zoom` has bounds; `select` takes the answer's features; `show` and `hide` have a layer."""
+
+    type: Literal["zoom", "select", "clear_selection", "show", "hide"]
+    layer: str | None = None
+    bounds: View | None = None
+
+
+class Choice(Value):
+    """A question to offer as a button."""
+
+    label: str
+    question: str
+
+
+class Usage(Value):
+    input_tokens: int
+    output_tokens: int
+    estimated: bool
+
+
+class Answer(Value):
+    status: Status
+    text: str
+    count: int | None = None
+    features: list[Feature] = Field(default_factory=list)
+    value: Cell = None
+    unit: str | None = None
+    groups: list[Group] = Field(default_factory=list)
+    outside_view: int | None = None
+    entered: list[Feature] | None = None
+    left: list[Feature] | None = None
+    actions: list[Action] = Field(default_factory=list)
+    query: Query | None = None
+    unverified: list[str] = Field(default_factory=list)
+    usage: Usage | None = None
+    reading: str | None = None
+    choices: list[Choice] = Field(default_factory=list)
+    empty_groups: list[Cell] = Field(default_factory=list)

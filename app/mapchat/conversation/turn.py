@@ -1,0 +1,119 @@
+"""One question and its answer, as stored: all that is needed to redraw its card and to follow it up."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import AwareDatetime, Field, model_validator
+
+from mapchat.conversation.answer import Answer
+from mapchat.conversation.request import Message
+from mapchat.errors import MissingDataError, QueryError
+from mapchat.project.features import FeatureSet, pack_rows, unpack_rows
+from mapchat.project.file import ValidView
+from mapchat.project.snapshot import Snapshot
+from mapchat.query.result import MAX_LISTED
+from mapchat.storage import Value
+
+
+class StoredRows(Value):
+    """One layer's part of a result: the first rows in order, and a bitmap if there are more."""
+
+    layer: str
+    layer_name: str
+    fingerprint: str
+    count: int
+    first: list[Annotated[int, Field(ge=0)]]
+    labels: list[str]
+    bitmap: str | None = None
+
+    @model_validator(mode="after")
+    def _aligned(self) -> Self:
+        if len(self.first) != len(self.labels):
+            raise ValueError("rows and labels differ in number")
+        return self
+
+    def applies_to(self, snapshot: Snapshot) -> bool:
+        layer = snapshot.find(self.layer)
+        return bool(
+            layer and layer.data.fingerprint == self.fingerprint and max(self.first, default=0) < len(layer.data)
+        )
+
+
+class Link(Value):
+    """A name in an answer's text that stands for a feature."""
+
+    start: int
+    end: int
+    layer: str
+    row: int = Field(ge=0)
+
+
+class Turn(Value):
+    number: int = 0  # given by the store; rises through a session, so pruning does not change what it refers to
+    asked_at: AwareDatetime
+    question: str
+    view: ValidView
+    answer: Answer  # without `features`, which `result` holds more compactly
+    result: list[StoredRows] | None = None
+    figures: list[float | None] | None = None
+    figure_field: str | None = None
+    links: list[Link] = Field(default_factory=list)
+    listing: tuple[int, int] | None = None  # the part of the text that a table or a chart repeats
+    uses: dict[str, list[str]] = Field(default_factory=dict)  # fields by layer id; "*" is all of them
+    fingerprints: dict[str, str] = Field(default_factory=dict)  # of the layers in `uses`
+    provider: str = "builtin"
+
+    def features(self, snapshot: Snapshot) -> FeatureSet:
+        """Raises QueryError if a row could by now be another feature."""
+        rows = {}
+        for part in self.result or ():
+            if not part.applies_to(snapshot):
+                raise MissingDataError(
+                    f"The layer {part.layer_name} has been changed or removed since that answer, so its features "
+                    "are no longer known. Ask for them again."
+                )
+            first = np.array(part.first, np.int64)
+            try:
+                rest = np.setdiff1d(unpack_rows(part.bitmap), first, assume_unique=True) if part.bitmap else first[:0]
+            except ValueError as error:
+                raise QueryError("That earlier result is damaged. Ask for its features again.") from error
+            rows[part.layer] = np.concatenate([first, rest[rest < len(snapshot.layer(part.layer).data)]])
+        return FeatureSet(rows)
+
+
+def store_features(features: FeatureSet, snapshot: Snapshot) -> list[StoredRows]:
+    listed = features.sliced(0, MAX_LISTED)
+    stored = []
+    for layer_id, rows in features.items():
+        layer, first = snapshot.layer(layer_id), listed.rows(layer_id)
+        stored.append(
+            StoredRows(
+                layer=layer_id,
+                layer_name=layer.name,
+                fingerprint=layer.data.fingerprint,
+                count=len(rows),
+                first=first.tolist(),
+                labels=layer.labels(first),
+                bitmap=pack_rows(rows) if len(rows) > len(first) else None,
+            )
+        )
+    return stored
+
+
+def earlier_result(turns: Sequence[Turn], snapshot: Snapshot, number: int) -> FeatureSet:
+    turn = next((turn for turn in turns if turn.number == number and turn.result is not None), None)
+    if turn is None:
+        raise QueryError(f"Answer {number} is no longer remembered, or showed no features. Ask for them again.")
+    return turn.features(snapshot)
+
+
+def history_of(turns: Sequence[Turn]) -> list[Message]:
+    return [
+        message
+        for turn in turns
+        for message in (
+            Message(role="user", content=turn.question),
+            Message(role="assistant", content=turn.answer.text),
+        )
+    ]

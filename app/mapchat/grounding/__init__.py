@@ -1,0 +1,1 @@
+"""Turns a Snapshot into the MapContext that a question carries."""

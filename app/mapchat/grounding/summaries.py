@@ -1,0 +1,81 @@
+"""Which of a layer's fields matter most, and what they hold across the features in view."""
+
+from typing import Any
+
+import numpy as np
+
+from mapchat.geo.arrays import Ints
+from mapchat.geo.column import Cell, Column
+from mapchat.geo.text import name_words
+from mapchat.project.map_layer import MapLayer
+from mapchat.query.fields import date_text
+from mapchat.query.statistics import plain_number
+
+MAX_VALUE_CHARACTERS = 120
+_TOP_VALUES = 5
+
+
+def ranked_columns(layer: MapLayer, asked: frozenset[str] = frozenset()) -> list[Column]:
+    """The name first, then fields among the `asked` words, categories and figures; identifiers last."""
+
+    def rank(column: Column) -> int:
+        if column is layer.data.label_column:
+            return 0
+        if asked.intersection(name_words(layer.title(column.name))):
+            return 1
+        if column.empty:
+            return 7
+        words = name_words(column.name)
+        if column.is_identifier or {"lat", "lon", "latitude", "longitude", "shape", "source"}.intersection(words):
+            return 6
+        if _is_constant(column):
+            return 5
+        return 2 if column.is_category else 3
+
+    return sorted(layer.columns.values(), key=rank)
+
+
+def _is_constant(column: Column) -> bool:
+    if column.type == "text":
+        return column.distinct == 1 and len(column) > 1
+    return column.value_range is not None and column.value_range[0] == column.value_range[1] and len(column) > 1
+
+
+def compact(cell: Cell) -> Cell:
+    """Shortened before it is serialised, so the JSON itself is never cut."""
+    if isinstance(cell, float):
+        return float(f"{cell:.10g}")
+    if isinstance(cell, str) and len(cell := cell.strip()) > MAX_VALUE_CHARACTERS:
+        return cell[: MAX_VALUE_CHARACTERS - 1] + "…"
+    return cell
+
+
+def field_summary(layer: MapLayer, column: Column, rows: Ints) -> dict[str, Any]:
+    """Exact, over all of `rows`."""
+    summary: dict[str, Any] = {"name": column.name, "type": column.type}
+    if column.name in layer.entry.aliases:
+        summary["alias"] = layer.title(column.name)
+    if not len(rows):
+        return summary
+    everything = len(rows) == len(column)
+    present = column.present if everything else column.present[rows]
+    if missing := len(rows) - np.count_nonzero(present):
+        summary["missing"] = int(missing)
+        rows, everything = rows[present], False
+    if not len(rows) or column.is_identifier:
+        return summary
+    if column.dates is not None:
+        dates = column.dates[rows]
+        if len(seconds := dates[~np.isnat(dates)].astype(np.int64)):
+            summary |= {"min": date_text(seconds.min()), "max": date_text(seconds.max())}
+    elif column.numbers is not None:
+        numbers = column.numbers if everything else column.numbers[rows]
+        if len(numbers := numbers[~np.isnan(numbers)] if column.type == "text" else numbers):
+            figures = {"min": numbers.min(), "max": numbers.max(), "mean": round(numbers.mean(), 4)}
+            summary |= {name: compact(plain_number(figure)) for name, figure in figures.items()}
+    elif column.is_category:
+        counts = column.counts if everything else np.bincount(column.codes[rows], minlength=len(column.texts))
+        top = [code for code in np.argsort(-counts, kind="stable")[:_TOP_VALUES] if counts[code]]
+        summary["distinct"] = int(np.count_nonzero(counts))
+        summary["top"] = {str(compact(column.texts[code].as_py())): int(counts[code]) for code in top}
+    return summary

@@ -1,0 +1,1 @@
+"""What is remembered: sessions, and recall notes on conversations that have ended."""

@@ -1,0 +1,75 @@
+"""Sets aside the clauses that only give a question's occasion."""
+
+from mapchat.planner.items import Item, first
+from mapchat.planner.lexicon import lexicon
+from mapchat.planner.vocabulary import PARTIAL
+
+_BINDING = (
+    "number",
+    "date",
+    "cmp",
+    "comparative",
+    "or_more",
+    "between",
+    "not",
+    "without",
+    "outside",
+    "farther",
+    "only",
+)
+_ASKING = ("wh", "count", "how_much", "how_far", "how", "stat", "share", "nearest", "command")
+_KEPT = ("all", "selected", "same_area", "point", "pin")
+
+
+def without_preamble(items: list[Item]) -> list[Item]:
+    """A clause that holds a number, a comparison or a negation is always kept."""
+    clauses = _clauses(items)
+    main = max(reversed(clauses), key=_weight, default=[])
+    has_subject = any(_is_noun(item) for item in main)
+    kept: list[Item] = []
+    for clause in clauses:
+        before = bool(main) and clause[0].start < main[0].start
+        strange = any(not item.tags for item in clause)
+        aside = (before and (strange or _is_purpose(clause, "i", "we", "im"))) or (strange and _is_purpose(clause))
+        if clause is main or not aside or first(clause, *_BINDING) or (not before and any(map(_is_noun, clause))):
+            kept += clause
+            continue
+        for at, item in enumerate(clause):
+            named = item.text[0].isupper() and at > 0 and any(link.score > PARTIAL for link in item.links("name"))
+            if named or item.any_of(*_KEPT) or (not has_subject and _is_noun(item)):
+                kept.append(item)
+    return kept
+
+
+def _is_noun(item: Item) -> bool:
+    return not item.any_of("soft", "thing") and any(
+        link.score > PARTIAL for tag in ("layer", "value", "name") for link in item.links(tag)
+    )
+
+
+def _weight(clause: list[Item]) -> tuple[bool, bool, bool]:
+    return (
+        bool(first(clause, *_ASKING)),
+        not _is_purpose(clause, "for", "i", "we") or all(item.tags for item in clause),
+        any(map(_is_noun, clause)),
+    )
+
+
+def _is_purpose(clause: list[Item], *only: str) -> bool:
+    words = tuple(word for item in clause[:3] for word in item.words)
+    if only:
+        return words[:1] in [(word,) for word in only] and not (
+            len(clause) > 1 and all(item.tags for item in clause) and "filler" in clause[0] and len(clause[0].words) > 1
+        )
+    return any(words[: len(purpose)] == purpose for purpose in lexicon().purposes)
+
+
+def _clauses(items: list[Item]) -> list[list[Item]]:
+    """Sentences; and a comma parts a clause off too if that clause states a purpose."""
+    clauses: list[list[Item]] = []
+    for at, item in enumerate(items):
+        by_comma = item.pause == "comma" and bool(clauses) and (_is_purpose(clauses[-1]) or _is_purpose(items[at:]))
+        if not clauses or item.pause == "stop" or by_comma:
+            clauses.append([])
+        clauses[-1].append(item)
+    return clauses

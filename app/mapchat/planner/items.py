@@ -1,0 +1,103 @@
+"""Items: spans of a question, each with every meaning that it could have."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mapchat.planner.words import Words, singular
+from mapchat.project.map_layer import MapLayer
+
+DATA_TAGS = ("layer", "field", "value", "name")
+NOUN_TAGS = ("layer", "value", "name", "pronoun", "selected", "point", "pin", "centre", "thing", "ordinal")
+
+
+@dataclass(frozen=True)
+class Link:
+    """What a span could be in the data: a layer, a field, some values of a field, or named rows."""
+
+    layer: MapLayer
+    score: float  # 1 for the very words; less for a synonym or a part
+    field: str = ""
+    values: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()
+    label: str = ""
+
+
+@dataclass(eq=False)
+class Item:
+    text: str
+    start: int
+    end: int
+    words: Words
+    tags: dict[str, Any] = field(default_factory=dict)
+    pause: str = ""
+    article: str = ""  # the one that stood before it
+    after_verb: bool = False  # whether a verb that adds nothing was dropped before it
+
+    def __contains__(self, tag: str) -> bool:
+        return tag in self.tags
+
+    def __getitem__(self, tag: str) -> Any:
+        return self.tags[tag]
+
+    def any_of(self, *tags: str) -> bool:
+        return any(tag in self.tags for tag in tags)
+
+    def links(self, tag: str, layer: MapLayer | None = None) -> list[Link]:
+        """The best first."""
+        found: list[Link] = [link for link in self.tags.get(tag, ()) if layer is None or link.layer is layer]
+        return sorted(found, key=lambda link: -link.score)
+
+    def retagged(self, **tags: Any) -> "Item":
+        return Item(self.text, self.start, self.end, self.words, tags, self.pause, self.article, self.after_verb)
+
+    @property
+    def plural(self) -> bool:
+        return bool(self.words) and singular(self.words[-1]) != self.words[-1]
+
+
+def merged(items: Sequence[Item | None], **tags: Any) -> Item:
+    present = sorted(filter(None, items), key=lambda item: item.start)
+    first, words = present[0], tuple(word for item in present for word in item.words)
+    text = " ".join(item.text for item in present)
+    return Item(
+        text, first.start, max(item.end for item in present), words, tags, first.pause, first.article, first.after_verb
+    )
+
+
+def first(items: Iterable[Item], *tags: str) -> Item | None:
+    return next((item for item in items if item.any_of(*tags)), None)
+
+
+def best(links: Sequence[Link], margin: float = 0.011) -> list[Link]:
+    """Those that tie for the highest score."""
+    top = max((link.score for link in links), default=0)
+    return [link for link in links if link.score >= top - margin]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """An attribute test whose field is not yet tied to a layer."""
+
+    op: str
+    value: Any = None
+    upper: Any = None
+    about: Item | None = None  # names the field
+    unit: str | None = None  # of `value`, if it is a length or an area
+    rivals: frozenset[str] = frozenset()  # units that the field's name must not give
+    temporal: bool = False  # its wording or its value speaks of time
+    negate: bool = False
+    other: Item | None = None  # a feature to compare with, in place of `value`
+
+
+@dataclass
+class Relation:
+    """A spatial relation and the items that say to what."""
+
+    kind: str  # a Query relation, or "touches", "nearest", "related" or "per"
+    metres: float | None = None
+    negate: bool = False
+    at_least: int = 1
+    at_most: int | None = None
+    descending: bool = False
+    target: list[Item] = field(default_factory=list)

@@ -1,0 +1,443 @@
+"""Decides what to say of the subject: a list, a count, a statistic, groups, a field, a share or a distance."""
+
+import itertools
+from typing import Any
+
+from mapchat.geo.shapes import Kind
+from mapchat.planner.binder import Bound, bind, bind_target, check_all_used
+from mapchat.planner.fields import FIGURE_TAGS, field_of, is_years, time_field
+from mapchat.planner.items import Item, best, first
+from mapchat.planner.lexicon import lexicon
+from mapchat.planner.names import places_in
+from mapchat.planner.nesting import is_noun
+from mapchat.planner.phrase import Draft, Phrase
+from mapchat.planner.plans import not_understood, unclear
+from mapchat.planner.scene import Scene
+from mapchat.planner.words import singulars
+from mapchat.project.map_layer import MapLayer
+from mapchat.query.fields import COMPUTED_TITLES
+from mapchat.query.model import AREA, DISTANCE, LENGTH, Order
+
+_DEFINITE = ("name", "pronoun", "selected", "point", "pin", "centre", "ordinal")
+
+
+def draft_for(items: list[Item], scene: Scene) -> Draft:
+    for item, following in itertools.pairwise(items):
+        if (
+            "count" in item
+            and "led" in following
+            and "soft" not in following["led"]
+            and "layer" not in following["led"]
+        ):
+            raise not_understood(
+                f"“{following.text}” asks for a part of a field's total, which the data does not hold."
+            )
+    if _asks_distance(items):
+        return _distance(items, scene)
+    if first(
+        [item for item in items if "field" not in item or len(item.words) == 1], "share"
+    ) and not _share_is_a_field(items):
+        return _share(items, scene)
+    return report_on(bind(items, scene), scene)
+
+
+def _share_is_a_field(items: list[Item]) -> bool:
+    at = next(at for at, item in enumerate(items) if "share" in item)
+    return bool(first(items[:at], "most", "best", "stat", "superlative")) and "field" in items[at]
+
+
+def report_on(bound: Bound, scene: Scene) -> Draft:
+    return _Reporter(bound, scene).draft()
+
+
+class _Reporter:
+    def __init__(self, bound: Bound, scene: Scene) -> None:
+        self._subject, self._rest, self._scene = bound.phrase, [*bound.rest], scene
+
+    def _take(self, *tags: str) -> Item | None:
+        """Every item with one of the tags says the same thing; the first is returned."""
+        found = first(self._rest, *tags)
+        if found:
+            tag = next(tag for tag in tags if tag in found)
+            self._rest = [item for item in self._rest if item.tags.get(tag) != found[tag] and item is not found]
+        return found
+
+    @property
+    def _layer(self) -> MapLayer:
+        if self._subject.layer is None:
+            raise unclear("Those features are in several layers. Which layer is the question about?")
+        return self._subject.layer
+
+    def draft(self) -> Draft:
+        draft = Draft(self._subject)
+        draft.options = self._options(draft)
+        check_all_used(self._rest)
+        return draft
+
+    def _options(self, draft: Draft) -> dict[str, Any]:
+        subject = self._subject
+        when = next((item for item in self._rest if item.tags.get("wh") == "when"), None)
+        group, count = self._take("group"), self._take("count", "how_much")
+        if (
+            group and group["group"].links("layer", subject.layer) and not group["group"].links("field", subject.layer)
+        ) or (
+            group and subject.layer and group["group"].links("layer", subject.layer) and subject.kind == Kind.POLYGON
+        ):
+            self._each, group = True, None  # "beds per hospital"
+        figures = self._figures()
+        ranked = self._take("common") or self._take("most", "best", "superlative")
+        stat = self._take("stat")
+        if other := first(self._rest, "stat"):
+            if "sum" not in (stat and stat["stat"], other["stat"]):
+                raise not_understood("I can give one statistic at a time. Ask for each in turn.")
+            stat = stat if other["stat"] == "sum" else other
+            self._take("stat")
+        if (
+            group
+            or (self._take("breakdown") and figures)
+            or (ranked and "best" not in ranked)
+            or (ranked and len(figures) > 1)
+        ):
+            return self._groups(draft, group, figures, stat, ranked)
+        if ranked:
+            self._rest.append(ranked)
+        details, distinct = self._take("details"), self._take("distinct")
+        if not figures and when:
+            return {"report": "field", "field": time_field(when, self._layer, self._scene)}
+        if not figures:
+            if stat and stat["stat"] != "sum":
+                raise unclear(f"The {stat.text} of what? Name a field.")
+            if distinct and count and subject.kind == Kind.LINE and subject.layer and subject.layer.data.label_column:
+                return {"report": "distinct", "field": subject.layer.data.label_column.name}
+            return {
+                "report": "count" if count or stat else "details" if details and subject.definite else self._plain()
+            }
+        fields = list(
+            dict.fromkeys(
+                self._field(item, "figure" if stat or count else "time" if when else "any") for item in figures
+            )
+        )
+        return self._of_fields(fields, figures[0], count, stat, distinct)
+
+    _each = False
+
+    def _plain(self) -> str:
+        subject = self._subject
+        holders = [target for test, target in subject.spatial if test.relation == "contains" and not test.negate]
+        if (
+            len(holders) == len(subject.spatial) == 1
+            and holders[0].definite
+            and subject.scope == "view"
+            and not subject.order
+        ):
+            if holders[0].kind != Kind.LINE or not self._scene.says_view:
+                subject.scope = "layer" if not self._scene.says_view else "view"
+            return "locate"
+        return "list"
+
+    def _figures(self) -> list[Item]:
+        layer = self._subject.layer
+        figures = []
+        for item in self._rest:
+            weak = item.any_of(
+                "soft",
+                "thing",
+                "ones",
+                "most",
+                "best",
+                "superlative",
+                "breakdown",
+                "details",
+                "stat",
+                "to",
+                "only",
+                "is",
+                "view",
+            )
+            explicit = layer is not None and any(link.score > 0.95 for link in item.links("field", layer))
+            if ("period" in item and first(self._rest, "most", "common", "best")) or (
+                item.any_of(*FIGURE_TAGS)
+                and not (weak and not (explicit and not item.any_of("thing", "superlative", "best", "most", "stat")))
+            ):
+                figures.append(item)
+        self._rest = [item for item in self._rest if item not in figures]
+        # "the area in acres" and "how long in miles" each name one figure.
+        measured = first(figures, "measure", "how") or first([item for item in figures if "unit" not in item], "field")
+        figures = [item for item in figures if not ("unit" in item and measured and item is not measured)]
+        label = layer.data.label_column if layer else None
+        others = [item for item in figures if item.words not in (("name",), ("names",))]
+        if label and (others or not self._subject.single):
+            return others
+        return figures
+
+    def _field(self, item: Item, wanted: str) -> str:
+        return field_of(item, self._layer, self._scene, wanted=wanted)
+
+    def _of_fields(
+        self, fields: list[str], item: Item, count: Item | None, stat: Item | None, distinct: Item | None
+    ) -> dict[str, Any]:
+        subject, field = self._subject, fields[0]
+        column = self._layer.columns.get(field)
+        numeric = field in (AREA, LENGTH) or (column is not None and (column.numbers is not None or column.empty))
+        statistic = stat["stat"] if stat else None
+        if distinct or (
+            not numeric
+            and column is not None
+            and not subject.single
+            and (count or (column.is_category and not self._each and len(fields) == 1))
+        ):
+            self._no_more(fields, stat)
+            return {"report": "distinct", "field": field}
+        if statistic is None and numeric and len(fields) == 1 and not (self._each and not count):
+            whole = (
+                field in (AREA, LENGTH) and (not item.plural or "unit" in item) and (subject.name or not subject.single)
+            )
+            people = singulars(item.words)[-1:] in lexicon().lists["size_fields"] and not subject.definite
+            if whole or (not subject.single and (count or people) and not self._each):
+                statistic = "sum"
+            elif not subject.single:
+                statistic = item.tags.get("implied_stat")
+        if statistic and not (subject.single and column is not None and subject.size == 1):
+            self._no_more(fields)
+            return {"report": "statistic", "statistic": statistic, "field": field}
+        return {"report": "field", "field": field, "more_fields": tuple(fields[1:])}
+
+    @staticmethod
+    def _no_more(fields: list[str], other: Item | None = None) -> None:
+        if len(fields) > 1 or other:
+            raise not_understood(f"I can work on one field at a time, and the question names {' and '.join(fields)}.")
+
+    def _groups(
+        self, draft: Draft, group: Item | None, figures: list[Item], stat: Item | None, ranked: Item | None
+    ) -> dict[str, Any]:
+        layer = self._layer
+        self._take("breakdown")
+        self._take("sort")
+        if group is None and not figures:
+            raise unclear(f"“{ranked.text if ranked else 'Grouped'}” by which field?")
+        key = group["group"] if group else figures.pop(0)
+        figures = [item for item in figures if not ("kind" in item and "kind" in key)]
+        options: dict[str, Any] = {"report": "groups"}
+        polygons = [
+            link.layer
+            for link in best(key.links("layer"))
+            if link.layer.shapes.kind == Kind.POLYGON and link.layer is not layer
+        ]
+        own = key.links("field", layer)
+        if polygons and not (own and own[0].score > key.links("layer", polygons[0])[0].score + 0.1):
+            draft.per = bind_target(
+                [key.retagged(layer=[link for link in key["layer"] if link.layer in polygons])], self._scene, "place"
+            )
+        elif "period" in key and not (own and own[0].score > 0.95 and layer.columns[own[0].field].dates is None):
+            dated = [
+                item
+                for item in figures
+                if any(
+                    layer.columns[link.field].dates is not None or is_years(layer.columns[link.field])
+                    for link in item.links("field", layer)
+                )
+            ]
+            field = (
+                self._field(dated[0], "time")
+                if dated
+                else time_field(key, layer, self._scene, needs_day=key["period"] == "month")
+            )
+            figures = [item for item in figures if item not in dated]
+            options |= {"group_by": field, "period": key["period"] if layer.columns[field].dates is not None else None}
+        else:
+            options["group_by"] = self._field(key, "category")
+            if options["group_by"] in COMPUTED_TITLES:
+                raise not_understood(f"I cannot work out a rate or group “{(group or key).text}”.")
+        fields = list(dict.fromkeys(self._field(item, "figure") for item in figures))
+        fields = [field for field in fields if field != options.get("group_by")]
+        self._no_more(fields)
+        extreme = ranked and "best" in ranked and group is not None and not first(self._rest, "top", "number")
+        if fields:
+            implied = figures[0].tags.get("implied_stat", "sum")
+            statistic = (
+                ("max" if ranked["best"] == "desc" else "min")
+                if extreme and ranked
+                else stat["stat"]
+                if stat
+                else implied
+            )
+            options |= {"field": fields[0], "statistic": statistic}
+        elif stat and stat["stat"] != "sum":
+            raise not_understood(
+                f"I cannot take the {stat.text} of counts across groups. Ask for the counts, or name a field."
+            )
+        top, number, direction = self._take("top"), self._take("number"), self._take("direction")
+        if (ranked and not extreme) or top:
+            word = ranked or top
+            assert word
+            more = (
+                word["superlative"].more
+                if "superlative" in word
+                else next(word[t] for t in ("common", "most", "best", "top") if t in word) == "desc"
+            )
+            options |= {"top": int(number["number"]) if number else 1, "ascending": not more}
+        elif number:
+            self._rest.append(number)
+        elif direction:
+            options["ascending"] = direction["direction"] == "asc"
+        return options
+
+
+def _share(items: list[Item], scene: Scene) -> Draft:
+    """ "What share of [the whole] are [the part]": the words before the verb give the whole."""
+    items = [item for item in items if "share" not in item]
+    start = next((at for at, item in enumerate(items) if is_noun(item) or "field" in item), 0)
+    whole_is_place = (
+        bool(items)
+        and bool(places_in(items[start]))
+        and any(is_noun(item) and not places_in(item) for item in items[start + 1 :])
+        and not first(items[start + 1 : start + 2], "layer", "value")
+    )
+    bound = bind([item for item in items if not (whole_is_place and "measure" in item)], scene)
+    part, rest = (
+        bound.phrase,
+        [item for item in bound.rest if not item.any_of("count", "how_much") and item.tags.get("stat") != "sum"],
+    )
+    figure = next(
+        (
+            item
+            for item in rest
+            if (item.any_of(*FIGURE_TAGS) and not item.any_of("soft", "thing"))
+            or ("group" in item and item["group"].any_of("measure"))
+        ),
+        None,
+    )
+    check_all_used([item for item in rest if item is not figure])
+    if whole_is_place and part.kind == Kind.POLYGON and len(part.spatial) == 1:
+        part.scope = "layer"
+        return Draft(part, {"report": "share", "field": AREA}, to=part.spatial[0][1])
+    options = {"report": "share"}
+    if figure and part.layer:
+        options["field"] = field_of(figure.tags.get("group", figure), part.layer, scene, wanted="figure")
+    later = range(start + 1, len(items))
+    verbs = [at for at in later if "is" in items[at] or items[at].tags.get("have") == "verb" or items[at].after_verb]
+    others = [at for at in later if items[at].any_of("have", "without", "not", "test", "rel", "in", "relative")]
+    for split in [*reversed(verbs), *others[:1]]:
+        head = [item for item in items[:split] if not item.any_of("not", "relative") or item is not items[split - 1]]
+        whole = bind(head, scene).phrase if any(map(is_noun, head)) else Phrase(part.layer, part.scope, part.ref)
+        if (
+            whole.layer is part.layer
+            and (len(whole.where), len(whole.spatial)) < (len(part.where), len(part.spatial))
+            and not (split in verbs and split - 1 in verbs)
+        ):
+            return Draft(part, options, to=whole)
+    if part.where and not verbs:
+        return Draft(part, options, to=part.copy(where=[]))
+    if part.scope == "view" and verbs and first(items[verbs[-1] :], "view"):
+        return Draft(part, options, to=part.copy(scope="layer"))
+    raise unclear("A share of what? Ask like this: “What percent of the schools are elementary?”")
+
+
+def _asks_distance(items: list[Item]) -> bool:
+    if any(
+        "how_far" in item
+        and "rel" not in item
+        and not ("field" in item and len(item.words) == 1 and not first(items, "from", "to", "between"))
+        for item in items
+    ):
+        return True
+    ends = [at for at, item in enumerate(items) if item.any_of(*_DEFINITE, "nearest")]
+    unit = first(items, "unit", "unit_only")
+    linked = (len(ends) >= 2 and first(items[ends[0] + 1 : ends[-1]], "from", "to")) or (
+        ends and first(items[: ends[0]], "between")
+    )
+    measures_a_layer = bool(ends) and any(
+        item.any_of("layer", "value") and "name" not in item for item in items[: ends[0]]
+    )
+    return bool(unit and linked and not measures_a_layer)
+
+
+def _distance(items: list[Item], scene: Scene) -> Draft:
+    stat = first(items, "stat", "best")
+    statistic = stat and (stat.tags.get("stat") or ("max" if stat["best"] == "desc" else "min"))
+    items = [
+        item
+        for item in items
+        if item is not stat
+        and not item.any_of("how_far", "count", "unit", "unit_only", "between", "by", "measure_verb")
+    ]
+    items = [item.tags.get("group", item) for item in items]
+    items = [
+        item
+        for at, item in enumerate(items)
+        if not (
+            item.words == ("it",)
+            and first(items[at + 1 : at + 2], "from", "to")
+            and sum(bool(other.any_of("from", "to")) for other in items) > 1
+        )
+    ]
+    first_half, second_half = _two_ends(items)
+    if not second_half:
+        return _one_end(first_half, scene)
+    if first(second_half, "nearest") and not first(second_half[1:], "to", "from"):
+        start = bind(first_half, scene)
+        check_all_used(start.rest)
+        goal = bind_target(second_half, scene)
+        if start.phrase.single and not statistic:
+            return _to_nearest(goal, start.phrase)
+    elif first(first_half, "nearest"):
+        return _to_nearest(bind_target(first_half, scene), bind_target(second_half, scene))
+    else:
+        start, goal = (
+            bind(first_half, scene, "subject" if not first(first_half, "name") else "target"),
+            bind_target(second_half, scene),
+        )
+        check_all_used(start.rest)
+        if start.phrase.single and not goal.definite:
+            return _to_nearest(goal, start.phrase)
+    if start.phrase.scope in ("point", "pin") and goal.layer:
+        return Draft(goal, {"report": "distance"}, to=start.phrase)
+    if statistic:
+        return Draft(start.phrase, {"report": "statistic", "statistic": statistic, "field": DISTANCE}, to=goal)
+    return Draft(start.phrase, {"report": "distance"}, to=goal)
+
+
+def _to_nearest(kind: Phrase, anchor: Phrase) -> Draft:
+    kind.order, kind.order_to, kind.limit = Order(by=DISTANCE, to=0), anchor, 1
+    return Draft(kind, {"report": "distance"}, to=anchor)
+
+
+def _two_ends(items: list[Item]) -> tuple[list[Item], list[Item]]:
+    start = next((at for at, item in enumerate(items) if is_noun(item)), len(items))
+    for at in range(start + 1, len(items)):
+        item = items[at]
+        if item.any_of("from", "to", "and") and any(map(is_noun, items[at + 1 :])):
+            return _trimmed(items[:at]), _trimmed(items[at + 1 :])
+        if item.any_of("name", "point", "pin") and items[at - 1].any_of("name", "point", "pin"):
+            return _trimmed(items[:at]), items[at:]
+    return _trimmed(items), []
+
+
+def _trimmed(items: list[Item]) -> list[Item]:
+    start = next(
+        (at for at, item in enumerate(items) if not item.any_of("from", "to", "is", "wh", "of", "and")), len(items)
+    )
+    return items[start:]
+
+
+def _one_end(items: list[Item], scene: Scene) -> Draft:
+    """ "between the two selected points", or "how far is it?" after a nearest."""
+    items = [item for item in items if item.tags.get("number") != 2 and "each_other" not in item]
+    previous = scene.draft_of(scene.previous) if scene.previous else None
+    if first(items, "nearest"):
+        bound = bind(items, scene)
+        check_all_used(bound.rest)
+        return Draft(bound.phrase, {"report": "distance"}, to=bound.phrase.order_to)
+    phrase = bind_target(items, scene) if any(map(is_noun, items)) else next(scene.referents(several=True), None)
+    between = any(word in scene.question.lower() for word in ("between", "apart", "each other"))
+    if phrase and phrase.size == 2 and (between or phrase.scope == "selection"):
+        return Draft(phrase, {"report": "distance"})
+    earlier = previous and (
+        previous.to
+        or previous.subject.order_to
+        or next((t for s, t in previous.subject.spatial if s.relation == "near"), None)
+    )
+    anchor = (earlier if phrase and phrase.scope == "turn" else None) or scene.implied_anchor(unless=phrase)
+    if phrase is None or anchor is None or between:
+        raise unclear("How far from what? Name both ends, as in “How far is A from B?”")
+    return Draft(phrase, {"report": "distance"}, to=anchor)

@@ -1,0 +1,234 @@
+"""What one layer can be asked about: its name, its fields, their values and its features' names."""
+
+from collections import defaultdict
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapchat.geo.column import Column
+from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import Kind
+from mapchat.geo.text import fold, name_words
+from mapchat.geo.values import LIST_SEPARATORS
+from mapchat.planner.items import Link
+from mapchat.planner.lexicon import lexicon
+from mapchat.planner.schema_words import SYNONYM, SchemaName, rewordings
+from mapchat.planner.words import Words, singular, singulars, words_of
+from mapchat.project.map_layer import MapLayer
+
+PARTIAL = 0.6
+WEAKEST_FIELD = 0.45
+# Indexing takes about 10 µs a value. Larger fields are scanned instead, and only for a question that needs them.
+_INDEXED_VALUES = 40_000
+_MOST_PARTIAL_CATEGORIES = 60
+_MOST_NAMES_OFFERED = 12
+
+
+def name_key(words: Words) -> Words:
+    """A name as it is compared: "St. Mary's Ave" and "Saint Marys Avenue" are one."""
+    spellings, key = lexicon().spellings, list[str]()
+    for at, word in enumerate(words):
+        if word == "s" and key and at and not key[-1].isdigit() and len(key[-1]) > 1:
+            key[-1] += "s"
+        elif word not in ("the", "and", "&", "#") and not (
+            word in ("no", "number") and "".join(words[at + 1 : at + 2]).isdigit()
+        ):
+            key.append(word.lstrip("0") or "0" if word.isdigit() else spellings.get(word, word))
+    return tuple(key)
+
+
+class ValueIndex:
+    """Belongs to a layer's data, so it outlives changes of name and style."""
+
+    def __init__(self, data: Layer) -> None:
+        self.values: dict[Words, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.parts: dict[Words, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.names: dict[Words, list[tuple[str, int]]] = defaultdict(list)  # the field and the value's code
+        self.names_with: dict[str, list[Words]] = defaultdict(list)
+        self.unindexed: list[str] = []
+        label, room = data.label_column, _INDEXED_VALUES
+        texts = [column for column in data.columns.values() if column.type == "text"]
+        for column in sorted(texts, key=lambda column: (column is not label, len(column.texts))):
+            if len(column.texts) > room:
+                self.unindexed.append(column.name)
+            elif column is label or (column.numbers is None and column.dates is None and not column.is_machine_text):
+                room -= len(column.texts)
+                self._add(column, is_name=column is label or _holds_other_names(column))
+        for key in self.names:
+            for word in set(key):
+                self.names_with[word].append(key)
+        self.words = {word for keys in (self.values, self.names) for key in keys for word in key if word.isalpha()}
+
+    def _add(self, column: Column, *, is_name: bool) -> None:
+        in_parts = column.is_category and 1 < column.distinct <= _MOST_PARTIAL_CATEGORIES and not is_name
+        for code, text in enumerate(column.texts.to_pylist()):
+            if not column.usable_texts[code]:
+                continue
+            if is_name:
+                self.names[name_key(words_of(text))].append((column.name, code))
+                continue
+            items = (
+                pc.split_pattern_regex(text, LIST_SEPARATORS).as_py() if column.has_lists and column.is_category else []
+            )
+            for item in dict.fromkeys(part.strip() for part in [text, *items]):
+                key = singulars(name_key(words_of(item)))
+                if item not in self.values[key][column.name]:
+                    self.values[key][column.name].append(item)
+            key = singulars(name_key(words_of(text))) if in_parts else ()
+            for part in {key[start:stop] for start in range(len(key)) for stop in range(start + 1, len(key) + 1)} - {
+                key
+            }:
+                self.parts[part][column.name].append(text)
+
+
+def _holds_other_names(column: Column) -> bool:
+    words = name_words(column.name)
+    return "name" in words and not column.is_category and column.distinct > 0.7 * column.present.sum()
+
+
+_indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
+_schemas: WeakKeyDictionary[MapLayer, list[tuple[str, SchemaName]]] = WeakKeyDictionary()
+
+
+class Vocabulary:
+    def __init__(self, layer: MapLayer) -> None:
+        self.layer = layer
+        self._title = SchemaName(layer.name, frozenset(), exact=True)
+        self.own_words = frozenset(singular(word) for form in self._title.forms for word in form)
+
+    @property
+    def index(self) -> ValueIndex:
+        if self.layer.data not in _indexes:
+            _indexes[self.layer.data] = ValueIndex(self.layer.data)
+        return _indexes[self.layer.data]
+
+    @property
+    def _fields(self) -> list[tuple[str, SchemaName]]:
+        if self.layer not in _schemas:
+            neutral = self.own_words | {word for (word,) in lexicon().lists["neutral"]}
+            titles = [*((name, name) for name in self.layer.columns), *self.layer.entry.aliases.items()]
+            _schemas[self.layer] = [
+                (name, SchemaName(title, neutral)) for name, title in titles if name in self.layer.columns
+            ]
+        return _schemas[self.layer]
+
+    @cached_property
+    def schema_words(self) -> set[str]:
+        return {word for _, name in self._fields for form in name.forms for word in form} | self.own_words
+
+    @cached_property
+    def _titles(self) -> list[SchemaName]:
+        """Polygons also go by the field that names them: BoroName makes them boroughs."""
+        label = self.layer.data.label_column
+        words = (
+            [w for w in name_words(label.name) if w not in ("name", "id", "no", "number")]
+            if label and not label.is_identifier
+            else []
+        )
+        if self.layer.shapes.kind != Kind.POLYGON or not words:
+            return [self._title]
+        forms = SchemaName("_".join(words), frozenset()).forms
+        nouns = dict.fromkeys(" ".join(w for w in form if not lexicon().has("neutral", w)) for form in forms)
+        return [
+            self._title,
+            *(SchemaName(f"{self.layer.name} {noun}", frozenset(), exact=True) for noun in nouns if noun),
+        ]
+
+    def as_layer(self, words: Words) -> list[Link]:
+        """The words must include the name's head ("stations") or, if that says little, the word before ("police")."""
+        scores = [0.0]
+        for wording, weight in rewordings(words, lexicon().things):
+            for title in self._titles:
+                for form, used, least in title.matches(wording):
+                    head = max((at for at, word in enumerate(form) if not word.isdigit()), default=0)
+                    vague_head = lexicon().has("containers", singular(form[head]))
+                    if head in used or len(used) > 1 or (vague_head and head - 1 in used):
+                        whole = len(used) == len(form)
+                        scores.append(weight * least * (1 if whole else 0.9 if head in used else 0.8))
+                    elif any(singular(form[at]) != form[at] for at in used):  # "parks" in parks_2024_final
+                        scores.append(weight * least * 0.8)
+        return [Link(self.layer, max(scores))] if max(scores) else []
+
+    def as_field(self, words: Words) -> list[Link]:
+        scores: dict[str, float] = {}
+        meant = tuple(word for word in words if word not in ("of", "the", "s")) or words
+        wordings = [
+            *rewordings(meant, lexicon().attributes),
+            *list(rewordings(meant, lexicon().things))[1:],
+            (words, 1),
+        ]
+        for field, name in self._fields:
+            column = self.layer.columns[field]
+            score = max(weight * name.score(wording) for wording, weight in wordings)
+            if score >= WEAKEST_FIELD:
+                # Of two fields that fit as well, one with data beats an empty one or a code.
+                scores[field] = max(scores.get(field, 0), score - 0.03 * column.empty - 0.03 * column.is_identifier)
+        label = self.layer.data.label_column
+        if label and singulars(words) == ("name",):
+            scores[label.name] = 1
+        return [Link(self.layer, score, field) for field, score in scores.items()]
+
+    def as_value(self, words: Words) -> list[Link]:
+        found: dict[str, Link] = {}
+        for wording, weight in rewordings(words, lexicon().things):
+            key = singulars(name_key(wording))
+            for field, values in self.index.values.get(key, {}).items():
+                found.setdefault(field, Link(self.layer, weight, field, tuple(values)))
+        for wording, weight in rewordings(words, lexicon().things):
+            key = singulars(name_key(wording))
+            for field, values in self.index.parts.get(key, {}).items() if self.own_words.isdisjoint(key) else ():
+                found.setdefault(field, Link(self.layer, PARTIAL * weight, field, tuple(values)))
+        return list(found.values())
+
+    def as_name(self, words: Words) -> list[Link]:
+        return self._name_links(name_key(words), 1)
+
+    def as_part_of_name(self, words: Words) -> list[Link]:
+        """Names that have all the words, in order. The fewer words they have besides, the higher the score."""
+        key = name_key(words)
+        rarest = min((self.index.names_with.get(word, []) for word in key), key=len, default=[])
+        names = sorted((name for name in rarest if _in_order(key, name)), key=len)[:_MOST_NAMES_OFFERED]
+        return [link for name in names for link in self._name_links(name, PARTIAL + 0.2 * len(key) / len(name))]
+
+    def _name_links(self, key: Words, score: float) -> list[Link]:
+        entries = self.index.names.get(key, [])
+        label = self.layer.data.label_column
+        entries = [entry for entry in entries if label and entry[0] == label.name] or entries
+        if not entries or not key:
+            return []
+        column = self.layer.columns[entries[0][0]]
+        codes = [code for field, code in entries if field == column.name]
+        return [self._named(column, codes, score * (1 if column is label else 0.97))]
+
+    def _named(self, column: Column, codes: list[int], score: float) -> Link:
+        rows = tuple(np.flatnonzero(np.isin(column.codes, codes)).tolist())
+        text = " ".join(column.texts[codes[0]].as_py().split())
+        label = self.layer.labels(np.array(rows[:1]))[0] if column is self.layer.data.label_column else text
+        return Link(self.layer, score, column.name, (text,), rows, label)
+
+    def in_field(self, field: str, words: Words) -> list[Link]:
+        """The words as a value of one field, even if they look like grammar: route A, wheelchair = no."""
+        column = self.layer.columns[field]
+        found = [link for link in self.as_value(words) if link.field == field]
+        if not found and column.yes_no and words in (("yes",), ("true",), ("no",), ("false",)):
+            values = column.yes_no[words[0] in ("no", "false")]
+            return [Link(self.layer, SYNONYM, field, tuple(values) or words)]
+        return found
+
+    def scan(self, texts: list[str]) -> dict[str, list[tuple[str, Link]]]:
+        """Look for whole values in the fields that are too large to index."""
+        found: dict[str, list[tuple[str, Link]]] = defaultdict(list)
+        for column in (self.layer.columns[name] for name in self.index.unindexed):
+            wanted = pa.array([text for text in map(fold, texts) if text[:3] in column.beginnings], column.folded.type)
+            for code in pc.indices_nonzero(pc.is_in(column.folded, wanted)).to_pylist() if len(wanted) else ():
+                tag = "name" if column is self.layer.data.label_column else "value"
+                found[column.folded[code].as_py()].append((tag, self._named(column, [code], 1)))
+        return found
+
+
+def _in_order(key: Words, name: Words) -> bool:
+    remaining = iter(name)
+    return len(key) < len(name) and all(word in remaining for word in key)

@@ -1,0 +1,55 @@
+"""Words as the planner compares them."""
+
+import re
+import threading
+from functools import cache, lru_cache
+
+import snowballstemmer
+
+from mapchat.geo.text import fold
+
+Words = tuple[str, ...]
+
+_WORD = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+|[^\W\d_]+|[<>!=]=|<>|[<>=#%+&]")
+_IRREGULAR = {"people": "person", "feet": "foot", "children": "child", "buses": "bus", "pois": "poi", "atms": "atm"}
+_stemmer = snowballstemmer.stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+def words_of(text: str) -> Words:
+    return tuple(_WORD.findall(fold(text)))
+
+
+@lru_cache(maxsize=100_000)
+def singular(word: str) -> str:
+    if word in _IRREGULAR:
+        return _IRREGULAR[word]
+    if len(word) <= 3 or word.endswith(("ss", "us", "is")):
+        return word
+    return re.sub(r"ies$|(?<=ch|sh|ss|.x)es$|s$", lambda match: "y" * (match[0] == "ies"), word)
+
+
+def singulars(words: Words) -> Words:
+    """For kinds of thing, where a stemmer goes too far: parking is not a park."""
+    return tuple(singular(word).replace("movy", "movie") for word in words if word != "s")
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    with _stemmer_lock:  # the stemmer keeps its state in itself
+        return str(_stemmer.stemWord(singular(word)))
+
+
+@cache
+def _english() -> dict[str, int]:
+    from spellchecker import SpellChecker
+
+    return SpellChecker().word_frequency.dictionary
+
+
+def is_english(word: str) -> bool:
+    return word in _english()
+
+
+def commonness(word: str) -> int:
+    return _english().get(word, 0)

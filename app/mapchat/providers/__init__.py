@@ -1,0 +1,1 @@
+"""Language model services behind one small protocol."""

@@ -1,0 +1,1 @@
+"""The typed Query, and the engine that runs it on a Snapshot."""

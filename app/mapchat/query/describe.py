@@ -1,0 +1,215 @@
+"""Says in plain words how a question was read."""
+
+import re
+from itertools import groupby
+
+from mapchat.geo.shapes import Kind
+from mapchat.project.map_layer import MapLayer
+from mapchat.project.snapshot import Snapshot
+from mapchat.query.fields import COMPUTED_TITLES, is_date
+from mapchat.query.model import (
+    AREA,
+    DISTANCE,
+    LATITUDE,
+    LENGTH,
+    LONGITUDE,
+    RELATED,
+    Condition,
+    Query,
+    Spatial,
+    Step,
+    alternatives,
+)
+from mapchat.query.units import base_unit, figure_text, number_text
+
+STATISTIC_WORDS = {
+    "count": "number",
+    "sum": "total",
+    "mean": "mean",
+    "median": "median",
+    "min": "lowest",
+    "max": "highest",
+}
+_OPS = {  # plain, negated
+    "eq": ("is", "is not"),
+    "gt": ("is over", "is not over"),
+    "ge": ("is at least", "is under"),
+    "lt": ("is under", "is not under"),
+    "le": ("is at most", "is over"),
+    "between": ("is between", "is not between"),
+    "contains": ("contains", "does not contain"),
+    "starts_with": ("starts with", "does not start with"),
+    "ends_with": ("ends with", "does not end with"),
+    "missing": ("has no value", "has a value"),
+}
+_DATE_OPS = {"is over": "is after", "is under": "is before", "is at least": "is from", "is at most": "is up to"}
+_RELATIONS = {
+    "inside": ("in", "outside"),
+    "wholly_inside": ("wholly in", "not wholly in"),
+    "contains": ("containing", "containing none of"),
+    "crosses": ("crossing", "not crossing"),
+    "borders": ("bordering", "not bordering"),
+}
+_RANKS = {  # ascending, descending
+    AREA: ("smallest by area", "largest by area"),
+    LENGTH: ("shortest", "longest"),
+    LATITUDE: ("southernmost", "northernmost"),
+    LONGITUDE: ("westernmost", "easternmost"),
+}
+
+
+def plural_noun(layer: MapLayer) -> str:
+    """ "fire stations" for fire_stations; "boundary features" for a name that is not a plural."""
+    words = layer.name.replace("_", " ")
+    return words if re.search(r"[^su]s$", words, re.IGNORECASE) else f"{words} features"
+
+
+def singular_noun(layer: MapLayer) -> str:
+    return re.sub(r"(?<=[^aeiou])ies$|(?<=ch|sh|ss)es$|s$", lambda m: "y" * (m[0] == "ies"), plural_noun(layer))
+
+
+class Describer:
+    def __init__(self, query: Query, snapshot: Snapshot) -> None:
+        self._query, self._snapshot = query, snapshot
+
+    def layer(self, step: Step) -> MapLayer | None:
+        if step.layer is None and step.scope == "step":
+            return self.layer(self._query.steps[step.ref or 0])
+        return self._snapshot.find(step.layer) if step.layer else None
+
+    def title(self, field: str | None, step: Step | None = None) -> str:
+        layer = self.layer(step or self._query.subject)
+        if field == LENGTH and layer and layer.shapes.kind == Kind.POLYGON:
+            return "perimeter"
+        return COMPUTED_TITLES.get(field or "") or (layer.title(field or "") if layer else field or "")
+
+    def reading(self) -> str:
+        query, subject = self._query, self.step(self._query.subject)
+        figure = (
+            "number" if query.statistic == "count" else f"{STATISTIC_WORDS[query.statistic]} {self.title(query.field)}"
+        )
+        to = self.target(query.to) if query.to is not None else ""
+        match query.report:
+            case "count":
+                text = f"count {subject}"
+            case "statistic":
+                text = f"{figure} of {subject}" + (f" to {to}" if query.field == DISTANCE else "")
+            case "share":
+                text = f"{subject}, as a share of {self.title(query.field) + ' of ' if query.field else ''}{to}"
+            case "groups":
+                text = f"{figure} of {subject}, {self.grouping()}"
+            case "distinct" | "field":
+                text = f"{'values of ' * (query.report == 'distinct')}{self.title(query.field)} of {subject}"
+            case "distance":
+                text = f"distance from {subject} to {to}" if to else f"distance between {subject}"
+            case _:
+                text = f"{'attributes of' if query.report == 'details' else 'list'} {subject}"
+        return text[0].upper() + text[1:]
+
+    def grouping(self) -> str:
+        query = self._query
+        if query.per is None:
+            return f"by {query.period + ' of ' if query.period else ''}{self.title(query.group_by)}"
+        layer = self.layer(query.steps[query.per])
+        return f"per polygon of {layer.name if layer else self.target(query.per)}"
+
+    def target(self, position: int) -> str:
+        return self.step(self._query.steps[position], as_target=True)
+
+    def step(self, step: Step, count: int | None = None, *, as_target: bool = False) -> str:
+        """The features of a step; with `count`, as "3 hospitals in view ..."."""
+        text = " ".join(filter(None, [self._scope(step, count, as_target), self.tests(step)]))
+        text = " and ".join([text, *(self.step(self._query.steps[other]) for other in step.plus)])
+        return f"{text}, {self.order(step)}" if step.order else text
+
+    def noun(self, step: Step, count: int | None = None) -> str:
+        layer = self.layer(step)
+        if layer is None:
+            return "feature" if count == 1 else "features"
+        return singular_noun(layer) if count == 1 else plural_noun(layer)
+
+    def _scope(self, step: Step, count: int | None, as_target: bool) -> str:
+        if step.scope == "pin":
+            return "the pin"
+        if step.scope == "point" and step.coordinates:
+            return f"latitude {step.coordinates[1]:.10g}, longitude {step.coordinates[0]:.10g}"
+        if step.scope == "step":
+            return self.step(self._query.steps[step.ref or 0], count)
+        layer, noun = self.layer(step), self.noun(step, count)
+        lead = "" if count is None else f"{count:,} " if count else "no "
+        viewed = "in the earlier view" if step.coordinates else "in view"
+        if step.name and layer and count is None:
+            return f"{step.name} ({layer.name})" + f" {viewed}" * (step.scope == "view")
+        named = (f" called {step.name}" if step.name and step.rows else "") + " in view" * step.in_view
+        if step.scope == "turn":
+            return f"{lead}{noun}{named} from the earlier answer" if lead else f"the {noun}{named} shown earlier"
+        if step.scope == "selection":
+            return f"{lead or 'the '}selected {noun}{named}"
+        if step.scope == "view":
+            return f"{lead}{noun}{named} {viewed}"
+        if as_target:
+            return f"the {noun}"
+        located = step.name or step.spatial or (step.order and step.order.by == DISTANCE)
+        return f"{lead}{noun}{named}" + " in the whole layer" * (not located)
+
+    def tests(self, step: Step) -> str:
+        spatial = [" or ".join(self._spatial(test) for test in tests) for tests in alternatives(step.spatial)]
+        where = [self._conditions(tests, step) for tests in alternatives(step.where)]
+        shared = {test.group for test in step.spatial} & {test.group for test in step.where} - {None}
+        lead = "or where " if shared else "where "
+        return " ".join(filter(None, [" and ".join(spatial), lead + " and ".join(where) if where else ""]))
+
+    def _conditions(self, tests: list[Condition], step: Step) -> str:
+        phrases = []
+        for (field, op, negate), same in groupby(tests, lambda test: (test.field, test.op, test.negate)):
+            verb = _OPS[op][negate]
+            layer = self.layer(step)
+            if layer and is_date(layer, field):
+                verb = _DATE_OPS.get(verb, verb)
+            values = [self._operand(test) for test in same]
+            values[5:] = [f"{len(values) - 5} more"] * (len(values) > 5)
+            phrases.append(f"{self.title(field, step)} {verb} {' or '.join(values)}".strip())
+        return " or ".join(phrases)
+
+    def _operand(self, test: Condition) -> str:
+        def text(value: str | float) -> str:
+            if isinstance(value, str):
+                return f"“{value}”"
+            if unit := base_unit(test.field):
+                return figure_text(value, unit, self._query.unit)
+            return number_text(value, grouped=False) if value == round(value) and value < 100_000 else f"{value:,.10g}"
+
+        return " and ".join(text(value) for value in (test.value, test.upper) if value is not None)
+
+    def _spatial(self, test: Spatial) -> str:
+        target = self.target(test.to)
+        if test.at_least > 1:
+            target = f"{'fewer than' if test.negate else 'at least'} {test.at_least} of {target}"
+        negated = test.negate and test.at_least == 1
+        if test.relation == "near":
+            distance = figure_text(test.metres, "m", self._query.unit)
+            return f"more than {distance} from {target}" if negated else f"within {distance} of {target}"
+        if test.relation in _RELATIONS:
+            return f"{_RELATIONS[test.relation][negated]} {target}"
+        return f"{'not ' * negated}{test.relation.replace('_', ' ')} {target}"
+
+    def order(self, step: Step) -> str:
+        order = step.order
+        assert order is not None
+        if order.by == DISTANCE:
+            rank = f"{'farthest from' if order.descending else 'nearest to'} {self.target(order.to or 0)}"
+        elif order.by == RELATED:
+            other = self._query.steps[order.to or 0]
+            figure = f"{STATISTIC_WORDS[order.statistic]} {self.title(order.field, other)}".strip()
+            reach = f" within {figure_text(order.metres, 'm', self._query.unit)}" if order.metres is not None else ""
+            rank = f"{'highest' if order.descending else 'lowest'} by {figure} of {self.target(order.to or 0)}{reach}"
+        else:
+            title = self.title(order.by, step)
+            rank = _RANKS.get(order.by, (f"lowest by {title}", f"highest by {title}"))[order.descending]
+        if step.limit is None:
+            return f"{rank} first"
+        return (
+            f"the {rank}"
+            if (step.limit, step.skip) == (1, 0)
+            else f"{f'number {step.skip + 1}' if step.skip else f'the {step.limit}'} {rank}"
+        )

@@ -1,0 +1,75 @@
+"""A layer's stored and computed fields, as the engine reads them."""
+
+import numpy as np
+
+from mapchat.errors import MissingDataError, QueryError
+from mapchat.geo import measures
+from mapchat.geo.arrays import Floats, Ints
+from mapchat.geo.column import Column
+from mapchat.geo.shapes import Kind
+from mapchat.project.map_layer import MapLayer
+from mapchat.query.model import AREA, LATITUDE, LENGTH, LONGITUDE
+
+COMPUTED_TITLES = {
+    AREA: "area",
+    LENGTH: "length",
+    LATITUDE: "latitude",
+    LONGITUDE: "longitude",
+    "$distance": "distance",
+}
+_FIELDS_NAMED = 25
+
+
+def field_list(layer: MapLayer) -> str:
+    """The fields worth asking about first, for a message."""
+    usable = [column for column in layer.columns.values() if not column.empty]
+    names = [layer.title(column.name) for column in sorted(usable, key=lambda column: column.is_identifier)]
+    more = f" and {len(names) - _FIELDS_NAMED} more" if len(names) > _FIELDS_NAMED else ""
+    return ", ".join(names[:_FIELDS_NAMED]) + more if names else "none"
+
+
+def find_column(layer: MapLayer, name: str) -> Column | None:
+    """By its name or its alias, in any case."""
+    loosely = (
+        c for c in layer.columns.values() if name.casefold() in (c.name.casefold(), layer.title(c.name).casefold())
+    )
+    return layer.columns[name] if name in layer.columns else next(loosely, None)
+
+
+def column_of(layer: MapLayer, name: str, *, allow_empty: bool = False) -> Column:
+    column = find_column(layer, name)
+    if column is None:
+        raise MissingDataError(f"{layer.name} has no field {name}. Its fields are: {field_list(layer)}.")
+    if column.empty and not allow_empty:
+        raise MissingDataError(f"{layer.name} has a field {column.name}, but it holds no usable value.")
+    return column
+
+
+def numbers_of(layer: MapLayer, name: str, rows: Ints) -> Floats:
+    """NaN where a row has no usable value. Dates count in seconds."""
+    shapes = layer.shapes
+    if name in (LATITUDE, LONGITUDE):
+        return shapes.centers(rows)[name == LATITUDE]
+    if name in (AREA, LENGTH):
+        least = Kind.POLYGON if name == AREA else Kind.LINE
+        if len(shapes) and shapes.kinds.max() < least:
+            made_of = "lines" if shapes.kind == Kind.LINE else "points"
+            raise MissingDataError(f"{layer.name} is made of {made_of}, which have no {COMPUTED_TITLES[name]}.")
+        sizes = (measures.areas if name == AREA else measures.lengths)(shapes, rows)
+        return np.where(shapes.kinds[rows] >= least, sizes, np.nan)
+    column = column_of(layer, name)
+    if column.dates is not None:
+        dates = column.dates[rows]
+        return np.where(np.isnat(dates), np.nan, dates.astype(np.int64))
+    if column.numbers is None:
+        raise QueryError(f"{column.name} in {layer.name} holds text, not numbers or dates that can be compared.")
+    return column.numbers[rows]
+
+
+def is_date(layer: MapLayer, name: str) -> bool:
+    column = find_column(layer, name)
+    return column is not None and column.dates is not None
+
+
+def date_text(seconds: float) -> str:
+    return str(np.datetime64(round(seconds), "s")).replace("T", " ").removesuffix(" 00:00:00")
