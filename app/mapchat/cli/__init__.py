@@ -1,0 +1,5 @@
+"""The `mapchat` command."""
+
+from mapchat.cli.root import main
+
+__all__ = ["main"]

@@ -1,0 +1,101 @@
+"""The commands info and render."""
+
+import re
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mapchat.cli.options import crs_option, json_option, map_options, print_json, print_text, sources_argument
+from mapchat.geo.text import counted
+from mapchat.geo.view import View
+from mapchat.project.map_layer import MapLayer
+from mapchat.project.opening import open_sources, posed
+
+MAX_IMAGE_SIDE = 16_000
+
+
+@click.command()
+@sources_argument(required=True)
+@crs_option
+@json_option
+def info(sources: tuple[Path, ...], crs: str | None, as_json: bool) -> None:
+    """Describe each layer, with whatever was guessed or repaired."""
+    layers = [_description(layer) for layer in open_sources(sources, crs).snapshot.layers]
+    if as_json:
+        print_json({"layers": layers})
+        return
+    for layer in layers:
+        lines = [
+            f"{layer['name']}: {counted(layer['count'], 'feature')}, {layer['geometryType']}, {layer['crs']}",
+            f"  bounds: {','.join(f'{edge:.6f}' for edge in layer['bounds'] or ()) or 'none'}",
+            "  fields: " + (", ".join(f"{field['name']} ({field['type']})" for field in layer["fields"]) or "none"),
+            *(f"  warning: {warning}" for warning in layer["warnings"]),
+        ]
+        print_text("\n".join(lines))
+
+
+def _description(layer: MapLayer) -> dict[str, Any]:
+    return {
+        "name": layer.name,
+        "count": len(layer.data),
+        "geometryType": layer.data.geometry_type,
+        "crs": layer.data.crs,
+        "bounds": layer.shapes.extent,
+        "fields": [{"name": column.name, "type": column.type} for column in layer.columns.values()],
+        "warnings": [*layer.data.warnings, *filter(None, [layer.problem])],
+    }
+
+
+def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,5})[x×](\d{1,5})", text.lower())
+    if not match or not all(0 < int(side) <= MAX_IMAGE_SIDE for side in match.groups()):
+        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT with sides from 1 to {MAX_IMAGE_SIDE}.")
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@sources_argument(required=True)
+@click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path, dir_okay=False), help="The PNG file to write."
+)
+@click.option("--size", default="1600x1000", show_default=True, callback=_size, help="In pixels.")
+@click.option("--no-backdrop", is_flag=True, help="Leave out the backdrop.")
+@click.option("--no-labels", is_flag=True, help="Leave out labels.")
+@click.option("--legend", is_flag=True, help="Add the legend, the scale bar and credits.")
+@map_options
+@json_option
+def render(
+    sources: tuple[Path, ...],
+    output: Path,
+    size: tuple[int, int],
+    no_backdrop: bool,
+    no_labels: bool,
+    legend: bool,
+    bbox: View | None,
+    select: dict[str, list[int]],
+    hide: tuple[str, ...],
+    crs: str | None,
+    as_json: bool,
+) -> None:
+    """Draw the view with the window's renderer."""
+    from mapchat.render.headless import ensure_application
+    from mapchat.render.renderer import Picture, Renderer, save_png, warm_up, with_decorations
+    from mapchat.render.viewport import Viewport
+
+    started = time.perf_counter()
+    ensure_application()
+    snapshot = posed(open_sources(sources, crs, stacked=True).snapshot, bbox, select, hide)
+    picture = Picture(snapshot, Viewport.fitting(snapshot.view, *size), backdrop=not no_backdrop, labels=not no_labels)
+    warm_up(snapshot)
+    Renderer().frame(replace(picture, snapshot=replace(snapshot, layers=())))  # reads the backdrop, if it shows
+    loaded = time.perf_counter()
+    frame = Renderer().frame(picture)
+    drawn = time.perf_counter()
+    save_png(with_decorations(frame, picture) if legend else frame, output)
+    for problem in filter(None, (layer.problem for layer in snapshot.layers)):
+        print_text(f"mapchat: {problem}", err=True)
+    if as_json:
+        print_json({"loadMs": round((loaded - started) * 1000, 1), "frameMs": round((drawn - loaded) * 1000, 1)})

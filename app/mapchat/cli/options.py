@@ -1,0 +1,84 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from mapchat.geo.view import View
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _view(_context: click.Context, _option: click.Parameter, text: str | None) -> View | None:
+    if text is None:
+        return None
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        numbers = []
+    if len(numbers) != 4:
+        raise click.BadParameter(f"{text!r} is not four numbers. Give the box as W,S,E,N in degrees.")
+    return View.checked(numbers)
+
+
+def _crs(_context: click.Context, _option: click.Parameter, code: str | None) -> str | None:
+    if code is not None:
+        from mapchat.formats.crs import parse_crs
+
+        parse_crs(code)
+    return code
+
+
+def _selection(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, list[int]]:
+    selection: dict[str, list[int]] = {}
+    for text in texts:
+        layer, _, rows = text.rpartition(":")
+        try:
+            selection.setdefault(layer, []).extend(int(row) for row in rows.split(","))
+        except ValueError:
+            layer = ""
+        if not layer:
+            raise click.BadParameter(f"{text!r} is not LAYER:ROW,ROW, as in hospitals:3,17.")
+    return selection
+
+
+bbox_option = click.option(
+    "--bbox", metavar="W,S,E,N", callback=_view, help="The view, in degrees. W > E crosses the antimeridian."
+)
+crs_option = click.option(
+    "--crs", metavar="CODE", callback=_crs, help="For sources that declare none, such as EPSG:2276."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+session_option = click.option("--session", metavar="NAME", help="The conversation to use.")
+
+
+def sources_argument(*, required: bool) -> Callable[[Command], Command]:
+    return click.argument("sources", nargs=-1, required=required, type=click.Path(path_type=Path, readable=False))
+
+
+def map_options(command: Command) -> Command:
+    select = click.option(
+        "--select", multiple=True, metavar="LAYER:ROW,ROW", callback=_selection, help="Select these rows."
+    )
+    hide = click.option("--hide", multiple=True, metavar="LAYER", help="Hide this layer.")
+    return bbox_option(select(hide(crs_option(command))))
+
+
+def print_json(value: object, *, indent: int | None = 2) -> None:
+    # Some readers of lines also split at these two.
+    click.echo(
+        json.dumps(value, ensure_ascii=False, indent=indent)
+        .replace("\u2028", "\\u2028")
+        .replace("\u2029", "\\u2029")
+        .replace("\x85", "\\u0085")
+    )
+
+
+def print_text(text: str, *, err: bool = False) -> None:
+    """Without control characters, by which a file's values could drive the terminal."""
+    click.echo(
+        "".join(character if character.isprintable() or character in "\n\t" else " " for character in text), err=err
+    )

@@ -1,0 +1,125 @@
+"""Composes a frame: backdrop, layers and labels, then the answer's highlight and the selection."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer
+from PySide6.QtGui import QColor, QImage, QPainter
+
+from mapchat.errors import StorageError
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
+from mapchat.project.snapshot import Snapshot
+from mapchat.render import backdrop, decorations
+from mapchat.render.labels import Labeller
+from mapchat.render.shapes import draw_shapes
+from mapchat.render.surface import Surface, Symbol
+from mapchat.render.viewport import Viewport
+from mapchat.storage import replacing
+
+HIGHLIGHT = Symbol("#E6007E", "#E6007E", 2.5, fill_opacity=0.22, marker_size=15)
+SELECTION = Symbol("#FFD21F", "#8A6500", 2.5, fill_opacity=0.6, marker_size=12)
+FLASH = Symbol("#00B8D9", "#00687A", 4, fill_opacity=0.45, marker_size=24)
+_MOST_HIGHLIGHTS_NAMED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Everything that a frame shows."""
+
+    snapshot: Snapshot
+    viewport: Viewport
+    highlight: FeatureSet = field(default_factory=FeatureSet)
+    flash: FeatureSet = field(default_factory=FeatureSet)
+    backdrop: bool = True
+    labels: bool = True
+
+    @property
+    def credits(self) -> list[str]:
+        shown = self.backdrop and backdrop.strength(self.viewport)
+        return [*(layer.entry.credit for layer in self.snapshot.visible_layers), backdrop.CREDIT if shown else ""]
+
+
+class Renderer:
+    """For one thread at a time. It keeps the image of the layers, so a new selection or answer redraws only itself."""
+
+    def __init__(self) -> None:
+        self._base: tuple[object, QImage] | None = None
+
+    def frame(self, picture: Picture) -> QImage:
+        layers = picture.snapshot.visible_layers
+        named = (
+            picture.highlight if picture.labels and len(picture.highlight) <= _MOST_HIGHLIGHTS_NAMED else FeatureSet()
+        )
+        key = (picture.viewport, layers, picture.backdrop)
+        if self._base is None or self._base[0] != key:
+            self._base = None
+            self._base = (key, self._layers(picture, layers))
+        marks = ((picture.highlight, HIGHLIGHT), (picture.snapshot.selection, SELECTION), (picture.flash, FLASH))
+        labelled = [layer for layer in layers if layer.entry.style.label_field and picture.labels]
+        if not labelled and not any(len(features) for features, _ in marks):
+            return self._base[1]
+        with Surface(picture.viewport, self._base[1]) as surface:
+            for features, symbol in marks:
+                for layer in reversed(layers):
+                    if len(rows := features.rows(layer.id)):
+                        draw_shapes(surface, layer.shapes, [symbol], only=rows)
+            labeller = Labeller(surface)
+            for layer in layers:
+                if len(rows := named.rows(layer.id)) and not (layer in labelled and layer.shapes.kind):
+                    labeller.label(layer, rows)
+            for layer in labelled:
+                labeller.label(layer)
+        return surface.image
+
+    @staticmethod
+    def _layers(picture: Picture, layers: list[MapLayer]) -> QImage:
+        viewport = picture.viewport
+        with Surface(viewport, backdrop.sea_color(viewport) if picture.backdrop else QColor("white")) as surface:
+            if picture.backdrop:
+                backdrop.draw_backdrop(surface)
+            for layer in reversed(layers):
+                _draw_layer(surface, layer)
+        return surface.image
+
+
+def _draw_layer(surface: Surface, layer: MapLayer) -> None:
+    style = layer.entry.style
+    if style.opacity == 1:
+        draw_shapes(surface, layer.shapes, Symbol.all_of(style), layer.classes)
+        return
+    with Surface(surface.viewport, QColor(0, 0, 0, 0)) as sheet:
+        draw_shapes(sheet, layer.shapes, Symbol.all_of(style), layer.classes)
+    surface.painter.setOpacity(style.opacity)
+    surface.painter.drawImage(surface.image.rect(), sheet.image)
+    surface.painter.setOpacity(1)
+
+
+def warm_up(snapshot: Snapshot) -> None:
+    """Do what the first frame would otherwise wait for: Qt's first paint, and each layer's projected arrays."""
+    for layer in snapshot.layers:
+        layer.data.prepare()
+        _ = layer.classes
+    with Surface(Viewport(0, 0, 1, 64, 64), QColor("white")) as surface:
+        decorations.draw_scale_bar(surface.painter, surface.viewport)
+
+
+def with_decorations(frame: QImage, picture: Picture) -> QImage:
+    """For export: with legend, scale bar and credits."""
+    image = frame.copy()
+    painter = QPainter(image)
+    if picture.snapshot.pin:
+        decorations.draw_pin(painter, *picture.viewport.pixel(*picture.snapshot.pin))
+    decorations.draw_legend(painter, picture.viewport, picture.snapshot.visible_layers)
+    decorations.draw_scale_bar(painter, picture.viewport)
+    decorations.draw_credits(painter, picture.viewport, picture.credits)
+    painter.end()
+    return image
+
+
+def save_png(image: QImage, path: Path) -> None:
+    buffer = QBuffer()
+    if not image.save(buffer, "PNG"):  # type: ignore[call-overload]
+        raise StorageError(f"Cannot write {path}: the image could not be encoded.")
+    with replacing(path) as draft:
+        draft.write_bytes(buffer.data().data())

@@ -1,0 +1,124 @@
+"""Draws a layer's shapes, each by the fastest way that still shows it."""
+
+import numpy as np
+
+from mapchat.geo.arrays import Ints, Mask, mask_of, offsets_of
+from mapchat.geo.shapes import Paths, Shapes
+from mapchat.progress import checkpoint
+from mapchat.render.markers import draw_markers
+from mapchat.render.outlines import Trace, draw_trace
+from mapchat.render.surface import Surface, Symbol
+
+_MARGIN_PX = 12
+# Tuned on tests/bench: up to what size in pixels a shape is set as dots, by how many shapes are in view.
+_DOT_SIZES = ((3000, 1.0), (40_000, 4.0), (np.inf, 7.0))
+
+
+def draw_shapes(
+    surface: Surface, shapes: Shapes, symbols: list[Symbol], classes: Ints | None = None, only: Ints | None = None
+) -> None:
+    """`classes` gives each row's symbol; `only` limits the rows."""
+    for left, box in surface.viewport.worlds(_MARGIN_PX):
+        checkpoint()
+        if only is not None and len(only) < 1000:
+            rows = only[
+                (shapes.east[only] >= box[0])
+                & (shapes.west[only] <= box[2])
+                & (shapes.north[only] >= box[1])
+                & (shapes.south[only] <= box[3])
+            ]
+        else:
+            shown = shapes.bounds_touch(box)
+            rows = np.flatnonzero(shown if only is None else shown & mask_of(only, len(shapes)))
+        if not len(rows):
+            continue
+        for paths in (shapes.rings, shapes.lines):
+            if len(paths.x):
+                _draw_paths(
+                    surface,
+                    shapes,
+                    paths,
+                    rows[paths.row_starts[rows + 1] > paths.row_starts[rows]],
+                    left,
+                    symbols,
+                    classes,
+                )
+        if len(shapes.points.x):
+            _draw_points(surface, shapes, rows, left, symbols, classes)
+
+
+def _draw_points(
+    surface: Surface, shapes: Shapes, rows: Ints, left: float, symbols: list[Symbol], classes: Ints | None
+) -> None:
+    points = shapes.points
+    if shapes.single_points:
+        vertices = rows if len(points.x) == len(shapes) else points.row_starts[rows]
+    else:
+        vertices, _, owners = points.runs(rows)
+        rows = rows[owners]
+    x, y = surface.project(points.x[vertices], points.mercator_y[vertices], left)
+    draw_markers(surface, x, y, symbols, None if classes is None else classes[rows])
+
+
+def _draw_paths(
+    surface: Surface, shapes: Shapes, paths: Paths, rows: Ints, left: float, symbols: list[Symbol], classes: Ints | None
+) -> None:
+    filled = paths is shapes.rings
+    sizes = shapes.mercator_sizes[rows] * surface.scale
+    limit = next(size for most, size in _DOT_SIZES if len(rows) <= most)
+    small = sizes <= limit
+    # Pale fills would vanish as dots, so those take the outline's colour.
+    colors = [symbol.outline if filled and symbol.fill_opacity < 0.4 else symbol.color for symbol in symbols]
+    _scatter(
+        surface,
+        paths,
+        rows[small],
+        float(sizes[small].mean()) if small.any() else 0,
+        left,
+        colors,
+        classes,
+        filled=filled,
+    )
+    rows = rows[~small]
+    kinds = [0] if classes is None else np.unique(classes[rows]).tolist()
+    traces = [
+        (kind, _trace(surface, paths, rows if classes is None else rows[classes[rows] == kind], left))
+        for kind in kinds
+        if len(rows)
+    ]
+    crowd = sum(len(trace.x) for _, trace in traces)
+    for kind, trace in sorted(traces, key=lambda entry: symbols[entry[0]].size):
+        draw_trace(surface, trace, symbols[kind], filled=filled, crowd=crowd)
+
+
+def _scatter(
+    surface: Surface,
+    paths: Paths,
+    rows: Ints,
+    size: float,
+    left: float,
+    colors: list[str],
+    classes: Ints | None,
+    *,
+    filled: bool,
+) -> None:
+    """Set a few evenly spaced vertices of each shape; together they cover its few pixels."""
+    if not len(rows):
+        return
+    first = paths.run_starts[paths.row_starts[rows]]
+    span = paths.run_starts[paths.row_starts[rows + 1]] - first - 1
+    samples = 1 if size < 0.6 else int(np.ceil(size * (2.5 if filled else 1.2))) + 1
+    for share in np.linspace(0, 1, samples, endpoint=not filled):
+        checkpoint()
+        vertices = first + (span * share).astype(np.int32)
+        x, y = surface.project(paths.x[vertices], paths.mercator_y[vertices], left)
+        surface.scatter(x, y, colors, None if classes is None else classes[rows], 2 if len(rows) < 300 else 1)
+
+
+def _trace(surface: Surface, paths: Paths, rows: Ints, left: float) -> Trace:
+    vertices, sizes, owners = paths.runs(rows)
+    x, y = surface.project(paths.x[vertices], paths.mercator_y[vertices], left)
+    run_starts = offsets_of(sizes)[:-1]
+    new_feature: Mask = np.append(True, owners[1:] != owners[:-1])
+    trace = Trace(x, y, mask_of(run_starts, len(x)), mask_of(run_starts[new_feature], len(x)))
+    return trace.simplified(surface.image.width(), surface.image.height())

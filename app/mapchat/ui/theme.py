@@ -1,0 +1,85 @@
+"""Colours that follow the system's light or dark palette, icons, and the window's style sheet."""
+
+import html
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication, QLabel, QWidget
+
+from mapchat.render.surface import mixed
+
+
+def is_dark() -> bool:
+    return QApplication.palette().color(QPalette.ColorRole.Window).lightness() < 128
+
+
+def accent() -> QColor:
+    return QColor("#6CB6F0" if is_dark() else "#0B66A8")
+
+
+def _tint(share: float, toward: QColor | None = None) -> str:
+    """The base colour, with a share of the text's or of another."""
+    palette = QApplication.palette()
+    return mixed(palette.base().color(), toward or palette.text().color(), share).name()
+
+
+def muted() -> str:
+    return _tint(0.64)
+
+
+def icon(name: str) -> QIcon:
+    import qtawesome  # its fonts take a moment to load
+
+    return QIcon(qtawesome.icon(f"mdi6.{name}", color=_tint(0.78), color_disabled=_tint(0.3)))
+
+
+def style_sheet() -> str:
+    line, blue = _tint(0.14), accent().name()
+    return f"""
+        QToolBar {{ border: none; border-bottom: 1px solid {line}; padding: 3px; spacing: 2px; }}
+        QDockWidget::title {{ padding: 6px 8px; }}
+        QStatusBar::item {{ border: none; }}
+        #transcript, #transcriptBody, #chatBody {{ background: palette(base); border: none; }}
+        #question {{ background: {_tint(0.13, accent())}; border-radius: 10px; padding: 7px 10px; }}
+        #answer {{ border: 1px solid {line}; border-radius: 10px; }}
+        #notice {{ background: {_tint(0.16, QColor("#E6A700"))}; border-radius: 8px; padding: 7px 10px; }}
+        #failure {{ background: {_tint(0.13, QColor("#D1242F"))}; border-radius: 8px; padding: 7px 10px; }}
+        #muted {{ color: {muted()}; }}
+        #chip {{ border: 1px solid {_tint(0.45, accent())}; border-radius: 11px; padding: 4px 10px; color: {blue};
+                 background: transparent; text-align: left; }}
+        #chip:hover, #chip:focus {{ background: {_tint(0.12, accent())}; }}
+        #cardAction {{ border: none; border-radius: 4px; padding: 3px 6px; color: {blue};
+                       background: transparent; }}
+        #cardAction:hover, #cardAction:focus {{ background: {_tint(0.12, accent())}; }}
+        #cardAction:disabled {{ color: {_tint(0.35)}; }}
+        #questionBox {{ border: 1px solid {_tint(0.28)}; border-radius: 8px; padding: 3px 5px; background: palette(base); }}
+        #questionBox:focus {{ border-color: {blue}; }}
+        #results {{ border: none; }}
+        #results QHeaderView::section {{ background: transparent; border: none; border-bottom: 1px solid {line};
+                                         color: {muted()}; padding: 2px 4px; }}
+        #layers {{ border: none; }}
+        #layers::item {{ padding: 3px 0; }}
+    """
+
+
+def escaped(text: str) -> str:
+    """For rich text, in which data must stay text."""
+    return html.escape(text).replace("\n", "<br>")
+
+
+def tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is HTML, so it is always given HTML."""
+    return f"<qt>{escaped(text)}</qt>" if text else ""
+
+
+def without_mnemonic(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+def plain_label(text: str = "", name: str = "", parent: QWidget | None = None) -> QLabel:
+    label = QLabel(parent)
+    label.setObjectName(name)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setText(text)
+    return label
