@@ -365,6 +365,9 @@ class HeadFinder:
             and not item.any_of("name", "field", "soft", "thing", "layer")
             and not any(item.links("value", layer) for layer in layers if layer.shapes.kind == Kind.POLYGON)
         ]
+        anchors = first(self._items, "nearest") and not any(item["rel"].kind == "nearest" for item in self._relations)
+        if anchors and (nouns or values):
+            return None
         narrows = places_in(name) or "value" in name
         if (asked and asked != own and (narrows or name.links("name")[0].layer.shapes.kind == Kind.LINE)) or (
             values and narrows

@@ -48,6 +48,9 @@ class Linker:
         for span, text in texts.items():
             for tag, link in (hit for found in scanned for hit in found.get(fold(text.strip("\"“”'")), ())):
                 meanings[span].setdefault(tag, []).append(link)
+        for (a, b), tags in meanings.items():  # "and over 200" starts a comparison; "200 and over" ends one
+            if b - a > 1 and b < len(tokens) and tokens[b].tags.keys() & {"number", "date"}:
+                tags.pop("or_more", None)
         self._add_partial_names(tokens, meanings)
         return [
             Item(texts[a, b], tokens[a].start, tokens[b - 1].end, _words(tokens[a:b]), meanings[a, b], tokens[a].pause)
@@ -109,6 +112,9 @@ class Linker:
             for tag, links in found.items():
                 if links:
                     tags.setdefault(tag, []).extend(links)
+        if tags.keys() - _WEAK - {*DATA_TAGS, "quoted"} and "value" in tags:  # grammar outranks a mere part of a value
+            tags["value"] = [link for link in tags["value"] if link.score > PARTIAL]
+            tags = {tag: meaning for tag, meaning in tags.items() if meaning != []}
         if "name" in tags and alone and _is_everyday(tokens[0], tags):
             del tags["name"]
         if "field" in tags and singles and "stat" in singles[0]:  # "total population" can be one field's name
@@ -197,9 +203,9 @@ def _best_cut(length: int, meanings: dict[tuple[int, int], dict[str, Any]]) -> l
             tags, size = meanings[start, stop], stop - start
             if tags or size == 1:
                 quality = _quality(tags)
-                worth = size * (1 + 0.3 * quality) + (size - 1) * (0.12 if "name" in tags else 0.06) if tags else 0
+                worth = size * (1 + 0.3 * quality) + (size - 1) * (0.16 if "name" in tags else 0.11) if tags else 0
                 # A courtesy must not swallow half of a phrase that means something.
-                worth -= 0.03 * (size - 1) * (tags.keys() <= {"filler", "article", "soft"})
+                worth -= 0.06 * (size - 1) * (tags.keys() <= {"filler", "article", "soft"})
                 options.append((cuts[start][0] + worth, [*cuts[start][1], (start, stop)]))
         cuts.append(max(options, key=lambda option: option[0]))
     return cuts[-1][1]

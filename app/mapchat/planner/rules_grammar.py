@@ -30,6 +30,8 @@ def without_courtesies(items: list[Item]) -> list[Item]:
     pause, article, after_verb = "", "", False
     for at, item in enumerate(items):
         opens = not kept or "stop" in (pause, item.pause)
+        if item.words == ("that",) and kept and "by" in kept[-1]:  # "with a tourism tag, by that tag"
+            item = next((item.retagged(**other.tags) for other in reversed(kept) if "field" in other), item)
         verb = "soft" in item and not opens and item.words[0] not in ("other", "another", "current", "whole", "entire")
         if "soft" in item and "quoted" not in item:
             item = _soft(item, opens=opens and not (at + 1 < len(items) and "of" in items[at + 1] and "field" in item))

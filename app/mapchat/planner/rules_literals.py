@@ -341,7 +341,7 @@ def apposition(match: Match, _: Linker) -> Rewritten:
         "called" not in name and match.follows("wh", "count", "nearest", "by", "superlative") and noun is match.items[0]
     ):
         return None
-    if match.get("article") and not match.get("of"):
+    if "explicit" in noun or (match.get("article") and not match.get("of")):
         return None
     kept = [link for link in name.links("name") if noun.links("layer", link.layer) or _has_value(link, noun)]
     several = noun.plural and "called" not in name and not (name is match.items[0] and match.follows("and", "or"))

@@ -82,11 +82,13 @@ class ValueIndex:
                 key
             }:
                 self.parts[part][column.name].append(text)
+        for fields in self.parts.values() if in_parts else ():
+            if len(fields.get(column.name, ())) == column.distinct:  # what every value says picks none out
+                del fields[column.name]
 
 
 def _holds_other_names(column: Column) -> bool:
-    words = name_words(column.name)
-    return "name" in words and not column.is_category and column.distinct > 0.7 * column.present.sum()
+    return "name" in column.name.lower() and not column.is_category and column.distinct > 0.7 * column.present.sum()
 
 
 _indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
