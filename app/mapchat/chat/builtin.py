@@ -46,8 +46,7 @@ def _carried_out(plan: Plan, snapshot: Snapshot, turns: Sequence[Turn], recalled
     if plan.query:
         result = run_query(plan.query, snapshot, partial(earlier_result, turns, snapshot))
         return computed_reply(
-            plan.query, result, snapshot, turns, plan.notes, "" if plan.intent == "query" else plan.intent
-        )
+            plan.query, result, snapshot, turns, plan)
     match plan.intent:
         case "show" | "hide":
             names = [snapshot.layer(layer).name for layer in plan.layers]

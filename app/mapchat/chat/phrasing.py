@@ -37,7 +37,7 @@ class Text:
         self.text += label
 
 
-def place_cut_by_view(query: Query, result: Result, snapshot: Snapshot) -> str | None:
+def place_cut_by_view(query: Query, result: Result) -> str | None:
     """The place that the question named, if some of its matches are out of sight."""
     tests = [test for test in query.subject.spatial if test.relation == "inside" and not test.negate]
     names = [query.steps[test.to].name for test in tests]
@@ -45,24 +45,25 @@ def place_cut_by_view(query: Query, result: Result, snapshot: Snapshot) -> str |
 
 
 class Phraser:
-    def __init__(self, query: Query, result: Result, snapshot: Snapshot, command: str = "") -> None:
+    def __init__(self, query: Query, result: Result, snapshot: Snapshot) -> None:
         self._query, self._result, self._snapshot = query, result, snapshot
         self._describer = Describer(query, snapshot)
         self._count = len(result.features)
-        self._command = command  # "zoom" or "select", if the features are for that
         self.out = Text()
 
-    def answer(self) -> Text:
+    def answer(self, command: str = "", *, yes_or_no: bool = False) -> Text:
+        """`command` is "zoom" or "select", if the features are for that."""
         query, result = self._query, self._result
-        if self._command and self._count:
-            self.out.add("Zoomed to" if self._command == "zoom" else "Selected")
-            self.out.sentence(self._subject())
+        if command and self._count:
+            self.out.add(f"{'Zoomed to' if command == 'zoom' else 'Selected'} {self._subject()}")
             self._names()
-            if self._command == "select":
+            if command == "select":
                 self._remarks()
             return self.out
-        if place := place_cut_by_view(query, result, self._snapshot):
-            self.out.add(f"{self._count:,} in view, {self._count + (result.outside_view or 0):,} in all of {place}.")
+        if yes_or_no and (self._count or not result.unusable):
+            self.out.add("Yes." if self._count else "Not in view." if result.outside_view else "No.")
+        if place := place_cut_by_view(query, result):
+            self.out.sentence(f"{self._count:,} in view, {self._count + (result.outside_view or 0):,} in all of {place}.")
         reports = {
             "statistic": self._statistic,
             "share": self._share,
@@ -78,14 +79,8 @@ class Phraser:
 
     def _subject(self) -> str:
         step = self._query.subject
-        if step.name and not (step.where or step.spatial) and step.scope in ("layer", "turn"):
+        if step.name and self._count and not (step.where or step.spatial) and step.scope in ("layer", "turn"):
             return self._describer.step(step)
-        if step.plus:
-            return (
-                f"{self._count:,} features, from the {self._describer.step(step)}"
-                if self._count
-                else f"no {self._describer.step(step)}"
-            )
         return self._describer.step(step, self._count)
 
     def _figure(self, value: Cell, unit: str | None) -> str:
@@ -94,14 +89,17 @@ class Phraser:
     def _list(self) -> None:
         step = self._query.subject
         if step.order and step.limit and self._count:
-            self.out.sentence(
-                f"Of the {self._describer.step(step.model_copy(update={'order': None}), as_target=False)}".replace(
-                    "Of the the ", "Of the "
-                )
-            )
-            self.out.add(
-                f", {self._describer.order(step)}" + f" ({self._count:,} tie)" * (step.limit == 1 < self._count)
-            )
+            among = self._describer.step(step.model_copy(update={"order": None})).removeprefix("the ")
+            ties = f" ({self._count:,} tie)" if step.limit == 1 < self._count else ""
+            self.out.sentence(f"Of the {among}, {self._describer.order(step)}{ties}")
+        elif step.name and self._count == 1 and not (step.where or step.spatial):
+            layer_id, row = next(iter(self._result.features))
+            layer = self._snapshot.layer(layer_id)
+            (x,), (y,) = layer.shapes.centers(np.array([row]))
+            self.out.sentence("")
+            self.out.feature(layer, row)
+            self.out.add(f" ({layer.name}) " + (f"is at latitude {y:.5f}, longitude {x:.5f}." if np.isfinite(x) else "has no position."))
+            return
         else:
             self.out.sentence(_capitalised(self._subject()))
         self._names()
@@ -182,12 +180,7 @@ class Phraser:
                 if query.statistic == "count"
                 else f"{STATISTIC_WORDS[query.statistic]} {self._describer.title(query.field)} of "
             )
-            rank = (
-                f", the {'lowest' if query.ascending else 'highest'}{f' {query.top}' * (query.top > 1)}"
-                if query.top
-                else ""
-            )
-            lead = f"{figure}{self._subject()}, {self._describer.grouping()}{rank}"
+            lead = f"{figure}{self._subject()}, {self._describer.grouping()}"
         shown = [f"{group.key} ({self._figure(group.value, result.unit)})" for group in result.groups[:NAMED_IN_TEXT]]
         more = f" and {len(result.groups) - len(shown):,} more" if len(result.groups) > len(shown) else ""
         self.out.sentence(_capitalised(lead))

@@ -13,6 +13,7 @@ from mapchat.conversation.request import Request
 from mapchat.conversation.turn import Link, Turn, store_features
 from mapchat.errors import QueryError
 from mapchat.memory.sessions import utc_now
+from mapchat.planner.plans import Plan
 from mapchat.project.features import FeatureSet
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.describe import Describer
@@ -99,17 +100,16 @@ def computed_reply(
     result: Result,
     snapshot: Snapshot,
     turns: Sequence[Turn],
-    notes: Sequence[str] = (),
-    command: str = "",
-) -> Reply:
-    text = Phraser(query, result, snapshot, command).answer()
+    plan: Plan) -> Reply:
+    command = "" if plan.intent == "query" else plan.intent
+    text = Phraser(query, result, snapshot).answer(command, yes_or_no=plan.yes_or_no)
     before = None if command else _same_question_elsewhere(query, snapshot, turns)
     entered, left = (None, None) if before is None else (result.features - before, before - result.features)
     if entered is not None and left is not None:
         text.sentence(f"Since the view moved, {len(entered):,} entered and {len(left):,} left.")
-    for note in notes:
+    for note in plan.notes:
         text.sentence(note)
-    place = place_cut_by_view(query, result, snapshot)
+    place = place_cut_by_view(query, result)
     answer = Answer(
         status="answered",
         text=text.text,

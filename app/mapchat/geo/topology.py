@@ -14,6 +14,7 @@ Predicate = Literal["intersects", "overlaps", "covered_by", "borders"]
 # Borders that were digitised or projected separately overlap by slivers. As shares of the smaller polygon:
 _SLIVER = 1e-4  # less than this is not "in"
 _BORDER_OVERLAP = 1e-2  # more than this is not "bordering"
+_BORDER_GAP = 2e-6  # degrees, about 20 cm: projecting a shared border can part it by a hair
 _MAX_POLYGONS_SCANNED = 3000
 
 
@@ -36,12 +37,12 @@ def related_pairs(
     found = [(NO_ROWS, NO_ROWS)]
     extent = others.extent_of(other_rows)
     near = np.zeros(len(rows), bool)
-    for box in extent.boxes if extent else ():
+    for box in extent.grown(_BORDER_GAP, _BORDER_GAP).boxes if extent else ():
         near |= shapes.bounds_touch(box)[rows]
     candidates = np.flatnonzero(near)
     for part in in_batches(len(candidates), BATCH_ROWS):
         sources = shapes.geometries(rows[candidates[part]])
-        source, target = tree.query(sources)
+        source, target = tree.query(sources, "dwithin", _BORDER_GAP) if predicate == "borders" else tree.query(sources)
         holds = _holds(sources[source], targets[target], predicate)
         found.append((candidates[part][source[holds]], target[holds]))
     return _joined(found)
@@ -71,7 +72,7 @@ def _holds(sources: Geometries, targets: Geometries, predicate: Predicate) -> Ma
     """`targets` are prepared, so they go first in each test."""
     if predicate == "covered_by":
         return np.asarray(shapely.covers(targets, sources))
-    holds: Mask = shapely.intersects(targets, sources)
+    holds: Mask = np.ones(len(sources), bool) if predicate == "borders" else shapely.intersects(targets, sources)
     if predicate == "intersects":
         return holds
     inner = shapely.contains_properly(targets, sources)
@@ -82,7 +83,7 @@ def _holds(sources: Geometries, targets: Geometries, predicate: Predicate) -> Ma
     source_kind, target_kind = shapely.get_dimensions(source), shapely.get_dimensions(target)
     lesser, greater = np.minimum(source_kind, target_kind), np.maximum(source_kind, target_kind)
     only_border = (greater == Kind.POLYGON) & (lesser == Kind.LINE)
-    only_border[only_border] = shapely.touches(source[only_border], target[only_border])
+    only_border[only_border] = ~shapely.relate_pattern(source[only_border], target[only_border], "T********")
     both = lesser == Kind.POLYGON
     smaller = np.minimum(shapely.area(source[both]), shapely.area(target[both]))
     shared = shapely.area(shapely.intersection(source[both], target[both]))

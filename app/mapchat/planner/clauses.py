@@ -25,20 +25,26 @@ def without_preamble(items: list[Item]) -> list[Item]:
     """A clause that holds a number, a comparison or a negation is always kept."""
     clauses = _clauses(items)
     main = max(reversed(clauses), key=_weight, default=[])
-    has_subject = any(_is_noun(item) for item in main)
     kept: list[Item] = []
     for clause in clauses:
-        before = bool(main) and clause[0].start < main[0].start
+        before = clause[0].start < main[0].start
         strange = any(not item.tags for item in clause)
         aside = (before and (strange or _is_purpose(clause, "i", "we", "im"))) or (strange and _is_purpose(clause))
-        if clause is main or not aside or first(clause, *_BINDING) or (not before and any(map(_is_noun, clause))):
+        nouns = [at for at, item in enumerate(clause) if _is_noun(item)]
+        if clause is main or not aside or first(clause, *_BINDING) or (nouns and not before):
             kept += clause
-            continue
-        for at, item in enumerate(clause):
-            named = item.text[0].isupper() and at > 0 and any(link.score > PARTIAL for link in item.links("name"))
-            if named or item.any_of(*_KEPT) or (not has_subject and _is_noun(item)):
-                kept.append(item)
+        elif nouns and not any(map(_is_noun, main)):
+            # The subject is in this clause, so only the strange words that lead up to it can go.
+            start = 1 + max((at for at in range(nouns[0]) if not clause[at].tags), default=-1)
+            kept += clause[start:]
+        else:
+            said = {item.words for item in main}
+            kept += [item for item in clause[1:] if item.words not in said and (_is_proper_name(item) or item.any_of(*_KEPT))]
     return kept
+
+
+def _is_proper_name(item: Item) -> bool:
+    return any(map(str.isupper, item.text)) and any(link.score > 0.9 for link in item.links("name"))
 
 
 def _is_noun(item: Item) -> bool:

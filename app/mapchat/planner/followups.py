@@ -6,7 +6,7 @@ from mapchat.conversation.turn import Turn
 from mapchat.geo.shapes import Kind
 from mapchat.planner.binder import GLUE, Bound, bind, bind_target, check_all_used, rank_bound
 from mapchat.planner.fields import FIGURE_TAGS, field_of
-from mapchat.planner.items import Item, Link, best, first
+from mapchat.planner.items import Comparison, Item, Link, best, first, is_year, means_more
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.names import named, places_in
 from mapchat.planner.nesting import is_noun
@@ -70,7 +70,7 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
         and not first(content, "pronoun")
     ):
         if (
-            not (marked or first(items, "now", "unit_only", "all") or (content and previous))
+            not ((marked and not first(items, "ones")) or first(items, "now", "unit_only", "all") or (content and previous))
             and not (len(items) == 1 and "view" in items[0])
             and items
         ):
@@ -80,11 +80,15 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
                 "There is no earlier question to run again. Ask about a layer, such as “How many are in view?” with its name."
             )
         draft = _again(previous, scene, keep_view=bool(first(items, "unit_only")))
+        if first(items, "unit_only") and previous.answer.unit is None and previous.figure_field is None:
+            raise not_understood("The earlier answer has no length or area to give in another unit.")
         return Draft(draft.subject, {"report": "count"}) if content and draft.options["report"] == "list" else draft
     if previous is None:
         if first(items, "instead") and not any(map(is_noun, content)):
             raise unclear("There is no earlier question to change. Ask it in full.")
         return None
+    if changed := _further(content, previous, scene):
+        return changed
     narrows = (
         first(items, "only")
         and not first(content, "layer")
@@ -107,6 +111,25 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
     if not first(items, "instead") and first(items, "wh") and first(content, "layer"):
         return None
     return _changed(_again(previous, scene, keep_view=bool(narrows) and not marked), content, items, scene)
+
+
+def _further(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
+    """ "the next one" after a winner, and "which has the most?" after groups."""
+    words = [item for item in content if not item.any_of("pronoun", "number")]
+    if len(words) != 1 or not words[0].any_of("next", "most", "best", "common", "superlative", "top"):
+        return None
+    draft, word, number = _again(previous, scene, keep_view=True), words[0], first(content, "number")
+    count = int(number["number"]) if number and "ones" not in number else 1
+    subject = draft.subject
+    if "next" in word and subject.limit:
+        subject.skip, subject.limit = subject.skip + subject.limit, count
+        return draft
+    if draft.options["report"] in ("groups", "distinct") and word.tags.get("concept", "size") == "size" and "next" not in word:
+        if draft.options["report"] == "distinct":
+            draft.options |= {"report": "groups", "group_by": draft.options["field"], "field": None}
+        draft.options |= {"top": count, "ascending": not means_more(word)}
+        return draft
+    return None
 
 
 def _changes_only_the_report(content: list[Item], items: list[Item]) -> bool:
@@ -196,7 +219,7 @@ def _changed(draft: Draft, content: list[Item], items: list[Item], scene: Scene)
         not prepositional
         and bool(nouns)
         and not first(items[: items.index(nouns[0])], "rel", "in", "have", "without")
-        and ("layer" in nouns[0] or first(nouns, "layer") or not nouns[0].links("value", subject.layer))
+        and bool(first(nouns, "layer") or not (nouns[0].links("value", subject.layer) or "name" in nouns[0]))
     )
     noun = [] if new_noun else [Item(subject.layer.name, -1, -1, (), {"layer": [Link(subject.layer, 1)]})]
     bound = bind(
@@ -267,6 +290,9 @@ def _with_figure(draft: Draft, item: Item) -> bool:
         return True
     if test:
         return False
+    if is_year(item):
+        item.tags = {"test": Comparison("eq", number, temporal=True)}
+        return False
     raise not_understood(f"I cannot tell which part of the earlier question “{item.text}” is to replace.")
 
 
@@ -301,11 +327,7 @@ def _with_report(draft: Draft, content: list[Item], scene: Scene) -> Draft:
             or ("nearest" in rank) == (subject.order.by == DISTANCE) is True
         )
     ):
-        descending = (
-            rank["superlative"].more
-            if "superlative" in rank
-            else next(rank[t] for t in ("most", "best", "nearest") if t in rank) == "desc"
-        )
+        descending = means_more(rank)
         subject.order = subject.order.model_copy(update={"descending": descending})
         if number := first(content, "number"):
             subject.limit = int(number["number"])

@@ -69,6 +69,17 @@ def first(items: Iterable[Item], *tags: str) -> Item | None:
     return next((item for item in items if item.any_of(*tags)), None)
 
 
+def is_year(item: Item) -> bool:
+    return item.text.isdigit() and 1500 <= item.tags.get("number", 0) <= 2100
+
+
+def means_more(item: Item) -> bool:
+    """Whether a ranking word wants the greatest first."""
+    if "superlative" in item:
+        return bool(item["superlative"].more)
+    return next(item[tag] for tag in ("common", "most", "best", "top", "nearest") if tag in item) == "desc"
+
+
 def best(links: Sequence[Link], margin: float = 0.011) -> list[Link]:
     """Those that tie for the highest score."""
     top = max((link.score for link in links), default=0)

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
+from mapchat.planner.fields import FIGURE_TAGS, computed_field
 from mapchat.planner.items import NOUN_TAGS, Item, Relation, first, merged
+from mapchat.planner.names import places_in
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
 
@@ -85,7 +87,7 @@ def _opened_by(items: list[Item], at: int, nested: list[Item], scene: Scene) -> 
         )
         return None if is_data else replace(item["rel"])
     if "in" in item:
-        return Relation("inside")
+        return None if _introduces_subject(nested, following, scene) else Relation("inside")
     nearest = first(nested, "nearest")
     aimed = any(other["rel"].kind == "nearest" for other in nested if "rel" in other)
     if nearest and not aimed and item.any_of("to", "from"):
@@ -103,7 +105,10 @@ def _opened_by(items: list[Item], at: int, nested: list[Item], scene: Scene) -> 
     if not layers:
         return None
     if item.any_of("have", "without"):
-        return _containing(item, following, layers)
+        # "Does Frisco have hospitals?" asks for the hospitals; "which cities have hospitals?" for the cities.
+        owner = next((other for other in nested if is_noun(other)), None)
+        one_place = owner and (places_in(owner) or owner.tags.get("pronoun") == "one") and "have" in item
+        return None if one_place and not first(following, "rel") else _containing(item, following, layers)
     counts = "group" in item and "count" in item["group"]
     if item.any_of("most", "best") or counts:
         noun = _foreign_noun(following, layers, ("stat", "unit", "measure", "of", "field", "count", "test"))
@@ -113,6 +118,17 @@ def _opened_by(items: list[Item], at: int, nested: list[Item], scene: Scene) -> 
             else None
         )
     return None
+
+
+def _introduces_subject(nested: list[Item], following: list[Item], scene: Scene) -> bool:
+    """In "the students in private schools", what follows "in" is the subject and not a place."""
+    stop = next((at for at, item in enumerate(following) if not item.any_of(*NOUN_TAGS, *_MODIFIERS)), len(following))
+    nouns = [item for item in following[:stop] if is_noun(item)]
+    layers, stated = _subject_layers(nouns, scene), _subject_layers([i for i in nested if "field" not in i], scene)
+    if stated and not (stated & layers and all(layer.shapes.kind != Kind.POLYGON for layer in layers)):
+        return False
+    figures = [item for item in nested if item.any_of(*FIGURE_TAGS) and not item.any_of("layer", "group")]
+    return any(item.links("field", layer) or computed_field(item, layer) for item in figures for layer in layers)
 
 
 def _foreign_noun(items: list[Item], layers: set[MapLayer], skipped: tuple[str, ...]) -> Item | None:

@@ -18,6 +18,7 @@ from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import Decline, Plan, missing, not_understood, unclear
 from mapchat.planner.reports import draft_for
 from mapchat.planner.scene import Scene
+from mapchat.planner.words import words_of
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.fields import field_list
 
@@ -51,7 +52,9 @@ def _plan(scene: Scene, *, scan: bool, offer: bool = True) -> Plan:
         plan = _intent(items, scene) or Plan(query=_finished(items, scene).query())
     except ValidationError as error:
         raise not_understood("That question has more parts than one query can hold. Ask it in steps.") from error
-    return replace(plan, notes=tuple(dict.fromkeys(scene.notes)))
+    asks_whether = words_of(scene.question)[:1] in (("is",), ("are",), ("does",), ("do",), ("has",))
+    yes_or_no = asks_whether and not first(items, "wh", "or") and plan.query is not None and plan.query.report == "list"
+    return replace(plan, yes_or_no=yes_or_no, notes=tuple(dict.fromkeys(scene.notes)))
 
 
 def _finished(items: list[Item], scene: Scene) -> Draft:

@@ -18,6 +18,7 @@ class Plan:
     ] = "query"  # fmt: skip
     query: Query | None = None
     layers: tuple[str, ...] = ()
+    yes_or_no: bool = False
     notes: tuple[str, ...] = ()  # assumptions to tell the user of
 
 

@@ -26,6 +26,9 @@ def apply_ranking(phrase: Phrase, rest: list[Item], scene: Scene, *, as_target: 
     lead = first(rest, *_LEADS)
     if lead and "best" in lead and _groups_by_category(phrase, rest) and not first(rest, "top", "number"):
         return  # "maximum beds by type" is a statistic
+    group = first(rest, "group")
+    if group and not lead and not first(rest, "top") and _groups_by_category(phrase, rest) and (group.words[0] != "by" or not first(rest, "sort", "alphabetical") or first(rest, "count", "stat", "breakdown")):
+        return  # "per city, highest first" orders the groups
     sort = next(
         (
             item
@@ -48,8 +51,7 @@ def apply_ranking(phrase: Phrase, rest: list[Item], scene: Scene, *, as_target: 
         scene,
         by_name=bool(alphabetical),
         near_first=bool(direction and direction["direction"] == "near"),
-        sorting=bool(sort),
-    )
+        sorting=bool(sort or direction))
     if top and not (lead and "ranked" not in lead):
         order = order.model_copy(update={"descending": top["top"] == "desc"})
     number, ordinal = take("number"), take("ordinal")
@@ -86,6 +88,10 @@ def _ranks_groups(phrase: Phrase, rest: list[Item]) -> bool:
     lead = first(rest, "most", "best", "superlative")
     if first(rest, "common"):
         return True
+    top = first(rest, "top", "sort")
+    if top and not lead and phrase.layer:  # "top 3 owners by beds"
+        after = [item for item in rest[rest.index(top) + 1 :] if "number" not in item][:1]
+        return any(item.plural and not _is_figure(item, phrase) and has_field(item, phrase.layer) for item in after)
     if not lead or phrase.layer is None or (phrase.definite and phrase.single):
         return False
     before = rest[: rest.index(lead)]
@@ -159,7 +165,7 @@ def _order(
     if group and key:
         if lead and not _is_figure(key, phrase) and (key.any_of("layer", "kind") or key.links("field", layer)):
             raise not_understood(f"I cannot rank within each group (“{group.text}”). Ask about one group at a time.")
-        rest.remove(group)
+        rest[:] = [item for item in rest if item is not group and not (item.tags.get("stat") == "sum" and item.start > group.start)]
         field = field_of(key, layer, scene, wanted="figure")
         column = layer.columns.get(field)
         textual = column is not None and column.numbers is None and column.dates is None

@@ -6,7 +6,7 @@ from typing import Any
 from mapchat.geo.shapes import Kind
 from mapchat.planner.binder import Bound, bind, bind_target, check_all_used
 from mapchat.planner.fields import FIGURE_TAGS, field_of, is_years, time_field
-from mapchat.planner.items import Item, best, first
+from mapchat.planner.items import Item, best, first, means_more
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.names import places_in
 from mapchat.planner.nesting import is_noun
@@ -85,6 +85,10 @@ class _Reporter:
         ):
             self._each, group = True, None  # "beds per hospital"
         figures = self._figures()
+        if first(self._rest, "top", "sort") and figures and figures[0].plural and figures[0].start < (group or figures[-1]).start:
+            # In "top 3 owners by beds" the groups come first, and "by" names their figure.
+            by = [group["group"]] if group and "count" not in group["group"] else []
+            group, figures = figures[0].retagged(group=figures[0]), figures[1:] + by
         ranked = self._take("common") or self._take("most", "best", "superlative")
         stat = self._take("stat")
         if other := first(self._rest, "stat"):
@@ -107,6 +111,8 @@ class _Reporter:
         if not figures:
             if stat and stat["stat"] != "sum":
                 raise unclear(f"The {stat.text} of what? Name a field.")
+            if count and "how_much" in count and subject.kind in (Kind.LINE, Kind.POLYGON):
+                return {"report": "statistic", "statistic": "sum", "field": AREA if subject.kind == Kind.POLYGON else LENGTH}
             if distinct and count and subject.kind == Kind.LINE and subject.layer and subject.layer.data.label_column:
                 return {"report": "distinct", "field": subject.layer.data.label_column.name}
             return {
@@ -136,39 +142,27 @@ class _Reporter:
         return "list"
 
     def _figures(self) -> list[Item]:
-        layer = self._subject.layer
-        figures = []
-        for item in self._rest:
-            weak = item.any_of(
-                "soft",
-                "thing",
-                "ones",
-                "most",
-                "best",
-                "superlative",
-                "breakdown",
-                "details",
-                "stat",
-                "to",
-                "only",
-                "is",
-                "view",
-            )
-            explicit = layer is not None and any(link.score > 0.95 for link in item.links("field", layer))
-            if ("period" in item and first(self._rest, "most", "common", "best")) or (
-                item.any_of(*FIGURE_TAGS)
-                and not (weak and not (explicit and not item.any_of("thing", "superlative", "best", "most", "stat")))
-            ):
-                figures.append(item)
+        """The items that name what to report, which are taken out of the rest."""
+        figures = [item for at, item in enumerate(self._rest) if self._is_figure(item, self._rest[:at])]
         self._rest = [item for item in self._rest if item not in figures]
         # "the area in acres" and "how long in miles" each name one figure.
         measured = first(figures, "measure", "how") or first([item for item in figures if "unit" not in item], "field")
         figures = [item for item in figures if not ("unit" in item and measured and item is not measured)]
-        label = layer.data.label_column if layer else None
         others = [item for item in figures if item.words not in (("name",), ("names",))]
-        if label and (others or not self._subject.single):
-            return others
-        return figures
+        has_names = self._subject.layer is not None and self._subject.layer.data.label_column is not None
+        return others if has_names and (others or not self._subject.single) else figures
+
+    def _is_figure(self, item: Item, before: list[Item]) -> bool:
+        if "period" in item and first(self._rest, "most", "common", "best"):
+            return True
+        if not item.any_of(*FIGURE_TAGS) or item.any_of("most", "best", "superlative", "stat"):
+            return False
+        if not item.any_of("soft", "thing", "ones", "breakdown", "details", "to", "only", "is", "view"):
+            return True
+        # A word that usually adds nothing, such as "lines", is a field if it is what the question asks for.
+        links = item.links("field", self._subject.layer) if self._subject.layer else []
+        asked = bool(first(before[-1:], "wh", "count", "stat", "best")) or self._subject.single
+        return any(link.score > (0.8 if asked else 0.95) for link in links) and (asked or "thing" not in item)
 
     def _field(self, item: Item, wanted: str) -> str:
         return field_of(item, self._layer, self._scene, wanted=wanted)
@@ -270,11 +264,7 @@ class _Reporter:
         if (ranked and not extreme) or top:
             word = ranked or top
             assert word
-            more = (
-                word["superlative"].more
-                if "superlative" in word
-                else next(word[t] for t in ("common", "most", "best", "top") if t in word) == "desc"
-            )
+            more = means_more(word)
             options |= {"top": int(number["number"]) if number else 1, "ascending": not more}
         elif number:
             self._rest.append(number)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mapchat.planner.items import DATA_TAGS, NOUN_TAGS, Comparison, Item, Relation, merged
+from mapchat.planner.items import DATA_TAGS, NOUN_TAGS, Comparison, Item, Relation, is_year, merged
 from mapchat.planner.patterns import Match, Rules
 from mapchat.planner.vocabulary import PARTIAL
 
@@ -32,6 +32,8 @@ def without_courtesies(items: list[Item]) -> list[Item]:
         opens = not kept or "stop" in (pause, item.pause)
         if item.words == ("that",) and kept and "by" in kept[-1]:  # "with a tourism tag, by that tag"
             item = next((item.retagged(**other.tags) for other in reversed(kept) if "field" in other), item)
+        if "next" in item and opens and items[at + 1 : at + 2] and items[at + 1].pause:
+            item = item.retagged(filler=True)
         verb = "soft" in item and not opens and item.words[0] not in ("other", "another", "current", "whole", "entire")
         if "soft" in item and "quoted" not in item:
             item = _soft(item, opens=opens and not (at + 1 < len(items) and "of" in items[at + 1] and "field" in item))
@@ -98,6 +100,20 @@ def where(match: Match, _: None) -> Rewritten:
 @rules.on("ordinal|pronoun|wh|superlative|nearest|compass|selected|value|best|by ones")
 def the_second_one(match: Match, _: None) -> Rewritten:
     return [match["ordinal"], match["ones"].retagged(ones=True)]
+
+
+@rules.on("count number")
+def number_two(match: Match, _: None) -> Rewritten:
+    """ "#2" of the list just shown."""
+    is_position = match["count"].words in (("#",), ("number",)) and 1 <= match["number"]["number"] <= 1000
+    return match.becomes(ordinal=int(match["number"]["number"])) if is_position else None
+
+
+@rules.on("by noun=value|name")
+def served_by(match: Match, _: None) -> Rewritten:
+    by, noun = match["by"], match["noun"]
+    passive = by.words == ("by",) and (by.after_verb or match.follows("field") or not noun.any_of("field", "layer"))
+    return [by.retagged(on=True), noun] if passive and not (noun.any_of("field", "layer") and not by.after_verb) else None
 
 
 @rules.on("there")
@@ -240,14 +256,10 @@ def or_more(match: Match, _: None) -> Rewritten:
 def in_a_year(match: Match, _: None) -> Rewritten:
     operand = match["operand"]
     if "date" not in operand and not (
-        _is_year(operand) and not match.precedes("field") and not (match.follows("field") and "of" in match["lead"])
+        is_year(operand) and not match.precedes("field") and not (match.follows("field") and "of" in match["lead"])
     ):
         return None
     return match.becomes(test=replace(_comparison("eq", operand), temporal=True))
-
-
-def _is_year(item: Item) -> bool:
-    return item.text.isdigit() and 1500 <= item["number"] <= 2100
 
 
 @rules.on("in|during|from test")
@@ -377,7 +389,8 @@ def bare_figure(match: Match, _: None) -> Rewritten:
     item = match["number"]
     if "said_unit" in item and "field" in item["said_unit"]:
         return [item.retagged(test=_comparison("eq", item))]
-    if _is_year(item) and match.precedes("layer", "value") and not match.follows("top"):
+    beside_noun = match.precedes("layer", "value") or match.follows("layer", "only", "ones") or match.precedes("only")
+    if is_year(item) and beside_noun and not match.follows("top"):
         return [item.retagged(test=replace(_comparison("eq", item), temporal=True))]
     return None
 
@@ -430,6 +443,11 @@ def owner_category(match: Match, _: None) -> Rewritten:
         return None
     links = [link for link in field.links("field") if not same or (link.layer, link.field) in same]
     return [merged([field, extra], **field.tags | {"field": links})]
+
+
+@rules.on("by stat key=field|measure|unit")
+def by_total(match: Match, _: None) -> Rewritten:
+    return [match["by"], match["key"], match["stat"].retagged(stat=match["stat"]["stat"])]
 
 
 @rules.on("by owner=layer|value key=field|kind", "by pronoun? key=field|layer|measure|how_far|unit|kind|period|count")

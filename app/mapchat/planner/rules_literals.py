@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold
-from mapchat.planner.items import Comparison, Item, Link, merged
+from mapchat.planner.items import DATA_TAGS, Comparison, Item, Link, merged
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linker import Linker
 from mapchat.planner.patterns import Match, Rules
@@ -209,7 +209,7 @@ def word_in_field(match: Match, _: Linker) -> Rewritten:
 @rules.on("text_test or article? word=*")
 def or_other_text(match: Match, _: Linker) -> Rewritten:
     word, test = match["word"], match["text_test"]["test"]
-    if not ("quoted" in word or not word.tags or word.text[0].isupper()):
+    if not ("quoted" in word or word.tags.keys() <= set(DATA_TAGS)) or match.precedes("is", "text", "cmp", "number"):
         return None
     other = Comparison(test.op, _literal(word) or word.text, about=test.about, negate=test.negate)
     return [

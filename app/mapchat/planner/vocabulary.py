@@ -25,6 +25,7 @@ WEAKEST_FIELD = 0.45
 _INDEXED_VALUES = 40_000
 _MOST_PARTIAL_CATEGORIES = 60
 _MOST_NAMES_OFFERED = 12
+_MOST_ADDRESSES = 250
 
 
 def name_key(words: Words) -> Words:
@@ -60,7 +61,7 @@ class ValueIndex:
         for key in self.names:
             for word in set(key):
                 self.names_with[word].append(key)
-        self.words = {word for keys in (self.values, self.names) for key in keys for word in key if word.isalpha()}
+        self.words = {word for keys in (self.values, self.names) for key in keys for word in key if not word.isdigit()}
 
     def _add(self, column: Column, *, is_name: bool) -> None:
         in_parts = column.is_category and 1 < column.distinct <= _MOST_PARTIAL_CATEGORIES and not is_name
@@ -165,7 +166,7 @@ class Vocabulary:
         for field, name in self._fields:
             column = self.layer.columns[field]
             score = max(weight * name.score(wording) for wording, weight in wordings)
-            if score >= WEAKEST_FIELD:
+            if score >= (0.8 if column.is_identifier else WEAKEST_FIELD):
                 # Of two fields that fit as well, one with data beats an empty one or a code.
                 scores[field] = max(scores.get(field, 0), score - 0.03 * column.empty - 0.03 * column.is_identifier)
         label = self.layer.data.label_column
@@ -184,6 +185,19 @@ class Vocabulary:
             for field, values in self.index.parts.get(key, {}).items() if self.own_words.isdisjoint(key) else ():
                 found.setdefault(field, Link(self.layer, PARTIAL * weight, field, tuple(values)))
         return list(found.values())
+
+    def as_street(self, words: Words) -> list[Link]:
+        """ "Main Street", as the addresses that are on it."""
+        key = singulars(name_key(words))
+        if len(key) < 2 or not lexicon().has("street_types", key[-1]) or key[0].isdigit():
+            return []
+        found: dict[str, list[str]] = defaultdict(list)
+        fields = {link.field for link in self.as_field(("address",))}
+        for address, values in self.index.values.items() if fields and key[0] in self.index.words else ():
+            if any(address[at : at + len(key)] == key for at in range(1, len(address))):
+                for field in fields & values.keys():
+                    found[field] += values[field]
+        return [Link(self.layer, SYNONYM, field, tuple(values)) for field, values in found.items() if len(values) <= _MOST_ADDRESSES]
 
     def as_name(self, words: Words) -> list[Link]:
         return self._name_links(name_key(words), 1)

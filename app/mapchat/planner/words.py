@@ -11,7 +11,7 @@ from mapchat.geo.text import fold
 Words = tuple[str, ...]
 
 _WORD = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+|[^\W\d_]+|[<>!=]=|<>|[<>=#%+&]")
-_IRREGULAR = {"people": "person", "feet": "foot", "children": "child", "buses": "bus", "pois": "poi", "atms": "atm"}
+_IRREGULAR = {"people": "person", "feet": "foot", "children": "child", "buses": "bus", "pois": "poi", "movies": "movie"}
 _stemmer = snowballstemmer.stemmer("english")
 _stemmer_lock = threading.Lock()
 
@@ -31,7 +31,7 @@ def singular(word: str) -> str:
 
 def singulars(words: Words) -> Words:
     """For kinds of thing, where a stemmer goes too far: parking is not a park."""
-    return tuple(singular(word).replace("movy", "movie") for word in words if word != "s")
+    return tuple(singular(word) for at, word in enumerate(words) if word != "s" or not at or len(words[at - 1]) == 1)
 
 
 @lru_cache(maxsize=100_000)

@@ -61,7 +61,11 @@ _RANKS = {  # ascending, descending
 def plural_noun(layer: MapLayer) -> str:
     """ "fire stations" for fire_stations; "boundary features" for a name that is not a plural."""
     words = layer.name.replace("_", " ")
-    return words if re.search(r"[^su]s$", words, re.IGNORECASE) else f"{words} features"
+    if re.search(r"[^su]s$", words, re.IGNORECASE):
+        return words
+    label = layer.data.label_column  # polygons that a field named "district" numbers are districts
+    numbered = label is not None and label.numbers is not None and label.name.isalpha() and not label.is_identifier
+    return f"{words} {label.name.lower() if label and numbered and label.name.lower() not in words else 'feature'}s"
 
 
 def singular_noun(layer: MapLayer) -> str:
@@ -89,6 +93,7 @@ class Describer:
             "number" if query.statistic == "count" else f"{STATISTIC_WORDS[query.statistic]} {self.title(query.field)}"
         )
         to = self.target(query.to) if query.to is not None else ""
+        titles = " and ".join(self.title(name) for name in (query.field, *query.more_fields))
         match query.report:
             case "count":
                 text = f"count {subject}"
@@ -99,7 +104,9 @@ class Describer:
             case "groups":
                 text = f"{figure} of {subject}, {self.grouping()}"
             case "distinct" | "field":
-                text = f"{'values of ' * (query.report == 'distinct')}{self.title(query.field)} of {subject}"
+                text = f"{'values of ' * (query.report == 'distinct')}{titles} of {subject}"
+            case "distance" if query.subject.order and query.subject.order.to == query.to:
+                text = f"distance to {subject}"
             case "distance":
                 text = f"distance from {subject} to {to}" if to else f"distance between {subject}"
             case _:
@@ -108,18 +115,27 @@ class Describer:
 
     def grouping(self) -> str:
         query = self._query
+        rank = f", the {'lowest' if query.ascending else 'highest'}" if query.top else ""
+        rank += f" {query.top}" if query.top and query.top > 1 else ""
         if query.per is None:
-            return f"by {query.period + ' of ' if query.period else ''}{self.title(query.group_by)}"
+            return f"by {query.period + ' of ' if query.period else ''}{self.title(query.group_by)}{rank}"
         layer = self.layer(query.steps[query.per])
-        return f"per polygon of {layer.name if layer else self.target(query.per)}"
+        return f"per polygon of {layer.name if layer else self.target(query.per)}{rank}"
 
     def target(self, position: int) -> str:
         return self.step(self._query.steps[position], as_target=True)
 
     def step(self, step: Step, count: int | None = None, *, as_target: bool = False) -> str:
         """The features of a step; with `count`, as "3 hospitals in view ..."."""
-        text = " ".join(filter(None, [self._scope(step, count, as_target), self.tests(step)]))
-        text = " and ".join([text, *(self.step(self._query.steps[other]) for other in step.plus)])
+        others = [self._query.steps[other] for other in step.plus]
+        if others and all((other.scope, self.tests(other), other.name) == (step.scope, self.tests(step), None) for other in others):
+            nouns = [self.noun(each) for each in (step, *others)]
+            text = self._scope(step, count, as_target, noun=f"{', '.join(nouns[:-1])} {'and' if count != 0 else 'or'} {nouns[-1]}")
+            text = f"{text} {self.tests(step)}".strip()
+        else:
+            own = f"{self._scope(step, None if others else count, as_target)} {self.tests(step)}".strip()
+            text = " and ".join([own, *(self.step(other, as_target=as_target) for other in others)])
+            text = f"{count:,} among {text}" if others and count is not None else text
         return f"{text}, {self.order(step)}" if step.order else text
 
     def noun(self, step: Step, count: int | None = None) -> str:
@@ -128,14 +144,14 @@ class Describer:
             return "feature" if count == 1 else "features"
         return singular_noun(layer) if count == 1 else plural_noun(layer)
 
-    def _scope(self, step: Step, count: int | None, as_target: bool) -> str:
+    def _scope(self, step: Step, count: int | None, as_target: bool, noun: str = "") -> str:
         if step.scope == "pin":
             return "the pin"
         if step.scope == "point" and step.coordinates:
             return f"latitude {step.coordinates[1]:.10g}, longitude {step.coordinates[0]:.10g}"
         if step.scope == "step":
             return self.step(self._query.steps[step.ref or 0], count)
-        layer, noun = self.layer(step), self.noun(step, count)
+        layer, noun = self.layer(step), noun or self.noun(step, count)
         lead = "" if count is None else f"{count:,} " if count else "no "
         viewed = "in the earlier view" if step.coordinates else "in view"
         if step.name and layer and count is None:
