@@ -1,6 +1,6 @@
 """Sets aside the clauses that only give a question's occasion."""
 
-from mapchat.planner.items import Item, first
+from mapchat.planner.items import Item, first, merged
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.vocabulary import PARTIAL
 
@@ -23,7 +23,7 @@ _KEPT = ("all", "selected", "same_area", "point", "pin")
 
 def without_preamble(items: list[Item]) -> list[Item]:
     """A clause that holds a number, a comparison or a negation is always kept."""
-    clauses = _clauses(items)
+    clauses = [[_moved(clause)] if _tells_of_a_move(clause) else clause for clause in _clauses(items)]
     main = max(reversed(clauses), key=_weight, default=[])
     kept: list[Item] = []
     for clause in clauses:
@@ -35,12 +35,22 @@ def without_preamble(items: list[Item]) -> list[Item]:
             kept += clause
         elif nouns and not any(map(_is_noun, main)):
             # The subject is in this clause, so only the strange words that lead up to it can go.
-            start = 1 + max((at for at in range(nouns[0]) if not clause[at].tags), default=-1)
+            start = 1 + max((at for at in range(nouns[0]) if not clause[at].tags or "text" in clause[at]), default=-1)
             kept += clause[start:]
         else:
             said = {item.words for item in main}
             kept += [item for item in clause[1:] if item.words not in said and (_is_proper_name(item) or item.any_of(*_KEPT))]
     return kept
+
+
+def _tells_of_a_move(clause: list[Item]) -> bool:
+    """ "Panned over to the east side": the view itself says where to."""
+    opening = next((item for item in clause if "filler" not in item), None)
+    return opening is not None and "moved" in opening and not first(clause, "wh", "count", "instead", "layer", "number")
+
+
+def _moved(clause: list[Item]) -> Item:
+    return merged(clause, now=True)
 
 
 def _is_proper_name(item: Item) -> bool:
@@ -74,7 +84,7 @@ def _clauses(items: list[Item]) -> list[list[Item]]:
     """Sentences; and a comma parts a clause off too if that clause states a purpose."""
     clauses: list[list[Item]] = []
     for at, item in enumerate(items):
-        by_comma = item.pause == "comma" and bool(clauses) and (_is_purpose(clauses[-1]) or _is_purpose(items[at:]))
+        by_comma = item.pause == "comma" and bool(clauses) and (_is_purpose(clauses[-1]) or _tells_of_a_move(clauses[-1]) or _is_purpose(items[at:]))
         if not clauses or item.pause == "stop" or by_comma:
             clauses.append([])
         clauses[-1].append(item)

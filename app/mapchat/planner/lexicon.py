@@ -9,7 +9,9 @@ from itertools import product
 from typing import Any
 
 from mapchat.bundled import RESOURCES
-from mapchat.planner.words import Words, singulars, words_of
+from mapchat.planner.words import Words, singulars, stem, words_of
+
+_VERB_TAGS = {"soft", "count", "sort", "breakdown", "relation", "stat"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Lexicon:
     attributes: dict[Words, list[Words]] = field(default_factory=dict)
     abbreviations: dict[str, list[Words]] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
+    shorthand: dict[str, str] = field(default_factory=dict)
+    by_stem: dict[str, str] = field(default_factory=dict)  # the listed form of a verb
     lists: dict[str, list[Words]] = field(default_factory=dict)
     purposes: list[Words] = field(default_factory=list)
     known_words: set[str] = field(default_factory=set)
@@ -92,7 +96,9 @@ def lexicon() -> Lexicon:
     found.phrases = dict(found.phrases)
     found.things, found.attributes = _synonyms(synonyms.pop("things")), _synonyms(synonyms.pop("attributes"))
     found.abbreviations = {short: expand(long) for short, long in synonyms.pop("abbreviations").items()}
-    found.spellings = synonyms.pop("spellings")
+    found.spellings, found.shorthand = synonyms.pop("spellings"), synonyms.pop("shorthand")
+    verbs = (words[0] for words, tags in found.phrases.items() if len(words) == 1 and tags.keys() & _VERB_TAGS)
+    found.by_stem = {stem(verb): verb for verb in sorted(verbs, key=len, reverse=True)}
     found.lists = {name: expand(phrases) for name, phrases in synonyms.items()}
     found.known_words = {
         word for phrases in (found.phrases, found.things, found.attributes) for p in phrases for word in p

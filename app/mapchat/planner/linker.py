@@ -11,7 +11,7 @@ from mapchat.planner.items import DATA_TAGS, Item, Link
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.tokens import Token, tokenize
 from mapchat.planner.vocabulary import PARTIAL, Vocabulary
-from mapchat.planner.words import Words, commonness, is_english, singular, singulars, words_of
+from mapchat.planner.words import Words, commonness, is_english, singular, singulars, stem, words_of
 from mapchat.project.snapshot import Snapshot
 
 _LONGEST_SPAN = 12
@@ -52,6 +52,9 @@ class Linker:
             if b - a > 1 and b < len(tokens) and tokens[b].tags.keys() & {"number", "date"}:
                 tags.pop("or_more", None)
         self._add_partial_names(tokens, meanings)
+        for at, token in enumerate(tokens):  # another form of a listed verb: "counted", "highlighting"
+            if not meanings[at, at + 1] and len(token.words) == 1 and token.words[0].endswith(("ed", "ing", "s")):
+                meanings[at, at + 1] |= lexicon().phrases.get((lexicon().by_stem.get(stem(token.words[0]), ""),), {})
         return [
             Item(texts[a, b], tokens[a].start, tokens[b - 1].end, _words(tokens[a:b]), meanings[a, b], tokens[a].pause)
             for a, b in _best_cut(len(tokens), meanings)
@@ -108,6 +111,8 @@ class Linker:
                 found["value"] = [
                     link for link in found["value"] if link.score == 1 and words_of(link.values[0])[0] == words[0]
                 ]
+            if words[0] == "in" and len(words) > 1:  # IN_SERVICE
+                found["field"] = [link for link in vocabulary.as_field(words) if link.score > 0.95]
             if schema:
                 found |= {"layer": vocabulary.as_layer(words), "field": vocabulary.as_field(words)}
             for tag, links in found.items():
@@ -153,6 +158,8 @@ class Linker:
 
     def _corrected(self, token: Token) -> Token:
         """Only a word that is neither English nor in the data is taken for a slip of the fingers."""
+        if len(token.words) == 1 and not token.text.isupper() and (meant := lexicon().shorthand.get(token.words[0])):
+            return replace(token, words=(meant,))
         if token.tags or len(token.words) != 1 or not token.words[0].isalpha() or len(word := token.words[0]) < 3:
             return token
         vocabularies = self.vocabularies.values()
@@ -166,7 +173,7 @@ class Linker:
             for typed in {word, singular(word)}
             for other, distance, _ in process.extract(typed, list(pool), scorer=OSA.distance, score_cutoff=most)
             if (other[0] == word[0] or sorted(other) == sorted(typed))
-            and (len(typed) > 4 or len(other) > len(typed) or sorted(other) == sorted(typed))
+            and (len(typed) > 4 or len(other) > len(typed) > 3 or sorted(other) == sorted(typed))
         }
         if not found or (token.text.isupper() and len(word) < 6):
             return token

@@ -34,6 +34,10 @@ def without_courtesies(items: list[Item]) -> list[Item]:
             item = next((item.retagged(**other.tags) for other in reversed(kept) if "field" in other), item)
         if "next" in item and opens and items[at + 1 : at + 2] and items[at + 1].pause:
             item = item.retagged(filler=True)
+        if opens and item.any_of("breakdown", "sort", "command", "count") and not item.any_of("layer", "name"):
+            item = item.retagged(**{tag: meaning for tag, meaning in item.tags.items() if tag not in DATA_TAGS})
+        if "moved" in item and "view" not in item:
+            item = item.retagged(now=True)
         verb = "soft" in item and not opens and item.words[0] not in ("other", "another", "current", "whole", "entire")
         if "soft" in item and "quoted" not in item:
             item = _soft(item, opens=opens and not (at + 1 < len(items) and "of" in items[at + 1] and "field" in item))
@@ -132,6 +136,20 @@ def in_the_view(match: Match, _: None) -> Rewritten:
     if match.follows("nearest", "amount", "how_far") and "in" not in link and "on" not in link:
         return None
     return [replace(match["scope"], pause=match.items[0].pause)]
+
+
+@rules.on("of field")
+def out_of_service(match: Match, _: None) -> Rewritten:
+    field = match["field"]
+    opposite = any(link.field.lower().startswith("in") and link.layer.columns[link.field].yes_no for link in field.links("field"))
+    return [match["of"].retagged(**{"not": True}), field] if opposite and match["of"].words == ("out", "of") else None
+
+
+@rules.on("more noun=layer|value|field than any=layer|value|thing?")
+def more_than_any_other(match: Match, _: None) -> Rewritten:
+    if match.precedes("name", "pronoun", "selected", "stat", "number"):
+        return None
+    return [match["more"].retagged(most="desc" if match["more"]["more"] == "gt" else "asc"), match["noun"]]
 
 
 @rules.on("count field", "field count")

@@ -1,5 +1,6 @@
 """What one layer can be asked about: its name, its fields, their values and its features' names."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapchat.geo.column import Column
+from mapchat.geo.column import MAX_CATEGORIES, Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, name_words
@@ -64,28 +65,25 @@ class ValueIndex:
         self.words = {word for keys in (self.values, self.names) for key in keys for word in key if not word.isdigit()}
 
     def _add(self, column: Column, *, is_name: bool) -> None:
-        in_parts = column.is_category and 1 < column.distinct <= _MOST_PARTIAL_CATEGORIES and not is_name
-        for code, text in enumerate(column.texts.to_pylist()):
-            if not column.usable_texts[code]:
-                continue
-            if is_name:
+        texts = [(code, text) for code, text in enumerate(column.texts.to_pylist()) if column.usable_texts[code]]
+        if is_name:
+            for code, text in texts:
                 self.names[name_key(words_of(text))].append((column.name, code))
-                continue
-            items = (
-                pc.split_pattern_regex(text, LIST_SEPARATORS).as_py() if column.has_lists and column.is_category else []
-            )
-            for item in dict.fromkeys(part.strip() for part in [text, *items]):
-                key = singulars(name_key(words_of(item)))
-                if item not in self.values[key][column.name]:
-                    self.values[key][column.name].append(item)
-            key = singulars(name_key(words_of(text))) if in_parts else ()
-            for part in {key[start:stop] for start in range(len(key)) for stop in range(start + 1, len(key) + 1)} - {
-                key
-            }:
-                self.parts[part][column.name].append(text)
-        for fields in self.parts.values() if in_parts else ():
-            if len(fields.get(column.name, ())) == column.distinct:  # what every value says picks none out
-                del fields[column.name]
+            return
+        wholes = [text.strip() for _, text in texts]
+        items = [item.strip() for text in wholes for item in re.split(LIST_SEPARATORS, text)] if column.has_lists else []
+        repeated = len(set(items)) <= min(MAX_CATEGORIES, len(items) * 0.7) or column.is_category
+        for value in dict.fromkeys([*wholes, *(items if repeated else ())]):
+            self.values[singulars(name_key(words_of(value)))][column.name].append(value)
+        choices = list(dict.fromkeys(items if items and repeated else wholes if column.is_category else ()))
+        parts: dict[Words, list[str]] = defaultdict(list)
+        for value in choices if len(choices) <= _MOST_PARTIAL_CATEGORIES else ():
+            key = singulars(name_key(words_of(value)))
+            for part in {key[start:stop] for start in range(len(key)) for stop in range(start + 1, len(key) + 1)} - {key}:
+                parts[part].append(value)
+        for part, values in parts.items():
+            if len(values) < len(choices):  # what every value says picks none out
+                self.parts[part][column.name] = values
 
 
 def _holds_other_names(column: Column) -> bool:
@@ -163,9 +161,15 @@ class Vocabulary:
             *list(rewordings(meant, lexicon().things))[1:],
             (words, 1),
         ]
+        # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
+        needless = meant[-1] if len(meant) > 1 and lexicon().has("field_endings", singular(meant[-1])) else None
+        shortened = [(wording, weight * 0.98) for wording, weight in rewordings(meant[:-1], lexicon().attributes)] if needless else []
         for field, name in self._fields:
             column = self.layer.columns[field]
             score = max(weight * name.score(wording) for wording, weight in wordings)
+            if (short := max((weight * name.score(wording) for wording, weight in shortened), default=0)) > score:
+                is_figure = column.numbers is not None or column.dates is not None
+                score = short if is_figure != (singular(needless or "") in ("status", "flag", "type", "name")) else score
             if score >= (0.8 if column.is_identifier else WEAKEST_FIELD):
                 # Of two fields that fit as well, one with data beats an empty one or a code.
                 scores[field] = max(scores.get(field, 0), score - 0.03 * column.empty - 0.03 * column.is_identifier)
