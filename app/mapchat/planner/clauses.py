@@ -1,5 +1,7 @@
 """Sets aside the clauses that only give a question's occasion."""
 
+from dataclasses import replace
+
 from mapchat.planner.items import Item, first, merged
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.vocabulary import PARTIAL
@@ -18,29 +20,42 @@ _BINDING = (
     "only",
 )
 _ASKING = ("wh", "count", "how_much", "how_far", "how", "stat", "share", "nearest", "command")
+_REQUESTS = ("i", "we", "can", "could", "would", "please", "give", "show", "tell")
 _KEPT = ("all", "selected", "same_area", "point", "pin")
 
 
 def without_preamble(items: list[Item]) -> list[Item]:
     """A clause that holds a number, a comparison or a negation is always kept."""
-    clauses = [[_moved(clause)] if _tells_of_a_move(clause) else clause for clause in _clauses(items)]
+    clauses = [[merged(clause, now=True)] if _tells_of_a_move(clause) else clause for clause in _clauses(items)]
     main = max(reversed(clauses), key=_weight, default=[])
     kept: list[Item] = []
+    names: list[Item] = []
     for clause in clauses:
         before = clause[0].start < main[0].start
         strange = any(not item.tags for item in clause)
         aside = (before and (strange or _is_purpose(clause, "i", "we", "im"))) or (strange and _is_purpose(clause))
         nouns = [at for at, item in enumerate(clause) if _is_noun(item)]
-        if clause is main or not aside or first(clause, *_BINDING) or (nouns and not before):
+        if clause is main:
+            kept += _about(names, main)
+        elif not aside or first(clause, *_BINDING) or (nouns and not before):
             kept += clause
         elif nouns and not any(map(_is_noun, main)):
             # The subject is in this clause, so only the strange words that lead up to it can go.
-            start = 1 + max((at for at in range(nouns[0]) if not clause[at].tags or "text" in clause[at]), default=-1)
-            kept += clause[start:]
+            lead = (at for at in range(nouns[0]) if not clause[at].tags or "text" in clause[at])
+            kept += clause[1 + max(lead, default=-1) :]
         else:
             said = {item.words for item in main}
-            kept += [item for item in clause[1:] if item.words not in said and (_is_proper_name(item) or item.any_of(*_KEPT))]
+            names += [item for item in clause[1:] if _is_proper_name(item) and item.words not in said]
+            kept += [item for item in clause if item.any_of(*_KEPT)]
     return kept
+
+
+def _about(names: list[Item], main: list[Item]) -> list[Item]:
+    """A name in the preamble is what "it" means; failing that, it is the place or what to measure from."""
+    pronoun = next((item for item in main if item.words in (("it",), ("its",))), None)
+    if pronoun and len(names) == 1:
+        return [replace(names[0], pause="") if item is pronoun else item for item in main]
+    return [*main, *(replace(name, pause="") for name in names)]
 
 
 def _tells_of_a_move(clause: list[Item]) -> bool:
@@ -49,8 +64,7 @@ def _tells_of_a_move(clause: list[Item]) -> bool:
     return opening is not None and "moved" in opening and not first(clause, "wh", "count", "instead", "layer", "number")
 
 
-def _moved(clause: list[Item]) -> Item:
-    return merged(clause, now=True)
+
 
 
 def _is_proper_name(item: Item) -> bool:
@@ -85,7 +99,9 @@ def _clauses(items: list[Item]) -> list[list[Item]]:
     clauses: list[list[Item]] = []
     for at, item in enumerate(items):
         by_comma = item.pause == "comma" and bool(clauses) and (_is_purpose(clauses[-1]) or _tells_of_a_move(clauses[-1]) or _is_purpose(items[at:]))
-        if not clauses or item.pause == "stop" or by_comma:
+        # "For the audit I need ..." has no comma.
+        turns = bool(clauses) and clauses[-1][0].words == ("for",) and "filler" in item and item.words[0] in _REQUESTS
+        if not clauses or item.pause == "stop" or by_comma or turns:
             clauses.append([])
         clauses[-1].append(item)
     return clauses

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mapchat.planner.fields import is_years
 from mapchat.planner.items import DATA_TAGS, NOUN_TAGS, Comparison, Item, Relation, is_year, merged
 from mapchat.planner.patterns import Match, Rules
 from mapchat.planner.vocabulary import PARTIAL
@@ -87,6 +88,20 @@ def that(match: Match, _: None) -> Rewritten:
     ):
         return [item.retagged(relative=True)]
     return None
+
+
+@rules.on("have noun=layer|field")
+def in_which(match: Match, _: None) -> Rewritten:
+    have, noun = match["have"], match["noun"]
+    asks = have.words == ("in", "which") and (match.before is None or match.after is None or match.after.pause)
+    return [have.retagged(**{"in": True}), have.retagged(wh=True), noun] if asks else None
+
+
+@rules.on("ordinal about=field")
+def last_inspected(match: Match, _: None) -> Rewritten:
+    about = match["about"]
+    timed = any(link.layer.columns[link.field].dates is not None or is_years(link.layer.columns[link.field]) for link in about.links("field"))
+    return [replace(about, pause=match["ordinal"].pause)] if match["ordinal"].words == ("last",) and timed and "layer" not in about else None
 
 
 @rules.on("have")
