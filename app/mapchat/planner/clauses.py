@@ -5,6 +5,7 @@ from dataclasses import replace
 from mapchat.planner.items import Item, first, merged
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.vocabulary import PARTIAL
+from mapchat.planner.words import is_english
 
 _BINDING = (
     "number",
@@ -68,7 +69,7 @@ def _tells_of_a_move(clause: list[Item]) -> bool:
 
 
 def _is_proper_name(item: Item) -> bool:
-    return any(map(str.isupper, item.text)) and any(link.score > 0.9 for link in item.links("name"))
+    return (any(map(str.isupper, item.text)) or len(item.words) > 1 or not is_english(item.words[0])) and any(link.score > 0.9 for link in item.links("name"))
 
 
 def _is_noun(item: Item) -> bool:

@@ -13,6 +13,8 @@ from mapchat.planner.binder import GLUE, bind, check_all_used
 from mapchat.planner.clauses import without_preamble
 from mapchat.planner.followups import follow_up, in_same_area
 from mapchat.planner.items import Item, best, first
+from mapchat.planner.fields import unit_in_name
+from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linker import Linker
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import Decline, Plan, missing, not_understood, unclear
@@ -20,7 +22,8 @@ from mapchat.planner.reports import draft_for
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import words_of
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.fields import field_list
+from mapchat.query.fields import COMPUTED_TITLES, field_list
+from mapchat.query.units import base_unit
 
 MAX_WORDS = 120
 
@@ -82,9 +85,24 @@ def _finished(items: list[Item], scene: Scene) -> Draft:
     units = [item[tag] for item in items for tag in ("unit_asked", "unit", "unit_of") if tag in item]
     units += [item["test"].unit for item in items if "test" in item and item["test"].unit]
     asked = first(items, "unit_only")
+    if asked and not _has_measures(draft) and not _in_stored_unit(draft, asked["unit_asked"]):
+        raise not_understood(f"“{asked.text}” asks for a length, an area or a distance, but of what?")
     if units:
         draft.options["unit"] = asked["unit_asked"] if asked else units[0]
     return draft
+
+
+def _has_measures(draft: Draft) -> bool:
+    subject = draft.subject
+    fields = [draft.options.get("field"), subject.order and subject.order.by, subject.order and subject.order.field]
+    stored = draft.options.get("field") and draft.options["field"] not in COMPUTED_TITLES
+    return not stored and bool(draft.to or subject.spatial or any(base_unit(str(field)) for field in fields))
+
+
+def _in_stored_unit(draft: Draft, unit: str) -> bool:
+    """Whether the field asked for says that it is in this unit, as DEPTH_FT does."""
+    field = draft.options.get("field") or (draft.subject.order.by if draft.subject.order else "")
+    return any(lexicon().phrases.get((word,), {}).get("unit") == unit for word in unit_in_name(field))
 
 
 def _tests_the_view(items: list[Item]) -> bool:

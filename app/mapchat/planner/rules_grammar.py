@@ -39,6 +39,8 @@ def without_courtesies(items: list[Item]) -> list[Item]:
             item = item.retagged(**{tag: meaning for tag, meaning in item.tags.items() if tag not in DATA_TAGS})
         if "moved" in item and "view" not in item:
             item = item.retagged(now=True)
+        if (opens and item.words == ("k",)) or (item.words == ("like",) and (opens or item.pause)):
+            item = item.retagged(filler=True)
         verb = "soft" in item and not opens and item.words[0] not in ("other", "another", "current", "whole", "entire")
         if "soft" in item and "quoted" not in item:
             item = _soft(item, opens=opens and not (at + 1 < len(items) and "of" in items[at + 1] and "field" in item))
@@ -128,7 +130,7 @@ def number_two(match: Match, _: None) -> Rewritten:
     return match.becomes(ordinal=int(match["number"]["number"])) if is_position else None
 
 
-@rules.on("by noun=value|name")
+@rules.on("by noun=value|name|test")
 def served_by(match: Match, _: None) -> Rewritten:
     by, noun = match["by"], match["noun"]
     passive = by.words == ("by",) and (by.after_verb or match.follows("field") or not noun.any_of("field", "layer"))

@@ -1,5 +1,7 @@
 """The first rules, which still see every word: numbers, dates, names, and fields with their values."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -26,6 +28,15 @@ def adjective_names_a_field(match: Match, linker: Linker) -> Rewritten:
     if adjective.concept not in ("size", "time") and "field" not in item:
         tags["field"] = linker.fields((adjective.concept,))
     return [item.retagged(**tags)]
+
+
+@rules.on("word=*")
+def unlit(match: Match, linker: Linker) -> Rewritten:
+    """An unknown word that is "un" or "in" before a yes-or-no field is that field's no."""
+    item = match["word"]
+    root = re.sub(r"^(un|in|non)", "", item.words[0]) if len(item.words) == 1 and not item.tags else ""
+    links = [link for link in linker.fields((root,)) if link.score > 0.8 and link.layer.columns[link.field].yes_no] if root and root != item.words[0] else []
+    return [item.retagged(**{"not": True}), item.retagged(field=links)] if links else None
 
 
 @rules.on("number|article scale")
@@ -341,7 +352,7 @@ def apposition(match: Match, _: Linker) -> Rewritten:
         "called" not in name and match.follows("wh", "count", "nearest", "by", "superlative") and noun is match.items[0]
     ):
         return None
-    if "explicit" in noun or (match.get("article") and not match.get("of")):
+    if "explicit" in noun or (match.get("of") and "measure" in noun) or (match.get("article") and not match.get("of")):
         return None
     kept = [link for link in name.links("name") if noun.links("layer", link.layer) or _has_value(link, noun)]
     several = noun.plural and "called" not in name and not (name is match.items[0] and match.follows("and", "or"))
