@@ -45,8 +45,7 @@ def answer_builtin(question: str, snapshot: Snapshot, turns: Sequence[Turn], rec
 def _carried_out(plan: Plan, snapshot: Snapshot, turns: Sequence[Turn], recalled: str) -> Reply:
     if plan.query:
         result = run_query(plan.query, snapshot, partial(earlier_result, turns, snapshot))
-        return computed_reply(
-            plan.query, result, snapshot, turns, plan)
+        return computed_reply(plan.query, result, snapshot, turns, plan)
     match plan.intent:
         case "show" | "hide":
             names = [snapshot.layer(layer).name for layer in plan.layers]

@@ -60,7 +60,8 @@ def _layer_summary(layer: MapLayer, rows: Ints, count: str) -> str:
             facts.append(f"{layer.title(column.name)}: {top}")
         elif "mean" in summary and summary["min"] != summary["max"] and "zip" not in column.name.lower():
             facts.append(
-                f"{layer.title(column.name)} from {number_text(summary['min'], grouped=False)} to {number_text(summary['max'], grouped=False)}"
+                f"{layer.title(column.name)} from {number_text(summary['min'], grouped=False)} to "
+                f"{number_text(summary['max'], grouped=False)}"
             )
     return f"{layer.name}: {count}" + (f" ({'; '.join(facts[:2])})." if facts else ".")
 

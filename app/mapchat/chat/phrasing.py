@@ -63,7 +63,9 @@ class Phraser:
         if yes_or_no and (self._count or not result.unusable):
             self.out.add("Yes." if self._count else "Not in view." if result.outside_view else "No.")
         if place := place_cut_by_view(query, result):
-            self.out.sentence(f"{self._count:,} in view, {self._count + (result.outside_view or 0):,} in all of {place}.")
+            self.out.sentence(
+                f"{self._count:,} in view, {self._count + (result.outside_view or 0):,} in all of {place}."
+            )
         reports = {
             "statistic": self._statistic,
             "share": self._share,
@@ -98,7 +100,10 @@ class Phraser:
             (x,), (y,) = layer.shapes.centers(np.array([row]))
             self.out.sentence("")
             self.out.feature(layer, row)
-            self.out.add(f" ({layer.name}) " + (f"is at latitude {y:.5f}, longitude {x:.5f}." if np.isfinite(x) else "has no position."))
+            self.out.add(
+                f" ({layer.name}) "
+                + (f"is at latitude {y:.5f}, longitude {x:.5f}." if np.isfinite(x) else "has no position.")
+            )
             return
         else:
             self.out.sentence(_capitalised(self._subject()))
@@ -167,13 +172,17 @@ class Phraser:
         figures = " of ".join(self._figure(number, base_unit(query.field)) for number in (result.part, result.whole))
         measure = f" {self._describer.title(query.field)}" if query.field else ""
         self.out.sentence(
-            f"{self._figure(result.value, '%')} ({figures}{measure}): {self._subject()}, out of {whole.removeprefix('the ')}."
+            f"{self._figure(result.value, '%')} ({figures}{measure}): {self._subject()}, out of "
+            f"{whole.removeprefix('the ')}."
         )
 
     def _groups(self) -> None:
         query, result = self._query, self._result
         if query.report == "distinct":
-            lead = f"{len(result.groups):,} distinct value{'s' * (len(result.groups) != 1)} of {self._describer.title(query.field)} among {self._subject()}"
+            lead = (
+                f"{len(result.groups):,} distinct value{'s' * (len(result.groups) != 1)} of "
+                f"{self._describer.title(query.field)} among {self._subject()}"
+            )
         else:
             figure = (
                 ""
@@ -204,7 +213,8 @@ class Phraser:
         self.out.sentence(f"The {titles} of ")
         self.out.feature(layer, row)
         self.out.add(
-            f" ({layer.name}) is {self._cell(layer, str(query.field), int(rows[column.present[rows]][0]) if column else row)}."
+            f" ({layer.name}) is "
+            f"{self._cell(layer, str(query.field), int(rows[column.present[rows]][0]) if column else row)}."
         )
 
     def _details(self) -> None:
@@ -221,7 +231,8 @@ class Phraser:
         self.out.sentence("")
         self.out.feature(layer, row)
         self.out.add(
-            f" ({layer.name}{f', the first of {self._count} parts' * (self._count > 1)}): {'; '.join(facts) or 'no other attributes'}."
+            f" ({layer.name}{f', the first of {self._count} parts' * (self._count > 1)}): "
+            f"{'; '.join(facts) or 'no other attributes'}."
         )
 
     def _distance(self) -> None:
@@ -244,7 +255,8 @@ class Phraser:
         query, result = self._query, self._result
         if result.outside_view:
             self.out.sentence(
-                f"{result.outside_view:,} {'more ' * bool(self._count)}{'is' if result.outside_view == 1 else 'are'} outside the view."
+                f"{result.outside_view:,} "
+                f"{'more ' * bool(self._count)}{'is' if result.outside_view == 1 else 'are'} outside the view."
             )
         if result.clipped:
             self.out.sentence("Only the parts inside the view or the place are measured.")

@@ -95,12 +95,7 @@ def _listed(
     return listed
 
 
-def computed_reply(
-    query: Query,
-    result: Result,
-    snapshot: Snapshot,
-    turns: Sequence[Turn],
-    plan: Plan) -> Reply:
+def computed_reply(query: Query, result: Result, snapshot: Snapshot, turns: Sequence[Turn], plan: Plan) -> Reply:
     command = "" if plan.intent == "query" else plan.intent
     text = Phraser(query, result, snapshot).answer(command, yes_or_no=plan.yes_or_no)
     before = None if command else _same_question_elsewhere(query, snapshot, turns)

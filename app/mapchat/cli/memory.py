@@ -53,7 +53,10 @@ def _described(session: Session, *, whole: bool) -> dict[str, Any]:
 
 
 def _heading(session: Session) -> str:
-    return f"Session {session.id}: {counted(len(session.turns), 'turn')}, last used {humanize.naturaltime(session.updated_at)}"
+    return (
+        f"Session {session.id}: {counted(len(session.turns), 'turn')}, last used "
+        f"{humanize.naturaltime(session.updated_at)}"
+    )
 
 
 @click.group()

@@ -65,7 +65,8 @@ def read(path: Path, source: Source) -> Layer:
     layout, columns = table.layout, table.columns
     if not table.has_positions:
         raise TableLayoutError(
-            f"{path.name} has no coordinate columns that MapChat can find among: {', '.join(list(columns)[:12])[:300]}. "
+            f"{path.name} has no coordinate columns that MapChat can find among: "
+            f"{', '.join(list(columns)[:12])[:300]}. "
             "It needs latitude and longitude, X and Y, or WKT. Addresses have to be geocoded first."
         )
     if layout.geometry and positions.holds_shapes(columns[layout.geometry]):

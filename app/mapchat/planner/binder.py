@@ -169,7 +169,8 @@ class _Binder:
             )
             if not inward and head.phrase.kind != Kind.POLYGON:
                 raise not_understood(
-                    f"I cannot tell how {head.phrase.layer.name if head.phrase.layer else 'those'} and {place.name or 'those features'} are meant to go together. Try “within 100 m of”."
+                    f"I cannot tell how {head.phrase.layer.name if head.phrase.layer else 'those'} and "
+                    f"{place.name or 'those features'} are meant to go together. Try “within 100 m of”."
                 )
             head.phrase.spatial.append((Spatial(relation="inside" if inward else "contains", to=0), place))
         others, head.phrase.plus = head.phrase.plus, []
@@ -428,7 +429,8 @@ class _Binder:
             for distance in ("50 m", "500 m")
         ]
         raise missing(
-            f"No polygon is called “{item.text}”, and no field of {layer.name if layer else 'those features'} has that value.",
+            f"No polygon is called “{item.text}”, and no field of {layer.name if layer else 'those features'} has "
+            f"that value.",
             choices if "name" in item else [],
         )
 
@@ -538,7 +540,8 @@ def _fitted(kind: str, subject: Phrase, target: Phrase, item: Item) -> str:
     holder = {"inside": target, "wholly_inside": target, "contains": subject}.get(kind)
     if holder and (holder.kind in (Kind.POINT, Kind.LINE) or holder.scope in ("point", "pin")):
         raise not_understood(
-            f"“{item.text}” needs a polygon, and {holder.name or (holder.layer.name if holder.layer else 'a point')} is not one. Try a distance, such as “within 200 m of”."
+            f"“{item.text}” needs a polygon, and "
+            f"{holder.name or (holder.layer.name if holder.layer else 'a point')} is not one. Try a distance, such as “within 200 m of”."
         )
     if kind in ("borders", "crosses") and Kind.POINT in kinds and (kind == "borders" or Kind.POLYGON not in kinds):
         raise not_understood(f"“{item.text}” does not apply to points. Try a distance, such as “within 200 m of”.")

@@ -65,11 +65,10 @@ def _tells_of_a_move(clause: list[Item]) -> bool:
     return opening is not None and "moved" in opening and not first(clause, "wh", "count", "instead", "layer", "number")
 
 
-
-
-
 def _is_proper_name(item: Item) -> bool:
-    return (any(map(str.isupper, item.text)) or len(item.words) > 1 or not is_english(item.words[0])) and any(link.score > 0.9 for link in item.links("name"))
+    return (any(map(str.isupper, item.text)) or len(item.words) > 1 or not is_english(item.words[0])) and any(
+        link.score > 0.9 for link in item.links("name")
+    )
 
 
 def _is_noun(item: Item) -> bool:
@@ -99,7 +98,11 @@ def _clauses(items: list[Item]) -> list[list[Item]]:
     """Sentences; and a comma parts a clause off too if that clause states a purpose."""
     clauses: list[list[Item]] = []
     for at, item in enumerate(items):
-        by_comma = item.pause == "comma" and bool(clauses) and (_is_purpose(clauses[-1]) or _tells_of_a_move(clauses[-1]) or _is_purpose(items[at:]))
+        by_comma = (
+            item.pause == "comma"
+            and bool(clauses)
+            and (_is_purpose(clauses[-1]) or _tells_of_a_move(clauses[-1]) or _is_purpose(items[at:]))
+        )
         # "For the audit I need ..." has no comma.
         turns = bool(clauses) and clauses[-1][0].words == ("for",) and "filler" in item and item.words[0] in _REQUESTS
         if not clauses or item.pause == "stop" or by_comma or turns:

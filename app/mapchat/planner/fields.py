@@ -67,7 +67,8 @@ def field_of(item: Item, layer: MapLayer, scene: Scene, *, wanted: str = "any") 
         if item.any_of("measure", "unit") or concept in ("size", "length"):
             made_of = layer.data.geometry_type.lower().removesuffix("string")
             raise missing(
-                f"“{item.text}” cannot be measured on {layer.name}, which is made of {made_of}s. Its fields are: {field_list(layer)}."
+                f"“{item.text}” cannot be measured on {layer.name}, which is made of {made_of}s. "
+                f"Its fields are: {field_list(layer)}."
             )
         raise no_such_field(layer, item.text)
     return _one_of(fitting, item, scene, replaces=not concept)

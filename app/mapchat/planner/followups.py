@@ -70,14 +70,19 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
         and not first(content, "pronoun")
     ):
         if (
-            not ((marked and not first(items, "ones")) or first(items, "now", "unit_only", "all") or (content and previous))
+            not (
+                (marked and not first(items, "ones"))
+                or first(items, "now", "unit_only", "all")
+                or (content and previous)
+            )
             and not (len(items) == 1 and "view" in items[0])
             and items
         ):
             return None
         if previous is None:
             raise unclear(
-                "There is no earlier question to run again. Ask about a layer, such as “How many are in view?” with its name."
+                "There is no earlier question to run again. "
+                "Ask about a layer, such as “How many are in view?” with its name."
             )
         draft = _again(previous, scene, keep_view=bool(first(items, "unit_only")))
         if first(items, "unit_only") and previous.answer.unit is None and previous.figure_field is None:
@@ -124,7 +129,11 @@ def _further(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
     if "next" in word and subject.limit:
         subject.skip, subject.limit = subject.skip + subject.limit, count
         return draft
-    if draft.options["report"] in ("groups", "distinct") and word.tags.get("concept", "size") == "size" and "next" not in word:
+    if (
+        draft.options["report"] in ("groups", "distinct")
+        and word.tags.get("concept", "size") == "size"
+        and "next" not in word
+    ):
         if draft.options["report"] == "distinct":
             draft.options |= {"report": "groups", "group_by": draft.options["field"], "field": None}
         draft.options |= {"top": count, "ascending": not means_more(word)}

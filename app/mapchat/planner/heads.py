@@ -174,7 +174,12 @@ class HeadFinder:
                 earlier = [
                     other
                     for other in self._items[:at]
-                    if other.any_of("layer", "value", "name") and not other.any_of("thing", "explicit") and ("field" not in other or ("layer" in other and (other.plural or bool(first(self._items[:at], "and")))))
+                    if other.any_of("layer", "value", "name")
+                    and not other.any_of("thing", "explicit")
+                    and (
+                        "field" not in other
+                        or ("layer" in other and (other.plural or bool(first(self._items[:at], "and"))))
+                    )
                 ]
                 layers = self._scene.layers_of(item)
                 elsewhere = layers and all(

@@ -83,9 +83,15 @@ class Linker:
         only_grammar = bool(singles) and all(
             single and not (single.keys() - _WEAK) & set(DATA_TAGS) and _GRAMMAR & single.keys() for single in singles
         )
-        only_numbers = all("number" in t.tags or t.words in ((), ("#",), ("the",), ("no",), ("number",), ("and",)) for t in tokens)
+        only_numbers = all(
+            "number" in t.tags or t.words in ((), ("#",), ("the",), ("no",), ("number",), ("and",)) for t in tokens
+        )
         # A lone letter is a value only beside its field, which a rule sees to.
-        if only_grammar or only_numbers or (alone and len(tokens[0].text) == 1 and tokens[0].text.isascii() and "unit" not in tags):
+        if (
+            only_grammar
+            or only_numbers
+            or (alone and len(tokens[0].text) == 1 and tokens[0].text.isascii() and "unit" not in tags)
+        ):
             return tags
         edges = [singles[0], singles[-1]] if singles else []
         schema = (
@@ -97,7 +103,10 @@ class Linker:
             {"of", "article", "is", "have", "in"} & s.keys() for s in edges
         )
         for vocabulary in self.vocabularies.values():
-            found = {"name": vocabulary.as_name(words), "value": vocabulary.as_value(words) or vocabulary.as_street(words)}
+            found = {
+                "name": vocabulary.as_name(words),
+                "value": vocabulary.as_value(words) or vocabulary.as_street(words),
+            }
             if any({"and", "article"} & edge.keys() for edge in edges[1:]) or any("and" in edge for edge in edges[:1]):
                 found = {
                     tag: [

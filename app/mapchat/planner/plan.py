@@ -11,9 +11,9 @@ from mapchat.errors import MapChatError
 from mapchat.planner import rules_grammar, rules_literals
 from mapchat.planner.binder import GLUE, bind, check_all_used
 from mapchat.planner.clauses import without_preamble
+from mapchat.planner.fields import unit_in_name
 from mapchat.planner.followups import follow_up, in_same_area
 from mapchat.planner.items import Item, best, first
-from mapchat.planner.fields import unit_in_name
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linker import Linker
 from mapchat.planner.phrase import Draft, Phrase
@@ -208,7 +208,8 @@ def _unknown_words(unknown: list[Item], items: list[Item], scene: Scene, *, offe
     choices = _rewordings(spans, items, scene) if offer else []
     if len(layers) == 1:
         return missing(
-            f"Nothing in the data matches {words}: no layer, field, value or place. The fields of {layers[0].name} are: {field_list(layers[0])}.",
+            f"Nothing in the data matches {words}: no layer, field, value or place. "
+            f"The fields of {layers[0].name} are: {field_list(layers[0])}.",
             choices,
         )
     names = ", ".join(layer.name for layer in scene.snapshot.layers) or "none"

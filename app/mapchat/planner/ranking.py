@@ -27,7 +27,17 @@ def apply_ranking(phrase: Phrase, rest: list[Item], scene: Scene, *, as_target: 
     if lead and "best" in lead and _groups_by_category(phrase, rest) and not first(rest, "top", "number"):
         return  # "maximum beds by type" is a statistic
     group = first(rest, "group")
-    if group and not lead and not first(rest, "top") and _groups_by_category(phrase, rest) and (group.words[0] != "by" or not first(rest, "sort", "alphabetical") or first(rest, "count", "stat", "breakdown")):
+    if (
+        group
+        and not lead
+        and not first(rest, "top")
+        and _groups_by_category(phrase, rest)
+        and (
+            group.words[0] != "by"
+            or not first(rest, "sort", "alphabetical")
+            or first(rest, "count", "stat", "breakdown")
+        )
+    ):
         return  # "per city, highest first" orders the groups
     sort = next(
         (
@@ -51,7 +61,8 @@ def apply_ranking(phrase: Phrase, rest: list[Item], scene: Scene, *, as_target: 
         scene,
         by_name=bool(alphabetical),
         near_first=bool(direction and direction["direction"] == "near"),
-        sorting=bool(sort or direction))
+        sorting=bool(sort or direction),
+    )
     if top and not (lead and "ranked" not in lead):
         order = order.model_copy(update={"descending": top["top"] == "desc"})
     number, ordinal = take("number"), take("ordinal")
@@ -165,7 +176,11 @@ def _order(
     if group and key:
         if lead and not _is_figure(key, phrase) and (key.any_of("layer", "kind") or key.links("field", layer)):
             raise not_understood(f"I cannot rank within each group (“{group.text}”). Ask about one group at a time.")
-        rest[:] = [item for item in rest if item is not group and not (item.tags.get("stat") == "sum" and item.start > group.start)]
+        rest[:] = [
+            item
+            for item in rest
+            if item is not group and not (item.tags.get("stat") == "sum" and item.start > group.start)
+        ]
         field = field_of(key, layer, scene, wanted="figure")
         column = layer.columns.get(field)
         textual = column is not None and column.numbers is None and column.dates is None
@@ -262,6 +277,7 @@ def _anchor(phrase: Phrase, rest: list[Item], scene: Scene) -> Phrase:
         "the centre of the view",
     )
     raise unclear(
-        f"{lead.text.capitalize() or 'Nearest'} to what? Name a feature, select one, or right-click the map to drop a pin.",
+        f"{lead.text.capitalize() or 'Nearest'} to what? Name a feature, select one, or right-click the map to "
+        f"drop a pin.",
         [choice],
     )

@@ -85,7 +85,12 @@ class _Reporter:
         ):
             self._each, group = True, None  # "beds per hospital"
         figures = self._figures()
-        if first(self._rest, "top", "sort") and figures and figures[0].plural and figures[0].start < (group or figures[-1]).start:
+        if (
+            first(self._rest, "top", "sort")
+            and figures
+            and figures[0].plural
+            and figures[0].start < (group or figures[-1]).start
+        ):
             # In "top 3 owners by beds" the groups come first, and "by" names their figure.
             by = [group["group"]] if group and "count" not in group["group"] else []
             group, figures = figures[0].retagged(group=figures[0]), figures[1:] + by
@@ -112,7 +117,11 @@ class _Reporter:
             if stat and stat["stat"] != "sum":
                 raise unclear(f"The {stat.text} of what? Name a field.")
             if count and "how_much" in count and subject.kind in (Kind.LINE, Kind.POLYGON):
-                return {"report": "statistic", "statistic": "sum", "field": AREA if subject.kind == Kind.POLYGON else LENGTH}
+                return {
+                    "report": "statistic",
+                    "statistic": "sum",
+                    "field": AREA if subject.kind == Kind.POLYGON else LENGTH,
+                }
             if distinct and count and subject.kind == Kind.LINE and subject.layer and subject.layer.data.label_column:
                 return {"report": "distinct", "field": subject.layer.data.label_column.name}
             return {

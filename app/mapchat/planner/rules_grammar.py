@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mapchat.planner.fields import is_years
-from mapchat.planner.items import DATA_TAGS, NOUN_TAGS, Comparison, Item, Relation, is_year, merged
+from mapchat.planner.items import DATA_TAGS, NOUN_TAGS, Comparison, Item, Relation, is_year, means_more, merged
 from mapchat.planner.patterns import Match, Rules
 from mapchat.planner.vocabulary import PARTIAL
 
@@ -102,8 +102,15 @@ def in_which(match: Match, _: None) -> Rewritten:
 @rules.on("ordinal about=field")
 def last_inspected(match: Match, _: None) -> Rewritten:
     about = match["about"]
-    timed = any(link.layer.columns[link.field].dates is not None or is_years(link.layer.columns[link.field]) for link in about.links("field"))
-    return [replace(about, pause=match["ordinal"].pause)] if match["ordinal"].words == ("last",) and timed and "layer" not in about else None
+    timed = any(
+        link.layer.columns[link.field].dates is not None or is_years(link.layer.columns[link.field])
+        for link in about.links("field")
+    )
+    return (
+        [replace(about, pause=match["ordinal"].pause)]
+        if match["ordinal"].words == ("last",) and timed and "layer" not in about
+        else None
+    )
 
 
 @rules.on("have")
@@ -130,13 +137,6 @@ def number_two(match: Match, _: None) -> Rewritten:
     return match.becomes(ordinal=int(match["number"]["number"])) if is_position else None
 
 
-@rules.on("by noun=value|name|test")
-def served_by(match: Match, _: None) -> Rewritten:
-    by, noun = match["by"], match["noun"]
-    passive = by.words == ("by",) and (by.after_verb or match.follows("field") or not noun.any_of("field", "layer"))
-    return [by.retagged(on=True), noun] if passive and not (noun.any_of("field", "layer") and not by.after_verb) else None
-
-
 @rules.on("there")
 def there(match: Match, _: None) -> Rewritten:
     item = match["there"]
@@ -158,7 +158,9 @@ def in_the_view(match: Match, _: None) -> Rewritten:
 @rules.on("of field")
 def out_of_service(match: Match, _: None) -> Rewritten:
     field = match["field"]
-    opposite = any(link.field.lower().startswith("in") and link.layer.columns[link.field].yes_no for link in field.links("field"))
+    opposite = any(
+        link.field.lower().startswith("in") and link.layer.columns[link.field].yes_no for link in field.links("field")
+    )
     return [match["of"].retagged(**{"not": True}), field] if opposite and match["of"].words == ("out", "of") else None
 
 
@@ -478,6 +480,25 @@ def owner_category(match: Match, _: None) -> Rewritten:
         return None
     links = [link for link in field.links("field") if not same or (link.layer, link.field) in same]
     return [merged([field, extra], **field.tags | {"field": links})]
+
+
+@rules.on("by noun=value|name|test")
+def served_by(match: Match, _: None) -> Rewritten:
+    by, noun = match["by"], match["noun"]
+    passive = by.words == ("by",) and (by.after_verb or match.follows("field") or not noun.any_of("field", "layer"))
+    return (
+        [by.retagged(on=True), noun] if passive and not (noun.any_of("field", "layer") and not by.after_verb) else None
+    )
+
+
+@rules.on("rank=nearest|superlative|best|most ones? ordinal")
+def nearest_first(match: Match, _: None) -> Rewritten:
+    rank = match["rank"]
+    if match["ordinal"].words != ("first",) or (match.after and not match.after.pause):
+        return None
+    return match.becomes(
+        direction="near" if rank.tags.get("nearest") == "asc" else "desc" if means_more(rank) else "asc"
+    )
 
 
 @rules.on("by stat key=field|measure|unit")

@@ -10,6 +10,7 @@ from mapchat.geo.text import fold
 from mapchat.planner.items import DATA_TAGS, Comparison, Item, Link, merged
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linker import Linker
+from mapchat.planner.names import places_in
 from mapchat.planner.patterns import Match, Rules
 from mapchat.planner.plans import missing, unclear
 from mapchat.planner.vocabulary import PARTIAL
@@ -35,7 +36,11 @@ def unlit(match: Match, linker: Linker) -> Rewritten:
     """An unknown word that is "un" or "in" before a yes-or-no field is that field's no."""
     item = match["word"]
     root = re.sub(r"^(un|in|non)", "", item.words[0]) if len(item.words) == 1 and not item.tags else ""
-    links = [link for link in linker.fields((root,)) if link.score > 0.8 and link.layer.columns[link.field].yes_no] if root and root != item.words[0] else []
+    links = (
+        [link for link in linker.fields((root,)) if link.score > 0.8 and link.layer.columns[link.field].yes_no]
+        if root and root != item.words[0]
+        else []
+    )
     return [item.retagged(**{"not": True}), item.retagged(field=links)] if links else None
 
 
@@ -63,6 +68,17 @@ def worded_date(match: Match, _: Linker) -> Rewritten:
     if not 1000 <= year <= 2999 or (day and not (digits and 1 <= int(digits) <= 31 and len(day.text) <= 4)):
         return None
     return match.becomes(date=f"{year:.0f}-{match['month']['month']:02}" + (f"-{int(digits):02}" if day else ""))
+
+
+@rules.on("month day=number|ordinal? and|to date", "day=number|ordinal month and|to date")
+def date_without_its_year(match: Match, _: Linker) -> Rewritten:
+    """ "March 1 to June 30, 2024" """
+    day, last = match.get("day"), match["date"]["date"]
+    digits = "".join(filter(str.isdigit, day.text)) if day else ""
+    if last is None or (day and not (digits and 1 <= int(digits) <= 31)):
+        return None
+    date = f"{last[:4]}-{match['month']['month']:02}" + (f"-{int(digits):02}" if day else "")
+    return [merged([match["month"], day], date=date), *match.items[-2:]] if date <= last else None
 
 
 @rules.on("date")
@@ -355,6 +371,8 @@ def apposition(match: Match, _: Linker) -> Rewritten:
     if "explicit" in noun or (match.get("of") and "measure" in noun) or (match.get("article") and not match.get("of")):
         return None
     kept = [link for link in name.links("name") if noun.links("layer", link.layer) or _has_value(link, noun)]
+    if match.precedes("count") and places_in(name):
+        return None
     several = noun.plural and "called" not in name and not (name is match.items[0] and match.follows("and", "or"))
     if not kept or (several and (any(link.score <= 0.9 for link in kept) or "value" in name or noun is match.items[0])):
         return None

@@ -71,7 +71,9 @@ class ValueIndex:
                 self.names[name_key(words_of(text))].append((column.name, code))
             return
         wholes = [text.strip() for _, text in texts]
-        items = [item.strip() for text in wholes for item in re.split(LIST_SEPARATORS, text)] if column.has_lists else []
+        items = (
+            [item.strip() for text in wholes for item in re.split(LIST_SEPARATORS, text)] if column.has_lists else []
+        )
         repeated = len(set(items)) <= min(MAX_CATEGORIES, len(items) * 0.7) or column.is_category
         for value in dict.fromkeys([*wholes, *(items if repeated else ())]):
             self.values[singulars(name_key(words_of(value)))][column.name].append(value)
@@ -79,7 +81,9 @@ class ValueIndex:
         parts: dict[Words, list[str]] = defaultdict(list)
         for value in choices if len(choices) <= _MOST_PARTIAL_CATEGORIES else ():
             key = singulars(name_key(words_of(value)))
-            for part in {key[start:stop] for start in range(len(key)) for stop in range(start + 1, len(key) + 1)} - {key}:
+            for part in {key[start:stop] for start in range(len(key)) for stop in range(start + 1, len(key) + 1)} - {
+                key
+            }:
                 parts[part].append(value)
         for part, values in parts.items():
             if len(values) < len(choices):  # what every value says picks none out
@@ -163,13 +167,19 @@ class Vocabulary:
         ]
         # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
         needless = meant[-1] if len(meant) > 1 and lexicon().has("field_endings", singular(meant[-1])) else None
-        shortened = [(wording, weight * 0.98) for wording, weight in rewordings(meant[:-1], lexicon().attributes)] if needless else []
+        shortened = (
+            [(wording, weight * 0.98) for wording, weight in rewordings(meant[:-1], lexicon().attributes)]
+            if needless
+            else []
+        )
         for field, name in self._fields:
             column = self.layer.columns[field]
             score = max(weight * name.score(wording) for wording, weight in wordings)
             if (short := max((weight * name.score(wording) for wording, weight in shortened), default=0)) > score:
                 is_figure = column.numbers is not None or column.dates is not None
-                score = short if is_figure != (singular(needless or "") in ("status", "flag", "type", "name")) else score
+                score = (
+                    short if is_figure != (singular(needless or "") in ("status", "flag", "type", "name")) else score
+                )
             if score >= (0.8 if column.is_identifier else WEAKEST_FIELD):
                 # Of two fields that fit as well, one with data beats an empty one or a code.
                 scores[field] = max(scores.get(field, 0), score - 0.03 * column.empty - 0.03 * column.is_identifier)
@@ -201,7 +211,11 @@ class Vocabulary:
             if any(address[at : at + len(key)] == key for at in range(1, len(address))):
                 for field in fields & values.keys():
                     found[field] += values[field]
-        return [Link(self.layer, SYNONYM, field, tuple(values)) for field, values in found.items() if len(values) <= _MOST_ADDRESSES]
+        return [
+            Link(self.layer, SYNONYM, field, tuple(values))
+            for field, values in found.items()
+            if len(values) <= _MOST_ADDRESSES
+        ]
 
     def as_name(self, words: Words) -> list[Link]:
         return self._name_links(name_key(words), 1)

@@ -128,9 +128,13 @@ class Describer:
     def step(self, step: Step, count: int | None = None, *, as_target: bool = False) -> str:
         """The features of a step; with `count`, as "3 hospitals in view ..."."""
         others = [self._query.steps[other] for other in step.plus]
-        if others and all((other.scope, self.tests(other), other.name) == (step.scope, self.tests(step), None) for other in others):
+        if others and all(
+            (other.scope, self.tests(other), other.name) == (step.scope, self.tests(step), None) for other in others
+        ):
             nouns = [self.noun(each) for each in (step, *others)]
-            text = self._scope(step, count, as_target, noun=f"{', '.join(nouns[:-1])} {'and' if count != 0 else 'or'} {nouns[-1]}")
+            text = self._scope(
+                step, count, as_target, noun=f"{', '.join(nouns[:-1])} {'and' if count != 0 else 'or'} {nouns[-1]}"
+            )
             text = f"{text} {self.tests(step)}".strip()
         else:
             own = f"{self._scope(step, None if others else count, as_target)} {self.tests(step)}".strip()

@@ -18,7 +18,10 @@ from mapchat.ui.map_controller import MapController
 from mapchat.ui.workers import Worker
 
 _PRUNE_EVERY_MS = (250, 15_000)  # a tenth of the TTL, within these bounds
-_WELCOME = "Ask about what is on the map. Answers cover the current view and the selection, and you can follow up with “those”."
+_WELCOME = (
+    "Ask about what is on the map. "
+    "Answers cover the current view and the selection, and you can follow up with “those”."
+)
 _NO_LAYERS = "Drop a data file on the window, or choose File › Add Layer. Then ask about it here."
 
 
