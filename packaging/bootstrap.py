@@ -94,7 +94,8 @@ def ensure_system_libraries() -> None:
 def ensure_venv() -> None:
     """Install again only when the dependencies, the interpreter or the checkout's place have changed."""
     interpreter = f"{sys.version} {ROOT}"
-    wanted = f"{interpreter}\n{hashlib.sha256((ROOT / 'pyproject.toml').read_bytes() + CONSTRAINTS.read_bytes()).hexdigest()}"
+    dependencies = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes()).hexdigest()
+    wanted = f"{interpreter}\n{dependencies}"
     stamp = VENV / "bootstrap.stamp"
     found = stamp.read_text(encoding="utf-8") if stamp.exists() else ""
     if found == wanted:

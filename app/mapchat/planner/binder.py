@@ -541,7 +541,8 @@ def _fitted(kind: str, subject: Phrase, target: Phrase, item: Item) -> str:
     if holder and (holder.kind in (Kind.POINT, Kind.LINE) or holder.scope in ("point", "pin")):
         raise not_understood(
             f"“{item.text}” needs a polygon, and "
-            f"{holder.name or (holder.layer.name if holder.layer else 'a point')} is not one. Try a distance, such as “within 200 m of”."
+            f"{holder.name or (holder.layer.name if holder.layer else 'a point')} is not one. "
+            f"Try a distance, such as “within 200 m of”."
         )
     if kind in ("borders", "crosses") and Kind.POINT in kinds and (kind == "borders" or Kind.POLYGON not in kinds):
         raise not_understood(f"“{item.text}” does not apply to points. Try a distance, such as “within 200 m of”.")

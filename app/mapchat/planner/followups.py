@@ -239,6 +239,8 @@ def _changed(draft: Draft, content: list[Item], items: list[Item], scene: Scene)
         scene,
     )
     fresh = bound.phrase
+    if fresh.layer is None:
+        raise not_understood("I cannot tell which part of the earlier question that is to replace. Ask it in full.")
     if first(bound.rest, *FIGURE_TAGS) and not all(item.any_of(*GLUE) for item in bound.rest):
         return report_on(bound, scene)
     check_all_used(bound.rest)

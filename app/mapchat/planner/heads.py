@@ -370,6 +370,13 @@ class HeadFinder:
             and not item.any_of("name", "field", "soft", "thing", "layer")
             and not any(item.links("value", layer) for layer in layers if layer.shapes.kind == Kind.POLYGON)
         ]
+        if (
+            nouns
+            and places_in(name)
+            and first(self._items, "count")
+            and not any(noun.links("layer", places_in(name)[0].layer) for noun in nouns)
+        ):
+            return None
         anchors = first(self._items, "nearest") and not any(item["rel"].kind == "nearest" for item in self._relations)
         if anchors and (nouns or values):
             return None
@@ -477,6 +484,8 @@ class HeadFinder:
         links = [link for link in item.links("field") if not link.layer.columns[link.field].empty] or item.links(
             "field"
         )
+        if not links:
+            raise missing(f"No layer has a field for “{item.text}”. The layers are: {_layer_list(self._scene)}.")
         if _counts_people(item):
             census = {word for words in lexicon().lists["census_units"] for word in words}
             vocabularies = self._scene.linker.vocabularies

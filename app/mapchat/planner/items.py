@@ -77,7 +77,7 @@ def means_more(item: Item) -> bool:
     """Whether a ranking word wants the greatest first."""
     if "superlative" in item:
         return bool(item["superlative"].more)
-    return next(item[tag] for tag in ("common", "most", "best", "top", "nearest") if tag in item) == "desc"
+    return str(next(item[tag] for tag in ("common", "most", "best", "top", "nearest") if tag in item)) == "desc"
 
 
 def best(links: Sequence[Link], margin: float = 0.011) -> list[Link]:

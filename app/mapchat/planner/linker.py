@@ -32,16 +32,16 @@ class Linker:
     def fields(self, words: Words) -> list[Link]:
         return [link for vocabulary in self.vocabularies.values() for link in vocabulary.as_field(words)]
 
-    def has_unindexed(self) -> bool:
-        return any(vocabulary.index.unindexed for vocabulary in self.vocabularies.values())
-
-    def link(self, question: str, *, scan: bool = False) -> list[Item]:
-        """With `scan`, fields that are too large to index are searched too."""
+    def link(self, question: str) -> list[Item]:
         self.corrections = []
         tokens = tokenize(question)
         spans = [(a, b) for a in range(len(tokens)) for b in range(a + 1, min(a + _LONGEST_SPAN, len(tokens)) + 1)]
         texts = {(a, b): question[tokens[a].start : tokens[b - 1].end] for a, b in spans}
-        scanned = [v.scan([text.strip("\"“”'") for text in texts.values()]) for v in self.vocabularies.values() if scan]
+        scanned = [
+            v.scan([text.strip("\"“”'") for text in texts.values()])
+            for v in self.vocabularies.values()
+            if v.index.unindexed
+        ]
         tokens = [self._corrected(token) for token in tokens]
         singles = [self._tags([token], []) for token in tokens]
         meanings = {(a, b): singles[a] if b == a + 1 else self._tags(tokens[a:b], singles[a:b]) for a, b in spans}

@@ -34,17 +34,11 @@ def plan_question(question: str, snapshot: Snapshot, turns: Sequence[Turn] = ())
         raise not_understood(
             f"That is more than the {MAX_WORDS} words that I can read at once. Ask one short question."
         )
-    linker = Linker(snapshot)
-    try:
-        return _plan(Scene(question, snapshot, turns, linker), scan=False)
-    except Decline:
-        if not linker.has_unindexed():
-            raise
-    return _plan(Scene(question, snapshot, turns, linker), scan=True)
+    return _plan(Scene(question, snapshot, turns, Linker(snapshot)))
 
 
-def _plan(scene: Scene, *, scan: bool, offer: bool = True) -> Plan:
-    items = without_preamble(scene.linker.link(scene.question, scan=scan))
+def _plan(scene: Scene, *, offer: bool = True) -> Plan:
+    items = without_preamble(scene.linker.link(scene.question))
     scene.notes += scene.linker.corrections
     items = rules_grammar.without_courtesies(rules_literals.rules.apply(items, scene.linker))
     if unknown := [item for item in items if not item.tags or item.tags.keys() == {"quoted"}]:
@@ -232,7 +226,7 @@ def _rewordings(spans: list[Item], items: list[Item], scene: Scene) -> list[Choi
     choices = []
     for question in options:
         try:
-            _plan(Scene(question, scene.snapshot, (), scene.linker), scan=False, offer=False)
+            _plan(Scene(question, scene.snapshot, (), scene.linker), offer=False)
         except (Decline, MapChatError):
             continue
         choices.append(Choice(label=question, question=question))

@@ -22,7 +22,7 @@ from mapchat.project.map_layer import MapLayer
 
 PARTIAL = 0.6
 WEAKEST_FIELD = 0.45
-# Indexing takes about 10 µs a value. Larger fields are scanned instead, and only for a question that needs them.
+# Indexing takes about 10 µs a value. Larger fields are scanned instead, for whole values only.
 _INDEXED_VALUES = 40_000
 _MOST_PARTIAL_CATEGORIES = 60
 _MOST_NAMES_OFFERED = 12

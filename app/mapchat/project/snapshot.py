@@ -12,7 +12,7 @@ NOMINAL_WIDTH = 1600  # of a view that is in no window
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    layers: tuple[MapLayer, ...] = ()  # the top one first
+    layers: tuple[MapLayer, ...] = field(default=(), repr=False)  # the top one first
     view: View = WORLD
     selection: FeatureSet = field(default_factory=FeatureSet)
     pin: tuple[float, float] | None = None  # longitude, latitude

@@ -52,7 +52,8 @@ def style_sheet() -> str:
                        background: transparent; }}
         #cardAction:hover, #cardAction:focus {{ background: {_tint(0.12, accent())}; }}
         #cardAction:disabled {{ color: {_tint(0.35)}; }}
-        #questionBox {{ border: 1px solid {_tint(0.28)}; border-radius: 8px; padding: 3px 5px; background: palette(base); }}
+        #questionBox {{ border: 1px solid {_tint(0.28)}; border-radius: 8px; padding: 3px 5px;
+                        background: palette(base); }}
         #questionBox:focus {{ border-color: {blue}; }}
         #results {{ border: none; }}
         #results QHeaderView::section {{ background: transparent; border: none; border-bottom: 1px solid {line};

@@ -1,0 +1,57 @@
+import os
+from dataclasses import replace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from mapchat.memory.sessions import SessionStore, utc_now
+from mapchat.project.opening import open_sources
+from mapchat.settings import load_settings
+from support.data import WHOLE_TOWN, write_town
+from support.talk import Clock, Talk
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def data_dir(tmp_path, monkeypatch):
+    """Every test has a user directory of its own, and none of the developer's settings or keys."""
+    for name in list(os.environ):
+        if name.startswith(("MAP_CHAT_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("MAP_CHAT_DATA_DIR", str(tmp_path / "user"))
+    monkeypatch.setenv("MAP_CHAT_PROVIDER", "")
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setattr("mapchat.settings.CHECKOUT", None)
+    return tmp_path / "user"
+
+
+@pytest.fixture
+def town_files(tmp_path):
+    (tmp_path / "town").mkdir()
+    return write_town(tmp_path / "town")
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """A Snapshot of the whole town."""
+    return replace(open_sources(write_town(tmp_path_factory.mktemp("town"))).snapshot, view=WHOLE_TOWN)
+
+
+@pytest.fixture
+def clock():
+    return Clock(utc_now())
+
+
+@pytest.fixture
+def store(clock):
+    return SessionStore(load_settings(), clock)
+
+
+@pytest.fixture
+def talk(town, store):
+    return Talk(town, store)

@@ -1,0 +1,77 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+
+from mapchat.conversation.tokens import estimate_tokens
+from mapchat.geo.view import View
+from mapchat.grounding.context import build_context
+from mapchat.project.features import FeatureSet
+from mapchat.project.opening import posed
+from mapchat.project.snapshot import Snapshot
+from support.data import WEST_TOWN, map_layer
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """Two layers of points that lie ever farther from the centre."""
+    points = shapely.points(np.linspace(0, 0.9, 3000), 0)
+    fields = {"OBJECTID": list(range(3000)), **{f"f{n}": ["x" * 500] * 3000 for n in range(20)}}
+    first = map_layer("first", points, **fields, name=[f"Site {n}" for n in range(3000)])
+    return Snapshot((first, map_layer("second", points[:50])), View(-1, -1, 1, 1))
+
+
+def listed(context):
+    return [(feature.layer, feature.row) for feature in context.features_in_extent]
+
+
+def test_counts_summaries_and_rows(town):
+    context = build_context(
+        posed(town, WEST_TOWN, {"hospitals": [1]}, ["roads"]), "", max_features=200, max_tokens=6000
+    )
+    layers = {layer.name: layer for layer in context.layers}
+    hospitals = layers["hospitals"]
+    assert (hospitals.total_count, hospitals.in_extent_count, hospitals.listed_count, hospitals.selected_count) == (
+        4,
+        2,
+        2,
+        1,
+    )
+    assert (layers["roads"].visible, layers["roads"].in_extent_count, layers["roads"].listed_count) == (False, 2, 0)
+    assert {"name": "BEDS", "type": "integer", "missing": 1, "min": 400, "max": 400, "mean": 400} in hospitals.fields
+    assert context.selected_features[0].properties["NAME"] == "Sainte Hélène Clinic"
+    assert not context.truncated
+
+
+def test_the_selection_then_the_named_then_the_nearest_shared_between_layers(crowded):
+    snapshot = replace(crowded, selection=FeatureSet.one("first", 2500))
+    context = build_context(snapshot, "where is site 1700?", max_features=6, max_tokens=100_000)
+    assert listed(context) == [
+        ("first", 2500),
+        ("first", 1700),
+        ("first", 0),
+        ("second", 0),
+        ("first", 1),
+        ("second", 1),
+    ]
+    assert context.truncated
+    assert "3044 features in view are not listed" in context.omitted
+
+
+@pytest.mark.parametrize("budget", [400, 1500, 6000])
+def test_the_budget_holds_and_counts_stay_exact(crowded, budget):
+    context = build_context(crowded, "", max_features=200, max_tokens=budget)
+    assert estimate_tokens(json.dumps(context.model_dump(mode="json"), ensure_ascii=False)) <= budget
+    assert [layer.in_extent_count for layer in context.layers] == [3000, 50]
+    assert sum(layer.listed_count for layer in context.layers) == len(context.features_in_extent)
+    assert context == build_context(crowded, "", max_features=200, max_tokens=budget)
+
+
+def test_names_outrank_identifiers_and_long_values_are_shortened(crowded):
+    context = build_context(crowded, "", max_features=1, max_tokens=100_000)
+    properties = context.features_in_extent[0].properties
+    assert (next(iter(properties)), len(properties), "OBJECTID" in properties) == ("name", 12, False)
+    assert properties["f0"] == "x" * 119 + "…"
+    assert any("shortened" in loss for loss in context.omitted)

@@ -1,0 +1,192 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from shapely import Point
+
+from mapchat.chat.builtin import answer_builtin
+from mapchat.planner.lexicon import lexicon
+from mapchat.project.snapshot import Snapshot
+from support.data import WEST_TOWN, WHOLE_TOWN, map_layer
+from support.talk import Talk
+
+GENERAL, CLINIC, RIVERSIDE, HOSPICE = "Northgate General", "Sainte Hélène Clinic", "Riverside Hospital", "Mill Hospice"
+
+
+@pytest.mark.parametrize(
+    ("question", "names"),
+    [
+        (
+            "Could you please list the firehouses in the Northgate area? Thanks!",
+            ["Station 1", "Station 2", "Station 5"],
+        ),
+        ("hospitls with over 100 beds", [GENERAL, RIVERSIDE]),
+        ("hospitals that aren't general", [CLINIC, HOSPICE]),
+        ("psychiatric or hospice hospitals outside Northgate", [HOSPICE]),
+        ("hospitals without a helipad", [CLINIC]),
+        ("hospitals with no phone number", [HOSPICE]),
+        ("hospitals opened between 2000 and 2010", [RIVERSIDE]),
+        ("oldest hospital", [GENERAL]),
+        ("hospitals that offer oncology", [GENERAL, HOSPICE]),
+        ("fire stations with 3+ engines", ["Station 1", "Station 5"]),
+        ("fire stations on Elm Street", ["Station 1", "Station 3"]),
+        ('hospitals whose name starts with "Riv"', [RIVERSIDE]),
+        ("hospitals with more beds than Riverside Hospital", [GENERAL]),
+        ("which districts have no hospital", ["Eastfield"]),
+        ("districts with at least 3 fire stations", ["Northgate"]),
+        ("which district has the most fire stations", ["Northgate"]),
+        ("which district is Station 3 in", ["Millbrook"]),
+        ("districts that Cross Way runs through", ["Northgate", "Millbrook"]),
+        ("fire stations within 500 ft of a hospital", ["Station 1"]),
+        ("fire stations south of Long Road", ["Station 3"]),
+        ("two nearest hospitals to 50.0, 10.06", [RIVERSIDE, HOSPICE]),
+        ("Gas leak at Station 4. Which hospital is closest to it?", [CLINIC]),
+        ("second most populous district", ["Millbrook"]),
+        ("easternmost fire station", ["Station 4"]),
+    ],
+)
+def test_features(talk, question, names):
+    assert talk.names(question) == names
+
+
+@pytest.mark.parametrize(
+    ("question", "value"),
+    [
+        ("how many hospitals", 4),
+        ("total beds", 590),
+        ("median number of beds per hospital", 150),
+        ("what percent of the hospitals have a helipad", pytest.approx(200 / 3)),
+        ("population of Eastfield", 3000),
+        ("phone number of sainte helene clinic", "555-010-1002"),
+        ("how long is Long Road in miles", pytest.approx(14327, abs=1)),
+        ("how many km of road are in Millbrook", pytest.approx(7163.6 + 4449.2, abs=1)),
+        ("how far is Station 1 from Northgate General", pytest.approx(132.3, abs=0.1)),
+        ("most common hospital type", "General"),
+    ],
+)
+def test_values(talk, question, value):
+    assert talk.ask(question).value == value
+
+
+@pytest.mark.parametrize(
+    ("question", "status", "says"),
+    [
+        ("fire stations built after 2010", "missing_data", "ENGINES"),
+        ("fire stations after 2010", "missing_data", "no date or year"),
+        ("fire stations with more than 100 beds", "missing_data", "no field"),
+        ("hospitals in Gotham", "missing_data", "Gotham"),
+        ("hospitals within a 5 minute drive of Station 1", "missing_data", "drive"),
+        ("Only the 2 good ones matter. List the hospitals.", "missing_data", "matter"),
+        ("how many residents over 65 live in the districts", "not_understood", "over 65"),
+        ("hospitals near Station 1", "needs_clarification", "How near"),
+        ("hospitals over 100", "needs_clarification", "of what"),
+        ("how many of those", "needs_clarification", "no earlier answer"),
+        ("the selected hospitals", "needs_clarification", "Nothing is selected"),
+    ],
+)
+def test_a_question_is_never_answered_in_part(talk, question, status, says):
+    answer = talk.ask(question)
+    assert (answer.status, answer.count) == (status, None)
+    assert says in answer.text
+
+
+@pytest.mark.parametrize("question", ["hospitals near Station 1", "hospitals over 100", "nearest hospital"])
+def test_each_choice_that_is_offered_can_be_answered(talk, question):
+    choices = talk.ask(question).choices
+    assert choices
+    assert {talk.ask(choice.question).status for choice in choices} == {"answered"}
+
+
+def test_a_hidden_layer_is_declined_with_an_offer(talk):
+    answer = talk.ask("how many hospitals", hide=["hospitals"])
+    assert answer.status == "missing_data"
+    assert [(action.type, action.layer) for action in talk.ask(answer.choices[0].question).actions] == [
+        ("show", "hospitals")
+    ]
+
+
+def test_a_view_that_cuts_a_place_gives_both_figures(talk):
+    answer = talk.ask("fire stations in Northgate", WEST_TOWN)
+    assert answer.text.startswith("2 in view, 3 in all of Northgate.")
+    assert talk.ask(answer.choices[0].question).actions[0].bounds == pytest.approx((10, 50.05, 10.1, 50.1), abs=0.01)
+
+
+def test_follow_ups(talk):
+    assert len(talk.names("hospitals", view=WEST_TOWN)) == 2
+    again = talk.ask("and now?", WHOLE_TOWN)
+    assert ([f.label for f in again.entered], again.left) == ([CLINIC, RIVERSIDE], [])
+    assert talk.names("sort them by beds", view=WEST_TOWN) == [GENERAL, RIVERSIDE, CLINIC]
+    assert talk.ask("what colour are they").status == "missing_data"
+    assert talk.ask("beds of the second one").value == 150
+    assert talk.ask("which district is it in").value == "Millbrook"
+    assert talk.names("nearest fire station to it") == ["Station 3"]
+    assert talk.names("which of those hospitals have a helipad") == [RIVERSIDE]
+
+
+def test_what_about_changes_one_part(talk):
+    assert talk.ask("how many fire stations in Northgate").value == 3
+    assert talk.ask("what about hospitals?").value == 2
+    assert talk.ask("and Eastfield?").value == 0
+    talk.ask("hospitals with over 100 beds")
+    assert talk.names("make that 200") == [GENERAL]
+    assert talk.ask("what about fire stations").status == "missing_data"
+
+
+def test_the_same_area_is_the_earlier_view_and_place(talk):
+    talk.ask("fire stations in Northgate", WEST_TOWN)
+    assert talk.names("any hospitals in the same area?", view=WHOLE_TOWN) == [GENERAL]
+
+
+def test_the_selection_is_taken_whole(talk):
+    assert talk.ask("total beds of the selected hospitals", WEST_TOWN, select={"hospitals": [1, 2]}).value == 190
+
+
+def test_a_name_among_too_many_to_index_is_still_found(store):
+    count = 45_000
+    layer = map_layer("sites", [Point(0, 0)] * count, name=[f"Plot {n}" for n in range(count)], size=list(range(count)))
+    assert Talk(Snapshot((layer,)), store).ask("size of Plot 44321").value == 44321
+
+
+WORDS = [
+    "hospitals",
+    "districts",
+    "roads",
+    "beds",
+    "type",
+    "Northgate",
+    "Station 1",
+    "Long Road",
+    "general",
+    "helipad",
+    "opened",
+    "0",
+    "3",
+    "2010",
+    "1 km",
+    '"x"',
+    ",",
+    "?",
+]
+GRAMMAR = sorted(
+    {tuple(sorted(map(str, tags.items()))): " ".join(words) for words, tags in lexicon().phrases.items()}.values()
+)
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(
+        st.lists(
+            st.one_of(st.sampled_from(WORDS), st.sampled_from(GRAMMAR), st.sampled_from(WORDS), st.text(max_size=3)),
+            min_size=1,
+            max_size=6,
+        ).map(" ".join),
+        min_size=1,
+        max_size=2,
+    )
+)
+def test_any_words_get_an_answer_or_a_refusal(town, questions):
+    turns = []
+    for number, question in enumerate(["hospitals within 9 km of Station 1", *questions]):
+        reply = answer_builtin(question, town, turns, "")
+        turns.append(reply.as_turn(question, town).model_copy(update={"number": number}))
+        assert reply.answer.status != "error"
+        assert reply.answer.text

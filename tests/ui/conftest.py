@@ -1,0 +1,62 @@
+import gc
+import threading
+
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from mapchat.chat.workspace import Workspace
+from mapchat.settings import load_settings
+from mapchat.ui.window import MainWindow
+from support.data import WHOLE_TOWN
+from support.window import Driver
+
+
+@pytest.fixture
+def start(qtbot, clock, data_dir):
+    """Starts a window. The test fails if it leaves a widget or a thread behind, or logs an unexpected error."""
+    windows = []
+
+    def start(*sources):
+        windows.append(MainWindow(Workspace(load_settings(), clock)))
+        windows[-1].show()
+        windows[-1].start(sources)
+        driver = Driver(qtbot, windows[-1])
+        driver.settle()
+        return driver
+
+    gc.disable()  # as in the application: a collection on a worker could destroy a widget there
+    yield start
+    for window in windows:
+        window.workspace.project.modified = False
+        window.close()
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.enable()
+    gc.collect()
+    assert [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()] == []
+    assert [thread.name for thread in threading.enumerate() if thread.name.startswith("mapchat")] == []
+    assert [log.read_text() for log in data_dir.glob("logs/*")] == []
+
+
+@pytest.fixture
+def app(start, town_files):
+    driver = start(*town_files)
+    driver.look_at(WHOLE_TOWN)
+    return driver
+
+
+@pytest.fixture
+def picks(monkeypatch):
+    """The paths that the next file choosers return."""
+    paths = []
+    monkeypatch.setattr("mapchat.ui.prompts.QFileDialog.getSaveFileName", lambda *_: (str(paths.pop(0)), ""))
+    monkeypatch.setattr("mapchat.ui.prompts.QFileDialog.getOpenFileNames", lambda *_: ([str(paths.pop(0))], ""))
+    return paths
+
+
+@pytest.fixture
+def saved(app, picks, tmp_path):
+    picks.append(tmp_path / "town.mapchat")
+    app.command("Save")
+    return app
