@@ -8,6 +8,7 @@ from mapchat.memory.sessions import SessionStore, utc_now
 from mapchat.project.opening import open_sources
 from mapchat.settings import load_settings
 from support.data import WHOLE_TOWN, write_town
+from support.fake_service import KEY, PROVIDERS, FakeService
 from support.talk import Clock, Talk
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -55,3 +56,29 @@ def store(clock):
 @pytest.fixture
 def talk(town, store):
     return Talk(town, store)
+
+
+@pytest.fixture
+def service():
+    fake = FakeService()
+    yield fake
+    fake.close()
+    assert fake.violations == []
+
+
+@pytest.fixture
+def use(service, store, monkeypatch):
+    """Points the settings at the fake service."""
+
+    def use(provider, **settings):
+        chosen = {
+            "provider": provider,
+            "base_url": service.address + PROVIDERS[provider],
+            "model": "tiny",
+            "api_key": KEY,
+        }
+        for name, value in (chosen | settings).items():
+            monkeypatch.setenv(f"MAP_CHAT_{name.upper()}", str(value))
+        store.settings = load_settings()
+
+    return use

@@ -33,6 +33,8 @@ class Options(BaseModel):
     provider: ProviderName = "builtin"
     model: str = ""
     base_url: str = ""
+    model_window: int = Field(0, ge=0, le=10_000_000)
+    timeout_seconds: float = Field(120, gt=0, le=3600)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,25 @@
 """A conversation with no window."""
 
 from mapchat.chat import conversation
+from mapchat.chat.question import Question
 from mapchat.project.opening import posed
+from mapchat.project.privacy import Privacy
 
 
 class Talk:
     def __init__(self, snapshot, store):
         self.snapshot, self.store = snapshot, store
+        self.streamed = []
 
     def ask(self, text, view=None, select=None, hide=()):
         """The view stays where it was last put."""
         self.snapshot = posed(self.snapshot, view, select or {}, ())
         snapshot = posed(self.snapshot, None, {}, hide)
-        self.reply = conversation.ask(conversation.Question(text, snapshot, self.store.begin("talk")), self.store)
+        self.reply = conversation.ask(
+            Question(text, snapshot, self.store.settings, self.store.begin("talk"), Privacy.of(snapshot)),
+            self.store,
+            self.streamed.append,
+        )
         return self.reply.full_answer(snapshot)
 
     def names(self, text, **options):

@@ -63,6 +63,7 @@ def test_quitting_keeps_the_conversation(project, request, start):
     assert (again.questions(), again.workspace.session_id) == (["hospitals in Northgate"], session)
     assert [layer.name for layer in again.project.snapshot.layers] == layers
     assert again.ask("how many of those").count == 2
+    again.click(again.dock.debug_toggle)
     assert '"content": "hospitals in Northgate"' in again.dock.debug.toPlainText()
 
 
@@ -199,3 +200,48 @@ def test_a_project_that_cannot_be_opened_changes_nothing(saved, picks, tmp_path)
     saved.command("Open Project")
     assert "bad.mapchat is damaged" in saved.dismiss_message()
     assert (saved.project, saved.questions()) == (project, ["hospitals"])
+
+
+def notes(data_dir):
+    return list(data_dir.glob("recall/*/*"))
+
+
+@pytest.mark.parametrize("how", [*RESETS[1:], "expiry"])
+def test_an_ended_conversation_leaves_a_note_and_the_dock_says_so(saved, how, picks, data_dir, clock, start):
+    path = saved.project.path
+    saved.ask("total beds")
+    if how == "expiry":
+        clock.now += timedelta(hours=73)
+        saved.workspace.prune()
+    else:
+        reset(saved, how, picks)
+    saved.settle()
+    assert (len(notes(data_dir)), "A note on the conversation in town was kept" in saved.notices()[0]) == (1, True)
+    saved.window.close()
+    assert "The total BEDS is 590" in start(path).ask("What did we do last time?").text
+
+
+def test_notes_are_kept_by_quitting_not_moved_by_save_as_and_deleted_by_clear_memory(
+    saved, picks, data_dir, start, tmp_path
+):
+    path = saved.project.path
+    saved.ask("total beds")
+    saved.click(saved.dock.new_conversation)
+    picks.append(tmp_path / "new.mapchat")
+    saved.command("Save As")
+    assert saved.ask("What did we do last time?").text.startswith("Nothing is remembered")
+    saved.window.close()
+    app = start(path)
+    assert len(notes(data_dir)) == 1
+    app.ask("roads")
+    app.click(app.dock.clear_memory)
+    assert notes(data_dir) == []
+
+
+@pytest.mark.parametrize("project", ["app", "saved"])
+def test_no_note_for_an_untitled_project_or_with_recall_off(project, request, data_dir, monkeypatch):
+    monkeypatch.setenv("MAP_CHAT_RECALL", str(project == "app"))
+    app = request.getfixturevalue(project)
+    app.ask("total beds")
+    app.click(app.dock.new_conversation)
+    assert notes(data_dir) == []

@@ -1,6 +1,7 @@
 """Answers with the built-in planner: no key and no network."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from mapchat.chat import overview
@@ -71,9 +72,9 @@ def _carried_out(plan: Plan, snapshot: Snapshot, turns: Sequence[Turn], recalled
         case "fields":
             return _command(overview.fields_summary(snapshot, plan.layers))
         case "history":
-            return Reply.about_everything(overview.history_summary(turns), snapshot)
+            return replace(Reply.about_everything(overview.history_summary(turns), snapshot), about_memory=True)
         case "recall":
-            return Reply.about_everything(recalled, snapshot)
+            return replace(Reply.about_everything(recalled, snapshot), about_memory=True)
         case _:
             return Reply(Answer(status="answered", text=_HELP, choices=overview.suggestions(snapshot)))
 

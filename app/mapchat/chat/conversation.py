@@ -1,65 +1,40 @@
 """Asks one question: grounds it, answers it and stores the turn. Safe to call from any thread."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 
 from mapchat.chat.builtin import answer_builtin
+from mapchat.chat.model import answer_with_model
+from mapchat.chat.query_tool import reads_private_data
+from mapchat.chat.question import Question
 from mapchat.chat.reply import Reply
-from mapchat.conversation.request import Request
-from mapchat.conversation.turn import Turn, history_of
-from mapchat.errors import InputError
-from mapchat.grounding.context import build_context
-from mapchat.memory.sessions import Session, SessionStore
+from mapchat.memory.sessions import SessionStore
 from mapchat.progress import checkpoint
-from mapchat.project.snapshot import Snapshot
-from mapchat.settings import Settings
 
-MAX_QUESTION_CHARACTERS = 4000
+_NOTHING_RECALLED = "Nothing is remembered of earlier conversations. Notes are kept only for a saved project."
 
 
-@dataclass(frozen=True)
-class Question:
-    """Everything that an answer depends on, fixed at the moment of asking."""
-
-    text: str
-    snapshot: Snapshot
-    session: Session | None = None  # without one there is no history, and nothing is stored
-
-    @property
-    def turns(self) -> tuple[Turn, ...]:
-        return self.session.turns if self.session else ()
-
-
-def checked_question(text: str) -> str:
-    text = text.encode(errors="replace").decode().strip()
-    if not text:
-        raise InputError("The question is empty. Type a question, such as “What am I looking at?”")
-    if len(text) > MAX_QUESTION_CHARACTERS:
-        raise InputError(
-            f"The question has {len(text):,} characters, and the limit is {MAX_QUESTION_CHARACTERS:,}. Shorten it."
-        )
-    return text
-
-
-def build_request(question: Question, settings: Settings) -> Request:
-    context = build_context(
-        question.snapshot,
-        question.text,
-        max_features=settings.max_features_in_extent,
-        max_tokens=settings.max_context_tokens,
-    )
-    session_id = question.session.id if question.session else None
-    return Request(
-        session_id=session_id, history=history_of(question.turns), question=question.text, map_context=context
-    )
-
-
-def ask(question: Question, store: SessionStore) -> Reply:
-    """Raises MapChatError for a failure, in which case nothing is stored."""
+def ask(question: Question, store: SessionStore, on_text: Callable[[str], None] = lambda text: None) -> Reply:
+    """`on_text` gets a model's reply so far. Raises MapChatError for a failure, and then nothing is stored."""
     reply = answer_builtin(
-        question.text, question.snapshot, question.turns, "Nothing is remembered from earlier conversations."
+        question.text, question.snapshot, question.turns, question.recall.text if question.recall else _NOTHING_RECALLED
     )
-    reply.request = build_request(question, store.settings)
+    query = reply.answer.query
+    private = query is not None and reads_private_data(query, question)
+    if question.settings.provider != "builtin" and not reply.answer.actions:
+        if private:
+            note = " This uses private data, so it was answered here and nothing was sent."
+            reply.answer = reply.answer.model_copy(update={"text": reply.answer.text + note})
+        else:
+            reply = replace(answer_with_model(question, reply, on_text), about_memory=reply.about_memory)
+    reply.request = reply.request or question.request()
     checkpoint()
     if question.session:
-        reply.turn = store.append(question.session, reply.as_turn(question.text, question.snapshot))
+        # What was read through an earlier answer counts as used by this one too.
+        cited = {step.ref for step in reply.answer.query.steps if step.scope == "turn"} if reply.answer.query else set()
+        for turn in (turn for turn in question.turns if turn.number in cited):
+            reply.uses |= {layer: sorted({*fields, *reply.uses.get(layer, ())}) for layer, fields in turn.uses.items()}
+        turn = reply.as_turn(question.text, question.snapshot)
+        withheld = reply.provider == "builtin" and (private or question.privacy.covers(reply.uses))
+        reply.turn = store.append(question.session, turn.model_copy(update={"private": withheld}))
     return reply

@@ -1,5 +1,6 @@
 """An answer on its way to the store, the dock or a command's output."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,11 +16,12 @@ from mapchat.errors import QueryError
 from mapchat.memory.sessions import utc_now
 from mapchat.planner.plans import Plan
 from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import ALL_FIELDS
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.describe import Describer
 from mapchat.query.model import DISTANCE, Query
 from mapchat.query.result import MAX_LISTED, Result
-from mapchat.query.uses import ALL_FIELDS, fields_used
+from mapchat.query.uses import fields_used
 
 _CHANGES_STORED = 20  # of `entered` and of `left`; the text has their exact numbers
 
@@ -34,6 +36,8 @@ class Reply:
     left: FeatureSet | None = None
     uses: dict[str, list[str]] = field(default_factory=dict)
     provider: str = "builtin"
+    doubts: list[tuple[int, int]] = field(default_factory=list)
+    about_memory: bool = False
     request: Request | None = None
     sent: list[dict[str, Any]] = field(default_factory=list)  # each request to a model, exactly
     turn: Turn | None = None  # once stored; None if a reset dropped it
@@ -67,7 +71,25 @@ class Reply:
             uses=self.uses,
             fingerprints={layer: snapshot.layer(layer).data.fingerprint for layer in self.uses if snapshot.find(layer)},
             provider=self.provider,
+            doubts=self.doubts,
+            about_memory=self.about_memory,
         )
+
+    def debug_text(self) -> str:
+        """The bounds and the counts in view, then exactly what was sent or, with no model, the Request."""
+        if self.request is None:
+            return ""
+        context = self.request.map_context
+        lines = [f"Bounds: {','.join(f'{edge:.5f}' for edge in context.bounds)}"]
+        for layer in context.layers:
+            lines.append(
+                f"{layer.name}: {layer.in_extent_count:,} of {layer.total_count:,} in "
+                f"view{' (hidden)' * (not layer.visible)}"
+            )
+        titled = [(f"Sent to {self.provider}, request {number}:", body) for number, body in enumerate(self.sent, 1)]
+        for title, body in titled or [("Nothing was sent. The Request:", self.request.model_dump(mode="json"))]:
+            lines += ["", title, json.dumps(body, ensure_ascii=False, indent=1)]
+        return "\n".join(lines)
 
     def full_answer(self, snapshot: Snapshot) -> Answer:
         if self.result is None:

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from mapchat.chat.conversation import Question, checked_question
+from mapchat.chat.question import Question, checked_question
 from mapchat.conversation.turn import Turn
 from mapchat.errors import NewerFormatError, StorageError
 from mapchat.memory.holds import SessionHold
-from mapchat.memory.sessions import Clock, Session, SessionStore, utc_now
+from mapchat.memory.sessions import Clock, Session, utc_now
+from mapchat.memory.stores import Stores
 from mapchat.project.file import Position, open_project, open_sample, save_project, write_project
 from mapchat.project.project import Project
 from mapchat.settings import Settings
@@ -33,7 +34,8 @@ class Workspace:
     """Used from the GUI thread only. Reading a project is left to the caller, so that it can be done on a worker."""
 
     def __init__(self, settings: Settings, clock: Clock = utc_now) -> None:
-        self.store = SessionStore(settings, clock)
+        self.stores = Stores(settings, clock)
+        self.store = self.stores.sessions
         self.project = Project()
         self.on_project_change: Callable[[], None] = lambda: None
         self.on_conversation_change: Callable[[], None] = lambda: None
@@ -72,7 +74,7 @@ class Workspace:
             self._hold.take(self.store.path(self.session_id))
         session = self.store.begin(self.session_id, self.project.key, project_saved=self.project.path is not None)
         self._has_session = True
-        return Question(text, self.project.snapshot, session)
+        return Question.in_project(text, self.project, self.stores, session)
 
     def read_last_project(self) -> Project:
         """What was open at the last quit, or the sample on the first start. Safe on a worker."""
@@ -92,11 +94,11 @@ class Workspace:
     def start_with(self, project: Project) -> None:
         """Show a project, and take up its conversation unless another window has it."""
         self.project.on_change = lambda: None
-        self.project = project
+        self.project = self.stores.open_project = project
         project.on_change = lambda: self.on_project_change()
         self._begin_anew()
-        for session in self.store.sessions():
-            if session.project == project.key and self._hold.take(self.store.path(session.id)):
+        for session in self.stores.prune():
+            if session.project == project.key and not session.named and self._hold.take(self.store.path(session.id)):
                 self.session_id, self._has_session = session.id, True
                 break
         self._note_recent()
@@ -114,8 +116,19 @@ class Workspace:
         self.on_conversation_change()
 
     def clear_memory(self) -> None:
+        """Leaves nothing on this project, but for a conversation that another window is holding."""
         self._delete_session()
         self.store.delete_damaged()
+        try:
+            for session in self.store.sessions():
+                if session.project == self.project.key and (
+                    session.named or self._hold.take(self.store.path(session.id))
+                ):
+                    self.store.delete(session.id)
+            self._hold.release()
+            self.stores.notes.clear(self.project.key)
+        except StorageError as error:
+            self._notices.append(str(error))
         self.on_conversation_change()
 
     def save(self, path: Path, *, overwrite: bool = False) -> None:
@@ -128,9 +141,14 @@ class Workspace:
         self.remember()
         self.on_project_change()
 
+    def mark_private(self, layer_id: str, marks: frozenset[str]) -> None:
+        """The notes on disk forget what used those fields."""
+        self.project.mark_private(layer_id, marks)
+        self.stores.notes.forget_private(self.project.key, self.project.privacy)
+
     def prune(self) -> None:
         """Expire idle sessions, this window's included."""
-        self.store.sessions()
+        self.stores.prune()
         self.on_conversation_change()
 
     def remember(self, layout: dict[str, str] | None = None) -> bool:
@@ -156,8 +174,9 @@ class Workspace:
         self._hold.release()
         self.on_project_change = self.on_conversation_change = lambda: None
 
-    def _end_conversation(self) -> Session | None:
-        return self._delete_session()
+    def _end_conversation(self) -> None:
+        if ended := self._delete_session():
+            self.stores.keep_note(ended)
 
     def _delete_session(self) -> Session | None:
         ended = None

@@ -11,7 +11,8 @@ from mapchat.cli.options import Command, json_option, print_json, print_text, se
 from mapchat.conversation.turn import history_of
 from mapchat.errors import InputError
 from mapchat.geo.text import counted
-from mapchat.memory.sessions import Session, SessionStore
+from mapchat.memory.sessions import Session, named_session_id
+from mapchat.memory.stores import Stores
 from mapchat.project.file import project_key_of
 from mapchat.settings import load_settings
 from mapchat.storage import replacing
@@ -23,28 +24,31 @@ def _picking(command: Command) -> Command:
 
 
 class _Memory:
-    """What the options pick: one session, one project's memory, or with neither, all of it."""
+    """What the options pick: the sessions of one name, one project's memory or, with neither, all of it."""
 
     def __init__(self, project: Path | None, session: str | None) -> None:
-        if project and session is not None:
-            raise click.UsageError("Give --session NAME or a project file, not both.")
-        self.store = SessionStore(load_settings())
-        self.project = project_key_of(project) if project else None
+        self.stores = Stores(load_settings())
+        key = project_key_of(project) if project else None
         if session is not None:
-            self.store.load(session)  # refuses a file from a later release by name
-        self.sessions = [
-            s for s in self.store.sessions() if session in (None, s.id) and self.project in (None, s.project)
-        ]
-        for notice in self.store.take_notices():
+            self.stores.sessions.load(named_session_id(session, key))  # refuses a file from a later release by name
+        self.sessions = [s for s in self.stores.prune() if session in (None, s.name) and key in (None, s.project)]
+        self.projects = [] if session is not None else [key] if key else self.stores.notes.projects()
+        self.notes = [(each, note) for each in self.projects for note in self.stores.notes.notes(each)]
+        for notice in self.stores.sessions.take_notices():
             print_text(f"mapchat: {notice}", err=True)
 
     def content(self, *, whole: bool) -> dict[str, Any]:
-        return {"sessions": [_described(session, whole=whole) for session in self.sessions], "notes": []}
+        notes = [
+            {"id": note.id, "project": project, "endedAt": note.ended_at.isoformat(), "summary": note.summary_text}
+            | {"facts": [fact.text for fact in note.facts], "topics": [topic.text for topic in note.topics]}
+            for project, note in self.notes
+        ]
+        return {"sessions": [_described(session, whole=whole) for session in self.sessions], "notes": notes}
 
 
 def _described(session: Session, *, whole: bool) -> dict[str, Any]:
     summary = {
-        "sessionId": session.id,
+        "sessionId": session.name,
         "project": session.project,
         "updatedAt": session.updated_at.isoformat(),
         "turnCount": len(session.turns),
@@ -54,7 +58,7 @@ def _described(session: Session, *, whole: bool) -> dict[str, Any]:
 
 def _heading(session: Session) -> str:
     return (
-        f"Session {session.id}: {counted(len(session.turns), 'turn')}, last used "
+        f"Session {session.name}: {counted(len(session.turns), 'turn')}, last used "
         f"{humanize.naturaltime(session.updated_at)}"
     )
 
@@ -72,7 +76,10 @@ def list_(project: Path | None, session: str | None, as_json: bool) -> None:
     if as_json:
         print_json(found.content(whole=False))
     else:
-        print_text("\n".join(map(_heading, found.sessions)) or "Nothing is remembered.")
+        print_text(
+            "\n".join([*map(_heading, found.sessions), *(f"Note: {note.summary_text}" for _, note in found.notes)])
+            or "Nothing is remembered."
+        )
 
 
 @memory.command()
@@ -88,7 +95,9 @@ def show(project: Path | None, session: str | None, as_json: bool) -> None:
         for each in found.sessions
         for line in (_heading(each), *(f"  {message.role}: {message.content}" for message in history_of(each.turns)))
     ]
-    print_text("\n".join(lines) or "Nothing is remembered.")
+    print_text(
+        "\n".join([*lines, *(f"Note of {note.as_text()}" for _, note in found.notes)]) or "Nothing is remembered."
+    )
 
 
 @memory.command()
@@ -119,11 +128,13 @@ def clear(project: Path | None, session: str | None, as_json: bool, everything: 
         raise click.UsageError("Say what to clear: --session NAME, a project file, or --all.")
     found = _Memory(project, session)
     for each in found.sessions:
-        found.store.delete(each.id)
-    found.store.delete_damaged()
-    if problems := found.store.take_notices():
+        found.stores.sessions.delete(each.id)
+    found.stores.sessions.delete_damaged()
+    for key in found.projects:
+        found.stores.notes.clear(key)
+    if problems := found.stores.sessions.take_notices():
         raise InputError(" ".join(problems))
     if as_json:
-        print_json({"sessionsDeleted": len(found.sessions), "notesDeleted": 0})
+        print_json({"sessionsDeleted": len(found.sessions), "notesDeleted": len(found.notes)})
     else:
-        print_text(f"Deleted {counted(len(found.sessions), 'session')}.")
+        print_text(f"Deleted {counted(len(found.sessions), 'session')} and {counted(len(found.notes), 'note')}.")

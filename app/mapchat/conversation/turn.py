@@ -62,7 +62,10 @@ class Turn(Value):
     listing: tuple[int, int] | None = None  # the part of the text that a table or a chart repeats
     uses: dict[str, list[str]] = Field(default_factory=dict)  # fields by layer id; "*" is all of them
     fingerprints: dict[str, str] = Field(default_factory=dict)  # of the layers in `uses`
-    provider: str = "builtin"
+    provider: str = "builtin"  # or "provider/model", whose text is Markdown
+    doubts: list[tuple[int, int]] = Field(default_factory=list)  # where the answer's `unverified` stand in its text
+    private: bool = False  # whether it used something that was private when it was asked
+    about_memory: bool = False  # such a turn is left out of notes, which would otherwise quote themselves
 
     def features(self, snapshot: Snapshot) -> FeatureSet:
         """Raises QueryError if a row could by now be another feature."""

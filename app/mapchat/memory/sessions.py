@@ -29,11 +29,21 @@ class Session(Document):
     FORMAT = "session"
 
     id: str
-    project: str | None = None  # the key of the project whose window it belongs to
+    project: str | None = Field(None, pattern=r"^[0-9a-f]+$")  # the key of the project that it is about
     project_saved: bool = False
     epoch: str = Field(default_factory=lambda: secrets.token_hex(8))  # tells a session from a later one of its name
     updated_at: AwareDatetime
     turns: tuple[Turn, ...] = ()
+    named: bool = False  # by a command's --session; a window never takes such a session up
+
+    @property
+    def name(self) -> str:
+        return self.id.removesuffix(f"@{self.project}") if self.named else self.id
+
+
+def named_session_id(name: str, project: str | None) -> str:
+    """One name used with two projects makes two sessions, so that nothing crosses between them."""
+    return f"{name}@{project}" if project else name
 
 
 class SessionStore:
@@ -55,6 +65,10 @@ class SessionStore:
             self.folder / f"{re.sub(r'[^a-z0-9]+', '-', session_id.lower())[:24].strip('-') or 'session'}-{digest}.json"
         )
 
+    def notify(self, notice: str) -> None:
+        with self._guard:
+            self._notices.append(notice)
+
     def take_notices(self) -> list[str]:
         """What the user has yet to be told: files set aside, and turns that could not be saved."""
         with self._guard:
@@ -65,12 +79,16 @@ class SessionStore:
         with self._locked():
             return self._current(session_id)
 
-    def begin(self, session_id: str, project: str | None = None, *, project_saved: bool = False) -> Session:
+    def begin(
+        self, session_id: str, project: str | None = None, *, project_saved: bool = False, named: bool = False
+    ) -> Session:
         """The session, which is made if need be, so that a reset during the question can be noticed."""
         with self._locked():
             session = self._current(session_id)
             if session is None:
-                session = Session(id=session_id, project=project, project_saved=project_saved, updated_at=self.clock())
+                session = Session(
+                    id=session_id, project=project, project_saved=project_saved, named=named, updated_at=self.clock()
+                )
                 self._save(session)
             return session
 

@@ -20,6 +20,8 @@ from mapchat.project.features import pack_rows, unpack_rows
 from mapchat.project.style import Style
 from mapchat.storage import Value
 
+ALL_FIELDS = "*"
+
 
 class Subset(Value):
     """Some rows of a source, as they were when the file had this fingerprint."""
@@ -87,6 +89,17 @@ class MapLayer:
 
     def changed(self, **changes: object) -> Self:
         return replace(self, entry=self.entry.model_copy(update=changes))
+
+    def with_marks(self, marks: frozenset[str] | None) -> Self:
+        """With these fields private; ALL_FIELDS makes the whole layer so."""
+        if marks is None:
+            return self
+        return self.changed(private=ALL_FIELDS in marks, private_fields=tuple(sorted(marks - {ALL_FIELDS})))
+
+    @property
+    def origin(self) -> object:
+        """The same for layers that were made from one source."""
+        return self.entry.source.path, self.entry.source.layer
 
     @property
     def id(self) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pydantic import Field
+
 from mapchat.errors import InputError
 from mapchat.formats.source import Source
 from mapchat.geo.layer import Layer
@@ -14,15 +16,19 @@ from mapchat.geo.text import unused_name
 from mapchat.geo.view import View
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import LayerEntry, MapLayer, layer_id
+from mapchat.project.privacy import Privacy
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import default_style
 from mapchat.storage import Value
+
+MAX_INSTRUCTIONS_CHARACTERS = 4000
 
 
 class Preferences(Value):
     """What a project holds besides its layers and its view."""
 
-    instructions: str = ""  # for a language model
+    instructions: str = Field("", max_length=MAX_INSTRUCTIONS_CHARACTERS)  # for a language model
+    removed_private: tuple[str, ...] = ()  # layers that had private marks, which earlier turns may still quote
     basemap: str = ""  # an XYZ address, or "" for the offline backdrop
     basemap_credit: str = ""
 
@@ -50,6 +56,14 @@ class Project:
     def key(self) -> str:
         return project_key(self.id, self.path)
 
+    @property
+    def saved_key(self) -> str | None:
+        return self.key if self.path else None
+
+    @property
+    def privacy(self) -> Privacy:
+        return Privacy.of(self.snapshot, self.preferences.removed_private)
+
     def add_sources(self, read: Iterable[tuple[str, Source, Layer]], *, stacked: bool = True) -> list[MapLayer]:
         """Add layers that have just been read, each with a style of its own."""
         added = []
@@ -73,9 +87,21 @@ class Project:
         return layer
 
     def remove_layer(self, layer_id: str) -> None:
-        layers = tuple(layer for layer in self.snapshot.layers if layer.id != layer_id)
+        """Its marks of privacy stay, on the layers made from the same source and on what was said of it."""
+        marks = self.privacy.fields
+        layers = tuple(layer.with_marks(marks.get(layer.id)) for layer in self.snapshot.layers if layer.id != layer_id)
+        if layer_id in marks:
+            self.preferences = self.preferences.model_copy(
+                update={"removed_private": (*self.preferences.removed_private, layer_id)}
+            )
         selection = self.snapshot.selection.only(*(layer.id for layer in layers))
         self._edit(replace(self.snapshot, layers=layers, selection=selection))
+
+    def mark_private(self, layer_id: str, marks: frozenset[str]) -> None:
+        """Field names, or ALL_FIELDS; for every layer that was made from the same source."""
+        origin = self.snapshot.layer(layer_id).origin
+        layers = tuple(layer.with_marks(marks) if layer.origin == origin else layer for layer in self.snapshot.layers)
+        self._edit(replace(self.snapshot, layers=layers))
 
     def reorder(self, layer_ids: Sequence[str]) -> None:
         layers = sorted(self.snapshot.layers, key=lambda layer: layer_ids.index(layer.id))

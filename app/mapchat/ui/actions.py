@@ -75,6 +75,10 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             Spec("&Ask a Question", window.focus_chat, "Ctrl+K"),
             Spec("&New Conversation", chat.new_conversation.click, "Ctrl+Shift+N"),
             Spec("&Clear Memory", chat.clear_memory.click),
+            None,
+            Spec("&Memory…", window.models.show_memory),
+            Spec("Project &Instructions…", window.models.edit_instructions),
+            Spec("&Settings…", window.models.edit_settings, "Ctrl+,", "cog-outline"),
         ],
         "&Help": [Spec("&About MapChat", window.about)],
     }

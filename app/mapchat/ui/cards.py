@@ -7,8 +7,10 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePol
 
 from mapchat.conversation.answer import Choice, Feature
 from mapchat.conversation.turn import Turn
+from mapchat.geo.text import counted
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.result import MAX_LISTED
+from mapchat.query.units import figure_text
 from mapchat.ui import theme
 from mapchat.ui.bar_chart import MOST_BARS, BarChart
 from mapchat.ui.result_table import Listing, ResultTable
@@ -75,10 +77,17 @@ class TurnCard(QWidget):
         self._body = QVBoxLayout(frame)
         self._body.setContentsMargins(10, 8, 10, 6)
         listed = sum(len(part.first) for part in turn.result or ())
-        tabled = listed > 1 and not answer.groups
+        by_model = turn.provider != "builtin"
+        tabled = listed > (not by_model) and not answer.groups
         self.text = self._add_text(
             answer_html(turn, brief=len(answer.groups) > _NAMES_IN_SENTENCE or (tabled and listed > _NAMES_IN_SENTENCE))
         )
+        if by_model and answer.query:
+            value = "" if answer.value is None else f", {figure_text(answer.value, answer.unit, answer.query.unit)}"
+            self._add_text(
+                f"<b>Computed:</b> "
+                f"{counted(answer.count or 0, 'feature')}{theme.escaped(value) * (answer.value != answer.count)}"
+            )
         if answer.groups:
             self._add_chart()
         elif tabled:
@@ -89,6 +98,12 @@ class TurnCard(QWidget):
             earlier = anchor("view", "Back to this view")
             self.reading = self._add_text(
                 f"<small>Read as: {theme.escaped(answer.reading)}. {earlier}</small>", "muted"
+            )
+        if usage := answer.usage:
+            outside = f"{answer.outside_view:,} more outside the view. " if answer.outside_view else ""
+            self._add_note(
+                f"{outside}{turn.provider}, "
+                f"{'about ' * usage.estimated}{usage.input_tokens + usage.output_tokens:,} tokens"
             )
         for choice in answer.choices:
             button = chip(choice)

@@ -1,23 +1,25 @@
 """Ties the chat dock to the workspace. The dock shows the store, and has no history of its own."""
 
-import json
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer
 
 from mapchat.chat import conversation, overview
-from mapchat.chat.conversation import Question
+from mapchat.chat.question import Question
 from mapchat.chat.reply import Reply
 from mapchat.chat.workspace import Workspace
 from mapchat.conversation.answer import Choice
-from mapchat.conversation.request import Request
 from mapchat.errors import MapChatError
 from mapchat.project.features import FeatureSet
+from mapchat.providers.endpoint import destination
 from mapchat.ui.chat_dock import ChatDock
 from mapchat.ui.map_controller import MapController
+from mapchat.ui.markdown import markdown_html
+from mapchat.ui.model_actions import ModelActions
 from mapchat.ui.workers import Worker
 
 _PRUNE_EVERY_MS = (250, 15_000)  # a tenth of the TTL, within these bounds
+_STREAM_EVERY_MS = 50
 _WELCOME = (
     "Ask about what is on the map. "
     "Answers cover the current view and the selection, and you can follow up with “those”."
@@ -26,9 +28,17 @@ _NO_LAYERS = "Drop a data file on the window, or choose File › Add Layer. Then
 
 
 class ChatController(QObject):
-    def __init__(self, dock: ChatDock, workspace: Workspace, map_controller: MapController) -> None:
+    def __init__(
+        self, dock: ChatDock, workspace: Workspace, map_controller: MapController, models: ModelActions
+    ) -> None:
         super().__init__(dock)
         self.dock, self._workspace, self._map = dock, workspace, map_controller
+        self._models = models
+        self._streamed: list[str] = []  # the latest text from the worker, which a timer shows
+        self._stream_timer = QTimer(self, interval=_STREAM_EVERY_MS)
+        self._stream_timer.timeout.connect(self._show_streamed)
+        models.settings_changed.connect(self.apply_settings)
+        models.settings_changed.connect(self.refresh)
         self.worker = Worker(self, "chat")
         self.suggester = Worker(self, "suggest")
         self._asking: Question | None = None
@@ -49,7 +59,7 @@ class ChatController(QObject):
     def apply_settings(self) -> None:
         shortest, longest = _PRUNE_EVERY_MS
         self._pruner.start(int(min(max(self._workspace.settings.session_ttl_hours * 360_000, shortest), longest)))
-        self.dock.destination.setText("Built-in answers. Nothing leaves this computer.")
+        self.dock.destination.setText(destination(self._workspace.settings))
 
     def refresh(self) -> None:
         """Show what the store holds now."""
@@ -58,7 +68,7 @@ class ChatController(QObject):
         if workspace.session_id != self._session_id:
             self._session_id, self._suggested_for = workspace.session_id, None
             self._stop_asking()
-            self.dock.debug.clear()
+            self.dock.show_debug(str)
             self._map.highlight(FeatureSet())
         transcript.show_turns(turns, workspace.project.snapshot)
         self.dock.box.set_earlier([turn.question for turn in turns])
@@ -82,7 +92,7 @@ class ChatController(QObject):
             self.dock.transcript.show_welcome(_WELCOME, suggestions)
 
     def ask(self, text: str) -> None:
-        if self._asking:
+        if self._asking or not self._models.review_instructions():
             return
         try:
             question = self._workspace.question(text)
@@ -96,7 +106,10 @@ class ChatController(QObject):
             self.dock.box.clear()
         self.dock.transcript.show_pending(question.text)
         self.dock.send.setText("Stop")
-        self.worker.submit(partial(conversation.ask, question, self._workspace.store), self._answered, self._failed)
+        self._streamed = []
+        self._stream_timer.start()
+        work = partial(conversation.ask, question, self._workspace.store, self._streamed.append)
+        self.worker.submit(work, self._answered, self._failed)
 
     def _ask_typed(self) -> None:
         if text := self.dock.box.toPlainText().strip():
@@ -110,9 +123,15 @@ class ChatController(QObject):
 
     def _stop_asking(self) -> None:
         self._asking = None
+        self._stream_timer.stop()
         self.worker.cancel()
         self.dock.transcript.clear_passing()
         self.dock.send.setText("Ask")
+
+    def _show_streamed(self) -> None:
+        if self._streamed and (pending := self.dock.transcript.pending):
+            del self._streamed[:-1]
+            pending.setText(markdown_html(self._streamed.pop(0)))
 
     def _show_progress(self, done: float) -> None:
         if (pending := self.dock.transcript.pending) and done:
@@ -124,8 +143,8 @@ class ChatController(QObject):
         self.refresh()
         if reply.turn is None or asked is None:
             return
-        if reply.request:
-            self.dock.debug.setPlainText(_debug_text(reply.request))
+        self.dock.show_debug(reply.debug_text)
+        self._offer_next_step(reply, asked.text)
         same = [
             layer.id
             for layer in asked.snapshot.layers
@@ -137,6 +156,20 @@ class ChatController(QObject):
                 FeatureSet() if any(action.type == "select" for action in reply.answer.actions) else features
             )
         self._carry_out(reply, features)
+
+    def _offer_next_step(self, reply: Reply, question: str) -> None:
+        transcript = self.dock.transcript
+        if reply.provider != "builtin":
+            transcript.add_offer("Retry", partial(self.ask, question))
+        elif reply.answer.status in ("not_understood", "missing_data"):
+            if last := self._models.last_model():
+                transcript.add_offer(f"Switch to {last[1]} and ask", partial(self._ask_model, last[0], question))
+            else:
+                transcript.add_offer("Set up a language model…", self._models.edit_settings)
+
+    def _ask_model(self, provider: str, question: str) -> None:
+        if self._models.switch_to(provider):
+            self.ask(question)
 
     def _carry_out(self, reply: Reply, features: FeatureSet) -> None:
         project = self._workspace.project
@@ -159,6 +192,9 @@ class ChatController(QObject):
         if not self.dock.box.toPlainText():
             self.dock.box.set_text(question)
         self.dock.transcript.add_notice(reason, failure=failure)
+        self.dock.transcript.add_offer("Retry", partial(self.ask, question))
+        if failure and self._workspace.settings.provider != "builtin":
+            self.dock.transcript.add_offer("Settings…", self._models.edit_settings)
 
     def _new_conversation(self) -> None:
         self._workspace.new_conversation()
@@ -172,13 +208,3 @@ class ChatController(QObject):
 
     def close(self) -> None:
         self._pruner.stop()
-
-
-def _debug_text(request: Request) -> str:
-    context = request.map_context
-    lines = [f"Bounds: {','.join(f'{edge:.5f}' for edge in context.bounds)}"]
-    lines += [
-        f"{layer.name}: {layer.in_extent_count:,} of {layer.total_count:,} in view{' (hidden)' * (not layer.visible)}"
-        for layer in context.layers
-    ]
-    return "\n".join([*lines, "", json.dumps(request.model_dump(mode="json"), ensure_ascii=False, indent=1)])

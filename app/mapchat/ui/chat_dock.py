@@ -1,5 +1,7 @@
 """The chat dock's widgets."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
@@ -32,7 +34,8 @@ class ChatDock(QDockWidget):
         self.transcript = Transcript(body)
         self.debug = QPlainTextEdit(readOnly=True, accessibleName="Request", visible=False)  # type: ignore[call-overload]
         self.debug.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.debug_toggle.toggled.connect(self.debug.setVisible)
+        self._debug_text: Callable[[], str] = str
+        self.debug_toggle.toggled.connect(self._refresh_debug)
         self.box = QuestionBox(body)
         self.send = QPushButton("Ask")
         self.send.setFixedSize(56, self.box.height())
@@ -61,6 +64,16 @@ class ChatDock(QDockWidget):
         column.addLayout(buttons)
         column.addWidget(splitter, 1)
         column.addLayout(footer)
+
+    def show_debug(self, text: Callable[[], str]) -> None:
+        """The text is long, so it is made only while the debug view is open."""
+        self._debug_text = text
+        self._refresh_debug()
+
+    def _refresh_debug(self) -> None:
+        shown = self.debug_toggle.isChecked()
+        self.debug.setVisible(shown)
+        self.debug.setPlainText(self._debug_text() if shown else "")
 
 
 def _tool(text: str, tip: str) -> QToolButton:

@@ -1,6 +1,6 @@
 """The conversation as it is stored, then whatever is passing: a question on its way, a notice, a failure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -81,6 +81,11 @@ class Transcript(QScrollArea):
 
     def add_notice(self, text: str, *, failure: bool = False) -> None:
         self.add_passing(rich_label(theme.escaped(text), "failure" if failure else "notice"))
+
+    def add_offer(self, label: str, accept: Callable[[], object]) -> None:
+        button = chip(Choice(label=label, question=""))
+        button.clicked.connect(lambda: accept())
+        self.add_passing(button)
 
     def add_passing(self, widget: QWidget) -> None:
         self._passing.addWidget(

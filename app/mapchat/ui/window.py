@@ -25,6 +25,7 @@ from mapchat.ui.importing import Importer
 from mapchat.ui.layer_actions import LayerActions
 from mapchat.ui.layer_panel import LayerPanel
 from mapchat.ui.map_controller import MapController, coordinates_text
+from mapchat.ui.model_actions import ModelActions
 from mapchat.ui.project_files import ProjectFiles
 from mapchat.ui.status_bar import StatusBar
 from mapchat.ui.workers import Worker
@@ -48,7 +49,8 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.canvas)
         self.map = MapController(self.canvas, workspace)
         self.panel = LayerPanel(self)
-        self.chat = ChatController(ChatDock(self), workspace, self.map)
+        self.models = ModelActions(self, workspace)
+        self.chat = ChatController(ChatDock(self), workspace, self.map, self.models)
         self.files = ProjectFiles(self, workspace, self.file_worker)
         self.importer = Importer(self, self.map, self.file_worker)
         self.exporter = Exporter(self, self.map, self.file_worker)

@@ -1,0 +1,42 @@
+"""Which project instructions the user has written or seen. A project file from elsewhere could say anything."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from mapchat.errors import DamagedFileError, StorageError
+from mapchat.storage import Document, read_document, write_document
+
+_KEPT = 500
+
+
+class ApprovalsFile(Document):
+    FORMAT = "approvals"
+
+    digests: tuple[str, ...] = ()
+
+
+class Approvals:
+    def __init__(self, data_dir: Path) -> None:
+        self._path = data_dir / "approvals.json"
+        self._given: set[str] = set()  # good for this run even if the disk refuses them
+
+    def covers(self, instructions: str) -> bool:
+        with suppress(StorageError):
+            self._given.update(self._stored())
+        return not instructions.strip() or _digest(instructions) in self._given
+
+    def give(self, instructions: str) -> None:
+        self._given.add(_digest(instructions))
+        with suppress(StorageError):
+            write_document(self._path, ApprovalsFile(digests=(*self._stored(), _digest(instructions))[-_KEPT:]))
+
+    def _stored(self) -> tuple[str, ...]:
+        try:
+            return (read_document(self._path, ApprovalsFile) or ApprovalsFile()).digests
+        except DamagedFileError:
+            return ()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

@@ -1,0 +1,109 @@
+"""Keeps each saved project's last notes, and merges them for a new conversation."""
+
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import humanize
+
+from mapchat.conversation.tokens import estimate_tokens
+from mapchat.errors import StorageError
+from mapchat.memory.notes import MAX_FACTS, MAX_TOPICS, Note, distinct, note_on
+from mapchat.memory.sessions import Clock, Session, utc_now
+from mapchat.project.privacy import Privacy
+from mapchat.storage import read_document, write_document
+
+NOTES_KEPT = 3
+KEPT_FOR = timedelta(days=90)
+MAX_RECALL_TOKENS = 350
+
+
+@dataclass(frozen=True)
+class Recall:
+    age: str
+    summary: str
+    facts: list[str]
+    topics: list[str]
+
+    @property
+    def text(self) -> str:
+        """Empty sections are left out."""
+        lines = [f"Last conversation, {self.age}: {self.summary}"]
+        lines += (
+            ["Key facts, true of the view at the time:", *(f"• {fact}" for fact in self.facts)] if self.facts else []
+        )
+        lines += [f"Topics: {', '.join(self.topics)}"] if self.topics else []
+        return "\n".join(lines)
+
+
+class NoteStore:
+    """One file for each note, so that a damaged one costs no other."""
+
+    def __init__(self, data_dir: Path, clock: Clock = utc_now) -> None:
+        self.folder, self._clock = data_dir / "recall", clock
+
+    def projects(self) -> list[str]:
+        return sorted(path.name for path in self.folder.glob("*") if path.is_dir())
+
+    def _path(self, project: str, note: Note) -> Path:
+        return self.folder / project / f"{note.id}.json"
+
+    def add(self, session: Session, privacy: Privacy) -> Note | None:
+        """Only a saved project's conversations are noted."""
+        note = note_on(session.turns, session.updated_at, secrets.token_hex(8), privacy)
+        if note is None or not (session.project and session.project_saved):
+            return None
+        write_document(self._path(session.project, note), note)
+        self.notes(session.project)
+        return note
+
+    def notes(self, project: str) -> list[Note]:
+        """The latest first. Deletes those that are too many or too old, and skips any that cannot be read."""
+        found = []
+        for path in (self.folder / project).glob("[!.]*.json"):
+            with suppress(StorageError):
+                found += [note] if (note := read_document(path, Note)) and note.id == path.stem else []
+        found.sort(key=lambda note: note.ended_at, reverse=True)
+        kept = [note for note in found[:NOTES_KEPT] if self._clock() - note.ended_at <= KEPT_FOR]
+        for note in found[len(kept) :]:
+            with suppress(StorageError):
+                self.delete(project, note)
+        return kept
+
+    def delete(self, project: str, note: Note) -> None:
+        _unlink(self._path(project, note))
+
+    def clear(self, project: str) -> None:
+        """Damaged notes go too."""
+        for path in list((self.folder / project).glob("*")):
+            _unlink(path)
+        with suppress(OSError):
+            (self.folder / project).rmdir()
+
+    def forget_private(self, project: str, privacy: Privacy) -> None:
+        for note in self.notes(project):
+            if (public := note.public(privacy)) != note:
+                write_document(self._path(project, note), public)
+
+    def recall(self, project: str, privacy: Privacy) -> Recall | None:
+        notes = [note.public(privacy) for note in self.notes(project)]
+        if not notes:
+            return None
+        recall = Recall(
+            age=humanize.naturaltime(max(self._clock() - notes[0].ended_at, timedelta())).replace("now", "just now"),
+            summary=notes[0].summary_text,
+            facts=[remark.text for remark in distinct((fact for note in notes for fact in note.facts), MAX_FACTS)],
+            topics=[remark.text for remark in distinct((topic for note in notes for topic in note.topics), MAX_TOPICS)],
+        )
+        while estimate_tokens(recall.text) > MAX_RECALL_TOKENS and (recall.facts or recall.topics):
+            (recall.facts if len(recall.facts) * 2 > len(recall.topics) else recall.topics).pop()
+        return recall
+
+
+def _unlink(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(f"Cannot delete the note {path}: {error.strerror}.") from error

@@ -1,0 +1,148 @@
+"""Where questions go, and with which key. A key goes only to the endpoint that it was given for."""
+
+import ipaddress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from mapchat.crash_log import keep_secret
+from mapchat.errors import InputError, ProviderError
+from mapchat.settings import PREFIX, Settings
+
+_KEYRING_SERVICE = "MapChat"
+_OLLAMA_PORT = 11434
+
+
+class Service(NamedTuple):
+    title: str
+    address: str = ""
+    model: str = ""
+    key_variable: str = ""
+
+
+SERVICES = {
+    "builtin": Service("Built-in"),
+    "openai": Service("OpenAI", "https://api.openai.com/v1", "gpt-6-luna", "OPENAI_API_KEY"),
+    "anthropic": Service("Anthropic", "https://api.anthropic.com", "claude-haiku-5-5", "ANTHROPIC_API_KEY"),
+    "ollama": Service("Ollama", f"http://127.0.0.1:{_OLLAMA_PORT}"),
+    "compatible": Service("OpenAI-compatible server"),
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    address: str
+    model: str
+    timeout: float
+    key: str = field(default="", repr=False)
+
+    @property
+    def title(self) -> str:
+        return SERVICES[self.provider].title
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.address).netloc
+
+    @property
+    def is_the_service(self) -> bool:
+        return self.address == SERVICES[self.provider].address
+
+    @property
+    def is_local(self) -> bool:
+        name = urlsplit(self.address).hostname or ""
+        try:
+            return name == "localhost" or ipaddress.ip_address(name).is_loopback
+        except ValueError:
+            return False
+
+
+def endpoint_of(settings: Settings) -> Endpoint:
+    """Without the key, which `with_key` adds: a keyring can be slow."""
+    service = SERVICES[settings.provider]
+    address = settings.base_url
+    if (
+        settings.provider == "ollama"
+        and "base_url" not in settings.locked
+        and (host := settings.variable("OLLAMA_HOST"))
+    ):
+        port = "" if "://" in host or host.rpartition(":")[2].isdigit() else f":{_OLLAMA_PORT}"
+        address = address or (host if "://" in host else f"http://{host}{port}")
+    address = (address or service.address).rstrip("/")
+    try:
+        parts = urlsplit(address)
+        valid = (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and not parts.username
+            and not parts.query
+        )
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError(
+            f"The {service.title} needs an address such as http://127.0.0.1:8080/v1, with no password or key in it. "
+            f"Set it in Settings, or as {PREFIX}BASE_URL."
+        )
+    return Endpoint(settings.provider, address, settings.model or service.model, settings.timeout_seconds)
+
+
+def key_in_environment(endpoint: Endpoint, settings: Settings) -> str:
+    """MAP_CHAT_API_KEY belongs to the endpoint that the environment names, and does not follow the dialog elsewhere."""
+    named_there = "provider" in settings.locked and ("base_url" in settings.locked or not settings.base_url)
+    own = settings.variable(SERVICES[endpoint.provider].key_variable) if endpoint.is_the_service else ""
+    return (settings.variable(f"{PREFIX}API_KEY") if named_there else "") or own
+
+
+def with_key(endpoint: Endpoint, settings: Settings, typed: str = "") -> Endpoint:
+    key = typed or key_in_environment(endpoint, settings) or _stored_key(endpoint)
+    variable = SERVICES[endpoint.provider].key_variable
+    if not key and variable and endpoint.is_the_service:
+        raise ProviderError(f"{endpoint.title} needs an API key. Enter it in Settings, or set {variable}.")
+    if not (key.isascii() and key.isprintable()):
+        raise ProviderError("The API key has characters that no key has. Copy it again.")
+    keep_secret(key)
+    return replace(endpoint, key=key)
+
+
+def _account(endpoint: Endpoint) -> str:
+    return f"{endpoint.provider} {endpoint.address}"
+
+
+def _stored_key(endpoint: Endpoint) -> str:
+    import keyring
+
+    try:
+        return keyring.get_password(_KEYRING_SERVICE, _account(endpoint)) or ""
+    except keyring.errors.KeyringError:
+        return ""
+
+
+def store_key(endpoint: Endpoint, key: str) -> None:
+    """In the system keyring, never in a file of ours. An empty key deletes the stored one."""
+    import keyring
+
+    try:
+        if key:
+            keyring.set_password(_KEYRING_SERVICE, _account(endpoint), key)
+        elif _stored_key(endpoint):
+            keyring.delete_password(_KEYRING_SERVICE, _account(endpoint))
+    except keyring.errors.KeyringError as error:
+        raise ProviderError(
+            f"This system has no keyring that can hold the key. "
+            f"Set {PREFIX}PROVIDER and {PREFIX}API_KEY in the environment or .env."
+        ) from error
+
+
+def destination(settings: Settings) -> str:
+    """Where questions go, in words for the dock."""
+    if settings.provider == "builtin":
+        return "Built-in answers. Nothing leaves this computer."
+    try:
+        endpoint = endpoint_of(settings)
+    except InputError as error:
+        return str(error)
+    where = f"on this computer ({endpoint.host})" if endpoint.is_local else f"at {endpoint.host}"
+    return f"Questions go as typed, with the map context, to {endpoint.model or 'a model'} ({endpoint.title}) {where}."

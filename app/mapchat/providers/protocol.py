@@ -1,0 +1,114 @@
+"""What every provider takes and gives."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from mapchat.conversation.request import Message
+from mapchat.errors import ProviderError
+
+Json = dict[str, Any]
+OnText = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: Json
+
+    def as_function(self) -> Json:
+        """As Chat Completions and Ollama take it."""
+        return {
+            "type": "function",
+            "function": {"name": self.name, "description": self.description, "parameters": self.schema},
+        }
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, or what the model took for it
+
+    @property
+    def replayable(self) -> str:
+        """Services refuse a history whose arguments are not a JSON object."""
+        try:
+            return self.arguments if isinstance(json.loads(self.arguments), dict) else "{}"
+        except (ValueError, RecursionError):
+            return "{}"
+
+
+@dataclass
+class Completion:
+    text: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    usage: tuple[int, int] | None = None  # input and output tokens
+    cut_short: bool = False  # by the limit on output
+    replay: list[Json] = field(default_factory=list)  # the reply as the service wants it back within a tool loop
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One round of a tool loop."""
+
+    completion: Completion
+    results: list[str]  # one for each call
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    messages: list[Message]
+    tool: Tool | None
+    exchanges: list[Exchange]
+    window: int  # tokens for input and output together
+    max_output: int
+    may_call: bool = True
+
+
+@dataclass(frozen=True)
+class Limits:
+    window: int
+    tools: bool = True
+
+
+class Provider(Protocol):
+    """Its methods may raise the SDK's own errors; `failures.explained` turns those into ours."""
+
+    def request(self, prompt: Prompt, *, stream: bool) -> Json:
+        """The body that `send` will post, so that the debug view can show exactly that."""
+
+    async def send(self, request: Json, on_text: OnText) -> Completion: ...
+    async def models(self) -> list[str]: ...
+    async def limits(self) -> Limits: ...
+    async def close(self) -> None: ...
+
+
+class ContextOverflowError(ProviderError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The question and its map context do not fit the model's window. "
+            "Choose a larger model, or hide some layers."
+        )
+
+
+class NoStreamingError(ProviderError):
+    def __init__(self) -> None:
+        super().__init__("The server sent an empty reply. Check its address in Settings.")
+
+
+class NoToolsError(ProviderError):
+    def __init__(self) -> None:
+        super().__init__("The model cannot call tools. Choose another in Settings.")
+
+
+def cut_stream() -> ProviderError:
+    """No SDK raises when a stream ends cleanly but early."""
+    return ProviderError("The reply was cut off before its end. Check the connection and the server, then retry.")
+
+
+def refusal() -> ProviderError:
+    return ProviderError("The model refused to answer. Reword the question, or choose another model.")

@@ -1,0 +1,57 @@
+"""How every SDK's HTTP client is set up."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from mapchat.providers.endpoint import Endpoint
+from mapchat.providers.protocol import Limits
+
+# The SDKs add keys and other headers from the environment, whatever the address. Only these may pass.
+_ALLOWED_HEADERS = frozenset(
+    {
+        "accept",
+        "accept-encoding",
+        "anthropic-version",
+        "connection",
+        "content-length",
+        "content-type",
+        "host",
+        "user-agent",
+    }
+)
+_SDK_HEADER_PREFIX = "x-stainless-"  # the SDKs read some of their own back
+_ASSUMED_WINDOW = 32_000
+_HOSTED_WINDOW = 128_000
+OLLAMA_DEFAULT_WINDOW = 4096
+
+
+def client_options(endpoint: Endpoint, key_header: str = "authorization") -> dict[str, Any]:
+    async def set_headers(request: Any) -> None:
+        for name in [name for name in request.headers if name.lower() not in _ALLOWED_HEADERS]:
+            if not name.lower().startswith(_SDK_HEADER_PREFIX):
+                del request.headers[name]
+        if endpoint.key:
+            request.headers[key_header] = f"Bearer {endpoint.key}" if key_header == "authorization" else endpoint.key
+
+    return {
+        "event_hooks": {"request": [set_headers]},
+        "follow_redirects": False,  # one would carry the question, and maybe the key, elsewhere
+        "timeout": endpoint.timeout,
+        "trust_env": not endpoint.is_local,  # a proxy would take a local question off the machine
+    }
+
+
+def limits_from_listing(endpoint: Endpoint, models: Iterable[dict[str, Any]]) -> Limits:
+    """The model's window, as far as a server's list of models tells it."""
+    if endpoint.is_the_service:
+        return Limits(_HOSTED_WINDOW)
+    for model in models:
+        if str(model.get("id")).removesuffix(":latest") == endpoint.model.removesuffix(":latest"):
+            stated = [
+                model.get(key) for key in ("max_model_len", "context_length", "context_window", "max_input_tokens")
+            ]
+            if window := next((size for size in stated if isinstance(size, int) and size > 0), None):
+                return Limits(window)
+            if model.get("owned_by") == "library":  # Ollama, which cuts a longer prompt and says nothing
+                return Limits(OLLAMA_DEFAULT_WINDOW)
+    return Limits(_ASSUMED_WINDOW)

@@ -1,0 +1,49 @@
+"""The frame that every dialog shares."""
+
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
+
+from mapchat.errors import MapChatError
+from mapchat.ui import theme
+
+_Button = QDialogButtonBox.StandardButton
+
+
+class Dialog(QDialog):
+    """Content goes in `body`. If `apply` raises a MapChatError, the dialog shows it and stays open."""
+
+    def __init__(self, parent: QWidget, title: str, accept: str | None = "OK") -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.body = QVBoxLayout()
+        self.problem = theme.plain_label(name="failure")
+        self.problem.hide()
+        self.buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel if accept else _Button.Close)
+        if accept:
+            self.buttons.button(_Button.Ok).setText(accept)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        column = QVBoxLayout(self)
+        column.addLayout(self.body, 1)
+        column.addWidget(self.problem)
+        column.addWidget(self.buttons)
+
+    def apply(self) -> None:
+        """Called when the user accepts."""
+
+    def show_problem(self, text: str) -> None:
+        self.problem.setText(text)
+        self.problem.setVisible(bool(text))
+
+    def accept(self) -> None:
+        try:
+            self.apply()
+        except MapChatError as error:
+            self.show_problem(str(error))
+        else:
+            super().accept()
+
+    def run(self) -> bool:
+        """Whether it was accepted. Its widgets can be read until control returns to the event loop."""
+        accepted = self.exec() == QDialog.DialogCode.Accepted
+        self.deleteLater()
+        return accepted

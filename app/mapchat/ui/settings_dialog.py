@@ -1,0 +1,187 @@
+"""The Settings dialog: the provider and its model, and the limits on memory and context."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDoubleSpinBox,
+    QFormLayout,
+    QGroupBox,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QSpinBox,
+    QWidget,
+)
+
+from mapchat.chat.model import try_connection
+from mapchat.errors import MapChatError
+from mapchat.providers.connection import list_models
+from mapchat.providers.endpoint import SERVICES, Endpoint, destination, endpoint_of, store_key, with_key
+from mapchat.settings import Options, Settings, save_settings, variable_of
+from mapchat.ui import theme
+from mapchat.ui.dialog import Dialog
+from mapchat.ui.workers import Worker
+
+_LIMITS = {
+    "max_turns": "&Turns remembered",
+    "session_ttl_hours": "Forget after idle &hours",
+    "max_features_in_extent": "&Features in the context",
+    "max_context_tokens": "Tokens for the &context",
+    "model_window": "Model's &window in tokens (0: ask the server)",
+    "timeout_seconds": "&Seconds to wait for a server",
+}
+
+
+class SettingsDialog(Dialog):
+    def __init__(self, parent: QWidget, settings: Settings) -> None:
+        super().__init__(parent, "Settings")
+        self.settings = settings
+        self.worker = Worker(self, "settings")
+        self.provider, self.model = QComboBox(), QComboBox()
+        self.address, self.key = QLineEdit(), QLineEdit()
+        self.list_button, self.test_button, self.forget_button = (
+            QPushButton("&List Models"),
+            QPushButton("T&est"),
+            QPushButton("Forget Key"),
+        )
+        self.where, self.outcome = theme.plain_label(name="muted"), theme.plain_label()
+        self.recall = QCheckBox("Keep &notes on a saved project's ended conversations")
+        self.limits = {name: _spin_box(name, getattr(settings, name)) for name in _LIMITS}
+        self._forms = {"Answers": QFormLayout(), "Memory and context": QFormLayout()}
+        for name, service in SERVICES.items():
+            self.provider.addItem(service.title, name)
+        self.provider.setCurrentIndex(self.provider.findData(settings.provider))
+        self.model.setEditable(True)
+        self.key.setEchoMode(QLineEdit.EchoMode.Password)
+        self.key.setPlaceholderText("Leave empty to keep the stored key")
+        self.recall.setChecked(settings.recall)
+        self._arrange()
+        self._show_provider()
+        self.provider.currentIndexChanged.connect(self._show_provider)
+        self.address.textChanged.connect(self._show_destination)
+        self.model.editTextChanged.connect(self._show_destination)
+        self.list_button.clicked.connect(self._list_models)
+        self.test_button.clicked.connect(self._test)
+        self.forget_button.clicked.connect(self._forget_key)
+
+    def _arrange(self) -> None:
+        answers, memory = self._forms.values()
+        self._add_row(answers, "provider", "&Provider", self.provider)
+        self._add_row(answers, "base_url", "&Address", self.address)
+        self._add_row(answers, "", "API &key", self.key)
+        self._add_row(answers, "model", "&Model", self.model)
+        buttons = QHBoxLayout()
+        for button in (self.list_button, self.test_button, self.forget_button):
+            button.setAutoDefault(False)
+            buttons.addWidget(button)
+        answers.addRow("", buttons)
+        answers.addRow(self.where)
+        answers.addRow(self.outcome)
+        for name, label in _LIMITS.items():
+            self._add_row(memory, name, label, self.limits[name])
+        self._add_row(memory, "recall", "Recall", self.recall)
+        for title, form in self._forms.items():
+            group = QGroupBox(title)
+            group.setLayout(form)
+            self.body.addWidget(group)
+        self.setMinimumWidth(580)
+
+    def _add_row(self, form: QFormLayout, option: str, label: str, widget: QWidget) -> None:
+        locked = option in self.settings.locked
+        form.addRow(f"{label} (locked)" if locked else label, widget)
+        widget.setEnabled(not locked)
+        widget.setToolTip(f"Set by {variable_of(option)} in the environment or .env" if locked else "")
+
+    def _show_provider(self) -> None:
+        name, locked = self.provider.currentData(), self.settings.locked
+        stored = self.settings.services.get(name, {})
+        self.worker.cancel()
+        self.model.clear()
+        self.model.setEditText(
+            self.settings.model if "model" in locked else stored.get("model") or SERVICES[name].model
+        )
+        self.address.setText(self.settings.base_url if "base_url" in locked else stored.get("base_url", ""))
+        self.address.setPlaceholderText(SERVICES[name].address or "http://127.0.0.1:8080/v1")
+        self.key.clear()
+        self.outcome.clear()
+        others: list[QWidget] = [self.key, self.list_button, self.test_button, self.forget_button]
+        for option, widget in (("model", self.model), ("base_url", self.address), *(("", other) for other in others)):
+            widget.setEnabled(name != "builtin" and option not in locked)
+        self._show_destination()
+
+    def _changes(self) -> dict[str, Any]:
+        service = {
+            "provider": self.provider.currentData(),
+            "model": self.model.currentText().strip(),
+            "base_url": self.address.text().strip(),
+        }
+        return service | {"recall": self.recall.isChecked()} | {name: box.value() for name, box in self.limits.items()}
+
+    def _show_destination(self) -> None:
+        self.where.setText(destination(self.settings.model_copy(update=self._changes())))
+
+    def _keyed_endpoint(self) -> "partial[Endpoint]":
+        """To be called on the worker, since a keyring can be slow."""
+        return partial(_keyed, self.settings.model_copy(update=self._changes()), self.key.text().strip())
+
+    def _list_models(self) -> None:
+        endpoint = self._keyed_endpoint()
+        self.outcome.setText("Asking the server…")
+        self.worker.submit(lambda: list_models(endpoint()), self._show_models, self._show_failure)
+
+    def _show_models(self, models: list[str]) -> None:
+        chosen = self.model.currentText()
+        self.model.clear()
+        self.model.addItems(models)
+        self.model.setEditText(chosen or next(iter(models), ""))
+        self.outcome.setText(f"Models on the server: {len(models)}.")
+
+    def _test(self) -> None:
+        endpoint = self._keyed_endpoint()
+        self.outcome.setText("Asking the model for one word…")
+        self.worker.submit(lambda: try_connection(endpoint()), self.outcome.setText, self._show_failure)
+
+    def _forget_key(self) -> None:
+        settings = self.settings.model_copy(update=self._changes())
+        self.worker.submit(
+            lambda: store_key(endpoint_of(settings), ""),
+            lambda _: self.outcome.setText("No key is stored for this address."),
+            self._show_failure,
+        )
+
+    def _show_failure(self, error: MapChatError) -> None:
+        self.outcome.setText(str(error))
+
+    def apply(self) -> None:
+        changes = self._changes()
+        if changes["provider"] != "builtin":
+            endpoint = endpoint_of(self.settings.model_copy(update=changes))
+            if key := self.key.text().strip():
+                store_key(endpoint, key)
+        self.settings = save_settings(self.settings, changes)
+
+    def done(self, result: int) -> None:
+        self.worker.close()
+        QDialog.done(self, result)
+
+
+def _keyed(settings: Settings, typed: str) -> Endpoint:
+    return with_key(endpoint_of(settings), settings, typed)
+
+
+def _spin_box(option: str, value: float) -> QSpinBox | QDoubleSpinBox:
+    """Within the bounds that the option itself declares."""
+    bounds = {
+        name: getattr(rule, name)
+        for rule in Options.model_fields[option].metadata
+        for name in ("ge", "gt", "le")
+        if hasattr(rule, name)
+    }
+    box = QDoubleSpinBox() if "gt" in bounds else QSpinBox()
+    box.setRange(bounds.get("ge", 0.01), bounds["le"])
+    box.setValue(value)  # type: ignore[arg-type]
+    return box
