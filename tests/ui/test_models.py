@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 from PySide6.QtGui import QTextDocument
@@ -109,8 +110,9 @@ def test_recall_reaches_the_prompt_after_close_and_reopen(saved, service, choose
     assert "The last was: how many hospitals" in json.loads(notes.rpartition("\n")[2])
 
 
-def test_the_memory_view_deletes_a_note(saved):
+def test_the_memory_view_deletes_a_note(saved, clock):
     for question in ("roads", "hospitals"):
+        clock.now += timedelta(minutes=1)
         saved.ask(question)
         saved.click(saved.dock.new_conversation)
     saved.when_dialog(lambda dialog: dialog.delete.click() or dialog.reject())

@@ -35,6 +35,7 @@ _SIGNATURES = {
     ".gpx": rb"(?s)(?!.*(<OGR|_Capabilities|gdal_streamed)).*<gpx[\s>]",
 }
 SUFFIXES = (*JSON_SUFFIXES, *_SIGNATURES, ".gdb")
+_ADDRESS_LIKE = re.compile(r"[!?#;]")
 _GPX_VERTEX_VIEWS = ("track_points", "route_points")
 _KML_DISPLAY_FIELDS = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
 
@@ -125,7 +126,7 @@ def _opened(path: Path) -> Iterator[_Dataset]:
 
 def _prepared(path: Path, scratch: Path) -> _Dataset:
     if has_suffix(path, ".gdb"):
-        return _Dataset(str(path))
+        return _Dataset(str(shutil.copytree(path, scratch / "source.gdb") if _ADDRESS_LIKE.search(str(path)) else path))
     if not has_suffix(path, *JSON_SUFFIXES):
         with path.open("rb") as file:
             if not re.match(_SIGNATURES[path.suffix.lower()], file.read(16384)):
@@ -146,7 +147,7 @@ def _safely_placed(path: Path, scratch: Path) -> Path:
     """A copy, if pyogrio would take the path for an address, or SQLite would write a journal beside it."""
     with path.open("rb") as file:
         journalled = has_suffix(path, ".gpkg") and file.read(19)[18:] == b"\x02"
-    if not journalled and not re.search(r"[!?#;]", str(path)):
+    if not journalled and not _ADDRESS_LIKE.search(str(path)):
         return path
     for part in path.parent.iterdir():
         if part.stem == path.stem and part.is_file():

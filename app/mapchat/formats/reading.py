@@ -40,7 +40,13 @@ def formats() -> tuple[Format, ...]:
 def main_file(path: Path) -> Path:
     """The .shp for one of its sidecars; otherwise the path itself, made absolute."""
     path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 (resolving would rename a linked file's layer)
+    if has_suffix(path.parent, ".gdb"):  # a file chooser cannot pick the folder itself
+        return path.parent
     return (has_suffix(path, *_SHAPEFILE_SIDECARS) and sidecar(path, ".shp")) or path
+
+
+def is_table(source: Source) -> bool:
+    return has_suffix(source.path, *formats()[1].suffixes)
 
 
 def list_layers(path: Path, crs: str | None = None) -> dict[str, Source]:
@@ -61,8 +67,8 @@ def list_layers(path: Path, crs: str | None = None) -> dict[str, Source]:
 def read_layer(source: Source) -> Layer:
     with _explained(source.path):
         reader = _format(source.path)
-        fingerprint = source.fingerprint()
-        return replace(reader.read(source.path, source), fingerprint=fingerprint)
+        stamp, fingerprint = source.stamp(), source.fingerprint()
+        return replace(reader.read(source.path, source), fingerprint=fingerprint, stamp=stamp)
 
 
 @contextmanager

@@ -49,6 +49,13 @@ class Source(Value):
                     digest.update(content.read(_BLOCK_BYTES))
         return digest.hexdigest()
 
+    def stamp(self) -> tuple[tuple[int, int], ...] | None:
+        """Each file's size and time of change, which are quick to compare; None if there is no file."""
+        try:
+            return tuple((status.st_size, status.st_mtime_ns) for status in map(Path.stat, self.files()))
+        except OSError:
+            return None
+
     def files(self) -> list[Path]:
         if self.path.is_dir():
             return sorted(file for file in self.path.iterdir() if file.is_file() and file.suffix != ".lock")

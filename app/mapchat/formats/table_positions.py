@@ -85,7 +85,7 @@ def holds_only_points(texts: pa.Array) -> bool:
 
 def holds_pairs(texts: pa.Array) -> bool:
     sample = _sample(texts).to_pylist()
-    return bool(sample) and sum(math.isfinite(_pair(text)[0]) for text in sample) >= len(sample) / 2
+    return bool(sample) and sum(math.isfinite(read_pair(text)[0]) for text in sample) >= len(sample) / 2
 
 
 def declared_srid(texts: pa.Array) -> str | None:
@@ -111,11 +111,12 @@ def read_shapes(texts: pa.Array) -> Geometries:
 
 def read_pairs(texts: pa.Array) -> tuple[Floats, Floats]:
     """x and y, from cells that end in a latitude and then a longitude."""
-    pairs = np.array([_pair(text) for text in texts.to_pylist()]).reshape(-1, 2)
+    pairs = np.array([read_pair(text) for text in texts.to_pylist()]).reshape(-1, 2)
     return pairs[:, 1], pairs[:, 0]
 
 
-def _pair(text: str) -> tuple[float, float]:
+def read_pair(text: str) -> tuple[float, float]:
+    """The two angles that the text ends in, or NaNs."""
     if match := _PAIR.search(text[-100:]):
         return float(match[1]), float(match[2])
     if len(text) < 100 and (match := _ANGLE_PAIR.fullmatch(text)):

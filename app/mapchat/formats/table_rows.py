@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -73,12 +74,11 @@ def guess_text_layout(path: Path, layout: TableLayout) -> tuple[TableLayout, lis
 
 def _regularity(path: Path, layout: TableLayout, separator: str) -> tuple[int, int]:
     """How many of the first rows the separator splits alike, header included, and into how many cells."""
-    try:
-        rows = list(islice(text_rows(path, layout.model_copy(update={"separator": separator})), _SAMPLE_ROWS))
-    except SourceError:
-        return -1, 0
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    widths: Counter[int] = Counter()
+    with suppress(SourceError):  # if this is the right separator, reading the file will say what is wrong
+        for row in islice(text_rows(path, layout.model_copy(update={"separator": separator})), _SAMPLE_ROWS):
+            widths[len(row)] += len(row) > 1
+    return max(((count, width) for width, count in widths.items() if count), default=(0, 0))
 
 
 def text_rows(path: Path, layout: TableLayout) -> Iterator[list[str]]:

@@ -20,6 +20,7 @@ class Layer:
     crs: str = "EPSG:4326"  # of the source; `shapes` are always in degrees
     warnings: tuple[str, ...] = ()
     fingerprint: str = ""  # changes whenever a row number could come to mean another feature
+    stamp: object = None  # of the source as it was read
 
     def __len__(self) -> int:
         return len(self.shapes)

@@ -73,7 +73,7 @@ def field_summary(layer: MapLayer, column: Column, rows: Ints) -> dict[str, Any]
         if len(numbers := numbers[~np.isnan(numbers)] if column.type == "text" else numbers):
             figures = {"min": numbers.min(), "max": numbers.max(), "mean": round(numbers.mean(), 4)}
             summary |= {name: compact(plain_number(figure)) for name, figure in figures.items()}
-    elif column.is_category:
+    elif column.is_category and column.distinct < len(column):
         counts = column.counts if everything else np.bincount(column.codes[rows], minlength=len(column.texts))
         top = [code for code in np.argsort(-counts, kind="stable")[:_TOP_VALUES] if counts[code]]
         summary["distinct"] = int(np.count_nonzero(counts))

@@ -50,6 +50,10 @@ class FeatureSet:
     def rows(self, layer: str) -> Ints:
         return self._rows.get(layer, NO_ROWS)
 
+    def toggled(self, other: "FeatureSet") -> "FeatureSet":
+        """With the others added or, if they are all here already, removed."""
+        return self | other if len(other - self) else self - other
+
     def only(self, *layers: str) -> "FeatureSet":
         return FeatureSet({layer: rows for layer, rows in self.items() if layer in layers})
 

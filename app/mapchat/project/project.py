@@ -118,12 +118,14 @@ class Project:
 
     def replace_data(self, fresh: MapLayer) -> None:
         """Take a layer's source as it is now. Its selection goes if the rows may have changed."""
-        snapshot, old = self.snapshot, self.snapshot.layer(fresh.id)
+        snapshot, old = self.snapshot, self.snapshot.find(fresh.id)
+        if old is None:
+            return
         if fresh.data.fingerprint != old.data.fingerprint:
             others = (layer.id for layer in snapshot.layers if layer is not old)
             snapshot = replace(snapshot, selection=snapshot.selection.only(*others))
-        self.modified |= fresh.entry != old.entry
-        self._show(snapshot.with_layer(fresh))
+        self.modified |= fresh.entry.source != old.entry.source
+        self._show(snapshot.with_layer(MapLayer(old.changed(source=fresh.entry.source).entry, fresh.data)))
 
     def set_preferences(self, **changes: str) -> None:
         self.preferences = self.preferences.model_copy(update=changes)

@@ -10,8 +10,9 @@ from mapchat.geo.arrays import NO_ROWS, Floats, Geometries, Ints, mask_of
 from mapchat.geo.column import Cell
 from mapchat.geo.text import fold
 from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.fields import COMPUTED_TITLES, column_of, date_text, is_date, numbers_of
+from mapchat.query.fields import COMPUTED_TITLES, column_of, date_text, find_column, is_date, numbers_of
 from mapchat.query.model import AREA, DISTANCE, LATITUDE, LENGTH, LONGITUDE, RELATED, Query, Step, alternatives
 from mapchat.query.result import MAX_LISTED, Group, Result
 from mapchat.query.spatial import Part, Ruler, pairs
@@ -75,7 +76,7 @@ class _Reporter:
         layer = self._parts[0].layer
         if by == RELATED:
             self._locate()
-        elif by not in (LATITUDE, LONGITUDE):
+        elif by not in (LATITUDE, LONGITUDE) and not _is_text(layer, by):
             self._result.value = date_text(figure) if is_date(layer, by) else plain_number(figure)
             self._result.unit = base_unit(by)
 
@@ -280,3 +281,8 @@ def _names(polygons: Part) -> list[Cell]:
         return [*labels]
     cells = zip(column.cells(polygons.rows), column.present[polygons.rows], labels, strict=True)
     return [(cell.strip() if isinstance(cell, str) else cell) if present else label for cell, present, label in cells]
+
+
+def _is_text(layer: MapLayer, field: str) -> bool:
+    column = find_column(layer, field)
+    return column is not None and column.numbers is None and column.dates is None

@@ -1,6 +1,7 @@
 """A layer's stored and computed fields, as the engine reads them."""
 
 import numpy as np
+import pyarrow.compute as pc
 
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.geo import measures
@@ -64,6 +65,15 @@ def numbers_of(layer: MapLayer, name: str, rows: Ints) -> Floats:
     if column.numbers is None:
         raise QueryError(f"{column.name} in {layer.name} holds text, not numbers or dates that can be compared.")
     return column.numbers[rows]
+
+
+def sort_keys(layer: MapLayer, name: str, rows: Ints) -> Floats:
+    """Like `numbers_of`, but text is ranked alphabetically."""
+    column = find_column(layer, name)
+    if column is None or column.empty or column.numbers is not None or column.dates is not None:
+        return numbers_of(layer, name, rows)
+    ranks = np.append(np.asarray(pc.rank(column.folded, tiebreaker="dense")), 0)[column.codes[rows]]
+    return np.where(column.present[rows], ranks, np.nan)
 
 
 def is_date(layer: MapLayer, name: str) -> bool:

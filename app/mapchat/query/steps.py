@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
 import shapely
 
 from mapchat.errors import InputError, MissingDataError, QueryError
@@ -19,7 +18,7 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import LayerEntry, MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.conditions import judge
-from mapchat.query.fields import find_column, numbers_of
+from mapchat.query.fields import numbers_of, sort_keys
 from mapchat.query.model import (
     AREA,
     DISTANCE,
@@ -184,11 +183,7 @@ class StepRunner:
             return self._related(part, order)
         if order.by in (LATITUDE, LONGITUDE):
             return _extremes(part, order, self._snapshot.view)
-        column = find_column(part.layer, order.by)
-        if column is not None and column.numbers is None and column.dates is None and not column.empty:
-            ranks = np.append(np.asarray(pc.rank(column.folded, tiebreaker="dense")), 0)[column.codes[part.rows]]
-            return np.where(column.present[part.rows], ranks, np.nan)
-        return numbers_of(part.layer, order.by, part.rows)
+        return sort_keys(part.layer, order.by, part.rows)
 
     def _related(self, part: Part, order: Order) -> Floats:
         groups, numbers = [NO_ROWS], [np.empty(0)]

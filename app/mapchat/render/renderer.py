@@ -14,6 +14,7 @@ from mapchat.render import backdrop, decorations
 from mapchat.render.labels import Labeller
 from mapchat.render.shapes import draw_shapes
 from mapchat.render.surface import Surface, Symbol
+from mapchat.render.tiles import Tile, draw_tiles
 from mapchat.render.viewport import Viewport
 from mapchat.storage import replacing
 
@@ -31,13 +32,19 @@ class Picture:
     viewport: Viewport
     highlight: FeatureSet = field(default_factory=FeatureSet)
     flash: FeatureSet = field(default_factory=FeatureSet)
+    tiles: tuple[tuple[Tile, QImage], ...] = ()  # coarser ones first
+    tile_credit: str = ""
     backdrop: bool = True
     labels: bool = True
 
     @property
     def credits(self) -> list[str]:
         shown = self.backdrop and backdrop.strength(self.viewport)
-        return [*(layer.entry.credit for layer in self.snapshot.visible_layers), backdrop.CREDIT if shown else ""]
+        return [
+            *(layer.entry.credit for layer in self.snapshot.visible_layers),
+            self.tile_credit,
+            backdrop.CREDIT if shown else "",
+        ]
 
 
 class Renderer:
@@ -51,7 +58,7 @@ class Renderer:
         named = (
             picture.highlight if picture.labels and len(picture.highlight) <= _MOST_HIGHLIGHTS_NAMED else FeatureSet()
         )
-        key = (picture.viewport, layers, picture.backdrop)
+        key = (picture.viewport, layers, picture.backdrop, [(tile, image.cacheKey()) for tile, image in picture.tiles])
         if self._base is None or self._base[0] != key:
             self._base = None
             self._base = (key, self._layers(picture, layers))
@@ -78,6 +85,7 @@ class Renderer:
         with Surface(viewport, backdrop.sea_color(viewport) if picture.backdrop else QColor("white")) as surface:
             if picture.backdrop:
                 backdrop.draw_backdrop(surface)
+            draw_tiles(surface, picture.tiles)
             for layer in reversed(layers):
                 _draw_layer(surface, layer)
         return surface.image

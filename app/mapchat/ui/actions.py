@@ -47,6 +47,10 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             Spec("&Quit", window.close, "Ctrl+Q"),
         ],
         "&View": [
+            Spec("&Back", window.history.back, Key.Back, "arrow-left"),
+            Spec("&Forward", window.history.forward, Key.Forward, "arrow-right"),
+            Spec("&Go To…", window.go_to.setFocus, "Ctrl+G"),
+            None,
             Spec("Zoom &In", partial(canvas.zoom_by, 2), Key.ZoomIn, "magnify-plus-outline"),
             Spec("Zoom &Out", partial(canvas.zoom_by, 0.5), Key.ZoomOut, "magnify-minus-outline"),
             Spec("Zoom to &All", view.zoom_to_all, "Ctrl+0", "fit-to-screen-outline"),
@@ -61,11 +65,19 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             ),
             Spec("&Clear Selection", view.clear_marks, "Ctrl+Shift+A", "selection-remove"),
             None,
+            Spec("Online Base&map", window.basemap.toggle, "Ctrl+B", "map-outline", checkable=True),
+            Spec("&XYZ Basemap…", window.basemap.choose),
+            None,
         ],
         "&Layer": [
             Spec("&Zoom to Layer", layers.zoom_to, needs="layer"),
+            Spec("Attribute &Table", window.show_table, "Ctrl+T", "table", needs="layer"),
+            Spec("&Style and Labels…", layers.edit_style, "Ctrl+Shift+L", "palette-outline", needs="layer"),
+            Spec("&Fields and Privacy…", layers.edit_fields, needs="layer"),
             Spec("Re&name", window.panel.rename_current, "F2", needs="layer"),
             Spec("&Export Layer…", layers.export, needs="layer"),
+            Spec("Re&load", layers.reload, "F5", needs="layer"),
+            Spec("L&ocate File…", layers.locate, needs="layer"),
             None,
             Spec("Move &Up", layers.move_up, "Ctrl+Up", needs="layer", panel_key=True),
             Spec("Move &Down", layers.move_down, "Ctrl+Down", needs="layer", panel_key=True),
@@ -104,6 +116,11 @@ class Actions:
                 action = self._add(menu, spec) if spec else menu.addSeparator()
                 if spec and spec.icon:
                     toolbar.addAction(action)
+        toolbar.addSeparator()
+        toolbar.addWidget(window.go_to)
+        self.recent = QMenu("Open &Recent", window)
+        self.recent.aboutToShow.connect(self._list_recent)
+        self.menus["File"].insertMenu(self["Open Sample Map"], self.recent)
         window.panel.addActions(self.menus["Layer"].actions())
 
     def __getitem__(self, name: str) -> QAction:
@@ -125,6 +142,11 @@ class Actions:
         self._specs[action] = spec
         return action
 
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in self._window.workspace.state.recent:
+            self.recent.addAction(theme.without_mnemonic(str(path)), partial(self._window.files.open, path))
+
     def load_icons(self) -> None:
         for action, spec in self._specs.items():
             if spec.icon:
@@ -136,3 +158,5 @@ class Actions:
         available = {"": True, "layer": bool(snapshot.layers), "selection": bool(len(snapshot.selection))}
         for action, spec in self._specs.items():
             action.setEnabled(available[spec.needs])
+        self.recent.setEnabled(bool(self._window.workspace.state.recent))
+        self["Online Basemap"].setChecked(bool(self._window.basemap.template))

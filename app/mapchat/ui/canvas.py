@@ -30,6 +30,7 @@ _ADDING = Qt.KeyboardModifier.ControlModifier
 
 class MapCanvas(QWidget):
     viewport_changed = Signal()
+    about_to_jump = Signal()
     clicked = Signal(QPointF, bool)  # where, and whether to add to the selection
     box_dragged = Signal(object, bool)  # a View
     pointer_moved = Signal(QPointF)
@@ -72,6 +73,10 @@ class MapCanvas(QWidget):
         self.update()
 
     def show_view(self, view: View) -> None:
+        self.about_to_jump.emit()
+        self._fit(view)
+
+    def _fit(self, view: View) -> None:
         self.set_viewport(Viewport.fitting(view, self.width(), self.height(), self.devicePixelRatioF()))
         self._fitted = view
 
@@ -129,7 +134,7 @@ class MapCanvas(QWidget):
 
     def _refit(self) -> None:
         if self._fitted:
-            self.show_view(self._fitted)
+            self._fit(self._fitted)
         else:
             self.set_viewport(
                 replace(

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
 from mapchat.errors import MapChatError
 from mapchat.ui import theme
+from mapchat.ui.workers import Worker
 
 _Button = QDialogButtonBox.StandardButton
 
@@ -41,6 +42,11 @@ class Dialog(QDialog):
             self.show_problem(str(error))
         else:
             super().accept()
+
+    def done(self, result: int) -> None:
+        for worker in self.findChildren(Worker):
+            worker.close()
+        super().done(result)
 
     def run(self) -> bool:
         """Whether it was accepted. Its widgets can be read until control returns to the event loop."""

@@ -8,13 +8,14 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from mapchat.errors import MapChatError
-from mapchat.formats.reading import list_layers, main_file, read_layer
+from mapchat.errors import MapChatError, MissingCrsError, TableLayoutError
+from mapchat.formats.reading import is_table, list_layers, main_file, read_layer
 from mapchat.formats.source import Source
 from mapchat.geo.layer import Layer
 from mapchat.geo.view import View
 from mapchat.project.snapshot import Snapshot
 from mapchat.ui import prompts
+from mapchat.ui.import_dialogs import CrsDialog, LayerChoiceDialog, TablePreviewDialog
 from mapchat.ui.map_controller import MapController
 from mapchat.ui.workers import Worker
 
@@ -75,15 +76,36 @@ class Importer(QObject):
             self._finish(batch)
 
     def _listed(self, batch: _Batch, sources: dict[str, Source]) -> None:
-        batch.sources = list(sources.items())
+        if len(sources) > 1 and batch.interactive:
+            dialog = LayerChoiceDialog(self._window, next(iter(sources.values())).path.name, list(sources))
+            sources = {name: sources[name] for name in dialog.chosen} if dialog.run() else {}
+        for name, source in sources.items():
+            if checked := (self._previewed(source) if batch.interactive and is_table(source) else source):
+                batch.sources.append((name, checked))
         self._next(batch)
+
+    def _previewed(self, source: Source) -> Source | None:
+        dialog = TablePreviewDialog(self._window, source)
+        return dialog.source if dialog.run() else None
 
     def _read(self, batch: _Batch, name: str, source: Source, data: Layer) -> None:
         batch.read.append((name, source, data))
         self._next(batch)
 
     def _refused(self, batch: _Batch, name: str, source: Source, error: MapChatError) -> None:
-        self._skip(batch, error)
+        """Ask, if an answer would help. A coordinate system is asked once for all the layers of a file."""
+        again: Source | None = None
+        if isinstance(error, MissingCrsError):
+            dialog = CrsDialog(self._window, source.path.name)
+            again = source.model_copy(update={"crs": dialog.code}) if dialog.run() else None
+            crs = {"crs": dialog.code or None}
+            batch.sources = [(other, waiting.model_copy(update=crs)) for other, waiting in batch.sources]
+        elif isinstance(error, TableLayoutError) and is_table(source):
+            again = self._previewed(source)
+        else:
+            batch.problems.append(str(error))
+        batch.sources[:0] = [(name, again)] if again else []
+        self._next(batch)
 
     def _skip(self, batch: _Batch, error: MapChatError) -> None:
         batch.problems.append(str(error))

@@ -19,6 +19,7 @@ def coordinates_text(position: tuple[float, float]) -> str:
 
 
 class MapController(QObject):
+    project_switched = Signal()
     picked = Signal(object)  # the FeatureSet under a click
 
     def __init__(self, canvas: MapCanvas, workspace: Workspace) -> None:
@@ -46,12 +47,15 @@ class MapController(QObject):
             self.canvas.frame = None
             self.canvas.change(highlight=FeatureSet(), flash=FeatureSet())
             self.canvas.show_view(project.snapshot.view)
+            self.project_switched.emit()
         else:
             # Rows of a file that has changed may be other features now.
             same = {(layer.id, layer.data.fingerprint) for layer in self.canvas.picture.snapshot.layers}
             kept = [layer.id for layer in project.snapshot.layers if (layer.id, layer.data.fingerprint) in same]
             if not set(self.canvas.picture.highlight.layers) <= set(kept):
                 self.highlight(self.canvas.picture.highlight.only(*kept))
+            if not set(self.canvas.picture.flash.layers) <= set(kept):
+                self.flash(FeatureSet())
         self.canvas.change(snapshot=project.snapshot)
 
     def highlight(self, features: FeatureSet) -> None:
@@ -87,8 +91,8 @@ class MapController(QObject):
         self.worker.submit(work, partial(self._toggle, adding))
 
     def _toggle(self, adding: bool, found: FeatureSet) -> None:
-        selection = self.project.snapshot.selection
-        self.project.select(((selection | found) if len(found - selection) else selection - found) if adding else found)
+        self.project.select(self.project.snapshot.selection.toggled(found) if adding else found)
+        self.flash(FeatureSet())
         self.picked.emit(found)
 
     def _select_in(self, box: View, adding: bool) -> None:

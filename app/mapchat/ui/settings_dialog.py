@@ -6,7 +6,6 @@ from typing import Any
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QDialog,
     QDoubleSpinBox,
     QFormLayout,
     QGroupBox,
@@ -163,10 +162,6 @@ class SettingsDialog(Dialog):
             if key := self.key.text().strip():
                 store_key(endpoint, key)
         self.settings = save_settings(self.settings, changes)
-
-    def done(self, result: int) -> None:
-        self.worker.close()
-        QDialog.done(self, result)
 
 
 def _keyed(settings: Settings, typed: str) -> Endpoint:

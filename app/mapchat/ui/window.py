@@ -16,18 +16,24 @@ from mapchat.project.opening import project_among
 from mapchat.project.project import Project
 from mapchat.ui import prompts, theme
 from mapchat.ui.actions import Actions
+from mapchat.ui.basemap import Basemap
 from mapchat.ui.canvas import MapCanvas
 from mapchat.ui.card_actions import CardActions
 from mapchat.ui.chat_controller import ChatController
 from mapchat.ui.chat_dock import ChatDock
 from mapchat.ui.exporting import Exporter
+from mapchat.ui.identify import HoverLabel, IdentifyDock
 from mapchat.ui.importing import Importer
 from mapchat.ui.layer_actions import LayerActions
 from mapchat.ui.layer_panel import LayerPanel
 from mapchat.ui.map_controller import MapController, coordinates_text
 from mapchat.ui.model_actions import ModelActions
+from mapchat.ui.navigation import GoToBox, ViewHistory
+from mapchat.ui.notices import ProjectNotices
 from mapchat.ui.project_files import ProjectFiles
+from mapchat.ui.source_watch import SourceWatch
 from mapchat.ui.status_bar import StatusBar
+from mapchat.ui.table_dock import TableDock
 from mapchat.ui.workers import Worker
 
 _ABOUT = (
@@ -54,7 +60,15 @@ class MainWindow(QMainWindow):
         self.files = ProjectFiles(self, workspace, self.file_worker)
         self.importer = Importer(self, self.map, self.file_worker)
         self.exporter = Exporter(self, self.map, self.file_worker)
-        self.layer_actions = LayerActions(self.panel, self.map, self.exporter)
+        self.layer_actions = LayerActions(self.panel, self.map, workspace, self.exporter, self.file_worker)
+        self.table = TableDock(self, self.map)
+        self.identify = IdentifyDock(self, self.map)
+        self.hover = HoverLabel(self.map)
+        self.history = ViewHistory(self.map)
+        self.go_to = GoToBox(self.map)
+        self.basemap = Basemap(self.map, workspace.settings.folders.cache / "tiles")
+        self.watch = SourceWatch(self.map)
+        self.notices = ProjectNotices(self.chat.dock.transcript, self.map, self.layer_actions, self.basemap)
         self.card_actions = CardActions(self.map, self.exporter, self.file_worker)
         self.commands = Actions(self)
         self._started = False  # whether a project has been shown, and so is worth remembering
@@ -67,6 +81,10 @@ class MainWindow(QMainWindow):
         layers.setWidget(self.panel)
         self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, layers)
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.chat.dock)
+        self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, self.identify)
+        self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self.table)
+        self.identify.hide()
+        self.table.hide()
         self.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
         self.commands.menus["View"].addActions([dock.toggleViewAction() for dock in self.findChildren(QDockWidget)])
         self.resize(QSize(1480, 900).boundedTo(self.screen().availableSize() * 0.94))
@@ -83,9 +101,16 @@ class MainWindow(QMainWindow):
         self.chat.dock.transcript.card_added.connect(self.card_actions.attach)
         self.card_actions.refused.connect(self.chat.dock.transcript.add_notice)
         self.importer.added.connect(self._report_added)
+        self.map.project_switched.connect(self.history.reset)
+        self.map.project_switched.connect(self.basemap.show)
+        self.files.opened.connect(self.notices.on_opened)
+        self.watch.outdated.connect(self.notices.on_outdated)
+        self.basemap.changed.connect(self.commands.refresh)
+        self.layer_actions.current_changed.connect(self.table.refresh)
+        self.table.export_wanted.connect(self.exporter.export_features)
         for signal in (self.files.started, self.importer.started):
             signal.connect(self.status.task.setText)
-        for signal in (self.files.saved, self.exporter.exported, self.card_actions.done):
+        for signal in (self.files.saved, self.exporter.exported, self.card_actions.done, self.go_to.failed):
             signal.connect(self.status.say)
         for worker in self.workers:
             worker.failed.connect(self._show_failure)
@@ -111,6 +136,8 @@ class MainWindow(QMainWindow):
         project = self.workspace.project
         self.map.refresh()
         self.panel.show_layers(project.snapshot.layers)
+        self.table.refresh()
+        self.identify.refresh()
         self.chat.refresh_suggestions()
         self.commands.refresh()
         selected = len(project.snapshot.selection)
@@ -121,9 +148,7 @@ class MainWindow(QMainWindow):
     def _report_added(self, layers: list[MapLayer]) -> None:
         self.panel.set_current(layers[-1].id)
         self.status.say(f"Added {', '.join(layer.name for layer in layers)}.")
-        for layer in layers:
-            if layer.data.warnings:
-                self.chat.dock.transcript.add_notice(f"{layer.name}: {' '.join(layer.data.warnings)}")
+        self.notices.on_added(layers)
 
     def _show_coordinates(self, point: QPointF) -> None:
         self.status.coordinates.setText(coordinates_text(self.canvas.viewport.position(point.x(), point.y())))
@@ -134,6 +159,10 @@ class MainWindow(QMainWindow):
     def focus_chat(self) -> None:
         self.chat.dock.show()
         self.chat.dock.box.setFocus()
+
+    def show_table(self) -> None:
+        self.table.show()
+        self.table.grid.setFocus()
 
     def about(self) -> None:
         prompts.tell(self, _ABOUT, "About MapChat", warning=False)
@@ -188,6 +217,7 @@ class MainWindow(QMainWindow):
             return
         self.hide()
         self.chat.close()
+        self.basemap.show()
         for worker in self.workers:
             worker.cancel()
         for worker in self.workers:
