@@ -100,6 +100,8 @@ def test_esri_json_and_topojson(tmp_path):
         ("sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"), "utf-8"),
         ("Bridges of the region\n,,,\n" + CLEAN.replace("\n", "\n,,,\n"), "utf-8"),
         (CLEAN.replace("1200.5", '"1,200.5"').replace(",", ", ", 3), "utf-8"),
+        (CLEAN.replace("load\n", "load\n,degrees,degrees,t\n") + "Total,,,1208.5\n", "utf-8"),
+        (CLEAN.replace("-3.5", "(3.5)").replace("48.5", "\uff14\uff18.5"), "utf-8"),
         (CLEAN.replace("name,lat,lon", "nom,Latitud,Längengrad"), "utf-8"),
         ("name,lat,lon,load\nPont Émile,48°30'N,2° 15′ 0″ E,1200.5\nBrücke Süd,N 50 45,3.5W,8\n", "utf-8"),
         ('name,where,load\nPont Émile,"(48.5, 2.25)",1200.5\nBrücke Süd,"1 High St\n(50.75, -3.5)",8\n', "utf-8"),
@@ -316,3 +318,11 @@ def test_any_table_is_read_or_refused(tmp_path, header, rows, separator):
     else:
         assert {len(column.present) for column in layer.columns.values()} <= {len(layer)}
         assert layer.label_column is None or layer.label_column.name in layer.columns
+
+
+@pytest.mark.parametrize(("written", "miswritten", "placed", "warning"), [('"Feature"', '"feature"', 1, "only 1 could"), ("[2.25, 48.5]", '["2.25", "48.5"]', 2, "as text")])
+def test_miswritten_geojson(tmp_path, written, miswritten, placed, warning):
+    path = write_geojson(tmp_path / "a.geojson", shapely.points(X, Y))
+    path.write_text(path.read_text().replace(written, miswritten, 1))
+    layer = read(path)
+    assert (len(layer.shapes.points.x), warning in layer.warnings[0]) == (placed, True)

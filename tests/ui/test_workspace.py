@@ -39,7 +39,7 @@ def offer(app, text):
     return next(b for b in app.dock.findChildren(QPushButton, "chip") if text in b.text() and not b.isHidden())
 
 
-def test_the_table_sorts_searches_filters_and_shares_the_selection(app, qtbot, picks, tmp_path):
+def test_the_table_sorts_searches_filters_and_shares_the_selection(app, qtbot, picks, tmp_path, start):
     table = app.window.table
 
     def names():
@@ -66,6 +66,10 @@ def test_the_table_sorts_searches_filters_and_shares_the_selection(app, qtbot, p
         "150",
         "400",
     ]
+    app.window.close()
+    app = start()
+    table = app.window.table
+    assert names() == ["Riverside", "Northgate"]
     table.showing.setCurrentText("In view")
     app.look_at(WEST_TOWN)
     assert names() == ["Northgate", "Mill"]

@@ -251,6 +251,7 @@ def _counted_layers(
     following: list[tuple[Words, int]], number: float, vocabularies: list[Vocabulary]
 ) -> tuple[list[str], int]:
     """The layers that "7 general hospitals" counts; none for "7 hospital beds" or "7 beds in hospitals"."""
+    found_for_one: tuple[list[str], int] = ([], 0)  # a singular noun does not show where it ends
     for words, end in following:
         words = tuple(word for word in words if word not in ("of", "the", "these", "those"))
         if not words:
@@ -267,5 +268,7 @@ def _counted_layers(
                 [],
             )
             links = links or [link for v in vocabularies for link in v.as_value(words[-1:]) if link.score > 0.8]
-            return [link.layer.id for link in links], end
-    return [], 0
+            if number != 1:
+                return [link.layer.id for link in links], end
+            found_for_one = ([link.layer.id for link in links], end) if links else found_for_one
+    return found_for_one

@@ -64,6 +64,8 @@ class Workspace:
             self._notices.append(str(error))
             session = None
         if session is None and self._has_session:
+            if self.store.has_expired(self.session_id):
+                self._notices.append(self.store.expiry_notice)
             self._begin_anew()
         return session.turns if session else ()
 

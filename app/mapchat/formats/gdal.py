@@ -46,6 +46,7 @@ class _Dataset:
     warnings: list[str] = field(default_factory=list)
     encoding: str | None = None
     crs: str | None = None  # overrides GDAL's; "" for none
+    features: int = 0  # if known without asking GDAL
 
 
 def layer_names(path: Path) -> list[str | None]:
@@ -74,7 +75,7 @@ def read(path: Path, source: Source) -> Layer:
 
 def _read(path: Path, dataset: _Dataset, source: Source, linear: pa.Array | None) -> Layer:
     # Counting is free in an indexed format, and a second pass over the file in the others.
-    total = 0
+    total = dataset.features
     if has_suffix(path, ".shp", ".gpkg", ".fgb", ".gdb"):
         total = pyogrio.read_info(dataset.name, source.layer, encoding=dataset.encoding)["features"]
         check_limit(path.name, total, MAX_FEATURES, "features")
@@ -94,7 +95,7 @@ def _read(path: Path, dataset: _Dataset, source: Source, linear: pa.Array | None
             rows += len(batch)
         schema = reader.schema.remove(at)
     if rows < total:
-        builder.warnings.append(f"The file lists {total:,} features, but only {rows:,} could be read.")
+        builder.warnings.append(f"The file seems to have {total:,} features, but only {rows:,} could be read.")
     fields = [
         (column.name, pa.chunked_array([batch.column(i) for batch in batches], column.type))
         for i, column in enumerate(schema)
@@ -133,8 +134,8 @@ def _prepared(path: Path, scratch: Path) -> _Dataset:
                 raise SourceError(f"{path.name} is not a {path.suffix} file, whatever its name says. Get a new copy.")
     path = _safely_placed(path, scratch)
     if has_suffix(path, *JSON_SUFFIXES):
-        name, notes, crs = prepare_json(path, scratch)
-        return _Dataset(name, notes, crs=crs)
+        prepared = prepare_json(path, scratch)
+        return _Dataset(prepared.name, prepared.warnings, crs=prepared.crs, features=prepared.geometries)
     if has_suffix(path, ".shp"):
         indexed, notes, encoding = prepare_shapefile(path, scratch)
         return _Dataset(str(indexed), notes, encoding.upper().replace("ISO8859", "ISO-8859") if encoding else None)

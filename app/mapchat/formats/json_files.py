@@ -3,21 +3,32 @@
 import json
 import mmap
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from mapchat.errors import SourceError
 from mapchat.formats.encodings import detect_encoding, wide_encoding
+from mapchat.progress import checkpoint
 
 # "crs", in any case and however its letters are escaped
 _CRS_MEMBER = re.compile(
-    rb'"(?:c|\\u00[46]3)(?:r|\\u00[57]2)(?:s|\\u00[57]3)(?:\\u0000[^"]*)?"\s*:\s*(?=\{)', re.IGNORECASE
+    rb'"(?:c|\\u00[46]3)(?:r|\\u00[57]2)(?:s|\\u00[57]3)(?:\\u0000[^",]*)?"\s*:\s*(?=\{)', re.IGNORECASE
 )
+_GEOMETRY_MEMBER = re.compile(rb'"geometry"\s*:\s*(?:\{|null)')
+_QUOTED_COORDINATES = re.compile(rb'("coordinates"\s*:\s*)(\[[\s\[]*"[-+\d][-+\d.eE"\s,\[\]]*\])')
 _EPSG_LINK = re.compile(r"epsg\D{1,4}(\d{4,6})", re.IGNORECASE)
 _SAMPLE_BYTES = 8 * 1024**2
 
 
-def prepare_json(path: Path, scratch: Path) -> tuple[str, list[str], str | None]:
-    """GDAL's name for the source, warnings, and the CRS that a link stood for ("" if it cannot be told)."""
+class PreparedJson(NamedTuple):
+    name: str  # as GDAL is to open it
+    warnings: list[str]
+    crs: str | None  # what a link stood for; "" if that cannot be told
+    geometries: int  # about how many features the text has, since GDAL skips a malformed one without a word
+
+
+def prepare_json(path: Path, scratch: Path) -> PreparedJson:
     original, warnings = path, []
     with path.open("rb") as file:
         head = file.read(_SAMPLE_BYTES)
@@ -27,10 +38,12 @@ def prepare_json(path: Path, scratch: Path) -> tuple[str, list[str], str | None]
         head = path.read_bytes().decode(encoding, "replace").encode()
         path = _copy(scratch, head)
         warnings += [f"The text is not UTF-8; read as {encoding}."] * guessed
+    if _QUOTED_COORDINATES.search(head):
+        path = _copy(scratch, _QUOTED_COORDINATES.sub(lambda match: match[1] + match[2].replace(b'"', b""), path.read_bytes()))
+        warnings.append("Coordinates were written as text, and read as numbers.")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        links = [
-            match for match in _CRS_MEMBER.finditer(content) if _is_link(content[match.end() : match.end() + 4096])
-        ]
+        links = [match for match in _matches(_CRS_MEMBER, content) if _is_link(content[match.end() : match.end() + 4096])]
+        geometries = sum(1 for _ in _matches(_GEOMETRY_MEMBER, content))
         if re.search(rb'"exceededTransferLimit"\s*:\s*true', content[:4096] + content[-4096:]):
             warnings.append("The server that made this file had more features than it sent.")
         linked_crs = None
@@ -42,7 +55,17 @@ def prepare_json(path: Path, scratch: Path) -> tuple[str, list[str], str | None]
                 cleaned[match.start() : match.end()] = b'"_":'.ljust(match.end() - match.start())
             path = _copy(scratch, cleaned)
             warnings.append("The file gives its coordinate system as a link, which was not followed.")
-    return f"{_driver(original, head)}:{path}", warnings, linked_crs
+    return PreparedJson(f"{_driver(original, head)}:{path}", warnings, linked_crs, geometries)
+
+
+def _matches(pattern: re.Pattern[bytes], content: mmap.mmap) -> Iterator[re.Match[bytes]]:
+    """A piece at a time, since a search holds the GIL. Pieces end at a comma, which neither pattern spans."""
+    start = 0
+    while start < len(content):
+        checkpoint()
+        stop = content.find(b",", start + _SAMPLE_BYTES) + 1 or len(content)
+        yield from pattern.finditer(content, start, stop)
+        start = stop
 
 
 def _copy(scratch: Path, content: bytes | bytearray) -> Path:

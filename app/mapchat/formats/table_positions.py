@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 
 import numpy as np
@@ -31,6 +32,7 @@ _ANGLE = re.compile(
     (?:(\d+(?:\.\d+)?)\s*(?:["″”]|''|′′)?)?)?\s*([NSEWO])?""",
     re.VERBOSE,
 )
+_ANGLE_MARKS = str.maketrans(",\uff0e−\uff0d", "..--")
 _SAMPLE_ROWS = 500
 
 
@@ -125,7 +127,8 @@ def read_pair(text: str) -> tuple[float, float]:
 
 
 def _angle(text: str) -> float:
-    match = _ANGLE.fullmatch(text.upper().replace(",", ".").replace("−", "-")) if len(text) < 50 else None
+    plain = "".join(str(unicodedata.decimal(letter, letter)) for letter in text[:50]).translate(_ANGLE_MARKS).upper()
+    match = _ANGLE.fullmatch(re.sub(r"^\(([\d.]+)\)$|^([\d.]+)-$", r"-\1\2", plain)) if len(text) < 50 else None
     if not match:
         return math.nan
     degrees, minutes, seconds = (float(part or 0) for part in match.group(3, 4, 5))

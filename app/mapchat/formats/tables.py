@@ -33,6 +33,7 @@ from mapchat.progress import checkpoint, in_batches
 
 SUFFIXES = (*TEXT_SUFFIXES, *SHEET_SUFFIXES)
 _HEADER_SEARCH_ROWS = 40
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totaal|totale):?")
 _PREVIEW_ROWS = 200
 
 
@@ -69,6 +70,7 @@ def read(path: Path, source: Source) -> Layer:
             f"{', '.join(list(columns)[:12])[:300]}. "
             "It needs latitude and longitude, X and Y, or WKT. Addresses have to be geocoded first."
         )
+    _drop_rows_that_are_not_data(table)
     if layout.geometry and positions.holds_shapes(columns[layout.geometry]):
         texts = columns.pop(layout.geometry)
         builder = LayerBuilder(path.name, positions.declared_srid(texts), source.crs)
@@ -78,6 +80,22 @@ def read(path: Path, source: Source) -> Layer:
         builder = _points(path, table, source.crs)
     builder.warnings[:0] = table.warnings
     return builder.finish((name, typed(texts, bool(layout.decimal_comma))) for name, texts in columns.items())
+
+
+def _drop_rows_that_are_not_data(table: Table) -> None:
+    """A row of units under the header, and a total at the foot, which would double every sum."""
+    columns, position = table.columns, table.columns[str(table.layout.geometry or table.layout.y)]
+    start, stop = 0, len(position)
+    if stop < 2:
+        return
+    first, last = ([texts[row].as_py() for texts in columns.values()] for row in (0, -1))
+    if re.search(r"(?i)deg|°|^[(\[]", position[0].as_py()) and not re.search(r"\d", "".join(first)):
+        start = 1
+        table.warnings.append("Skipped a row of units under the header.")
+    if any(_TOTAL.fullmatch(cell) for cell in last[:2]) and not position[-1].as_py():
+        stop -= 1
+        table.warnings.append("Skipped the last row, which holds totals.")
+    columns.update({name: texts[start:stop] for name, texts in columns.items()})
 
 
 def _points(path: Path, table: Table, crs: str | None) -> LayerBuilder:

@@ -56,6 +56,8 @@ class SessionStore:
         self._notices: list[str] = []
         self._unsaved: dict[str, Session | None] = {}  # None: deleted here, though not from the disk
         self._parsed: dict[Path, tuple[tuple[int, int, int], Session]] = {}
+        self._expired: set[str] = set()
+        self._refusal: StorageError | None = None  # why the lock that is now held is not a real one
         self._guard = threading.RLock()
 
     def path(self, session_id: str) -> Path:
@@ -64,6 +66,13 @@ class SessionStore:
         return (
             self.folder / f"{re.sub(r'[^a-z0-9]+', '-', session_id.lower())[:24].strip('-') or 'session'}-{digest}.json"
         )
+
+    @property
+    def expiry_notice(self) -> str:
+        return f"The earlier conversation was idle for longer than {self.settings.session_ttl_hours:g} hours, and was forgotten."
+
+    def has_expired(self, session_id: str) -> bool:
+        return session_id in self._expired
 
     def notify(self, notice: str) -> None:
         with self._guard:
@@ -86,6 +95,9 @@ class SessionStore:
         with self._locked():
             session = self._current(session_id)
             if session is None:
+                if session_id in self._expired:
+                    self._expired.remove(session_id)
+                    self.notify(self.expiry_notice)
                 session = Session(
                     id=session_id, project=project, project_saved=project_saved, named=named, updated_at=self.clock()
                 )
@@ -152,7 +164,7 @@ class SessionStore:
         with self._guard, ExitStack() as stack:
             try:
                 stack.enter_context(locked(self.folder))
-                self._refusal: StorageError | None = None
+                self._refusal = None
             except StorageError as error:  # reading is still safe, since files are replaced whole
                 self._refusal = error
             yield
@@ -164,6 +176,7 @@ class SessionStore:
         now = self.clock()
         if expire and now - session.updated_at > self._ttl:
             self._remove(session_id)
+            self._expired.add(session_id)
             self.on_expiry(session)
             return None
         # A time in the future means that the clock was set back; idle time then counts from now.

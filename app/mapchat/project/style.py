@@ -20,7 +20,7 @@ Breaks = Literal["quantiles", "equal"]
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#44AA99")
 VIRIDIS = ("#FDE725", "#7AD151", "#22A884", "#2A788E", "#414487", "#440154")
 OTHER_COLOR = "#A9ADB3"
-_DEFAULT_SIZES = {Kind.POINT: 8.0, Kind.LINE: 1.6}
+_DEFAULT_SIZES = {Kind.POINT: 9.0, Kind.LINE: 1.6}
 
 
 class StyleClass(Value):
@@ -55,7 +55,7 @@ class Style(Value):
 
 def default_style(kind: Kind, colors_in_use: list[str]) -> Style:
     color = min(PALETTE, key=colors_in_use.count)
-    return Style(color=color, size=_DEFAULT_SIZES.get(kind, 1.0), fill_opacity=0.18 if kind == Kind.POLYGON else 1)
+    return Style(color=color, outline="#FFFFFF" if kind == Kind.POINT else None, size=_DEFAULT_SIZES.get(kind, 1.0), fill_opacity=0.18 if kind == Kind.POLYGON else 1)
 
 
 def categorised(style: Style, column: Column) -> Style:
@@ -96,7 +96,7 @@ def graduated(style: Style, column: Column, count: int = 5, breaks: Breaks = "qu
 
 def _with_classes(style: Style, kind: str, column: Column, classes: list[StyleClass]) -> Style:
     changes = {"kind": kind, "field": column.name, "classes": tuple(classes), "color": OTHER_COLOR}
-    return style.model_copy(update=changes | {"fill_opacity": max(style.fill_opacity, 0.6)})
+    return style.model_copy(update=changes | {"fill_opacity": max(style.fill_opacity, 0.45 if kind == "categorised" else 0.7)})
 
 
 def _rounded(number: float) -> str:

@@ -22,7 +22,7 @@ def draw_markers(surface: Surface, x: Floats, y: Floats, symbols: list[Symbol], 
     if len(x) > _MOST_STAMPED:
         across = round((4 if len(x) <= _MOST_LARGE_DOTS else 2) * ratio)
         if len(x) <= _MOST_LARGE_DOTS:
-            surface.scatter(x, y, [symbol.outline for symbol in symbols], classes, across)
+            surface.scatter(x, y, [QColor(symbol.color).darker(160).name() for symbol in symbols], classes, across)
             across -= 2
         surface.scatter(x, y, [symbol.color for symbol in symbols], classes, across)
         return

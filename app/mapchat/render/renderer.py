@@ -7,6 +7,7 @@ from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from mapchat.errors import StorageError
+from mapchat.geo.shapes import Kind
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -19,7 +20,7 @@ from mapchat.render.viewport import Viewport
 from mapchat.storage import replacing
 
 HIGHLIGHT = Symbol("#E6007E", "#E6007E", 2.5, fill_opacity=0.22, marker_size=15)
-SELECTION = Symbol("#FFD21F", "#8A6500", 2.5, fill_opacity=0.6, marker_size=12)
+SELECTION = Symbol("#FFE81F", "#1F2328", 2.5, fill_opacity=0.85, marker_size=12)
 FLASH = Symbol("#00B8D9", "#00687A", 4, fill_opacity=0.45, marker_size=24)
 _MOST_HIGHLIGHTS_NAMED = 30
 
@@ -58,11 +59,14 @@ class Renderer:
         named = (
             picture.highlight if picture.labels and len(picture.highlight) <= _MOST_HIGHLIGHTS_NAMED else FeatureSet()
         )
-        key = (picture.viewport, layers, picture.backdrop, [(tile, image.cacheKey()) for tile, image in picture.tiles])
+        # Selected polygons are drawn with their layer, so that they hide nothing that lies on them.
+        selection = picture.snapshot.selection
+        on_top = selection.only(*(layer.id for layer in layers if layer.shapes.kind != Kind.POLYGON))
+        key = (picture.viewport, layers, picture.backdrop, selection if len(on_top) < len(selection) else None, [(tile, image.cacheKey()) for tile, image in picture.tiles])
         if self._base is None or self._base[0] != key:
             self._base = None
             self._base = (key, self._layers(picture, layers))
-        marks = ((picture.highlight, HIGHLIGHT), (picture.snapshot.selection, SELECTION), (picture.flash, FLASH))
+        marks = ((picture.highlight, HIGHLIGHT), (on_top, SELECTION), (picture.flash, FLASH))
         labelled = [layer for layer in layers if layer.entry.style.label_field and picture.labels]
         if not labelled and not any(len(features) for features, _ in marks):
             return self._base[1]
@@ -73,7 +77,7 @@ class Renderer:
                         draw_shapes(surface, layer.shapes, [symbol], only=rows)
             labeller = Labeller(surface)
             for layer in layers:
-                if len(rows := named.rows(layer.id)) and not (layer in labelled and layer.shapes.kind):
+                if len(rows := named.rows(layer.id)) and not (layer in labelled and layer.shapes.kind != Kind.POINT):
                     labeller.label(layer, rows)
             for layer in labelled:
                 labeller.label(layer)
@@ -88,6 +92,8 @@ class Renderer:
             draw_tiles(surface, picture.tiles)
             for layer in reversed(layers):
                 _draw_layer(surface, layer)
+                if layer.shapes.kind == Kind.POLYGON and len(rows := picture.snapshot.selection.rows(layer.id)):
+                    draw_shapes(surface, layer.shapes, [SELECTION], only=rows)
         return surface.image
 
 

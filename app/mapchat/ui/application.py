@@ -35,7 +35,7 @@ def run(sources: Sequence[Path], *, view: View | None, crs: str | None) -> int:
         )
     application = create_application()
     window = MainWindow(Workspace(settings))
-    sys.excepthook = _report
+    sys.excepthook = report_error
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     window.show()
@@ -68,7 +68,7 @@ def _collect() -> None:
         gc.collect(2 if counts[2] > thresholds[2] else 1 if counts[1] > thresholds[1] else 0)
 
 
-def _report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+def report_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     """An error in a slot: the window goes on."""
     prompts.tell(
         QApplication.activeWindow() or next(iter(QApplication.topLevelWidgets()), None),

@@ -148,7 +148,7 @@ class StyleDialog(Dialog):
             )
             self._use(
                 style.model_copy(
-                    update={"classes": classes} if row < len(classes) else {"color": color.name(), "outline": None}
+                    update={"classes": classes} if row < len(classes) else {"color": color.name()}
                 )
             )
 

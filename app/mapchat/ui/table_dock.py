@@ -1,8 +1,10 @@
 """The attribute table of the current layer."""
 
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 from functools import partial
 
+from pydantic import TypeAdapter, ValidationError
 from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import (
@@ -61,6 +63,7 @@ class TableDock(QDockWidget):
         self._query = TableQuery("")
         self._basis: object = None  # what the listed rows were worked out from
         self._anchor = 0
+        self._marked: FeatureSet | None = None
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self.rows = TableModel(self)
         self.grid, self.showing, self.search = _Grid(), QComboBox(), QLineEdit()
@@ -104,6 +107,26 @@ class TableDock(QDockWidget):
         column.addLayout(bar)
         column.addWidget(self.grid)
 
+    def state(self) -> str:
+        """What `restore` takes."""
+        return json.dumps(asdict(self._query))
+
+    def restore(self, state: str) -> str | None:
+        """Take up an earlier filter, search and order, and return the layer that they were for."""
+        try:
+            query = TypeAdapter(TableQuery).validate_json(state)
+        except ValidationError:
+            return None
+        layer = self._map.project.snapshot.find(query.layer)
+        if layer is None:
+            return None
+        self.showing.setCurrentIndex(list(_SHOWING.values()).index(query.showing))
+        self.search.setText(query.search)
+        order = Qt.SortOrder.DescendingOrder if query.descending else Qt.SortOrder.AscendingOrder
+        self.grid.horizontalHeader().setSortIndicator([None, *layer.columns].index(query.sort_by) - 1 if query.sort_by in layer.columns else -1, order)
+        self._query = query
+        return layer.id
+
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh_soon()
 
@@ -134,8 +157,6 @@ class TableDock(QDockWidget):
             self._marked = snapshot.selection
             self.rows.mark(snapshot.selection.rows(layer.id))
             self.grid.viewport().update()
-
-    _marked: FeatureSet | None = None
 
     def _show(self, layer: MapLayer | None, rows: Ints) -> None:
         if layer is None and self.rows.layer is None:

@@ -104,6 +104,7 @@ class MainWindow(QMainWindow):
         self.map.project_switched.connect(self.history.reset)
         self.map.project_switched.connect(self.basemap.show)
         self.files.opened.connect(self.notices.on_opened)
+        self.files.opened.connect(self._restore_table)
         self.watch.outdated.connect(self.notices.on_outdated)
         self.basemap.changed.connect(self.commands.refresh)
         self.layer_actions.current_changed.connect(self.table.refresh)
@@ -201,18 +202,11 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Quitting keeps the conversation. An untitled project is saved in the data dir, so it needs no question."""
-        layout = {"geometry": self.saveGeometry(), "docks": self.saveState()}
-        if self.workspace.project.path and not self.files.settle():
+        titled = self.workspace.project.path is not None
+        if titled and not self.files.settle():
             event.ignore()
             return
-        if (
-            self._started
-            and not self.workspace.remember(
-                {name: bytes(data.toBase64().data()).decode() for name, data in layout.items()}
-            )
-            and not self.workspace.project.path
-            and not self.files.settle()
-        ):
+        if self._started and not self.workspace.remember(self._layout()) and not titled and not self.files.settle():
             event.ignore()
             return
         self.hide()
@@ -223,3 +217,11 @@ class MainWindow(QMainWindow):
         for worker in self.workers:
             worker.close()
         self.workspace.close()
+
+    def _layout(self) -> dict[str, str]:
+        saved = {"geometry": self.saveGeometry(), "docks": self.saveState()}
+        return {name: bytes(data.toBase64().data()).decode() for name, data in saved.items()} | {"table": self.table.state()}
+
+    def _restore_table(self) -> None:
+        if layer := self.table.restore(self.workspace.state.layout.get("table", "")):
+            self.panel.set_current(layer)

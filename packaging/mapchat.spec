@@ -1,0 +1,39 @@
+# PyInstaller's recipe for the desktop bundle. Run it through build_bundle.py, which draws the icons first.
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+
+ROOT = Path(SPECPATH).parent
+ICON = str(ROOT / "build" / ("mapchat.icns" if sys.platform == "darwin" else "mapchat.ico"))
+
+analysis = Analysis(
+    [str(ROOT / "app" / "mapchat" / "__main__.py")],
+    pathex=[str(ROOT / "app")],
+    datas=[
+        (str(ROOT / "resources"), "mapchat/_resources"),
+        *collect_data_files("pyogrio", excludes=["tests"]),
+        *collect_data_files("spellchecker", includes=["resources/en.json.gz"]),
+    ],
+    hiddenimports=[
+        *collect_submodules("mapchat"),
+        *collect_submodules("pyogrio", filter=lambda name: ".tests" not in name),
+    ],
+    excludes=["hypothesis", "mypy", "pytest", "tkinter"],
+)
+archive = PYZ(analysis.pure)
+# Windows needs two programs: one with a console for the commands, and one without for the window.
+programs = [
+    EXE(archive, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=ICON, argv_emulation=not console)
+    for name, console in (("mapchat-window", False), ("mapchat", True))
+]
+folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="mapchat")
+
+if sys.platform == "darwin":
+    project_files = {"CFBundleTypeName": "MapChat project", "CFBundleTypeExtensions": ["mapchat"], "CFBundleTypeRole": "Editor"}
+    BUNDLE(
+        folder,
+        name="MapChat.app",
+        icon=ICON,
+        info_plist={"CFBundleDocumentTypes": [project_files], "CFBundleExecutable": "mapchat-window", "LSBackgroundOnly": False},
+    )
