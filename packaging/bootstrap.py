@@ -105,6 +105,8 @@ def ensure_venv() -> None:
         run([sys.executable, "-m", "venv", "--clear", str(VENV)], "Python could not make .venv.")
     pip = [str(SCRIPTS / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run([*pip, "-c", str(CONSTRAINTS), "-e", f"{ROOT}[dev]"], "pip could not install the dependencies.")
+    # pip compiles what it installs, but not an editable project.
+    run([str(SCRIPTS / "python"), "-m", "compileall", "-q", str(ROOT / "app")], "the source does not compile.")
     stamp.write_text(wanted, encoding="utf-8")
 
 

@@ -3,12 +3,14 @@
 import re
 
 import pytest
+
+from mapchat.project.file import open_sample
 from support.data import ROOT
 from support.talk import Talk
 
-from mapchat.project.file import open_sample
-
-EXAMPLES = re.findall(r"^\| (`.+`) \| (.+) \|$", (ROOT / "docs" / "questions.md").read_text(encoding="utf-8"), re.MULTILINE)
+EXAMPLES = re.findall(
+    r"^\| (`.+`) \| (.+) \|$", (ROOT / "docs" / "questions.md").read_text(encoding="utf-8"), re.MULTILINE
+)
 
 
 @pytest.fixture(scope="module")
@@ -36,4 +38,7 @@ def test_links_between_pages_lead_somewhere():
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
             linked = page.parent / target if target else page
             assert linked.exists(), (page.name, target)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text(encoding="utf-8").lower(), (page.name, anchor)
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text(encoding="utf-8").lower(), (
+                page.name,
+                anchor,
+            )

@@ -1,11 +1,14 @@
 """Lets long work say how far it is, and be stopped, without every function passing a handle down."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from mapchat.errors import CancelledError
+
+_REPORT_EVERY_S = 0.05
 
 
 class Progress:
@@ -13,6 +16,7 @@ class Progress:
 
     def __init__(self, on_report: Callable[[float], None] | None = None) -> None:
         self.on_report = on_report
+        self.reported_at = 0.0
         self._cancelled = threading.Event()
 
     def cancel(self) -> None:
@@ -43,12 +47,13 @@ def checkpoint(done: float | None = None) -> None:
         return
     if progress.cancelled:
         raise CancelledError
-    if done is not None and progress.on_report:
+    if done is not None and progress.on_report and time.monotonic() - progress.reported_at > _REPORT_EVERY_S:
+        progress.reported_at = time.monotonic()
         progress.on_report(done)
 
 
 def in_batches(total: int, size: int) -> Iterator[slice]:
     """Cover range(total) with slices, with a checkpoint before each."""
     for start in range(0, total, size):
-        checkpoint(start / total)
+        checkpoint(start / total if start else None)  # an inner loop of one batch says nothing of the whole
         yield slice(start, min(start + size, total))

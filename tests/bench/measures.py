@@ -3,6 +3,7 @@
 Imports are inside the functions, since some measures time them.
 """
 
+import itertools
 import json
 import math
 import os
@@ -36,7 +37,9 @@ def viewport(name, center=CENTER):
     from mapchat.geo.view import mercator_y
     from mapchat.render.viewport import Viewport
 
-    return Viewport(center[0], float(mercator_y(center[1])), 1600 / math.degrees(VIEW_WIDTHS_M[name] / 6378137), 1600, 1000)
+    return Viewport(
+        center[0], float(mercator_y(center[1])), 1600 / math.degrees(VIEW_WIDTHS_M[name] / 6378137), 1600, 1000
+    )
 
 
 def frame(snapshot, port):
@@ -100,7 +103,9 @@ def layer(path, pictures):
 
 def questions(folder, texas):
     ask = asker(opened(Path(folder, "points.gpkg"), Path(texas, "cities.geojson"), Path(texas, "hospitals.geojson")))
-    found = {"First answer, with its word lists and indexes": (ms_of(lambda: ask("how many points are in view?")), None)}
+    found = {
+        "First answer, with its word lists and indexes": (ms_of(lambda: ask("how many points are in view?")), None)
+    }
     for name, text, limit in (
         ("Filter", "cafes with capacity over 400 built after 2000", 200),
         ("Group", "average capacity of the points by kind", 200),
@@ -112,7 +117,9 @@ def questions(folder, texas):
         ask(text)
         found[f"{name}, on the points"] = (median_ms(lambda text=text: ask(text), 3), limit)
     ask = asker(opened(Path(folder, "points.gpkg"), Path(folder, "lines.gpkg")))
-    return found | {"Points within 20 m of any line": (ms_of(lambda: ask("how many points are within 20 m of the lines")), None)}
+    return found | {
+        "Points within 20 m of any line": (ms_of(lambda: ask("how many points are within 20 m of the lines")), None)
+    }
 
 
 def shapes(data, folder):
@@ -124,12 +131,18 @@ def shapes(data, folder):
 
     count = len(geopandas.read_file(Path(folder, "points.gpkg"), columns=[], ignore_geometry=True, fid_as_index=True))
     scratch, turn = Path(os.environ["MAP_CHAT_DATA_DIR"]), np.linspace(0, 2 * np.pi, count, endpoint=False)
-    radius = 1 + 0.05 * np.sin(40 * turn) + 0.002 * np.sin(3000 * turn) + np.random.default_rng(1).normal(0, 2e-5, count)
+    radius = (
+        1 + 0.05 * np.sin(40 * turn) + 0.002 * np.sin(3000 * turn) + np.random.default_rng(1).normal(0, 2e-5, count)
+    )
     coast = shapely.Polygon(np.c_[CENTER[0] - 1 + radius * np.cos(turn), CENTER[1] + radius * np.sin(turn)])
     geopandas.GeoDataFrame(geometry=[coast], crs=4326).to_file(scratch / "coasts.gpkg")
     rng, rows = np.random.default_rng(2), count // 20
-    columns = {f"field_{n}": rng.integers(0, 99, rows) if n % 2 else rng.choice(["aa", "bb", "cc"], rows) for n in range(300)}
-    geopandas.GeoDataFrame(columns, geometry=shapely.points(rng.normal(CENTER, 0.1, (rows, 2))), crs=4326).to_file(scratch / "sites.gpkg")
+    columns = {
+        f"field_{n}": rng.integers(0, 99, rows) if n % 2 else rng.choice(["aa", "bb", "cc"], rows) for n in range(300)
+    }
+    geopandas.GeoDataFrame(columns, geometry=shapely.points(rng.normal(CENTER, 0.1, (rows, 2))), crs=4326).to_file(
+        scratch / "sites.gpkg"
+    )
     found = {}
     for name, path, port in (
         ("New York's streets", Path(data, "nyc", "nyc_streets.gpkg"), None),
@@ -154,7 +167,10 @@ def growth(folder):
     empty, held = peak_mb(), []
     found = {"open": ms_of(lambda: held.append(opened(*sorted(Path(folder).glob("*.gpkg")))))}
     ask = asker(held[0])
-    found |= {"frame": median_ms(lambda: frame(held[0], viewport("region"))), "turn": median_ms(lambda: ask("how many points are in view?"))}
+    found |= {
+        "frame": median_ms(lambda: frame(held[0], viewport("region"))),
+        "turn": median_ms(lambda: ask("how many points are in view?")),
+    }
     return found | {"memory": peak_mb() - empty}
 
 
@@ -176,7 +192,12 @@ def _longest_stall(steps, done):
     """The longest gap between ticks of a 1 ms timer, while a step is taken whenever `done` holds."""
     from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-    loop, timer, ticks, steps = QEventLoop(), QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer), [time.perf_counter()], list(steps)
+    loop, timer, ticks, steps = (
+        QEventLoop(),
+        QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer),
+        [time.perf_counter()],
+        list(steps),
+    )
 
     def tick():
         ticks.append(time.perf_counter())
@@ -187,7 +208,7 @@ def _longest_stall(steps, done):
     timer.start()
     loop.exec()
     timer.stop()
-    return max(after - before for before, after in zip(ticks, ticks[1:], strict=False)) * 1000
+    return max(after - before for before, after in itertools.pairwise(ticks)) * 1000
 
 
 def window(folder):
@@ -202,13 +223,27 @@ def window(folder):
 
     found = {"loading": _longest_stall([lambda: main.start(sorted(Path(folder).glob("*.gpkg")))], idle)}
     moves = [*[pan] * 12, *[lambda: canvas.zoom_by(2)] * 9, *[pan] * 12, main.map.zoom_to_all]
-    found["panning and zooming"] = max(_longest_stall(moves, idle), _longest_stall(moves, lambda: True), _longest_stall([], idle))
-    texts = ["how many points are in view?", "polygons by kind", "lines with capacity over 400", "select those", "nearest point to Site 777 point"]
+    found["panning and zooming"] = max(
+        _longest_stall(moves, idle), _longest_stall(moves, lambda: True), _longest_stall([], idle)
+    )
+    texts = [
+        "how many points are in view?",
+        "polygons by kind",
+        "lines with capacity over 400",
+        "select those",
+        "nearest point to 33.15, -96.82",
+    ]
     found["answering"] = _longest_stall([lambda text=text: main.chat.ask(text) for text in texts], idle)
     main.panel.set_current(main.workspace.project.snapshot.layer("points").id)
     bar, header = table.grid.verticalScrollBar(), table.grid.horizontalHeader()
     scrolls = [lambda share=share: bar.setValue(bar.maximum() * share // 9) for share in range(10)]
-    uses = [main.show_table, *scrolls, lambda: header.setSortIndicator(0, header.sortIndicatorOrder()), *scrolls, lambda: table.search.setText("site 77")]
+    uses = [
+        main.show_table,
+        *scrolls,
+        lambda: header.setSortIndicator(0, header.sortIndicatorOrder()),
+        *scrolls,
+        lambda: table.search.setText("site 77"),
+    ]
     found["using the table"] = _longest_stall(uses, idle)
     main.close()
     return found | {"memory": peak_mb()}
@@ -226,7 +261,10 @@ def soak(folder):
             status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
             marks[number] = (int(status["VmRSS"].split()[0]) // 1024, int(status["Threads"]))
 
-    steps = [lambda: main.start([Path(folder, "points.gpkg")]), *(lambda number=number: turn(number) for number in range(1, 2001))]
+    steps = [
+        lambda: main.start([Path(folder, "points.gpkg")]),
+        *(lambda number=number: turn(number) for number in range(1, 2001)),
+    ]
     _longest_stall(steps, lambda: not (main.chat.worker.busy or main.file_worker.busy))
     main.close()
     return marks
@@ -243,7 +281,10 @@ def start():
 
     main = _window()
     shown = age_ms()
-    _longest_stall([main.start], lambda: not main.file_worker.busy and (not main.workspace.project.snapshot.layers or main.canvas.is_current))
+    _longest_stall(
+        [main.start],
+        lambda: not main.file_worker.busy and (not main.workspace.project.snapshot.layers or main.canvas.is_current),
+    )
     drawn = age_ms()
     main.close()
     return {"shown": shown, "drawn": drawn}

@@ -4,6 +4,7 @@ python3 packaging/bootstrap.py python tests/bench/run.py --qgis "PYTHON_WITH_QGI
 """
 
 import argparse
+import compileall
 import json
 import os
 import shlex
@@ -19,26 +20,41 @@ FRAME_TARGETS = {"region": 20, "city": 2, "street": 1}  # times as fast as QGIS
 
 
 def output_of(command, **environment):
-    done = subprocess.run(list(map(str, command)), env=os.environ | {"QT_QPA_PLATFORM": "offscreen"} | environment, stdout=subprocess.PIPE, text=True, check=True)
+    done = subprocess.run(
+        list(map(str, command)),
+        env={"QT_QPA_PLATFORM": "offscreen"} | dict(os.environ) | environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
     return json.loads(done.stdout.splitlines()[-1])
 
 
 def measure(what, *arguments):
     """Each measure has a process and a user directory of its own."""
     with TemporaryDirectory() as user:
-        return output_of([sys.executable, HERE / "measures.py", what, *arguments], MAP_CHAT_DATA_DIR=user, MAP_CHAT_PROVIDER="builtin")
+        return output_of(
+            [sys.executable, HERE / "measures.py", what, *arguments],
+            MAP_CHAT_DATA_DIR=user,
+            MAP_CHAT_PROVIDER="builtin",
+        )
 
 
 def layers_at(scale, folder):
     folder /= f"scale-{scale:g}"
     if not (folder / "lines.gpkg").exists():
-        subprocess.run([sys.executable, "-B", SHARED / "bench" / "make_layers.py", folder, "--scale", str(scale)], check=True)
+        subprocess.run(
+            [sys.executable, "-B", SHARED / "bench" / "make_layers.py", folder, "--scale", str(scale)], check=True
+        )
     return folder
 
 
 def row(name, ours, target="", holds=None, theirs=None, unit="ms"):
     other = f"{theirs:,.0f} {unit} | {theirs / ours:.1f}×" if theirs else " | "
-    print(f"| {name} | {ours:,.0f} {unit} | {other} | {target} | {'' if holds is None else 'yes' if holds else 'NO'} |", flush=True)
+    print(
+        f"| {name} | {ours:,.0f} {unit} | {other} | {target} | {'' if holds is None else 'yes' if holds else 'NO'} |",
+        flush=True,
+    )
 
 
 def against(name, ours, theirs, factor, same=True):
@@ -57,7 +73,13 @@ def beside_qgis(folder, qgis, pictures):
             against(f"Frame, {layer}, {view}", ours[view], theirs.get((layer, view), {}).get("frame_ms"), factor)
         region = theirs.get((layer, "region"), {})
         same = region.get("count", ours["count"]) == ours["count"]
-        against(f"Turn, {layer}: {ours['count']:,} in view{'' if same else ' (QGIS DIFFERS)'}", ours["turn"], region.get("count_ms"), 10, same)
+        against(
+            f"Turn, {layer}: {ours['count']:,} in view{'' if same else ' (QGIS DIFFERS)'}",
+            ours["turn"],
+            region.get("count_ms"),
+            10,
+            same,
+        )
         against(f"Open to first frame, {layer}", ours["open"], qgis.get("open_ms", {}).get(layer), 1)
         row(f"Frame, {layer}, region, categorised and half selected", ours["styled"])
 
@@ -70,6 +92,7 @@ def on_our_own(folder):
     for activity in ("panning and zooming", "answering", "using the table"):
         under(f"Longest stall while {activity}", window[activity], 50)
     under("Peak memory, all three layers", window["memory"], 1500, "MB")
+    compileall.compile_dir(HERE.parents[1] / "app", quiet=1)  # as it is once installed
     start = min((measure("start") for _ in range(3)), key=lambda times: times["drawn"])
     under("Window on screen", start["shown"], 1000)
     under("Sample map drawn", start["drawn"], 2500)
@@ -81,12 +104,18 @@ def growth(folder):
     print("\n| Scale | Open all | Region frame | Count turn | Memory above an empty process |\n|---|---|---|---|---|")
     for scale in (0.3, 1, 3):
         found = measure("growth", layers_at(scale, folder))
-        print(f"| {scale} | {found['open']:,.0f} ms | {found['frame']:,.0f} ms | {found['turn']:,.0f} ms | {found['memory']:,.0f} MB |", flush=True)
+        print(
+            f"| {scale} | {found['open']:,.0f} ms | {found['frame']:,.0f} ms | {found['turn']:,.0f} ms | "
+            f"{found['memory']:,.0f} MB |",
+            flush=True,
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--qgis", help="the command of a Python that has QGIS, or a JSON file that qgis_baseline.py printed")
+    parser.add_argument(
+        "--qgis", help="the command of a Python that has QGIS, or a JSON file that qgis_baseline.py printed"
+    )
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--layers", type=Path, help="keep the generated layers in this folder")
     parser.add_argument("--png", type=Path, help="save both sides' frames in this folder")
@@ -99,13 +128,19 @@ def main():
         folder, qgis = layers_at(options.scale, options.layers or Path(scratch)), {}
         if options.soak:
             marks = measure("soak", folder).items()
-            return print("\n".join(f"After {turns} turns: {mb} MB, {threads} threads" for turns, (mb, threads) in marks))
+            return print(
+                "\n".join(f"After {turns} turns: {mb} MB, {threads} threads" for turns, (mb, threads) in marks)
+            )
         if options.qgis and options.qgis.endswith(".json"):
             qgis = json.loads(Path(options.qgis).read_text().splitlines()[-1])
         elif options.qgis:
             pictures = ["--png", options.png] if options.png else []
-            qgis = output_of([*shlex.split(options.qgis), "-B", SHARED / "bench" / "qgis_baseline.py", folder, *pictures])
-        print(f"| Measure | MapChat | QGIS {qgis.get('qgis', '')} | Ratio | Target | Holds |\n|---|---|---|---|---|---|")
+            qgis = output_of(
+                [*shlex.split(options.qgis), "-B", SHARED / "bench" / "qgis_baseline.py", folder, *pictures]
+            )
+        print(
+            f"| Measure | MapChat | QGIS {qgis.get('qgis', '')} | Ratio | Target | Holds |\n|---|---|---|---|---|---|"
+        )
         beside_qgis(folder, qgis, options.png)
         return on_our_own(folder)
 

@@ -320,7 +320,10 @@ def test_any_table_is_read_or_refused(tmp_path, header, rows, separator):
         assert layer.label_column is None or layer.label_column.name in layer.columns
 
 
-@pytest.mark.parametrize(("written", "miswritten", "placed", "warning"), [('"Feature"', '"feature"', 1, "only 1 could"), ("[2.25, 48.5]", '["2.25", "48.5"]', 2, "as text")])
+@pytest.mark.parametrize(
+    ("written", "miswritten", "placed", "warning"),
+    [('"Feature"', '"feature"', 1, "only 1 could"), ("[2.25, 48.5]", '["2.25", "48.5"]', 2, "as text")],
+)
 def test_miswritten_geojson(tmp_path, written, miswritten, placed, warning):
     path = write_geojson(tmp_path / "a.geojson", shapely.points(X, Y))
     path.write_text(path.read_text().replace(written, miswritten, 1))

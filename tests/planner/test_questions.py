@@ -190,3 +190,8 @@ def test_any_words_get_an_answer_or_a_refusal(town, questions):
         turns.append(reply.as_turn(question, town).model_copy(update={"number": number}))
         assert reply.answer.status != "error"
         assert reply.answer.text
+
+
+def test_a_layer_with_an_everyday_name_is_a_new_subject(talk, town):
+    talk.snapshot = Snapshot((*town.layers, map_layer("sites", [Point(10, 50)])), WHOLE_TOWN)
+    assert [talk.ask(f"how many {noun} are in view?").count for noun in ("hospitals", "sites")] == [4, 1]

@@ -11,17 +11,24 @@ import geopandas
 import numpy as np
 import pytest
 import shapely
-from support.fake_service import Say
 
 from mapchat.crash_log import record
 from mapchat.project.file import open_project
+from support.fake_service import Say
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX limits and users")
 
 
 def python(script, *arguments):
-    command = [sys.executable, "-c", f"import mapchat.settings; mapchat.settings.CHECKOUT = None\n{script}", *map(str, arguments)]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, encoding="utf-8")
+    command = [
+        sys.executable,
+        "-c",
+        f"import mapchat.settings; mapchat.settings.CHECKOUT = None\n{script}",
+        *map(str, arguments),
+    ]
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, encoding="utf-8"
+    )
 
 
 def batch(files, before=""):
@@ -77,7 +84,10 @@ def test_two_processes_on_one_session_lose_no_turn(town_files, store, monkeypatc
         writer.stdin.flush()
     assert [writer.communicate(timeout=120)[1] for writer in writers.values()] == ["", ""]
     turns = store.load("talk").turns
-    assert ([turn.number for turn in turns], sum(turn.question == "roads" for turn in turns)) == (list(range(1, 41)), 20)
+    assert ([turn.number for turn in turns], sum(turn.question == "roads" for turn in turns)) == (
+        list(range(1, 41)),
+        20,
+    )
 
 
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64))"
@@ -96,7 +106,9 @@ def test_the_chat_goes_on_and_says_what_it_could_not_save(town_files, store, obs
     batch(town_files).communicate(line("hospitals in Northgate"), timeout=120)
     before = store.path("talk").read_bytes()
     store.folder.chmod(0o500 if obstacle == READ_ONLY else 0o700)
-    out, err = batch(town_files, obstacle).communicate(line("which of those have a helipad") + line("total beds of those"), timeout=120)
+    out, err = batch(town_files, obstacle).communicate(
+        line("which of those have a helipad") + line("total beds of those"), timeout=120
+    )
     store.folder.chmod(0o700)
     assert [json.loads(answer)["value"] for answer in out.splitlines()] == [None, 400]
     assert ("could not be saved" in err, store.path("talk").read_bytes()) == (True, before)
@@ -125,7 +137,11 @@ def watched(window, *arguments):
         loaded, pending = window.workspace.project.snapshot.layers, window.chat.dock.transcript.pending
         if moment == "stream" and loaded and not pending:
             window.chat.ask("Where would you worry?")
-        busy = {"load": window.status.bar.value() > 0, "frame": loaded and window.canvas.worker.busy, "stream": pending and "Half" in pending.text()}
+        busy = {
+            "load": window.status.bar.value() > 0,
+            "frame": loaded and window.canvas.worker.busy,
+            "stream": pending and "Half" in pending.text(),
+        }
         if busy[moment]:
             print("closing in mid-" + moment)
             timer.stop()

@@ -4,12 +4,12 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
-from support.data import ROOT
-from support.talk import Talk
 
 from mapchat.chat.workspace import Workspace
 from mapchat.project.file import open_project
 from mapchat.settings import load_settings
+from support.data import ROOT
+from support.talk import Talk
 
 
 @pytest.mark.parametrize("version", sorted(path.name for path in (ROOT / "tests" / "fixtures").iterdir()))
@@ -22,8 +22,16 @@ def test_every_stored_file_opens_whole(version, data_dir):
 
     project = open_project(data_dir / "town.mapchat")
     hospitals = project.snapshot.layer("hospitals").entry
-    assert {layer.name: len(layer.data) for layer in project.snapshot.layers} == {"general": 2, "hospitals": 4, "districts": 3}
-    assert (hospitals.style.kind, hospitals.aliases, hospitals.private_fields) == ("categorised", {"BEDS": "capacity"}, ("PHONE",))
+    assert {layer.name: len(layer.data) for layer in project.snapshot.layers} == {
+        "general": 2,
+        "hospitals": 4,
+        "districts": 3,
+    }
+    assert (hospitals.style.kind, hospitals.aliases, hospitals.private_fields) == (
+        "categorised",
+        {"BEDS": "capacity"},
+        ("PHONE",),
+    )
     assert (len(project.snapshot.selection), project.snapshot.pin) == (1, (10.05, 50.05))
     assert workspace.stores.approvals.covers(project.preferences.instructions)
 

@@ -76,7 +76,9 @@ def test_any_order(start, town_files, tmp_path, data_dir, monkeypatch):
         def dock_and_store_agree(self):
             workspace = self.app.workspace
             assert self.app.questions() == self.asked[-3:]
-            assert [session.project for session in workspace.store.sessions()] == [self.app.project.key] * bool(self.asked)
+            assert [session.project for session in workspace.store.sessions()] == [self.app.project.key] * bool(
+                self.asked
+            )
             assert set(workspace.stores.notes.projects()) == self.noted
 
         def teardown(self):

@@ -1,6 +1,7 @@
 import csv
 import shutil
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -227,8 +228,7 @@ def tiles(qapp):
         def do_GET(self):
             server.agents.append(self.headers["user-agent"])
             self.send_response(server.status)
-            self.send_header("cache-control", f"max-age={server.max_age}")
-            self.send_header("age", "60")
+            self.send_header("expires", self.date_time_string(time.time() + server.max_age))
             self.send_header("content-length", str(len(png)))
             self.end_headers()
             self.wfile.write(png)
@@ -251,7 +251,7 @@ def wait_for_tiles(app):
     app.qtbot.waitUntil(covered, timeout=20_000)
 
 
-@pytest.mark.parametrize("max_age", [3600, 30])
+@pytest.mark.parametrize("max_age", [3600, -60])
 def test_tiles_are_credited_cached_until_they_expire_and_not_fetched_on_opening(saved, tiles, start, max_age):
     tiles.max_age = max_age
     when_ready(saved, lambda dialog: dialog.address.setText(tiles.template) or dialog.credit.setText("© Loopback"))
@@ -267,7 +267,7 @@ def test_tiles_are_credited_cached_until_they_expire_and_not_fetched_on_opening(
     assert (tiles.agents, "127.0.0.1" in app.notices()[0]) == ([], True)
     app.click(offer(app, "Turn the basemap on"))
     wait_for_tiles(app)
-    assert bool(tiles.agents) == (max_age < 60)
+    assert bool(tiles.agents) == (max_age < 0)
 
 
 def test_a_failing_tile_server_is_quiet(app, tiles, qtbot):

@@ -39,10 +39,14 @@ def prepare_json(path: Path, scratch: Path) -> PreparedJson:
         path = _copy(scratch, head)
         warnings += [f"The text is not UTF-8; read as {encoding}."] * guessed
     if _QUOTED_COORDINATES.search(head):
-        path = _copy(scratch, _QUOTED_COORDINATES.sub(lambda match: match[1] + match[2].replace(b'"', b""), path.read_bytes()))
+        path = _copy(
+            scratch, _QUOTED_COORDINATES.sub(lambda match: match[1] + match[2].replace(b'"', b""), path.read_bytes())
+        )
         warnings.append("Coordinates were written as text, and read as numbers.")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        links = [match for match in _matches(_CRS_MEMBER, content) if _is_link(content[match.end() : match.end() + 4096])]
+        links = [
+            match for match in _matches(_CRS_MEMBER, content) if _is_link(content[match.end() : match.end() + 4096])
+        ]
         geometries = sum(1 for _ in _matches(_GEOMETRY_MEMBER, content))
         if re.search(rb'"exceededTransferLimit"\s*:\s*true', content[:4096] + content[-4096:]):
             warnings.append("The server that made this file had more features than it sent.")

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from mapchat.geo.values import NO_DATA_TEXTS
 
 _SPACES = "[ '’\u00a0\u202f]"
-_NOT_IN_NUMBERS = pa.array([*NO_DATA_TEXTS, "na"])
+_NOT_IN_NUMBERS = (*NO_DATA_TEXTS, "na")  # not an Arrow array yet: making one imports pandas
 _CODE = r"^0\d+$|^\d{16,}$|^\+\d+$|^\d+[eE]\d+$"  # postcodes, long ids and phone numbers only look like numbers
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -46,7 +46,7 @@ def with_decimal_points(texts: pa.Array, decimal_comma: bool) -> pa.Array:
 def typed(texts: pa.Array, decimal_comma: bool) -> pa.Array:
     """Numbers if every value is one; otherwise the text as it stands, with nulls for blanks."""
     as_text = pc.if_else(pc.equal(texts, ""), None, texts)
-    usable = pc.if_else(pc.is_in(pc.ascii_lower(texts), _NOT_IN_NUMBERS), None, texts)
+    usable = pc.if_else(pc.is_in(pc.ascii_lower(texts), pa.array(_NOT_IN_NUMBERS)), None, texts)
     if _matches(usable[:200], r"[A-DF-Za-df-z]") or usable.null_count == len(usable) or _matches(usable, _CODE):
         return as_text
     # A column can disagree with its file about the point. Not about the comma: "4,5" is a list in English.

@@ -69,7 +69,10 @@ class SessionStore:
 
     @property
     def expiry_notice(self) -> str:
-        return f"The earlier conversation was idle for longer than {self.settings.session_ttl_hours:g} hours, and was forgotten."
+        return (
+            f"The earlier conversation was idle for longer than {self.settings.session_ttl_hours:g} hours, and was "
+            f"forgotten."
+        )
 
     def has_expired(self, session_id: str) -> bool:
         return session_id in self._expired

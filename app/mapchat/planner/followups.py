@@ -60,7 +60,11 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
         item
         for item in items
         if not item.any_of(*GLUE)
-        or (item.any_of("layer", "value", "rel", "name", "field") and not item.any_of("thing", "instead", "view"))
+        or (
+            item.any_of("layer", "value", "rel", "name", "field")
+            and not item.any_of("instead", "view")
+            and ("thing" not in item or "layer" in item)
+        )
     ]
     marked = bool(first(items, "instead")) or (bool(items) and items[0].any_of("and", "now"))
     previous = scene.previous

@@ -55,7 +55,12 @@ class Style(Value):
 
 def default_style(kind: Kind, colors_in_use: list[str]) -> Style:
     color = min(PALETTE, key=colors_in_use.count)
-    return Style(color=color, outline="#FFFFFF" if kind == Kind.POINT else None, size=_DEFAULT_SIZES.get(kind, 1.0), fill_opacity=0.18 if kind == Kind.POLYGON else 1)
+    return Style(
+        color=color,
+        outline="#FFFFFF" if kind == Kind.POINT else None,
+        size=_DEFAULT_SIZES.get(kind, 1.0),
+        fill_opacity=0.18 if kind == Kind.POLYGON else 1,
+    )
 
 
 def categorised(style: Style, column: Column) -> Style:
@@ -96,7 +101,9 @@ def graduated(style: Style, column: Column, count: int = 5, breaks: Breaks = "qu
 
 def _with_classes(style: Style, kind: str, column: Column, classes: list[StyleClass]) -> Style:
     changes = {"kind": kind, "field": column.name, "classes": tuple(classes), "color": OTHER_COLOR}
-    return style.model_copy(update=changes | {"fill_opacity": max(style.fill_opacity, 0.45 if kind == "categorised" else 0.7)})
+    return style.model_copy(
+        update=changes | {"fill_opacity": max(style.fill_opacity, 0.45 if kind == "categorised" else 0.7)}
+    )
 
 
 def _rounded(number: float) -> str:

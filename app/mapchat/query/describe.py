@@ -140,6 +140,9 @@ class Describer:
             own = f"{self._scope(step, None if others else count, as_target)} {self.tests(step)}".strip()
             text = " and ".join([own, *(self.step(other, as_target=as_target) for other in others)])
             text = f"{count:,} among {text}" if others and count is not None else text
+        if step.limit and not step.order and count is None:
+            last = f" to {step.skip + step.limit}" if step.limit > 1 else ""
+            return f"number {step.skip + 1}{last} of {text}"
         return f"{text}, {self.order(step)}" if step.order else text
 
     def noun(self, step: Step, count: int | None = None) -> str:
@@ -176,8 +179,9 @@ class Describer:
         spatial = [" or ".join(self._spatial(test) for test in tests) for tests in alternatives(step.spatial)]
         where = [self._conditions(tests, step) for tests in alternatives(step.where)]
         shared = {test.group for test in step.spatial} & {test.group for test in step.where} - {None}
-        lead = "or where " if shared else "where "
-        return " ".join(filter(None, [" and ".join(spatial), lead + " and ".join(where) if where else ""]))
+        # The conditions come first, where they cannot be taken for those of a relation's other end.
+        parts = ["where " + " and ".join(where) if where else "", " and ".join(spatial)]
+        return (", or " if shared else ", and ").join(filter(None, parts))
 
     def _conditions(self, tests: list[Condition], step: Step) -> str:
         phrases = []

@@ -16,6 +16,7 @@ from mapchat.render.surface import Surface, Symbol
 _BATCH_VERTICES = 600
 _MOST_WIDE_VERTICES = 20_000  # Qt draws a one-pixel line some 20 times faster than a wider one
 _MOST_SMOOTH_FILL_VERTICES = 1500
+_WIDEST_RETRACED_PX = 2  # up to this width, three one-pixel lines side by side pass for one
 _MARGIN_PX = 24
 _CELL_PX = 0.7
 
@@ -54,10 +55,14 @@ def draw_trace(surface: Surface, trace: Trace, symbol: Symbol, *, filled: bool, 
     """`crowd` is how many vertices the whole layer shows."""
     painter = surface.painter
     width = min(symbol.size, 4) if filled else symbol.size
-    wide = width * surface.viewport.ratio > 1 and crowd <= _MOST_WIDE_VERTICES
-    pen = QPen(
-        QColor(symbol.outline if filled else symbol.color),
-        width * surface.viewport.ratio if wide else min(width * surface.viewport.ratio, 1),
+    pixels = width * surface.viewport.ratio if crowd <= _MOST_WIDE_VERTICES else min(width * surface.viewport.ratio, 1)
+    wide = pixels > _WIDEST_RETRACED_PX
+    pen = QPen(QColor(symbol.outline if filled else symbol.color), pixels if wide else min(pixels, 1))
+    spread = (pixels - 1) / 2
+    shifts = (
+        [(0.0, 0.0)]
+        if wide or pixels <= 1
+        else [(0, -spread), (-0.87 * spread, spread / 2), (0.87 * spread, spread / 2)]
     )
     pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin if width > 3 else Qt.PenJoinStyle.BevelJoin)
     pen.setCapStyle(
@@ -82,7 +87,9 @@ def draw_trace(surface: Surface, trace: Trace, symbol: Symbol, *, filled: bool, 
         part = slice(start, start + step + 1)
         starts_run = trace.starts_run[part].copy()
         starts_run[0] = True
-        painter.strokePath(painter_path(trace.x[part], trace.y[part], starts_run), pen)
+        path = painter_path(trace.x[part], trace.y[part], starts_run)
+        for right, down in shifts:
+            painter.strokePath(path.translated(right, down), pen)
 
 
 def _cuts(feature_starts: Ints, total: int) -> list[int]:

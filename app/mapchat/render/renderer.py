@@ -62,7 +62,13 @@ class Renderer:
         # Selected polygons are drawn with their layer, so that they hide nothing that lies on them.
         selection = picture.snapshot.selection
         on_top = selection.only(*(layer.id for layer in layers if layer.shapes.kind != Kind.POLYGON))
-        key = (picture.viewport, layers, picture.backdrop, selection if len(on_top) < len(selection) else None, [(tile, image.cacheKey()) for tile, image in picture.tiles])
+        key = (
+            picture.viewport,
+            layers,
+            picture.backdrop,
+            selection if len(on_top) < len(selection) else None,
+            [(tile, image.cacheKey()) for tile, image in picture.tiles],
+        )
         if self._base is None or self._base[0] != key:
             self._base = None
             self._base = (key, self._layers(picture, layers))

@@ -30,6 +30,7 @@ _ADDING = Qt.KeyboardModifier.ControlModifier
 
 class MapCanvas(QWidget):
     viewport_changed = Signal()
+    frame_shown = Signal()
     about_to_jump = Signal()
     clicked = Signal(QPointF, bool)  # where, and whether to add to the selection
     box_dragged = Signal(object, bool)  # a View
@@ -101,6 +102,7 @@ class MapCanvas(QWidget):
 
     def _show_frame(self, picture: Picture, image: QImage) -> None:
         self.frame = (image, picture)
+        self.frame_shown.emit()
         self._redraw.start()
         self.update()
 

@@ -1,22 +1,27 @@
 """Ties the chat dock to the workspace. The dock shows the store, and has no history of its own."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
 
-from mapchat.chat import conversation, overview
 from mapchat.chat.question import Question
-from mapchat.chat.reply import Reply
 from mapchat.chat.workspace import Workspace
 from mapchat.conversation.answer import Choice
 from mapchat.errors import MapChatError
+from mapchat.memory.sessions import SessionStore
 from mapchat.project.features import FeatureSet
+from mapchat.project.snapshot import Snapshot
 from mapchat.providers.endpoint import destination
 from mapchat.ui.chat_dock import ChatDock
 from mapchat.ui.map_controller import MapController
 from mapchat.ui.markdown import markdown_html
 from mapchat.ui.model_actions import ModelActions
 from mapchat.ui.workers import Worker
+
+if TYPE_CHECKING:
+    from mapchat.chat.reply import Reply
 
 _PRUNE_EVERY_MS = (250, 15_000)  # a tenth of the TTL, within these bounds
 _STREAM_EVERY_MS = 50
@@ -53,6 +58,7 @@ class ChatController(QObject):
         dock.clear_memory.clicked.connect(self._clear_memory)
         dock.debug_toggle.setChecked(workspace.settings.debug_context)
         dock.debug.setPlaceholderText("The next question's Request will show here.")
+        map_controller.canvas.frame_shown.connect(self.refresh_suggestions)
         self.worker.progressed.connect(self._show_progress)
         self.apply_settings()
 
@@ -79,13 +85,14 @@ class ChatController(QObject):
     def refresh_suggestions(self) -> None:
         snapshot = self._workspace.project.snapshot
         subject = [(layer.id, layer.name, layer.data.fingerprint) for layer in snapshot.visible_layers]
-        if self.dock.transcript.cards or self._asking or subject == self._suggested_for:
+        drawn = self._map.canvas.frame is not None or not subject  # the first frame goes first
+        if self.dock.transcript.cards or self._asking or subject == self._suggested_for or not drawn:
             return
         self._suggested_for = subject
         self.dock.transcript.show_welcome(_WELCOME if snapshot.layers else _NO_LAYERS)
         self.suggester.cancel()
         if subject:
-            self.suggester.submit(partial(overview.suggestions, snapshot), self._suggest)
+            self.suggester.submit(partial(_suggestions, snapshot), self._suggest)
 
     def _suggest(self, suggestions: list[Choice]) -> None:
         if not self.dock.transcript.cards:
@@ -108,7 +115,7 @@ class ChatController(QObject):
         self.dock.send.setText("Stop")
         self._streamed = []
         self._stream_timer.start()
-        work = partial(conversation.ask, question, self._workspace.store, self._streamed.append)
+        work = partial(_answer, question, self._workspace.store, self._streamed.append)
         self.worker.submit(work, self._answered, self._failed)
 
     def _ask_typed(self) -> None:
@@ -137,7 +144,7 @@ class ChatController(QObject):
         if (pending := self.dock.transcript.pending) and done:
             pending.setText(f"Working… {done:.0%}")
 
-    def _answered(self, reply: Reply) -> None:
+    def _answered(self, reply: "Reply") -> None:
         asked = self._asking
         self._stop_asking()
         self.refresh()
@@ -157,7 +164,7 @@ class ChatController(QObject):
             )
         self._carry_out(reply, features)
 
-    def _offer_next_step(self, reply: Reply, question: str) -> None:
+    def _offer_next_step(self, reply: "Reply", question: str) -> None:
         transcript = self.dock.transcript
         if reply.provider != "builtin":
             transcript.add_offer("Retry", partial(self.ask, question))
@@ -171,7 +178,7 @@ class ChatController(QObject):
         if self._models.switch_to(provider):
             self.ask(question)
 
-    def _carry_out(self, reply: Reply, features: FeatureSet) -> None:
+    def _carry_out(self, reply: "Reply", features: FeatureSet) -> None:
         project = self._workspace.project
         for action in reply.answer.actions:
             if action.bounds:
@@ -208,3 +215,16 @@ class ChatController(QObject):
 
     def close(self) -> None:
         self._pruner.stop()
+
+
+# The planner is imported on a worker when it is first needed, so that the window does not wait for it.
+def _answer(question: Question, store: SessionStore, on_text: Callable[[str], None]) -> "Reply":
+    from mapchat.chat.conversation import ask
+
+    return ask(question, store, on_text)
+
+
+def _suggestions(snapshot: Snapshot) -> list[Choice]:
+    from mapchat.chat.overview import suggestions
+
+    return suggestions(snapshot)

@@ -97,7 +97,7 @@ class LayerPanel(QTreeWidget):
         item.setIcon(0, swatch(layer.shapes.kind, entries[0][1] if entries else Symbol.all_of(layer.entry.style)[0]))
         remarks = [*filter(None, [layer.problem]), *layer.data.warnings]
         if remarks or layer.entry.private:
-            item.setIcon(1, theme.icon("alert-outline" if remarks else "lock-outline"))
+            item.setIcon(1, theme.icon("warning" if remarks else "private"))
         for column in (0, 1):
             item.setToolTip(
                 column,

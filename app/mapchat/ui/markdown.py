@@ -3,14 +3,18 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 _PLACEHOLDER = re.compile("\ue000(\\d+)\ue001")
 
 
 @cache
-def _renderer() -> MarkdownIt:
+def _renderer() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
     # With these rules off, an image, a link or a tag shows as the text that the model wrote.
     return (
         MarkdownIt("commonmark", {"html": False, "breaks": True})

@@ -9,7 +9,6 @@ from mapchat.providers.endpoint import SERVICES
 from mapchat.settings import Settings, save_settings
 from mapchat.ui import prompts
 from mapchat.ui.memory_dialog import InstructionsDialog, MemoryDialog
-from mapchat.ui.settings_dialog import SettingsDialog
 
 
 class ModelActions(QObject):
@@ -20,6 +19,8 @@ class ModelActions(QObject):
         self._window, self._workspace = window, workspace
 
     def edit_settings(self) -> None:
+        from mapchat.ui.settings_dialog import SettingsDialog  # brings in the providers
+
         dialog = SettingsDialog(self._window, self._workspace.settings)
         if dialog.run():
             self._use(dialog.settings)

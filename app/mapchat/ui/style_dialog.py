@@ -146,11 +146,7 @@ class StyleDialog(Dialog):
                 entry.model_copy(update={"color": color.name()}) if n == row else entry
                 for n, entry in enumerate(style.classes)
             )
-            self._use(
-                style.model_copy(
-                    update={"classes": classes} if row < len(classes) else {"color": color.name()}
-                )
-            )
+            self._use(style.model_copy(update={"classes": classes} if row < len(classes) else {"color": color.name()}))
 
     def _use(self, style: Style) -> None:
         self.chosen = style

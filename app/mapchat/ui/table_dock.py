@@ -123,7 +123,9 @@ class TableDock(QDockWidget):
         self.showing.setCurrentIndex(list(_SHOWING.values()).index(query.showing))
         self.search.setText(query.search)
         order = Qt.SortOrder.DescendingOrder if query.descending else Qt.SortOrder.AscendingOrder
-        self.grid.horizontalHeader().setSortIndicator([None, *layer.columns].index(query.sort_by) - 1 if query.sort_by in layer.columns else -1, order)
+        self.grid.horizontalHeader().setSortIndicator(
+            [None, *layer.columns].index(query.sort_by) - 1 if query.sort_by in layer.columns else -1, order
+        )
         self._query = query
         return layer.id
 

@@ -1,12 +1,18 @@
 """Colours that follow the system's light or dark palette, icons, and the window's style sheet."""
 
 import html
+import tomllib
+from functools import cache
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
+from mapchat.bundled import RESOURCES
 from mapchat.render.surface import mixed
+
+_ICON_PX = 72  # sharp at three device pixels to one
 
 
 def is_dark() -> bool:
@@ -27,10 +33,22 @@ def muted() -> str:
     return _tint(0.64)
 
 
-def icon(name: str) -> QIcon:
-    import qtawesome  # its fonts take a moment to load
+@cache
+def _icon_paths() -> dict[str, str]:
+    return tomllib.loads((RESOURCES / "icons.toml").read_text(encoding="utf-8"))
 
-    return QIcon(qtawesome.icon(f"mdi6.{name}", color=_tint(0.78), color_disabled=_tint(0.3)))
+
+def icon(name: str) -> QIcon:
+    stroke = f'fill="none" stroke="{_tint(0.78)}" stroke-width="1.7" stroke-linecap="round" stroke-linejoin="round"'
+    drawing = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><path d="{_icon_paths()[name]}" {stroke}/></svg>'
+    )
+    pixmap = QPixmap(_ICON_PX, _ICON_PX)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    painter = QPainter(pixmap)
+    QSvgRenderer(drawing.encode()).render(painter)
+    painter.end()
+    return QIcon(pixmap)
 
 
 def style_sheet() -> str:

@@ -72,6 +72,7 @@ class MainWindow(QMainWindow):
         self.card_actions = CardActions(self.map, self.exporter, self.file_worker)
         self.commands = Actions(self)
         self._started = False  # whether a project has been shown, and so is worth remembering
+        self.commands.load_icons()
         self._arrange()
         self._connect()
         self.setWindowTitle("MapChat")
@@ -130,7 +131,6 @@ class MainWindow(QMainWindow):
             if view:
                 self.files.opened.connect(lambda: self.canvas.show_view(view), Qt.ConnectionType.SingleShotConnection)
             self.files.resume(project_file)
-        QTimer.singleShot(0, self, self.commands.load_icons)
 
     def _refresh(self) -> None:
         self._started = True
@@ -220,7 +220,9 @@ class MainWindow(QMainWindow):
 
     def _layout(self) -> dict[str, str]:
         saved = {"geometry": self.saveGeometry(), "docks": self.saveState()}
-        return {name: bytes(data.toBase64().data()).decode() for name, data in saved.items()} | {"table": self.table.state()}
+        return {name: bytes(data.toBase64().data()).decode() for name, data in saved.items()} | {
+            "table": self.table.state()
+        }
 
     def _restore_table(self) -> None:
         if layer := self.table.restore(self.workspace.state.layout.get("table", "")):
