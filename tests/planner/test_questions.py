@@ -73,6 +73,8 @@ def test_values(talk, question, value):
         ("fire stations built after 2010", "missing_data", "ENGINES"),
         ("fire stations after 2010", "missing_data", "no date or year"),
         ("fire stations with more than 100 beds", "missing_data", "no field"),
+        ("which hospitals are full?", "missing_data", "full"),
+        ("how many listed hospitals are there", "missing_data", "listed"),
         ("hospitals in Gotham", "missing_data", "Gotham"),
         ("hospitals within a 5 minute drive of Station 1", "missing_data", "drive"),
         ("Only the 2 good ones matter. List the hospitals.", "missing_data", "matter"),

@@ -1,7 +1,6 @@
 """Binds a noun phrase's items to one layer: its conditions, its places and its other relations."""
 
-import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
@@ -9,14 +8,18 @@ import pyarrow.compute as pc
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold
 from mapchat.planner import attributes
+from mapchat.planner.conjuncts import conjuncts
 from mapchat.planner.fields import FIGURE_TAGS, computed_field, field_of, has_field
-from mapchat.planner.heads import HeadFinder, nothing_earlier
+from mapchat.planner.heads import HeadFinder
 from mapchat.planner.items import Item, Relation, first
 from mapchat.planner.names import named, places_in
 from mapchat.planner.nesting import is_noun, nest
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing, not_understood, unclear
+from mapchat.planner.predicates import Predicate, Test, combine
 from mapchat.planner.ranking import apply_ranking
+from mapchat.planner.references import nothing_earlier
+from mapchat.planner.relations import fitted_relation, split_count
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
 from mapchat.query.engine import run_query
@@ -50,7 +53,6 @@ GLUE = (
     "instead",
     "during",
 )
-_Test = Condition | tuple[Spatial, Phrase]
 
 
 @dataclass
@@ -59,19 +61,9 @@ class Bound:
     rest: list[Item]  # what is left for the report to use
 
 
-@dataclass
-class _Predicate:
-    """Alternatives of which one must hold or, once negated, tests that must all hold."""
-
-    tests: list[_Test]
-    either: bool
-    item: Item
-    joint: str  # "or", "and", "comma" or "", before it
-
-
 def bind(items: list[Item], scene: Scene, role: str = "subject") -> Bound:
     items = nest(items, scene)
-    variants = _conjuncts(items, scene)
+    variants = conjuncts(items, scene)
     bound = [_Binder(variant, scene, role).bind(rank=len(variants) == 1) for variant in variants]
     if len(bound) > 1:
         bound[0].phrase.plus += [other.phrase for other in bound[1:]]
@@ -103,54 +95,10 @@ def check_all_used(rest: list[Item]) -> None:
         )
 
 
-def _conjuncts(items: list[Item], scene: Scene) -> list[list[Item]]:
-    """One reading for each of "hospitals and fire stations", or of "Frisco and Plano"; else just the items."""
-    nouns = [
-        at
-        for at, item in enumerate(items)
-        if is_noun(item) and not item.any_of("pronoun", "selected", "ordinal", "explicit")
-    ]
-    for tag in ("layer", "name", "value"):
-        chain = [at for at in nouns if tag in items[at] and (tag == "layer" or "layer" not in items[at])]
-        joined = [
-            (a, b)
-            for a, b in itertools.pairwise(chain)
-            if (first(items[a + 1 : a + 2], "and", "or") or items[a + 1].pause == "comma")
-            and all(item.any_of("and", "or", "value") for item in items[a + 1 : b])
-        ]
-        if not joined or (tag == "name" and any(is_noun(item) and not item.any_of("name", "field") for item in items)):
-            continue
-        members = sorted({at for pair in joined for at in pair})
-        layers = [
-            {link.layer for link in items[at].links(tag)[:1]} if tag == "layer" else scene.layers_of(items[at])
-            for at in members
-        ]
-        if tag != "name" and set.intersection(*layers):
-            continue
-        if (
-            tag == "layer"
-            and first(items[: members[0]], "pronoun", "name", "have")
-            and all("field" in items[at] for at in members)
-        ):
-            continue
-        starts = [members[0], *(a + 1 for a in members[:-1])]
-        if tag == "layer":
-            while starts[0] and "value" in items[starts[0] - 1] and not items[starts[0] - 1].any_of("name", "layer"):
-                starts[0] -= 1
-        return [
-            [
-                *items[: starts[0]],
-                *(item for item in items[start : at + 1] if not item.any_of("and", "or")),
-                *items[members[-1] + 1 :],
-            ]
-            for start, at in zip(starts, members, strict=True)
-        ]
-    return [items]
-
-
 class _Binder:
     def __init__(self, items: list[Item], scene: Scene, role: str) -> None:
         self._items, self._scene, self._role = items, scene, role
+        self._noun_is_value = False
 
     def bind(self, *, rank: bool) -> Bound:
         borders = next(
@@ -162,7 +110,6 @@ class _Binder:
         head = HeadFinder(self._items, self._scene, role=self._role).find()
         self._noun_is_value = head.noun_is_value
         items = [item for item in self._items if item not in head.used]
-        self._first_noun = min((item.start for item in head.used if "layer" in item), default=-1)
         for place in head.places:
             inward = place.kind == Kind.POLYGON and not (
                 head.phrase.kind == Kind.POLYGON and not any(item.plural for item in head.used if "layer" in item)
@@ -181,12 +128,9 @@ class _Binder:
                 self.rank(bound)
         return bound
 
-    _noun_is_value = False
-    _first_noun = -1
-
     def _bound(self, phrase: Phrase, items: list[Item], *, rank: bool) -> Bound:
         predicates, rest = self._predicates(phrase, items)
-        _combine(predicates, phrase)
+        combine(predicates, phrase)
         if predicates:
             phrase.size = None if phrase.size != 1 else 1
         bound = Bound(phrase, rest)
@@ -229,8 +173,8 @@ class _Binder:
         )
         phrase.order_to = target.phrase
 
-    def _predicates(self, phrase: Phrase, items: list[Item]) -> tuple[list[_Predicate], list[Item]]:
-        predicates: list[_Predicate] = []
+    def _predicates(self, phrase: Phrase, items: list[Item]) -> tuple[list[Predicate], list[Item]]:
+        predicates: list[Predicate] = []
         rest: list[Item] = []
         waiting: list[Item] = []  # "not" and "or", until the predicate that they belong to
         negated = False
@@ -261,7 +205,7 @@ class _Binder:
                 if not item.any_of(*GLUE) or "rel" in item:
                     rest, waiting = rest + waiting, []
                 continue
-            predicates.append(_Predicate(found[0], found[1], item, "and" if carried else joint))
+            predicates.append(Predicate(found[0], found[1], item, "and" if carried else joint))
             waiting, negated = [], negate
         return predicates, rest + waiting
 
@@ -276,8 +220,8 @@ class _Binder:
         after: list[Item],
         phrase: Phrase,
         negate: bool,
-        following: _Predicate | None,
-    ) -> tuple[list[_Test], bool] | None:
+        following: Predicate | None,
+    ) -> tuple[list[Test], bool] | None:
         """The item's tests and whether they are alternatives; None if it is no predicate."""
         scene, layer = self._scene, phrase.layer
         if "rel" in item:
@@ -361,7 +305,7 @@ class _Binder:
         after: list[Item],
         phrase: Phrase,
         negate: bool,
-        following: _Predicate | None,
+        following: Predicate | None,
     ) -> bool:
         layer = phrase.layer
         assert layer
@@ -410,7 +354,7 @@ class _Binder:
             raise missing(f"“{other.text}” has no value to compare with.")
         return value if isinstance(value, str) else float(value)
 
-    def _place(self, item: Item, phrase: Phrase, negate: bool) -> tuple[list[_Test], bool]:
+    def _place(self, item: Item, phrase: Phrase, negate: bool) -> tuple[list[Test], bool]:
         """A polygon of that name, or else an attribute with that value."""
         layer, scene = phrase.layer, self._scene
         places = places_in(item)
@@ -434,11 +378,11 @@ class _Binder:
             choices if "name" in item else [],
         )
 
-    def _relation(self, item: Item, phrase: Phrase, negate: bool) -> tuple[list[_Test], bool] | None:
+    def _relation(self, item: Item, phrase: Phrase, negate: bool) -> tuple[list[Test], bool] | None:
         scene = self._scene
         relation: Relation = item["rel"]
         negate ^= relation.negate
-        target_items, at_least, at_most = _counted(relation.target)
+        target_items, at_least, at_most = split_count(relation.target)
         if relation.kind == "near" and relation.metres is None:
             choices = [
                 scene.reworded(item, f"within {d} of" if relation.target else f"within {d}", f"within {d}")
@@ -452,10 +396,13 @@ class _Binder:
         elif target_items:
             target = bind_target(target_items, scene, "place" if relation.kind.endswith("inside") else "target")
         elif relation.kind == "near":
-            target = scene.implied_anchor() or _raise_nothing(item)
+            anchor = scene.implied_anchor()
+            if anchor is None:
+                raise nothing_earlier(item.text)
+            target = anchor
         else:
             return None
-        kind = _fitted(relation.kind, phrase, target, item)
+        kind = fitted_relation(relation.kind, phrase, target, item)
         test = Spatial(
             relation=kind,
             to=0,
@@ -463,14 +410,14 @@ class _Binder:
             negate=negate,
             at_least=at_least or 1,
         )
-        tests: list[_Test] = [(test, target)] if at_least else []
+        tests: list[Test] = [(test, target)] if at_least else []
         if at_most is not None:
             tests.append((test.model_copy(update={"at_least": at_most + 1, "negate": not negate}), target))
         if "beyond" in item:
             tests.append((test.model_copy(update={"metres": item["beyond"], "negate": not negate}), target))
         return tests, negate and len(tests) > 1
 
-    def _plain_places(self, items: list[Item], phrase: Phrase, negate: bool) -> tuple[list[_Test], bool] | None:
+    def _plain_places(self, items: list[Item], phrase: Phrase, negate: bool) -> tuple[list[Test], bool] | None:
         """ "in Frisco or Plano": bare names and values, each of which may be a polygon or an attribute."""
         words = [
             item
@@ -493,120 +440,9 @@ class _Binder:
         return [test for item in words for test in self._place(item, phrase, negate)[0]], not negate
 
 
-def _raise_nothing(item: Item) -> Phrase:
-    raise nothing_earlier(item.text)
-
-
-def _counted(items: list[Item]) -> tuple[list[Item], int, int | None]:
-    """Splits "at least 3 hospitals" into its noun, the least and the most."""
-    lead = items[0] if items else None
-    test = lead.tags.get("test") if lead else None
-    if (
-        lead
-        and "number" in lead
-        and len(items) > 1
-        and not first(items, "superlative", "nearest", "selected", "most", "top")
-    ):
-        return items[1:], int(lead["number"]), int(lead["number"])
-    if (
-        not lead
-        or not test
-        or test.unit
-        or test.temporal
-        or not isinstance(test.value, float)
-        or (test.about and "counted" not in lead)
-        or ("counted" in lead and not is_noun(lead["counted"]))
-    ):
-        return items, 1, None
-    number = int(test.value)
-    least, most = {
-        "gt": (number + 1, None),
-        "ge": (number, None),
-        "lt": (0, number - 1),
-        "le": (0, number),
-        "eq": (number, number),
-        "between": (number, int(test.upper or 0)),
-    }[test.op]
-    if most is not None and most < 0:
-        raise not_understood(f"Nothing can have “{lead.text}”.")
-    return [*([replace(lead["counted"], pause="")] if "counted" in lead else []), *items[1:]], least, most
-
-
-def _fitted(kind: str, subject: Phrase, target: Phrase, item: Item) -> str:
-    """The relation that the words mean between these kinds of shape."""
-    kinds = (subject.kind, target.kind)
-    if kind == "touches":
-        return "borders" if kinds == (Kind.POLYGON, Kind.POLYGON) and subject.layer is target.layer else "crosses"
-    holder = {"inside": target, "wholly_inside": target, "contains": subject}.get(kind)
-    if holder and (holder.kind in (Kind.POINT, Kind.LINE) or holder.scope in ("point", "pin")):
-        raise not_understood(
-            f"“{item.text}” needs a polygon, and "
-            f"{holder.name or (holder.layer.name if holder.layer else 'a point')} is not one. "
-            f"Try a distance, such as “within 200 m of”."
-        )
-    if kind in ("borders", "crosses") and Kind.POINT in kinds and (kind == "borders" or Kind.POLYGON not in kinds):
-        raise not_understood(f"“{item.text}” does not apply to points. Try a distance, such as “within 200 m of”.")
-    return kind
-
-
 def _in_address(item: Item, layer: MapLayer, scene: Scene) -> Condition | None:
     for link in scene.linker.vocabularies[layer.id].as_field(("address",)):
         column = layer.columns[link.field]
         if column.type == "text" and np.any(pc.match_substring(column.folded, fold(item.text))):
             return Condition(field=link.field, op="contains", value=item.text)
     return None
-
-
-def _combine(predicates: list[_Predicate], phrase: Phrase) -> None:
-    """ "Or" joins neighbours; so do "and" and a comma between things that no feature could be at once."""
-    chains: list[list[_Predicate]] = []
-    for at, predicate in enumerate(predicates):
-        listed = predicate.joint == "comma" and any(later.joint == "or" for later in predicates[at + 1 : at + 4])
-        if chains and (
-            predicate.joint == "or"
-            or (
-                (predicate.either or _is_place(predicate))
-                and _exclusive(chains[-1][-1], predicate, phrase, listed=listed)
-            )
-        ):
-            chains[-1].append(predicate)
-        else:
-            chains.append([predicate])
-    for chain in chains:
-        if len(chain) > 1 and any(len(p.tests) > 1 and not p.either for p in chain):
-            raise not_understood("That mix of “or” and “not” can be read in two ways. Ask it as two questions.")
-        tests = [test for predicate in chain for test in predicate.tests]
-        group = phrase.next_group() if len(tests) > 1 and (len(chain) > 1 or chain[0].either) else None
-        for test in tests:
-            if isinstance(test, Condition):
-                phrase.where.append(test.model_copy(update={"group": group}))
-            else:
-                phrase.spatial.append((test[0].model_copy(update={"group": group}), test[1]))
-
-
-def _is_place(predicate: _Predicate) -> bool:
-    return all(
-        not isinstance(test, Condition) and test[0].relation == "inside" and not test[0].negate and test[1].name
-        for test in predicate.tests
-    )
-
-
-def _exclusive(last: _Predicate, this: _Predicate, phrase: Phrase, *, listed: bool) -> bool:
-    one, other = last.tests[0], this.tests[0]
-    if this.joint not in ("and", "comma"):
-        return False
-    if not isinstance(one, Condition) or not isinstance(other, Condition):
-        return _is_place(last) and _is_place(this) and one[1].layer is other[1].layer  # type: ignore[index]
-    if (
-        one.negate
-        or other.negate
-        or one.op != "eq"
-        or other.op != "eq"
-        or "value" not in last.item
-        or "value" not in this.item
-    ):
-        return False
-    if one.field != other.field:
-        return last.item.plural and this.item.plural
-    lists = phrase.layer is not None and phrase.layer.columns[one.field].has_lists
-    return listed or not (lists and "explicit" in this.item)

@@ -8,7 +8,8 @@ from mapchat.planner.words import Words, singular
 from mapchat.project.map_layer import MapLayer
 
 DATA_TAGS = ("layer", "field", "value", "name")
-NOUN_TAGS = ("layer", "value", "name", "pronoun", "selected", "point", "pin", "centre", "thing", "ordinal")
+DEFINITE_TAGS = ("name", "pronoun", "selected", "point", "pin", "centre", "ordinal")
+NOUN_TAGS = ("layer", "value", "thing", *DEFINITE_TAGS)
 
 
 @dataclass(frozen=True)

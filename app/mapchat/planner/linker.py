@@ -21,7 +21,9 @@ _GRAMMAR = frozenset(
     "article filler is have of for on to from wh relative and or not without in by pronoun there ones only now".split()  # noqa: SIM905
 )
 # Tags that say little, so that the data's use of the same words comes first.
-_WEAK = frozenset({"soft", "thing", "kind", "month", "adjective", "plain_unit", "scale", "radius", "measure_verb"})
+_WEAK = frozenset(
+    {"soft", "state", "thing", "kind", "month", "adjective", "plain_unit", "scale", "radius", "measure_verb"}
+)
 
 
 class Linker:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
 from mapchat.planner.fields import FIGURE_TAGS, computed_field
-from mapchat.planner.items import NOUN_TAGS, Item, Relation, first, merged
+from mapchat.planner.items import DEFINITE_TAGS, NOUN_TAGS, Item, Relation, first, merged
 from mapchat.planner.names import places_in
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
@@ -27,7 +27,6 @@ _INVERSES = {
     "inside": "contains", "wholly_inside": "contains", "contains": "inside",
     "north_of": "south_of", "south_of": "north_of", "east_of": "west_of", "west_of": "east_of",
 }  # fmt: skip
-_DEFINITE = ("name", "pronoun", "selected", "point", "pin", "centre", "ordinal")
 
 
 def is_noun(item: Item) -> bool:
@@ -68,7 +67,7 @@ def _unfronted(items: list[Item]) -> list[Item]:
     for at in range(len(items) - 2):
         if items[at].any_of("in", "rel") and "wh" in items[at + 1] and items[at + 2].any_of("layer", "value", "field"):
             asked, others = items[at + 1 : at + 3], items[:at] + items[at + 3 :]
-            if first(others, *_DEFINITE):
+            if first(others, *DEFINITE_TAGS):
                 return [*asked, *others, replace(items[at], pause="")]
     return items
 
@@ -92,7 +91,11 @@ def _opened_by(items: list[Item], at: int, nested: list[Item], scene: Scene) -> 
     aimed = any(other["rel"].kind == "nearest" for other in nested if "rel" in other)
     if nearest and not aimed and item.any_of("to", "from"):
         return Relation("nearest")
-    if "nearest" in item and following and following[0].any_of(*_DEFINITE) | bool(following and following[0].article):
+    if (
+        "nearest" in item
+        and following
+        and following[0].any_of(*DEFINITE_TAGS) | bool(following and following[0].article)
+    ):
         return Relation("nearest") if any(map(is_noun, nested)) else None
     layers = _subject_layers(nested, scene)
     if (
@@ -306,7 +309,7 @@ def _dangling(nested: list[Item], item: Item, relation: Relation) -> list[Item] 
     if (
         start == stop
         or not asked
-        or not first(nested[start:stop], *_DEFINITE, "superlative", "nearest", "compass", "layer")
+        or not first(nested[start:stop], *DEFINITE_TAGS, "superlative", "nearest", "compass", "layer")
     ):
         return None
     tail = [other for other in nested[stop:] if "rel" not in other]

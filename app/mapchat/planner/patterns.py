@@ -34,7 +34,8 @@ class Match:
         return self.after is not None and self.after.any_of(*tags)
 
 
-Rewrite = Callable[[Match, Any], list[Item] | None]
+Rewritten = list[Item] | None
+Rewrite = Callable[[Match, Any], Rewritten]
 _Element = tuple[str, list[str], bool]
 
 

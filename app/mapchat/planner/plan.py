@@ -8,11 +8,13 @@ from pydantic import ValidationError
 from mapchat.conversation.answer import Choice
 from mapchat.conversation.turn import Turn
 from mapchat.errors import MapChatError
-from mapchat.planner import rules_grammar, rules_literals
+from mapchat.planner import rules_comparisons, rules_grammar, rules_literals
 from mapchat.planner.binder import GLUE, bind, check_all_used
+from mapchat.planner.carrying import in_same_area
 from mapchat.planner.clauses import without_preamble
+from mapchat.planner.courtesies import without_courtesies
 from mapchat.planner.fields import unit_in_name
-from mapchat.planner.followups import follow_up, in_same_area
+from mapchat.planner.followups import follow_up
 from mapchat.planner.items import Item, best, first
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linker import Linker
@@ -40,10 +42,10 @@ def plan_question(question: str, snapshot: Snapshot, turns: Sequence[Turn] = ())
 def _plan(scene: Scene, *, offer: bool = True) -> Plan:
     items = without_preamble(scene.linker.link(scene.question))
     scene.notes += scene.linker.corrections
-    items = rules_grammar.without_courtesies(rules_literals.rules.apply(items, scene.linker))
+    items = without_courtesies(rules_literals.rules.apply(items, scene.linker))
     if unknown := [item for item in items if not item.tags or item.tags.keys() == {"quoted"}]:
         raise _unknown_words(unknown, items, scene, offer=offer)
-    items = rules_grammar.rules.apply(items, None)
+    items = rules_comparisons.rules.apply(rules_grammar.rules.apply(items, None), None)
     scene.says_view = bool(first(items, "view"))
     try:
         plan = _intent(items, scene) or Plan(query=_finished(items, scene).query())
@@ -206,7 +208,7 @@ def _unknown_words(unknown: list[Item], items: list[Item], scene: Scene, *, offe
             f"The fields of {layers[0].name} are: {field_list(layers[0])}.",
             choices,
         )
-    names = ", ".join(layer.name for layer in scene.snapshot.layers) or "none"
+    names = scene.layer_names
     if layers or first(items, "view", "count", "in", "nearest", "all") or len(items) <= len(unknown) + 1 <= 3:
         return missing(
             f"Nothing in the data matches {words}: no layer, field, value or place. The layers are: {names}.", choices

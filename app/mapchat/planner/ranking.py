@@ -2,11 +2,11 @@
 
 from mapchat.geo.shapes import Kind
 from mapchat.planner.fields import field_of, has_field, no_such_field
-from mapchat.planner.heads import pointer_position
 from mapchat.planner.items import Item, first
 from mapchat.planner.names import named
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood, unclear
+from mapchat.planner.references import ordinal_skip
 from mapchat.planner.scene import Scene
 from mapchat.query.model import DISTANCE, LATITUDE, LONGITUDE, RELATED, Order
 
@@ -140,7 +140,7 @@ def _pick(phrase: Phrase, ordinal: Item | None, rest: list[Item]) -> None:
     count = int(number["number"]) if number else 1
     if number:
         rest.remove(number)
-    position = pointer_position(ordinal, phrase)
+    position = ordinal_skip(ordinal, phrase)
     if count < 1 or (count > 1 and int(ordinal["ordinal"]) > 1):
         raise not_understood(f"I cannot tell which features “{ordinal.text}” means here.")
     phrase.skip, phrase.limit = max(position - count + 1, 0), count

@@ -5,20 +5,18 @@ from typing import Any
 
 from mapchat.geo.shapes import Kind
 from mapchat.planner.binder import Bound, bind, bind_target, check_all_used
+from mapchat.planner.distances import asks_distance, distance_draft
 from mapchat.planner.fields import FIGURE_TAGS, field_of, is_years, time_field
 from mapchat.planner.items import Item, best, first, means_more
 from mapchat.planner.lexicon import lexicon
-from mapchat.planner.names import places_in
-from mapchat.planner.nesting import is_noun
-from mapchat.planner.phrase import Draft, Phrase
+from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
+from mapchat.planner.shares import share_draft
 from mapchat.planner.words import singulars
 from mapchat.project.map_layer import MapLayer
 from mapchat.query.fields import COMPUTED_TITLES
-from mapchat.query.model import AREA, DISTANCE, LENGTH, Order
-
-_DEFINITE = ("name", "pronoun", "selected", "point", "pin", "centre", "ordinal")
+from mapchat.query.model import AREA, LENGTH
 
 
 def draft_for(items: list[Item], scene: Scene) -> Draft:
@@ -32,12 +30,12 @@ def draft_for(items: list[Item], scene: Scene) -> Draft:
             raise not_understood(
                 f"“{following.text}” asks for a part of a field's total, which the data does not hold."
             )
-    if _asks_distance(items):
-        return _distance(items, scene)
+    if asks_distance(items):
+        return distance_draft(items, scene)
     if first(
         [item for item in items if "field" not in item or len(item.words) == 1], "share"
     ) and not _share_is_a_field(items):
-        return _share(items, scene)
+        return share_draft(items, scene)
     return report_on(bind(items, scene), scene)
 
 
@@ -53,6 +51,7 @@ def report_on(bound: Bound, scene: Scene) -> Draft:
 class _Reporter:
     def __init__(self, bound: Bound, scene: Scene) -> None:
         self._subject, self._rest, self._scene = bound.phrase, [*bound.rest], scene
+        self._each = False  # whether it asks for each feature's own value
 
     def _take(self, *tags: str) -> Item | None:
         """Every item with one of the tags says the same thing; the first is returned."""
@@ -133,8 +132,6 @@ class _Reporter:
             )
         )
         return self._of_fields(fields, figures[0], count, stat, distinct)
-
-    _each = False
 
     def _plain(self) -> str:
         subject = self._subject
@@ -280,163 +277,3 @@ class _Reporter:
         elif direction:
             options["ascending"] = direction["direction"] == "asc"
         return options
-
-
-def _share(items: list[Item], scene: Scene) -> Draft:
-    """ "What share of [the whole] are [the part]": the words before the verb give the whole."""
-    items = [item for item in items if "share" not in item]
-    start = next((at for at, item in enumerate(items) if is_noun(item) or "field" in item), 0)
-    whole_is_place = (
-        bool(items)
-        and bool(places_in(items[start]))
-        and any(is_noun(item) and not places_in(item) for item in items[start + 1 :])
-        and not first(items[start + 1 : start + 2], "layer", "value")
-    )
-    bound = bind([item for item in items if not (whole_is_place and "measure" in item)], scene)
-    part, rest = (
-        bound.phrase,
-        [item for item in bound.rest if not item.any_of("count", "how_much") and item.tags.get("stat") != "sum"],
-    )
-    figure = next(
-        (
-            item
-            for item in rest
-            if (item.any_of(*FIGURE_TAGS) and not item.any_of("soft", "thing"))
-            or ("group" in item and item["group"].any_of("measure"))
-        ),
-        None,
-    )
-    check_all_used([item for item in rest if item is not figure])
-    if whole_is_place and part.kind == Kind.POLYGON and len(part.spatial) == 1:
-        part.scope = "layer"
-        return Draft(part, {"report": "share", "field": AREA}, to=part.spatial[0][1])
-    options = {"report": "share"}
-    if figure and part.layer:
-        options["field"] = field_of(figure.tags.get("group", figure), part.layer, scene, wanted="figure")
-    later = range(start + 1, len(items))
-    verbs = [at for at in later if "is" in items[at] or items[at].tags.get("have") == "verb" or items[at].after_verb]
-    others = [at for at in later if items[at].any_of("have", "without", "not", "test", "rel", "in", "relative")]
-    for split in [*reversed(verbs), *others[:1]]:
-        head = [item for item in items[:split] if not item.any_of("not", "relative") or item is not items[split - 1]]
-        whole = bind(head, scene).phrase if any(map(is_noun, head)) else Phrase(part.layer, part.scope, part.ref)
-        if (
-            whole.layer is part.layer
-            and (len(whole.where), len(whole.spatial)) < (len(part.where), len(part.spatial))
-            and not (split in verbs and split - 1 in verbs)
-        ):
-            return Draft(part, options, to=whole)
-    if part.where and not verbs:
-        return Draft(part, options, to=part.copy(where=[]))
-    if part.scope == "view" and verbs and first(items[verbs[-1] :], "view"):
-        return Draft(part, options, to=part.copy(scope="layer"))
-    raise unclear("A share of what? Ask like this: “What percent of the schools are elementary?”")
-
-
-def _asks_distance(items: list[Item]) -> bool:
-    if any(
-        "how_far" in item
-        and "rel" not in item
-        and not ("field" in item and len(item.words) == 1 and not first(items, "from", "to", "between"))
-        for item in items
-    ):
-        return True
-    ends = [at for at, item in enumerate(items) if item.any_of(*_DEFINITE, "nearest")]
-    unit = first(items, "unit", "unit_only")
-    linked = (len(ends) >= 2 and first(items[ends[0] + 1 : ends[-1]], "from", "to")) or (
-        ends and first(items[: ends[0]], "between")
-    )
-    measures_a_layer = bool(ends) and any(
-        item.any_of("layer", "value") and "name" not in item for item in items[: ends[0]]
-    )
-    return bool(unit and linked and not measures_a_layer)
-
-
-def _distance(items: list[Item], scene: Scene) -> Draft:
-    stat = first(items, "stat", "best")
-    statistic = stat and (stat.tags.get("stat") or ("max" if stat["best"] == "desc" else "min"))
-    items = [
-        item
-        for item in items
-        if item is not stat
-        and not item.any_of("how_far", "count", "unit", "unit_only", "between", "by", "measure_verb")
-    ]
-    items = [item.tags.get("group", item) for item in items]
-    items = [
-        item
-        for at, item in enumerate(items)
-        if not (
-            item.words == ("it",)
-            and first(items[at + 1 : at + 2], "from", "to")
-            and sum(bool(other.any_of("from", "to")) for other in items) > 1
-        )
-    ]
-    first_half, second_half = _two_ends(items)
-    if not second_half:
-        return _one_end(first_half, scene)
-    if first(second_half, "nearest") and not first(second_half[1:], "to", "from"):
-        start = bind(first_half, scene)
-        check_all_used(start.rest)
-        goal = bind_target(second_half, scene)
-        if start.phrase.single and not statistic:
-            return _to_nearest(goal, start.phrase)
-    elif first(first_half, "nearest"):
-        return _to_nearest(bind_target(first_half, scene), bind_target(second_half, scene))
-    else:
-        start, goal = (
-            bind(first_half, scene, "subject" if not first(first_half, "name") else "target"),
-            bind_target(second_half, scene),
-        )
-        check_all_used(start.rest)
-        if start.phrase.single and not goal.definite:
-            return _to_nearest(goal, start.phrase)
-    if start.phrase.scope in ("point", "pin") and goal.layer:
-        return Draft(goal, {"report": "distance"}, to=start.phrase)
-    if statistic:
-        return Draft(start.phrase, {"report": "statistic", "statistic": statistic, "field": DISTANCE}, to=goal)
-    return Draft(start.phrase, {"report": "distance"}, to=goal)
-
-
-def _to_nearest(kind: Phrase, anchor: Phrase) -> Draft:
-    kind.order, kind.order_to, kind.limit = Order(by=DISTANCE, to=0), anchor, 1
-    return Draft(kind, {"report": "distance"}, to=anchor)
-
-
-def _two_ends(items: list[Item]) -> tuple[list[Item], list[Item]]:
-    start = next((at for at, item in enumerate(items) if is_noun(item)), len(items))
-    for at in range(start + 1, len(items)):
-        item = items[at]
-        if item.any_of("from", "to", "and") and any(map(is_noun, items[at + 1 :])):
-            return _trimmed(items[:at]), _trimmed(items[at + 1 :])
-        if item.any_of("name", "point", "pin") and items[at - 1].any_of("name", "point", "pin"):
-            return _trimmed(items[:at]), items[at:]
-    return _trimmed(items), []
-
-
-def _trimmed(items: list[Item]) -> list[Item]:
-    start = next(
-        (at for at, item in enumerate(items) if not item.any_of("from", "to", "is", "wh", "of", "and")), len(items)
-    )
-    return items[start:]
-
-
-def _one_end(items: list[Item], scene: Scene) -> Draft:
-    """ "between the two selected points", or "how far is it?" after a nearest."""
-    items = [item for item in items if item.tags.get("number") != 2 and "each_other" not in item]
-    previous = scene.draft_of(scene.previous) if scene.previous else None
-    if first(items, "nearest"):
-        bound = bind(items, scene)
-        check_all_used(bound.rest)
-        return Draft(bound.phrase, {"report": "distance"}, to=bound.phrase.order_to)
-    phrase = bind_target(items, scene) if any(map(is_noun, items)) else next(scene.referents(several=True), None)
-    between = any(word in scene.question.lower() for word in ("between", "apart", "each other"))
-    if phrase and phrase.size == 2 and (between or phrase.scope == "selection"):
-        return Draft(phrase, {"report": "distance"})
-    earlier = previous and (
-        previous.to
-        or previous.subject.order_to
-        or next((t for s, t in previous.subject.spatial if s.relation == "near"), None)
-    )
-    anchor = (earlier if phrase and phrase.scope == "turn" else None) or scene.implied_anchor(unless=phrase)
-    if phrase is None or anchor is None or between:
-        raise unclear("How far from what? Name both ends, as in “How far is A from B?”")
-    return Draft(phrase, {"report": "distance"}, to=anchor)

@@ -11,14 +11,13 @@ from mapchat.planner.items import DATA_TAGS, Comparison, Item, Link, merged
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linker import Linker
 from mapchat.planner.names import places_in
-from mapchat.planner.patterns import Match, Rules
+from mapchat.planner.patterns import Match, Rewritten, Rules
 from mapchat.planner.plans import missing, unclear
 from mapchat.planner.vocabulary import PARTIAL
 from mapchat.planner.words import singulars
 from mapchat.query.units import UNITS
 
 rules = Rules()
-Rewritten = list[Item] | None
 
 
 @rules.on("a=superlative|comparative|how|adjective")

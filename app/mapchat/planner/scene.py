@@ -23,6 +23,10 @@ class Scene:
     notes: list[str] = field(default_factory=list)
     says_view: bool = False  # whether the question itself speaks of the view
 
+    @property
+    def layer_names(self) -> str:
+        return ", ".join(layer.name for layer in self.snapshot.layers) or "none"
+
     def earlier(self, number: int) -> FeatureSet:
         return earlier_result(self.turns, self.snapshot, number)
 

@@ -1,0 +1,121 @@
+"""Carries parts of the previous query over to a new one: its view, its place and its fields."""
+
+from typing import cast
+
+from mapchat.conversation.turn import Turn
+from mapchat.geo.shapes import Kind
+from mapchat.planner.items import best
+from mapchat.planner.phrase import Draft, Phrase
+from mapchat.planner.plans import missing, unclear
+from mapchat.planner.scene import Scene
+from mapchat.planner.words import words_of
+from mapchat.project.map_layer import MapLayer
+from mapchat.query.fields import COMPUTED_TITLES, field_list
+from mapchat.query.model import Condition, Spatial, Test, alternatives
+
+_PLACE_FIELDS = (
+    ("city",),
+    ("county",),
+    ("borough",),
+    ("district",),
+    ("zip",),
+    ("state",),
+    ("country",),
+    ("area",),
+    ("neighborhood",),
+    ("region",),
+    ("continent",),
+)
+
+
+def asked_again(turn: Turn, scene: Scene, *, keep_view: bool = False) -> Draft:
+    """The previous query, for the current view. A narrowing of an earlier answer narrows that question anew."""
+    draft = scene.draft_of(turn)
+    for phrase in filter(None, (draft.subject, draft.to if draft.options["report"] == "share" else None)):
+        if not keep_view and not (phrase.limit and not phrase.order):
+            _unfold(phrase, scene)
+        for each in (phrase, *phrase.plus):
+            if each.scope == "view":
+                moved = turn.view != scene.snapshot.view
+                each.coordinates = (
+                    (each.coordinates or (tuple(turn.view) if moved else None))
+                    if keep_view
+                    else None
+                    if moved
+                    else each.coordinates
+                )
+    return draft
+
+
+def _unfold(phrase: Phrase, scene: Scene) -> None:
+    while phrase.scope == "turn":
+        turn = next((turn for turn in scene.turns if turn.number == phrase.ref and turn.answer.query), None)
+        origin = scene.draft_of(turn).subject if turn else None
+        if origin is None or origin.limit or origin.plus or origin.rows or origin.scope not in ("view", "turn"):
+            return
+        shift = origin.next_group()
+        phrase.where = origin.where + [regrouped(test, shift) for test in phrase.where]
+        phrase.spatial = origin.spatial + [(regrouped(test, shift), to) for test, to in phrase.spatial]
+        phrase.layer, phrase.scope, phrase.ref, phrase.size = origin.layer, origin.scope, origin.ref, None
+
+
+def regrouped(test: Test, shift: int) -> Test:
+    return test if test.group is None else cast("Test", test.model_copy(update={"group": test.group + shift}))
+
+
+def carry_fields(draft: Draft, old: MapLayer | None, new: MapLayer | None, scene: Scene) -> None:
+    for key in ("field", "group_by") if old and new else ():
+        if field := draft.options.get(key):
+            draft.options[key] = same_field(field, old, new, scene)  # type: ignore[arg-type]
+
+
+def same_field(field: str, old: MapLayer, new: MapLayer, scene: Scene) -> str:
+    if old is new or field in COMPUTED_TITLES or field in new.columns:
+        return field
+    links = best(scene.linker.vocabularies[new.id].as_field(words_of(field.replace("_", " "))))
+    if len(links) != 1 or links[0].score < 0.8:
+        raise missing(
+            f"The earlier question used {field}, which {new.name} does not have. Its fields are: {field_list(new)}."
+        )
+    return links[0].field
+
+
+def is_place_test(test: Condition, layer: MapLayer, scene: Scene) -> bool:
+    """Whether the condition stands in for a polygon, as CITY = "Frisco" does."""
+    vocabulary = scene.linker.vocabularies[layer.id]
+    return test.op == "eq" and any(
+        link.field == test.field for concept in _PLACE_FIELDS for link in vocabulary.as_field(concept)
+    )
+
+
+def in_same_area(phrase: Phrase, scene: Scene) -> None:
+    """Give the phrase the previous question's view and place."""
+    turn = scene.previous
+    if turn is None:
+        raise unclear("Which area? There is no earlier question that “the same area” could refer to.")
+    old = scene.draft_of(turn).subject
+    view, origin = old.coordinates or tuple(turn.view), old.copy()
+    _unfold(origin, scene)
+    if phrase.scope == "view":
+        phrase.scope, phrase.coordinates = (
+            ("layer", None)
+            if origin.scope == "layer" and not origin.definite
+            else ("view", None if view == tuple(scene.snapshot.view) else view)
+        )
+    shift = phrase.next_group()
+    phrase.spatial += [
+        (regrouped(test, shift), to)
+        for test, to in origin.spatial
+        if test.relation in ("inside", "wholly_inside", "near") and to.definite
+    ]
+    if origin.name and origin.kind == Kind.POLYGON:
+        phrase.spatial.append((Spatial(relation="inside", to=0), origin))
+    for tests in alternatives(origin.where) if origin.layer and phrase.layer else ():
+        assert origin.layer and phrase.layer
+        if all(is_place_test(test, origin.layer, scene) for test in tests):
+            phrase.where += [
+                regrouped(test, shift).model_copy(
+                    update={"field": same_field(test.field, origin.layer, phrase.layer, scene)}
+                )
+                for test in tests
+            ]

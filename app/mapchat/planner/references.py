@@ -1,0 +1,141 @@
+"""What "those", "it", "the second one" and "the selected ones" stand for."""
+
+from itertools import takewhile
+
+from mapchat.geo.shapes import Kind
+from mapchat.planner.items import Item, first
+from mapchat.planner.layers import LayerChooser
+from mapchat.planner.phrase import Phrase
+from mapchat.planner.plans import Decline, not_understood, unclear
+from mapchat.planner.scene import Scene
+from mapchat.project.map_layer import MapLayer
+
+_TAKE_NO_NOUN = ("it", "them", "they", "its", "their")
+
+
+def nothing_earlier(said: str) -> Decline:
+    return unclear(
+        f"What does “{said}” mean? There is no earlier answer that it could refer to. Name a layer or a feature."
+    )
+
+
+def ordinal_skip(ordinal: Item, phrase: Phrase) -> int:
+    """How many features "the second" or "the last" skips."""
+    number = int(ordinal["ordinal"])
+    if phrase.size is None and number < 0:
+        raise not_understood("“The last” needs an earlier list to refer to.")
+    if phrase.size is not None and not (number <= phrase.size > 0):
+        raise unclear(f"The earlier answer has {phrase.size}, so there is no {ordinal.text}. Which one do you mean?")
+    return (phrase.size or 0) - 1 if number < 0 else number - 1
+
+
+class References:
+    def __init__(self, items: list[Item], scene: Scene, role: str, chooser: LayerChooser) -> None:
+        self._items, self._scene, self._role, self._chooser = items, scene, role, chooser
+
+    def pointer(self) -> Item | None:
+        """The item that points at the selection or at an earlier answer."""
+        return first(self._items, "selected") or next(
+            (item for at, item in enumerate(self._items) if self._looks_back(at)), None
+        )
+
+    def _looks_back(self, at: int) -> bool:
+        """A pronoun that comes after the question's own noun usually just repeats that noun."""
+        item, before = self._items[at], self._items[:at]
+        ranks = "ordinal" in item and first(
+            self._items[at + 1 : at + 2], "superlative", "nearest", "most", "best", "compass"
+        )
+        if ranks or not item.any_of("pronoun", "ordinal"):
+            return False
+        nouns = [
+            other
+            for other in before
+            if other.any_of("layer", "value", "name") and not other.any_of("thing", "explicit")
+        ]
+        nouns = [
+            noun for noun in nouns if "field" not in noun or ("layer" in noun and (noun.plural or first(before, "and")))
+        ]
+        if not nouns:
+            return True
+        layers = self._scene.layers_of(item)  # "how many hospitals does it have"
+        is_place = all(
+            layer.shapes.kind == Kind.POLYGON and not any(noun.links("layer", layer) for noun in nouns)
+            for layer in layers
+        )
+        if layers and is_place and item.words[0] not in ("them", "their", "its") and not item.pause:
+            return True
+        return "of" in before[-1] and "value" in nouns[-1] and bool(first(before, "stat", "count", "wh"))
+
+    def beside(self, pointer: Item) -> list[Item]:
+        """The words that go with it: "those three stations", "the hospitals I selected"."""
+        at = self._items.index(pointer)
+        if "selected" in pointer:
+            return self._items[max(at - 1, 0) : at + 4]
+        following = (
+            item for item in self._items[at + 1 : at + 4] if not item.article and pointer.words[0] not in _TAKE_NO_NOUN
+        )
+        return list(takewhile(lambda item: item.any_of("layer", "value", "number", "ones", "thing"), following))
+
+    def selection(self, wanted: set[MapLayer]) -> Phrase:
+        """Of the `wanted` layers, if any are."""
+        selection, layers = self._scene.snapshot.selection, self._scene.layers_in(Phrase(scope="selection"))
+        if not layers:
+            raise unclear("Nothing is selected. Click a feature or drag a box on the map, then ask again.")
+        fitting = [layer for layer in layers if layer in wanted or not wanted]
+        if not fitting:
+            return Phrase(self._topmost(wanted), "selection", size=0)
+        fitting = self._chooser.best_fitting(self._chooser.suited(fitting))
+        if len(fitting) == 1:
+            return Phrase(fitting[0], "selection", size=len(selection.rows(fitting[0].id)))
+        if len(fitting) < len(layers):
+            return Phrase(fitting[0], "selection", plus=[Phrase(layer, "selection") for layer in fitting[1:]])
+        return Phrase(scope="selection", size=len(selection))
+
+    def _topmost(self, layers: set[MapLayer]) -> MapLayer:
+        return next(layer for layer in self._scene.snapshot.layers if layer in layers)
+
+    def earlier(self, pronoun: Item, wanted: set[MapLayer], kind: Item | None) -> Phrase:
+        """With a noun, the last answer about the `wanted` layers, or about that `kind` of feature in them."""
+        scene, word = self._scene, pronoun.words[0]
+        options = list(scene.referents(several=pronoun.tags.get("pronoun") != "one"))
+        if wanted:
+            options = [
+                o.copy(layer=layer, size=o.size if o.layer else None)
+                for o in options
+                for layer in scene.layers_in(o)
+                if layer in wanted
+            ]
+            options = [option for option in options if kind and self._was_about(option, kind)] or options
+        elif self._means_the_polygon(options):
+            options = options[1:]
+        selected = set(scene.layers_in(Phrase(scope="selection")))
+        if (word == "this" or (word == "these" and not options)) and (wanted & selected if wanted else selected):
+            return self.selection(wanted)
+        if not options and wanted and word == "these":
+            return Phrase(self._topmost(wanted))
+        if not options:
+            raise nothing_earlier(pronoun.text)
+        fitting = [layer for layer in scene.layers_in(options[0]) if self._chooser.fit(layer)]
+        return (
+            options[0].copy(layer=fitting[0], size=None)
+            if options[0].layer is None and len(fitting) == 1
+            else options[0]
+        )
+
+    def _means_the_polygon(self, options: list[Phrase]) -> bool:
+        """After "which county is it in?", "it" is still the feature, unless the question suits the county better."""
+        query = self._scene.answered[0].answer.query if len(options) > 1 else None
+        if query is None or query.report != "locate":
+            return False
+        feature, polygon = (
+            (self._role == "place" and o.kind == Kind.POLYGON, self._chooser.fit(o.layer) if o.layer else 0)
+            for o in options[:2]
+        )
+        return polygon > feature or any("layer" in item and item.plural for item in self._items)
+
+    def _was_about(self, option: Phrase, kind: Item) -> bool:
+        query = next((turn.answer.query for turn in self._scene.turns if turn.number == option.ref), None)
+        values = {value for link in kind.links("value") for value in link.values}
+        return query is not None and (
+            query.subject.scope == "turn" or any(test.value in values for test in query.subject.where)
+        )
