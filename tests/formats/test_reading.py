@@ -247,7 +247,7 @@ def test_opening_a_file_makes_no_request(tmp_path, name, content, monkeypatch):
         (
             "a.geojson",
             '{"type": "Feature", "properties": {"a":' + "[" * 5000 + "]" * 5000 + '}, "geometry": null}',
-            "Cannot read",
+            "1,024 levels",
         ),
         ("a.csv", "name,address\nA,1 High St\n", "no coordinate columns"),
         ("a.csv", 'name,lat,lon\n"A,1,2\nB,3,4\nC,5,6\n', "line 2"),
@@ -329,3 +329,13 @@ def test_miswritten_geojson(tmp_path, written, miswritten, placed, warning):
     path.write_text(path.read_text().replace(written, miswritten, 1))
     layer = read(path)
     assert (len(layer.shapes.points.x), warning in layer.warnings[0]) == (placed, True)
+
+
+def test_nesting_beyond_the_limit_is_refused_by_name_but_brackets_in_text_are_not(tmp_path):
+    path = tmp_path / "deep.geojson"
+    feature = '{"type": "Feature", "geometry": {"type": "Point", "coordinates": [1, 2]}, "properties": {"a": VALUE}}'
+    path.write_text(feature.replace("VALUE", "[" * 1100 + "]" * 1100))
+    with pytest.raises(SourceError, match="more than 1,024 levels"):
+        read(path)
+    path.write_text(feature.replace("VALUE", json.dumps('"' + "[" * 1100)))
+    assert read(path)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from mapchat.errors import SourceError
 from mapchat.formats.encodings import detect_encoding, wide_encoding
 from mapchat.progress import checkpoint
@@ -18,7 +20,9 @@ _CRS_MEMBER = re.compile(
 _GEOMETRY_MEMBER = re.compile(rb'"geometry"\s*:\s*(?:\{|null)')
 _QUOTED_COORDINATES = re.compile(rb'("coordinates"\s*:\s*)(\[[\s\[]*"[-+\d][-+\d.eE"\s,\[\]]*\])')
 _EPSG_LINK = re.compile(r"epsg\D{1,4}(\d{4,6})", re.IGNORECASE)
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.?[^"\\]*+)*+"?', re.DOTALL)
 _SAMPLE_BYTES = 8 * 1024**2
+_MAX_NESTING = 1024  # GDAL's own limit, past which it says only that the file cannot be read
 
 
 class PreparedJson(NamedTuple):
@@ -38,6 +42,8 @@ def prepare_json(path: Path, scratch: Path) -> PreparedJson:
         head = path.read_bytes().decode(encoding, "replace").encode()
         path = _copy(scratch, head)
         warnings += [f"The text is not UTF-8; read as {encoding}."] * guessed
+    if _depth(head) > _MAX_NESTING and _depth(_STRING.sub(b"", head)) > _MAX_NESTING:
+        raise SourceError(f"{original.name} is nested more than {_MAX_NESTING:,} levels deep. Export it again.")
     if _QUOTED_COORDINATES.search(head):
         path = _copy(
             scratch, _QUOTED_COORDINATES.sub(lambda match: match[1] + match[2].replace(b'"', b""), path.read_bytes())
@@ -70,6 +76,12 @@ def _matches(pattern: re.Pattern[bytes], content: mmap.mmap) -> Iterator[re.Matc
         stop = content.find(b",", start + _SAMPLE_BYTES) + 1 or len(content)
         yield from pattern.finditer(content, start, stop)
         start = stop
+
+
+def _depth(text: bytes) -> int:
+    characters = np.frombuffer(text[:_SAMPLE_BYTES], np.uint8)
+    opens, closes = (np.isin(characters, list(brackets)) for brackets in (b"[{", b"]}"))
+    return int(np.where(opens[opens | closes], 1, -1).cumsum().max(initial=0))
 
 
 def _copy(scratch: Path, content: bytes | bytearray) -> Path:
