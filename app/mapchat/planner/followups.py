@@ -1,9 +1,8 @@
 """Questions that change one part of the previous one: "and now?", "what about schools?", "make that 2 km"."""
 
 from mapchat.conversation.turn import Turn
-from mapchat.planner.binder import GLUE
 from mapchat.planner.carrying import asked_again
-from mapchat.planner.items import Item, first, means_more
+from mapchat.planner.items import GLUE, Item, first, means_more
 from mapchat.planner.nesting import is_noun
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear

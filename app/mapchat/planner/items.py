@@ -11,6 +11,35 @@ DATA_TAGS = ("layer", "field", "value", "name")
 DEFINITE_TAGS = ("name", "pronoun", "selected", "point", "pin", "centre", "ordinal")
 NOUN_TAGS = ("layer", "value", "thing", *DEFINITE_TAGS)
 
+# Tags of the words that may be left over without changing what a question means
+GLUE = (
+    "is",
+    "have",
+    "of",
+    "for",
+    "on",
+    "to",
+    "from",
+    "wh",
+    "relative",
+    "and",
+    "in",
+    "soft",
+    "thing",
+    "ones",
+    "only",
+    "view",
+    "all",
+    "same_area",
+    "now",
+    "layer_word",
+    "unit_only",
+    "loose_there",
+    "measure_verb",
+    "instead",
+    "during",
+)
+
 
 @dataclass(frozen=True)
 class Link:

@@ -9,13 +9,13 @@ from mapchat.conversation.answer import Choice
 from mapchat.conversation.turn import Turn
 from mapchat.errors import MapChatError
 from mapchat.planner import rules_comparisons, rules_grammar, rules_literals
-from mapchat.planner.binder import GLUE, bind, check_all_used
+from mapchat.planner.binder import bind, check_all_used
 from mapchat.planner.carrying import in_same_area
 from mapchat.planner.clauses import without_preamble
 from mapchat.planner.courtesies import without_courtesies
 from mapchat.planner.fields import unit_in_name
 from mapchat.planner.followups import follow_up
-from mapchat.planner.items import Item, best, first
+from mapchat.planner.items import GLUE, Item, best, first
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linker import Linker
 from mapchat.planner.phrase import Draft, Phrase

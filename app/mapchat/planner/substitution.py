@@ -3,10 +3,10 @@
 from typing import Any
 
 from mapchat.geo.shapes import Kind
-from mapchat.planner.binder import GLUE, Bound, bind, bind_target, check_all_used, rank_bound
+from mapchat.planner.binder import Bound, bind, bind_target, check_all_used, rank_bound
 from mapchat.planner.carrying import carry_fields, is_place_test, regrouped, same_field
 from mapchat.planner.fields import FIGURE_TAGS, field_of
-from mapchat.planner.items import Comparison, Item, Link, first, is_year, means_more
+from mapchat.planner.items import GLUE, Comparison, Item, Link, first, is_year, means_more
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.names import named, places_in
 from mapchat.planner.nesting import is_noun
