@@ -111,3 +111,10 @@ def test_markup_in_data_stays_text(start, tmp_path):
     document = QTextDocument()
     document.setHtml(app.cards[-1].text.text())
     assert name in document.toPlainText()
+
+
+def test_cards_stay_in_order_once_the_oldest_are_pruned(app):
+    for beds in range(23):
+        app.ask(f"hospitals with over {beds} beds")
+    layout = app.dock.transcript._turns
+    assert [layout.itemAt(at).widget().turn.number for at in range(layout.count())] == list(range(4, 24))

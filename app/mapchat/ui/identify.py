@@ -24,6 +24,7 @@ class IdentifyDock(QDockWidget):
         self.setObjectName("featureDock")
         self._map = map_controller
         self._layer: str | None = None
+        self._was_selected = False
         self.fields = QTreeWidget()
         self.fields.setObjectName("layers")
         self.fields.setAccessibleName("Attributes of the clicked feature")
@@ -34,7 +35,10 @@ class IdentifyDock(QDockWidget):
         map_controller.picked.connect(self._show_feature)
 
     def refresh(self) -> None:
-        if self._layer and not self._map.project.snapshot.find(self._layer):
+        snapshot = self._map.project.snapshot
+        deselected = self._was_selected and not len(snapshot.selection)
+        self._was_selected = bool(len(snapshot.selection))
+        if self._layer and (deselected or not snapshot.find(self._layer)):
             self._show_feature(FeatureSet())
 
     def _show_feature(self, found: FeatureSet) -> None:

@@ -52,9 +52,9 @@ class StyleDialog(Dialog):
         for name in layer.columns:
             self.label.addItem(layer.title(name), name)
             self.field.addItem(layer.title(name), name)
-        named = layer.data.label_column
+        likeliest = next((column for column in layer.columns.values() if column.is_category), layer.data.label_column)
         self.label.setCurrentIndex(max(self.label.findData(style.label_field), 0))
-        self.field.setCurrentIndex(max(self.field.findData(style.field or (named and named.name)), 0))
+        self.field.setCurrentIndex(max(self.field.findData(style.field or (likeliest and likeliest.name)), 0))
         for slider, share in ((self.opacity, style.opacity), (self.fill, style.fill_opacity)):
             slider.setRange(0, 100)
             slider.setValue(round(share * 100))

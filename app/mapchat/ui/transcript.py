@@ -45,6 +45,7 @@ class Transcript(QScrollArea):
         wanted = set(map(key, turns))
         for card in [card for card in self.cards if key(card.turn) not in wanted]:
             self.cards.remove(card)
+            self._turns.removeWidget(card)  # or it holds its position until Qt deletes it
             _discard(card)
         shown = {key(card.turn) for card in self.cards}
         for position, turn in enumerate(turns):
