@@ -1,9 +1,10 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shapely import Point
+from shapely import Point, box
 
 from mapchat.chat.builtin import answer_builtin
+from mapchat.geo.view import View
 from mapchat.planner.lexicon import lexicon
 from mapchat.project.snapshot import Snapshot
 from support.data import WEST_TOWN, WHOLE_TOWN, map_layer
@@ -197,3 +198,42 @@ def test_any_words_get_an_answer_or_a_refusal(town, questions):
 def test_a_layer_with_an_everyday_name_is_a_new_subject(talk, town):
     talk.snapshot = Snapshot((*town.layers, map_layer("sites", [Point(10, 50)])), WHOLE_TOWN)
     assert [talk.ask(f"how many {noun} are in view?").count for noun in ("hospitals", "sites")] == [4, 1]
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("oldest hospital", "Of the hospitals in view, the lowest by "),
+        ("second most populous district", "Of the districts in view, number 2 highest by "),
+        ("which districts have no fire station", "None of the districts in view lacks fire stations."),
+    ],
+)
+def test_wording(talk, question, text):
+    assert talk.ask(question).text.startswith(text)
+
+
+@pytest.mark.parametrize("question", ["what changed?", "What changed after I panned?", "what's different from before"])
+def test_what_changed_asks_again(talk, question):
+    talk.ask("hospitals", WEST_TOWN)
+    assert [feature.label for feature in talk.ask(question, WHOLE_TOWN).entered] == [CLINIC, RIVERSIDE]
+
+
+def test_it_is_asked_about_when_one_is_selected_and_several_were_shown(talk):
+    talk.ask("districts")
+    answer = talk.ask("nearest fire station to it", select={"hospitals": [0]})
+    assert answer.status == "needs_clarification"
+    assert talk.names(answer.choices[0].question, select={"hospitals": [0]}) == ["Station 1"]
+
+
+def test_a_boundary_is_not_a_word_of_some_value(store):
+    layer = map_layer("libraries", [Point(0, 0)] * 4, type=["Center City", "Branch"] * 2)
+    assert Talk(Snapshot((layer,)), store).ask("libraries outside the city limits").status == "missing_data"
+
+
+def test_a_numbered_polygon_is_a_place(store):
+    wards = map_layer("wards", [box(0, 0, 1, 1), box(1, 0, 2, 1)], ward=[4, 7])
+    wells = map_layer("wells", [Point(0.5, 0.5), Point(1.2, 0.5), Point(1.7, 0.5)])
+    parks = map_layer("parks", [box(0, 0, 0.25, 1)])
+    talk = Talk(Snapshot((wells, parks, wards), View(-1, -1, 3, 2)), store)
+    assert [talk.ask(text).value for text in ("how many wells are in ward 4?", "and ward 7?")] == [1, 2]
+    assert talk.ask("what percent of ward 4 is covered by parks?").value == pytest.approx(25, abs=0.1)

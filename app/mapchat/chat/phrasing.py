@@ -10,7 +10,7 @@ from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.describe import STATISTIC_WORDS, Describer
 from mapchat.query.fields import COMPUTED_TITLES, date_text, find_column, is_date, numbers_of
-from mapchat.query.model import DISTANCE, LATITUDE, LONGITUDE, RELATED, Query
+from mapchat.query.model import DISTANCE, LATITUDE, LONGITUDE, RELATED, Query, Step
 from mapchat.query.result import Result
 from mapchat.query.units import base_unit, figure_text
 
@@ -91,7 +91,8 @@ class Phraser:
     def _list(self) -> None:
         step = self._query.subject
         if step.order and step.limit and self._count:
-            among = self._describer.step(step.model_copy(update={"order": None})).removeprefix("the ")
+            unranked = step.model_copy(update={"order": None, "limit": None})
+            among = self._describer.step(unranked).removeprefix("the ")
             ties = f" ({self._count:,} tie)" if step.limit == 1 < self._count else ""
             self.out.sentence(f"Of the {among}, {self._describer.order(step)}{ties}")
         elif step.name and self._count == 1 and not (step.where or step.spatial):
@@ -105,6 +106,10 @@ class Phraser:
                 + (f"is at latitude {y:.5f}, longitude {x:.5f}." if np.isfinite(x) else "has no position.")
             )
             return
+        elif not self._count and _asks_only_what_lacks(step):  # "no ... containing none of" is hard to read
+            among = self._describer.step(step.model_copy(update={"spatial": ()})).removeprefix("the ")
+            wanted = self._describer.target(step.spatial[0].to).removeprefix("the ")
+            self.out.sentence(f"None of the {among} lacks {wanted}")
         else:
             self.out.sentence(_capitalised(self._subject()))
         self._names()
@@ -278,6 +283,11 @@ class Phraser:
             placed = rows[shapes.kinds[rows] != Kind.NONE]
             away += int(np.isin(placed, shapes.in_view(self._snapshot.view), invert=True, kind="table").sum())
         return away
+
+
+def _asks_only_what_lacks(step: Step) -> bool:
+    tests = [(test.relation, test.negate, test.at_least) for test in step.spatial]
+    return tests == [("contains", True, 1)] and not (step.where or step.plus or step.order or step.name)
 
 
 def _capitalised(text: str) -> str:

@@ -19,7 +19,8 @@ _SAME_SPOT_M = 150  # one name in two layers, or a stop on each side of a street
 def places_in(item: Item) -> list[Link]:
     """The polygons that the item names."""
     links = [link for link in item.links("name") if link.layer.shapes.kind == Kind.POLYGON]
-    exact_value = any(link.score > 0.9 for link in item.links("value"))
+    own = {link.layer for link in links if "numbered" in item}  # "district 7" is also a value of its own layer
+    exact_value = any(link.score > 0.9 and link.layer not in own for link in item.links("value"))
     return [link for link in links if link.score > 0.9 or not exact_value]
 
 

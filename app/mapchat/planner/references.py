@@ -115,6 +115,11 @@ class References:
             return Phrase(self._topmost(wanted))
         if not options:
             raise nothing_earlier(pronoun.text)
+        if word == "it" and len(scene.snapshot.selection) == 1 and (options[0].size or 0) > 1 and not options[0].name:
+            raise unclear(
+                f"Is “it” the selected feature, or the {options[0].size:,} shown earlier?",
+                [scene.reworded(pronoun, "the selected feature"), scene.reworded(pronoun, "those")],
+            )
         fitting = [layer for layer in scene.layers_in(options[0]) if self._chooser.fit(layer)]
         return (
             options[0].copy(layer=fitting[0], size=None)

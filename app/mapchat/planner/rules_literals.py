@@ -401,6 +401,17 @@ def place_and_its_area(match: Match, _: Linker) -> Rewritten:
     return [name] if is_place and not measured and not match["place_word"].pause else None
 
 
+@rules.on("value limits=soft")
+def limits_of_no_place(match: Match, _: Linker) -> Rewritten:
+    """ "the city limits" asks for a boundary, which a word of some value cannot stand in for."""
+    value, limits = match["value"], match["limits"]
+    if limits.words[0] not in ("limits", "boundary", "boundaries") or value.any_of("layer", "name"):
+        return None
+    if any(link.score > PARTIAL for link in value.links("value")):
+        return None
+    return [Item(f"{value.text} {limits.text}", value.start, limits.end, value.words + limits.words)]
+
+
 @rules.on("all_of article? name")
 def all_of_a_place(match: Match, _: Linker) -> Rewritten:
     return [match["name"], match["all_of"].retagged(all=True)]

@@ -132,9 +132,8 @@ class Describer:
             (other.scope, self.tests(other), other.name) == (step.scope, self.tests(step), None) for other in others
         ):
             nouns = [self.noun(each) for each in (step, *others)]
-            text = self._scope(
-                step, count, as_target, noun=f"{', '.join(nouns[:-1])} {'and' if count != 0 else 'or'} {nouns[-1]}"
-            )
+            listed = f"{', '.join(nouns[:-1])} {'and' if count != 0 else 'or'} {nouns[-1]}"
+            text = self._scope(step, count, as_target, noun=f"of the {listed}" if count == 1 else listed)
             text = f"{text} {self.tests(step)}".strip()
         else:
             own = f"{self._scope(step, None if others else count, as_target)} {self.tests(step)}".strip()
