@@ -237,3 +237,10 @@ def test_a_numbered_polygon_is_a_place(store):
     talk = Talk(Snapshot((wells, parks, wards), View(-1, -1, 3, 2)), store)
     assert [talk.ask(text).value for text in ("how many wells are in ward 4?", "and ward 7?")] == [1, 2]
     assert talk.ask("what percent of ward 4 is covered by parks?").value == pytest.approx(25, abs=0.1)
+
+
+def test_what_is_near_starts_anew_and_which_are_near_goes_on(talk):
+    talk.ask("fire stations")
+    assert GENERAL in talk.names("what is within 200 m of Station 1?")
+    talk.ask("fire stations")
+    assert talk.names("which are within 200 m of Northgate General?") == ["Station 1"]

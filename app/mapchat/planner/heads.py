@@ -173,7 +173,10 @@ class HeadFinder:
             and self._layers.by_field(fields[0]) is not recent
         ):
             shown = recent = None
-        located = {"inside", "near"}.intersection(self._relations) and not self._has("ones", "only", "is", "relative")
+        # "which are within 1 km" goes on about the last answer, and "what is within 1 km" does not.
+        asks_what = any(item.words[:1] in (("what",), ("whats",)) for item in self._items[:1])
+        goes_on = self._has("ones", "only") or (self._has("is", "relative") and not asks_what)
+        located = {"inside", "near"}.intersection(self._relations) and not goes_on
         starts_anew = thing or located or self._has("view", "all", "name")
         if shown and not starts_anew and (shown.layer is None or all(has_field(item, shown.layer) for item in fields)):
             return Head(shown)

@@ -68,7 +68,12 @@ class Project:
         """Add layers that have just been read, each with a style of its own."""
         added = []
         for name, source, data in read:
-            style = default_style(data.shapes.kind, [layer.entry.style.color for layer in self.snapshot.layers])
+            others = self.snapshot.layers
+            style = default_style(
+                data.shapes.kind,
+                [layer.entry.style.color for layer in others],
+                over_polygons=any(layer.shapes.kind == Kind.POLYGON for layer in others),
+            )
             entry = LayerEntry(id=layer_id(name, source), name=name, source=source, style=style)
             added.append(self.add_layer(MapLayer(entry, data), stacked=stacked))
         return added

@@ -53,13 +53,15 @@ class Style(Value):
         return np.array([*(numbers.get(text, 0) for text in column.texts.to_pylist()), 0], np.uint8)[column.codes]
 
 
-def default_style(kind: Kind, colors_in_use: list[str]) -> Style:
+def default_style(kind: Kind, colors_in_use: list[str], *, over_polygons: bool = False) -> Style:
+    """Tints on top of each other turn to mud, so polygons over polygons are little more than outlines."""
+    tint = 0.04 if over_polygons else 0.18
     color = min(PALETTE, key=colors_in_use.count)
     return Style(
         color=color,
         outline="#FFFFFF" if kind == Kind.POINT else None,
         size=_DEFAULT_SIZES.get(kind, 1.0),
-        fill_opacity=0.18 if kind == Kind.POLYGON else 1,
+        fill_opacity=tint if kind == Kind.POLYGON else 1,
     )
 
 
