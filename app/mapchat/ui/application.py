@@ -23,7 +23,7 @@ from mapchat.ui import prompts
 from mapchat.ui.window import MainWindow
 
 _COLLECT_EVERY_MS = 500
-_GIL_TURN_S = 0.001  # at Python's 5 ms, each call from Qt into Python could wait that long for a worker
+_GIL_TURN_S = 0.0001  # at Python's 5 ms, each call from Qt into Python could wait that long for a worker
 
 
 def run(sources: Sequence[Path], *, view: View | None, crs: str | None) -> int:
