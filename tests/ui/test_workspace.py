@@ -282,3 +282,17 @@ def test_a_failing_tile_server_is_quiet(app, tiles, qtbot):
         [],
         (),
     )
+
+
+def test_a_shorter_list_is_not_left_scrolled_past_its_end(start, tmp_path):
+    rows = [{"name": f"well {number}"} for number in range(500)]
+    app = start(write_geojson(tmp_path / "wells.geojson", [Point(1, 1)] * len(rows), rows))
+    table, offsets = app.window.table, []
+    app.window.show_table()
+    app.qtbot.waitUntil(lambda: len(table.rows.rows) == 500)
+    table.grid.scrollToBottom()
+    assert table.grid.verticalHeader().offset() > 0
+    table.rows.modelAboutToBeReset.connect(lambda: offsets.append(table.grid.verticalHeader().offset()))
+    table.search.setText("well 4")
+    app.qtbot.waitUntil(lambda: len(table.rows.rows) == 111)
+    assert offsets == [0]

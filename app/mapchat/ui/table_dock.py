@@ -164,6 +164,8 @@ class TableDock(QDockWidget):
         if layer is None and self.rows.layer is None:
             return
         new = layer is not None and (self.rows.layer is None or self.rows.layer.data is not layer.data)
+        if self.grid.rowAt(0) >= len(rows):  # scrolled past the end, Qt paints the header of every row
+            self.grid.scrollToTop()
         self.rows.show(layer, rows, self._map.project.snapshot.selection.rows(layer.id) if layer else NO_ROWS)
         self.setWindowTitle(f"Table: {layer.name}" if layer else "Table")
         self.count.setText(f"{len(rows):,} of {len(layer.data):,}" if layer else "")
