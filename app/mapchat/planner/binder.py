@@ -60,17 +60,15 @@ def check_all_used(rest: list[Item]) -> None:
 class _Binder:
     def __init__(self, items: list[Item], scene: Scene, role: str) -> None:
         self._items, self._scene, self._role = items, scene, role
-        self._noun_is_value = False
 
     def bind(self, *, rank: bool) -> Bound:
         borders = next(
             (item for item in self._items if "rel" in item and item["rel"].kind in ("borders", "touches")), None
         )
         if borders and borders["rel"].target and not any(is_noun(item) or "ones" in item for item in self._items):
-            layer = bind_target(borders["rel"].target, self._scene).layer  # "what borders Kenya": others of its layer
+            layer = bind_target(borders["rel"].target, self._scene).layer  # "what borders X": others of its layer
             return self._bound(Phrase(layer), self._items, rank=rank)
         head = HeadFinder(self._items, self._scene, role=self._role).find()
-        self._noun_is_value = head.noun_is_value
         items = [item for item in self._items if item not in head.used]
         for place in head.places:
             inward = place.kind == Kind.POLYGON and not (
@@ -83,19 +81,21 @@ class _Binder:
                 )
             head.phrase.spatial.append((Spatial(relation="inside" if inward else "contains", to=0), place))
         others, head.phrase.plus = head.phrase.plus, []
-        bound = self._bound(head.phrase, items, rank=rank and not others)
+        bound = self._bound(head.phrase, items, rank=rank and not others, noun_is_value=head.noun_is_value)
         if others:
-            bound.phrase.plus = [self._bound(other, items, rank=False).phrase for other in others]
+            bound.phrase.plus = [
+                self._bound(other, items, rank=False, noun_is_value=head.noun_is_value).phrase for other in others
+            ]
             if rank:
                 self.rank(bound)
         return bound
 
-    def _bound(self, phrase: Phrase, items: list[Item], *, rank: bool) -> Bound:
-        qualifiers = Qualifiers(self._scene, self._role, bind_target, noun_is_value=self._noun_is_value)
+    def _bound(self, phrase: Phrase, items: list[Item], *, rank: bool, noun_is_value: bool = False) -> Bound:
+        qualifiers = Qualifiers(self._scene, self._role, bind_target, noun_is_value=noun_is_value)
         predicates, rest = qualifiers.read(phrase, items)
         combine(predicates, phrase)
-        if predicates:
-            phrase.size = None if phrase.size != 1 else 1
+        if predicates and phrase.size != 1:
+            phrase.size = None
         bound = Bound(phrase, rest)
         if rank:
             self.rank(bound)

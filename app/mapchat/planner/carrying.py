@@ -81,7 +81,7 @@ def same_field(field: str, old: MapLayer, new: MapLayer, scene: Scene) -> str:
 
 
 def is_place_test(test: Condition, layer: MapLayer, scene: Scene) -> bool:
-    """Whether the condition stands in for a polygon, as CITY = "Frisco" does."""
+    """Whether the condition stands in for a polygon, as CITY = "X" does."""
     vocabulary = scene.linker.vocabularies[layer.id]
     return test.op == "eq" and any(
         link.field == test.field for concept in _PLACE_FIELDS for link in vocabulary.as_field(concept)

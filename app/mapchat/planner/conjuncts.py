@@ -8,7 +8,7 @@ from mapchat.planner.scene import Scene
 
 
 def conjuncts(items: list[Item], scene: Scene) -> list[list[Item]]:
-    """One reading for each of "hospitals and fire stations", or of "Frisco and Plano"; else just the items."""
+    """One reading for each of "hospitals and fire stations", or of "X and Y"; else just the items."""
     nouns = [
         at
         for at, item in enumerate(items)

@@ -85,7 +85,7 @@ class HeadFinder:
         return Head(Phrase(layer), head.used + nouns, [head.phrase]) if layer else head
 
     def _named(self, name: Item, nouns: list[Item]) -> Head | None:
-        """None if the name only narrows another subject, as in "Plano's police stations"."""
+        """None if the name only narrows another subject, as in "X's police stations"."""
         layers, places = layers_in(name.links("name")), places_in(name)
 
         def is_its_layer(noun: Item) -> bool:

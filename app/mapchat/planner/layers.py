@@ -176,7 +176,7 @@ class LayerChooser:
         return layers[0]
 
     def within(self, place: Phrase) -> MapLayer | None:
-        """The layer that has what a polygon lacks, as in "the population of Frisco"."""
+        """The layer that has what a polygon lacks, as in "the population of X"."""
         layer = place.layer
         if layer is None or place.kind != Kind.POLYGON:
             return None

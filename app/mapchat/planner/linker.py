@@ -156,7 +156,7 @@ class Linker:
             novel = [at for at in range(a, b) if at not in explained]
             if b - a == 1 and not (novel and (proper or commonness(words[0]) < 500)):
                 continue
-            # A capitalised "Frisco Hospital" is one thing; "Frisco hospitals" are several.
+            # A capitalised "X Hospital" is one thing; "X hospitals" are several.
             titled = (
                 proper and b - a > 1 and singular(words[-1]) == words[-1] and not tags and span[0].text[0].isalpha()
             )

@@ -108,7 +108,7 @@ def _opened_by(items: list[Item], at: int, nested: list[Item], scene: Scene) -> 
     if not layers:
         return None
     if item.any_of("have", "without"):
-        # "Does Frisco have hospitals?" asks for the hospitals; "which cities have hospitals?" for the cities.
+        # "Does X have hospitals?" asks for the hospitals; "which cities have hospitals?" for the cities.
         owner = next((other for other in nested if is_noun(other)), None)
         one_place = owner and (places_in(owner) or owner.tags.get("pronoun") == "one") and "have" in item
         return None if one_place and not first(following, "rel") else _containing(item, following, layers)
@@ -225,7 +225,7 @@ def _noun_group_end(items: list[Item], at: int) -> int:
 def _modifier_end(
     items: list[Item], at: int, relation: Relation, layers: set[MapLayer], subject: set[MapLayer], scene: Scene
 ) -> int:
-    """Past one more modifier of a target: "a hospital with a helipad", "a fire station in Plano"."""
+    """Past one more modifier of a target: "a hospital with a helipad", "a fire station in X"."""
     start = at
     while (
         at < len(items)

@@ -75,7 +75,7 @@ def _finished(items: list[Item], scene: Scene) -> Draft:
         if first(items, "all"):
             _everywhere(phrase)
         elif scene.says_view and phrase.name and phrase.scope == "layer" and draft.options.get("report") == "statistic":
-            phrase.scope = "view"  # "how much of the Danube is in view"
+            phrase.scope = "view"  # "how much of river X is in view"
         elif scene.says_view and phrase.scope in ("turn", "selection") and _tests_the_view(items):
             phrase.in_view = True
     units = [item[tag] for item in items for tag in ("unit_asked", "unit", "unit_of") if tag in item]

@@ -159,7 +159,7 @@ class Qualifiers:
         return (had and not item.pause) or chained
 
     def _value_of(self, other: Item, field: str, subject: Phrase) -> str | float:
-        """What "more than Kenya" or "above average" stands for."""
+        """What "more than X" or "above average" stands for."""
         scene = self._scene
         if "stat" in other:
             draft = Draft(
@@ -187,7 +187,7 @@ class Qualifiers:
         """A polygon of that name, or else an attribute with that value."""
         layer, scene = phrase.layer, self._scene
         places = places_in(item)
-        # The boroughs layer holds Queens, but "neighbourhoods in Queens" cannot mean a neighbourhood of that name.
+        # If another layer has a polygon X, "neighbourhoods in X" cannot mean a neighbourhood of that name.
         if places and not (layer and item.links("value", layer) and all(link.layer is layer for link in places)):
             foreign = [link for link in places if link.layer is not layer] or places
             place = named(item.retagged(name=foreign), scene)
@@ -247,7 +247,7 @@ class Qualifiers:
         return tests, negate and len(tests) > 1
 
     def _plain_places(self, items: list[Item], phrase: Phrase, negate: bool) -> tuple[list[Test], bool] | None:
-        """ "in Frisco or Plano": bare names and values, each of which may be a polygon or an attribute."""
+        """ "in X or Y": bare names and values, each of which may be a polygon or an attribute."""
         words = [
             item
             for item in items

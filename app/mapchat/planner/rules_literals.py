@@ -389,7 +389,7 @@ def _has_value(name: Link, noun: Item) -> bool:
 
 @rules.on("name|value place_word", "name|value noun=layer|field|soft limits=soft")
 def place_and_its_area(match: Match, _: Linker) -> Rewritten:
-    """ "the Frisco area", "the Plano city limits" """
+    """ "the X area", "the X city limits" """
     name = match["name"]
     if limits := match.get("limits"):
         return [name] if limits.words == ("limits",) else None
