@@ -190,6 +190,11 @@ class Column:
                 return (self.numbers / 1000).astype("datetime64[s]")
         return None
 
+    @property
+    def holds_figures(self) -> bool:
+        """Numbers or dates, which can be compared and ranked."""
+        return self.numbers is not None or self.dates is not None
+
     @cached_property
     def counts(self) -> Ints:
         """Rows that hold each distinct value."""

@@ -62,7 +62,7 @@ def _label_rank(column: Column) -> tuple[int, float]:
     else:
         sample = np.asarray(column.array[:5000].drop_null())
         variety = len(np.unique(sample)) / min(len(column), 5000)
-    worded = column.type == "text" and column.numbers is None and column.dates is None and not column.is_identifier
+    worded = column.type == "text" and not column.holds_figures and not column.is_identifier
     if worded and any("name" in word or word in (*_NAME_WORDS, "nm") for word in words):
         of_a_region = variety < 0.05 or (variety < 0.5 and words[0].startswith(("city", "county", "state", "boro")))
         return (0 if of_a_region else 5), round(variety, 1)

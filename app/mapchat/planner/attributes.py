@@ -1,15 +1,17 @@
 """Turns values, flags and comparisons into a layer's Conditions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from mapchat.geo.shapes import Kind
-from mapchat.planner.fields import field_of, is_years, no_such_field, time_field, unit_in_name
+from mapchat.planner.fields import field_of, figure_fields, is_kind_field, no_such_field, time_field, unit_in_name
 from mapchat.planner.items import Comparison, Item, Link, best
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.plans import missing, not_understood, unclear
 from mapchat.planner.scene import Scene
+from mapchat.planner.schema_words import is_years
 from mapchat.planner.words import words_of
 from mapchat.project.map_layer import MapLayer
 from mapchat.query.fields import COMPUTED_TITLES, field_list
@@ -18,46 +20,35 @@ from mapchat.query.units import UNITS
 
 _KIND_BONUS = 0.2
 _DOMINANT = 3  # times as many rows as the runner-up
-_RECORDED = {
-    "recorded",
-    "listed",
-    "given",
-    "known",
-    "data",
-    "value",
-    "entered",
-    "missing",
-    "information",
-    "info",
-    "file",
-}
+_ABOUT_GAPS = frozenset(words_of("recorded listed given known data value entered missing information info file"))
 
 
 def rows_with(link: Link) -> int:
-    column = link.layer.columns[link.field]
+    column = link.column
     texts = set(link.values)
     return int(
         sum(count for text, count in zip(column.texts[:5000].to_pylist(), column.counts, strict=False) if text in texts)
     )
 
 
-def strength(link: Link, *, as_noun: bool) -> float:
-    """As a noun, "cafe" is sooner a kind of amenity than a cuisine."""
-    return link.score + _KIND_BONUS * (
-        as_noun and link.score > 0.7 and lexicon().has("kind_fields", link.field.lower())
-    )
+def strongest(links: list[Link], *, as_noun: bool) -> list[Link]:
+    """Those that tie, the one with the most rows first. As a noun, "cafe" is sooner an amenity than a cuisine."""
+    weighed = [
+        replace(link, score=link.score + _KIND_BONUS)
+        if as_noun and link.score > 0.7 and is_kind_field(link.field)
+        else link
+        for link in links
+    ]
+    return sorted(best(weighed), key=rows_with, reverse=True)
 
 
 def value_link(item: Item, layer: MapLayer, scene: Scene, *, as_noun: bool = False) -> Link:
     links = item.links("value", layer)
     if not links:
         raise missing(f"No field of {layer.name} has the value “{item.text}”. Its fields are: {field_list(layer)}.")
-    top = max(strength(link, as_noun=as_noun) for link in links)
-    tied = sorted(
-        (link for link in links if strength(link, as_noun=as_noun) > top - 0.011), key=rows_with, reverse=True
-    )
-    tied = [link for link in tied if layer.columns[link.field].is_category] or tied
-    tied = [link for link in tied if not layer.columns[link.field].has_lists or not link.values[1:]] or tied
+    tied = strongest(links, as_noun=as_noun)
+    tied = [link for link in tied if link.column.is_category] or tied
+    tied = [link for link in tied if not link.column.has_lists or not link.values[1:]] or tied
     if len(tied) > 1 and rows_with(tied[0]) < _DOMINANT * rows_with(tied[1]) and not _same_rows(*tied[:2]):
         names = [layer.title(link.field) for link in tied]
         choices = [
@@ -71,12 +62,8 @@ def value_link(item: Item, layer: MapLayer, scene: Scene, *, as_noun: bool = Fal
 
 
 def _same_rows(link: Link, other: Link) -> bool:
-    masks = [
-        column.per_row(np.isin(column.texts.to_pylist(), one.values))
-        for one in (link, other)
-        for column in [one.layer.columns[one.field]]
-    ]
-    return bool(np.array_equal(masks[0], masks[1]))
+    first, second = (one.column.per_row(np.isin(one.column.texts.to_pylist(), one.values)) for one in (link, other))
+    return bool(np.array_equal(first, second))
 
 
 def value_conditions(link: Link) -> list[Condition]:
@@ -87,26 +74,18 @@ def value_conditions(link: Link) -> list[Condition]:
 
 def flag_conditions(item: Item, layer: MapLayer, scene: Scene, *, negate: bool) -> list[Condition]:
     """ "with a helipad", "without a name", "no bikes": a yes, a value or more than none. Alternatives."""
-    column = layer.columns[field_of(item, layer, scene)]
-    about_gaps = bool(_RECORDED.intersection(words_of(scene.question)))
-    if column.yes_no and not (about_gaps and negate and "missing" in words_of(scene.question)):
+    column, said = layer.columns[field_of(item, layer, scene)], words_of(scene.question)
+    filled = [Condition(field=column.name, op="missing", negate=not negate)]
+    if column.yes_no and not (negate and "missing" in said):
         yes, no = column.yes_no
-        if not negate or no:
-            return [Condition(field=column.name, value=value) for value in (no if negate else yes or ["yes"])]
-    elif (
-        column.numbers is not None
-        and not about_gaps
-        and not item.article.startswith("a")
-        and (column.numbers == 0).any()
-    ):
+        return [Condition(field=column.name, value=value) for value in (no if negate else yes or ["yes"])] or filled
+    if _ABOUT_GAPS.intersection(said):
+        return filled
+    if column.numbers is not None and not item.article.startswith("a") and (column.numbers == 0).any():
         return [Condition(field=column.name, op="eq" if negate else "gt", value=0)]
-    elif (
-        column.is_category
-        and not about_gaps
-        and (none := [text for text in column.folded.to_pylist() if text in ("none", "no")])
-    ):
+    if column.is_category and (none := [text for text in column.folded.to_pylist() if text in ("none", "no")]):
         return [Condition(field=column.name, value=none[0], negate=not negate)]
-    return [Condition(field=column.name, op="missing", negate=not negate)]
+    return filled
 
 
 def comparison_condition(
@@ -132,38 +111,32 @@ def comparison_condition(
 
 def _compared_field(item: Item, layer: MapLayer, scene: Scene, fallback: Item | None) -> str:
     test: Comparison = item["test"]
-    about_text = test.op in ("contains", "starts_with", "ends_with", "missing") or (
-        isinstance(test.value, str) and not test.temporal
-    )
-    wanted = "any" if about_text else "time" if test.temporal else "figure"
-    if test.about is not None:
-        if test.temporal and not test.about.links("field", layer) and test.about.any_of("soft", "comparative"):
-            return time_field(
-                test.about if "comparative" in test.about else item, layer, scene, needs_day=isinstance(test.value, str)
-            )
-        return field_of(test.about, layer, scene, wanted=wanted)
-    if about_text:
+    about, needs_day = test.about, isinstance(test.value, str)
+    if about is None and not test.is_about_text:
+        return _unnamed_field(item, layer, scene, fallback)
+    if about is None:
         if layer.data.label_column is None:
             raise no_such_field(layer, "name")
         return layer.data.label_column.name
+    if test.temporal and not about.links("field", layer) and about.any_of("soft", "comparative"):
+        return time_field(about if "comparative" in about else item, layer, scene, needs_day=needs_day)
+    return field_of(about, layer, scene, wanted="any" if test.is_about_text else "time" if test.temporal else "figure")
+
+
+def _unnamed_field(item: Item, layer: MapLayer, scene: Scene, fallback: Item | None) -> str:
+    """What a bare figure is compared with: its unit may tell, or the rest of the question, or that it is a year."""
+    test: Comparison = item["test"]
     if test.unit:
         measure, kind = (AREA, Kind.POLYGON) if UNITS[test.unit].base == "m2" else (LENGTH, Kind.LINE)
         if layer.shapes.kind == kind:
             return measure
-        same_unit = scene.linker.vocabularies[layer.id].as_field(("acre",) if test.unit == "acre" else (test.unit,))
-        if len(best(same_unit)) == 1:
-            return best(same_unit)[0].field
+        if len(in_that_unit := best(scene.vocabulary(layer).as_field((test.unit,)))) == 1:
+            return in_that_unit[0].field
     if fallback is not None and not test.temporal:
         return field_of(fallback, layer, scene, wanted="figure")
-    if test.temporal or (
-        isinstance(test.value, float)
-        and 1700 <= test.value <= 2100
-        and test.value.is_integer()
-        and test.op == "between"
-    ):
+    if test.temporal or (test.op == "between" and test.value in range(1700, 2101)):
         return time_field(item, layer, scene, needs_day=isinstance(test.value, str))
-    figures = [c.name for c in layer.columns.values() if c.numbers is not None and not c.is_identifier and not c.empty]
-    choices = [scene.reworded(item, f"with {name} {scene.question[item.start : item.end]}", name) for name in figures]
+    choices = [scene.reworded(item, f"with {name} {scene.typed(item)}", name) for name in figure_fields(layer)]
     raise unclear(f"“{item.text}” of what? Name the field of {layer.name} to compare.", choices)
 
 
@@ -177,7 +150,7 @@ def _scale(item: Item, field: str, layer: MapLayer, scene: Scene) -> float:
                 if field == AREA
                 else ("m", "km", "feet", "miles")
             )
-            text = scene.question[item.start : item.end]
+            text = scene.typed(item)
             raise unclear(
                 f"“{item.text}” in which unit?", [scene.reworded(item, f"{text} {unit}", unit) for unit in units]
             )

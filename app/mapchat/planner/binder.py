@@ -6,8 +6,8 @@ from mapchat.geo.shapes import Kind
 from mapchat.planner.conjuncts import conjuncts
 from mapchat.planner.fields import FIGURE_TAGS, field_of
 from mapchat.planner.heads import HeadFinder
-from mapchat.planner.items import GLUE, Item, Relation, first
-from mapchat.planner.nesting import is_noun, nest
+from mapchat.planner.items import GLUE, Item, Relation, first, is_noun
+from mapchat.planner.nesting import nest
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood
 from mapchat.planner.predicates import combine

@@ -31,7 +31,7 @@ _PLACE_FIELDS = (
 def asked_again(turn: Turn, scene: Scene, *, keep_view: bool = False) -> Draft:
     """The previous query, for the current view. A narrowing of an earlier answer narrows that question anew."""
     draft = scene.draft_of(turn)
-    for phrase in filter(None, (draft.subject, draft.to if draft.options["report"] == "share" else None)):
+    for phrase in filter(None, (draft.subject, draft.to if draft.report == "share" else None)):
         if not keep_view and not (phrase.limit and not phrase.order):
             _unfold(phrase, scene)
         for each in (phrase, *phrase.plus):
@@ -72,7 +72,7 @@ def carry_fields(draft: Draft, old: MapLayer | None, new: MapLayer | None, scene
 def same_field(field: str, old: MapLayer, new: MapLayer, scene: Scene) -> str:
     if old is new or field in COMPUTED_TITLES or field in new.columns:
         return field
-    links = best(scene.linker.vocabularies[new.id].as_field(words_of(field.replace("_", " "))))
+    links = best(scene.vocabulary(new).as_field(words_of(field.replace("_", " "))))
     if len(links) != 1 or links[0].score < 0.8:
         raise missing(
             f"The earlier question used {field}, which {new.name} does not have. Its fields are: {field_list(new)}."
@@ -82,7 +82,7 @@ def same_field(field: str, old: MapLayer, new: MapLayer, scene: Scene) -> str:
 
 def is_place_test(test: Condition, layer: MapLayer, scene: Scene) -> bool:
     """Whether the condition stands in for a polygon, as CITY = "X" does."""
-    vocabulary = scene.linker.vocabularies[layer.id]
+    vocabulary = scene.vocabulary(layer)
     return test.op == "eq" and any(
         link.field == test.field for concept in _PLACE_FIELDS for link in vocabulary.as_field(concept)
     )

@@ -32,23 +32,33 @@ def without_preamble(items: list[Item]) -> list[Item]:
     kept: list[Item] = []
     names: list[Item] = []
     for clause in clauses:
-        before = clause[0].start < main[0].start
-        strange = any(not item.tags for item in clause)
-        aside = (before and (strange or _is_purpose(clause, "i", "we", "im"))) or (strange and _is_purpose(clause))
-        nouns = [at for at, item in enumerate(clause) if _is_noun(item)]
         if clause is main:
             kept += _about(names, main)
-        elif not aside or first(clause, *_BINDING) or (nouns and not before):
+        elif not _is_aside(clause, before=clause[0].start < main[0].start):
             kept += clause
-        elif nouns and not any(map(_is_noun, main)):
-            # The subject is in this clause, so only the strange words that lead up to it can go.
-            lead = (at for at in range(nouns[0]) if not clause[at].tags or "text" in clause[at])
-            kept += clause[1 + max(lead, default=-1) :]
+        elif any(map(_is_noun, clause)) and not any(map(_is_noun, main)):
+            kept += _from_its_subject(clause)
         else:
             said = {item.words for item in main}
             names += [item for item in clause[1:] if _is_proper_name(item) and item.words not in said]
             kept += [item for item in clause if item.any_of(*_KEPT)]
     return kept
+
+
+def _is_aside(clause: list[Item], *, before: bool) -> bool:
+    if first(clause, *_BINDING):
+        return False
+    strange = any(not item.tags for item in clause)
+    if before:
+        return strange or _opens_with(clause, "i", "we", "im")
+    return strange and _is_purpose(clause) and not any(map(_is_noun, clause))
+
+
+def _from_its_subject(clause: list[Item]) -> list[Item]:
+    """The question's subject is in this clause, so only the strange words that lead up to it can go."""
+    subject = next(at for at, item in enumerate(clause) if _is_noun(item))
+    lead = (at for at in range(subject) if not clause[at].tags or "text" in clause[at])
+    return clause[1 + max(lead, default=-1) :]
 
 
 def _about(names: list[Item], main: list[Item]) -> list[Item]:
@@ -67,7 +77,7 @@ def _tells_of_a_move(clause: list[Item]) -> bool:
 
 def _is_proper_name(item: Item) -> bool:
     return (any(map(str.isupper, item.text)) or len(item.words) > 1 or not is_english(item.words[0])) and any(
-        link.score > 0.9 for link in item.links("name")
+        link.sure for link in item.links("name")
     )
 
 
@@ -80,18 +90,21 @@ def _is_noun(item: Item) -> bool:
 def _weight(clause: list[Item]) -> tuple[bool, bool, bool]:
     return (
         bool(first(clause, *_ASKING)),
-        not _is_purpose(clause, "for", "i", "we") or all(item.tags for item in clause),
+        not _opens_with(clause, "for", "i", "we") or all(item.tags for item in clause),
         any(map(_is_noun, clause)),
     )
 
 
-def _is_purpose(clause: list[Item], *only: str) -> bool:
+def _is_purpose(clause: list[Item]) -> bool:
     words = tuple(word for item in clause[:3] for word in item.words)
-    if only:
-        return words[:1] in [(word,) for word in only] and not (
-            len(clause) > 1 and all(item.tags for item in clause) and "filler" in clause[0] and len(clause[0].words) > 1
-        )
     return any(words[: len(purpose)] == purpose for purpose in lexicon().purposes)
+
+
+def _opens_with(clause: list[Item], *words: str) -> bool:
+    """But not as a courtesy does that leads into known words: "I would like the schools"."""
+    opening = clause[0]
+    courteous = len(clause) > 1 and all(item.tags for item in clause) and "filler" in opening and len(opening.words) > 1
+    return not courteous and next((word for item in clause[:3] for word in item.words), "") in words
 
 
 def _clauses(items: list[Item]) -> list[list[Item]]:

@@ -2,51 +2,56 @@
 
 import itertools
 
-from mapchat.planner.items import Item, first
-from mapchat.planner.nesting import is_noun
+from mapchat.planner.items import Item, first, is_noun
 from mapchat.planner.scene import Scene
 
 
 def conjuncts(items: list[Item], scene: Scene) -> list[list[Item]]:
     """One reading for each of "hospitals and fire stations", or of "X and Y"; else just the items."""
+    for tag in ("layer", "name", "value"):
+        members = _listed(items, tag)
+        if members and _are_separate(items, members, tag, scene):
+            return _readings(items, members, tag)
+    return [items]
+
+
+def _listed(items: list[Item], tag: str) -> list[int]:
+    """Where the nouns with this tag stand that "and", "or" or commas join."""
     nouns = [
         at
         for at, item in enumerate(items)
-        if is_noun(item) and not item.any_of("pronoun", "selected", "ordinal", "explicit")
+        if is_noun(item)
+        and not item.any_of("pronoun", "selected", "ordinal", "explicit")
+        and tag in item
+        and (tag == "layer" or "layer" not in item)
     ]
-    for tag in ("layer", "name", "value"):
-        chain = [at for at in nouns if tag in items[at] and (tag == "layer" or "layer" not in items[at])]
-        joined = [
-            (a, b)
-            for a, b in itertools.pairwise(chain)
-            if (first(items[a + 1 : a + 2], "and", "or") or items[a + 1].pause == "comma")
-            and all(item.any_of("and", "or", "value") for item in items[a + 1 : b])
-        ]
-        if not joined or (tag == "name" and any(is_noun(item) and not item.any_of("name", "field") for item in items)):
-            continue
-        members = sorted({at for pair in joined for at in pair})
-        layers = [
-            {link.layer for link in items[at].links(tag)[:1]} if tag == "layer" else scene.layers_of(items[at])
-            for at in members
-        ]
-        if tag != "name" and set.intersection(*layers):
-            continue
-        if (
-            tag == "layer"
-            and first(items[: members[0]], "pronoun", "name", "have")
-            and all("field" in items[at] for at in members)
-        ):
-            continue
-        starts = [members[0], *(a + 1 for a in members[:-1])]
-        if tag == "layer":
-            while starts[0] and "value" in items[starts[0] - 1] and not items[starts[0] - 1].any_of("name", "layer"):
-                starts[0] -= 1
-        return [
-            [
-                *items[: starts[0]],
-                *(item for item in items[start : at + 1] if not item.any_of("and", "or")),
-                *items[members[-1] + 1 :],
-            ]
-            for start, at in zip(starts, members, strict=True)
-        ]
-    return [items]
+    joined = [
+        (a, b)
+        for a, b in itertools.pairwise(nouns)
+        if (items[a + 1].any_of("and", "or") or items[a + 1].pause == "comma")
+        and all(item.any_of("and", "or", "value") for item in items[a + 1 : b])
+    ]
+    return sorted({at for pair in joined for at in pair})
+
+
+def _are_separate(items: list[Item], members: list[int], tag: str, scene: Scene) -> bool:
+    """Not if they are places for another noun, values of one layer, or fields that are asked for."""
+    nouns = [items[at] for at in members]
+    if tag == "name":
+        return not any(is_noun(item) and not item.any_of("name", "field") for item in items)
+    if tag == "value":
+        return not set.intersection(*map(scene.layers_of, nouns))
+    are_fields = first(items[: members[0]], "pronoun", "name", "have") and all("field" in noun for noun in nouns)
+    return not are_fields and len({noun.links("layer")[0].layer for noun in nouns}) > 1
+
+
+def _readings(items: list[Item], members: list[int], tag: str) -> list[list[Item]]:
+    """What stands before the list and after it goes with every member; an adjective only with its own noun."""
+    start = members[0]
+    while tag == "layer" and start and "value" in items[start - 1] and not items[start - 1].any_of("name", "layer"):
+        start -= 1
+    before, after = items[:start], items[members[-1] + 1 :]
+    return [
+        [*before, *(item for item in items[a:b] if not item.any_of("and", "or")), *after]
+        for a, b in itertools.pairwise([start, *(at + 1 for at in members)])
+    ]

@@ -33,40 +33,46 @@ def _in_context(item: Item, kept: list[Item], following: Item | None, *, opens: 
     last = kept[-1] if kept else None
     if item.words == ("that",) and last and "by" in last:  # "with a tourism tag, by that tag"
         return next((item.retagged(**other.tags) for other in reversed(kept) if "field" in other), item)
-    introduces = opens and (
-        item.words == ("k",) or ("next" in item and following is not None and bool(following.pause))
-    )
-    if introduces or (item.words == ("like",) and (opens or item.pause)):
+    if _is_interjection(item, following, opens=opens):
         return item.retagged(filler=True)
     if "moved" in item and "view" not in item:
         return item.retagged(now=True)
     if "there" in item:
-        if last and (last.any_of("from", "to", "of", "near") or item.words[0] == "in"):
-            return item.retagged(there=True)
-        return (
-            item.retagged(loose_there=True)
-            if last and not following and "is" not in last
-            else item.retagged(filler=True)
-        )
+        return _there(item, last, following)
     if opens and item.any_of("breakdown", "sort", "command", "count") and not item.any_of("layer", "name"):
         item = item.retagged(**{tag: meaning for tag, meaning in item.tags.items() if tag not in DATA_TAGS})
-    if "soft" not in item or "quoted" in item:
-        return item
-    meant = _soft(item, opens=opens and not (following and "of" in following and "field" in item))
+    return _verb_or_data(item, kept, following, opens=opens) if "soft" in item and "quoted" not in item else item
+
+
+def _is_interjection(item: Item, following: Item | None, *, opens: bool) -> bool:
+    if item.words == ("like",):
+        return opens or bool(item.pause)
+    return opens and (item.words == ("k",) or ("next" in item and following is not None and bool(following.pause)))
+
+
+def _there(item: Item, last: Item | None, following: Item | None) -> Item:
+    """A place in "far from there", perhaps one in "any schools there", and nothing in "are there"."""
+    if last and (last.any_of("from", "to", "of", "near") or item.words[0] == "in"):
+        return item.retagged(there=True)
+    if last and not following and "is" not in last:
+        return item.retagged(loose_there=True)
+    return item.retagged(filler=True)
+
+
+def _verb_or_data(item: Item, kept: list[Item], following: Item | None, *, opens: bool) -> Item:
+    asked_field = following and "of" in following and "field" in item  # "name of the ..."
+    meant = _soft(item, opens=opens and not asked_field)
     # In "listed buildings" or "which docks are full" the word is a condition, and the data has nothing to test it on.
-    describes_noun = (
-        following is not None
-        and following.any_of("layer", "value")
-        and not following.article
-        and not (last and last.any_of("layer", "value", "is", "pronoun", "relative", "ones"))
-    )
-    is_predicate = (
-        last is not None
-        and last.any_of("is", "not")
-        and not first(kept, "field")
-        and (following is None or bool(following.pause))
-    )
-    return item.retagged() if "state" in item and "filler" in meant and (describes_noun or is_predicate) else meant
+    return item.retagged() if "state" in item and "filler" in meant and _describes(kept, following) else meant
+
+
+def _describes(kept: list[Item], following: Item | None) -> bool:
+    """Whether a word between these stands where an adjective would."""
+    before_noun = following and following.any_of("layer", "value") and not following.article
+    if before_noun and not first(kept[-1:], "layer", "value", "is", "pronoun", "relative", "ones"):
+        return True
+    ends = following is None or bool(following.pause)
+    return ends and bool(first(kept[-1:], "is", "not")) and not first(kept, "field")
 
 
 def _soft(item: Item, *, opens: bool) -> Item:

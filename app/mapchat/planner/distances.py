@@ -1,8 +1,7 @@
 """Questions that ask how far one thing is from another."""
 
 from mapchat.planner.binder import bind, bind_target, check_all_used
-from mapchat.planner.items import DEFINITE_TAGS, Item, first
-from mapchat.planner.nesting import is_noun
+from mapchat.planner.items import DEFINITE_TAGS, Item, first, is_noun
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import unclear
 from mapchat.planner.scene import Scene

@@ -7,14 +7,16 @@ from mapchat.planner.items import Item, Link, best
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.plans import Decline, missing, unclear
 from mapchat.planner.scene import Scene
-from mapchat.planner.schema_words import forms_of
+from mapchat.planner.schema_words import forms_of, holds_times, is_years
 from mapchat.project.map_layer import MapLayer
 from mapchat.query.fields import field_list
 from mapchat.query.model import AREA, LENGTH
 from mapchat.query.units import UNITS
 
 FIGURE_TAGS = ("field", "measure", "unit", "how", "kind")
-_AGE_FIELDS = (("built",), ("installed",), ("opened",), ("year",), ("date",))
+_AGE_FIELDS = (("built",), ("installed",), ("opened",))
+# When a record was loaded or checked says nothing of the thing itself.
+_BOOKKEEPING = ("load", "source", "val", "edit", "updat", "modif")
 
 
 def no_such_field(layer: MapLayer, said: str) -> Decline:
@@ -40,42 +42,57 @@ def has_field(item: Item, layer: MapLayer) -> bool:
     return bool(computed_field(item, layer) or item.links("field", layer))
 
 
+def figure_fields(layer: MapLayer) -> list[str]:
+    """The fields to offer when a question compares or ranks, and does not say by what."""
+    return [c.name for c in layer.columns.values() if c.numbers is not None and not c.is_identifier and not c.empty]
+
+
 def field_of(item: Item, layer: MapLayer, scene: Scene, *, wanted: str = "any") -> str:
     """`wanted` is "figure" for numbers or dates, "time" for dates or years, or "category"."""
-    links = item.links("field", layer)
-    stored_first = wanted == "category" and any(layer.columns[link.field].numbers is None for link in links)
-    stored_first |= (
-        any(link.score > 0.9 and layer.columns[link.field].is_category for link in links) and wanted == "any"
-    )
-    if not stored_first and (computed := computed_field(item, layer)):
+    links, concept = item.links("field", layer), item.tags.get("concept")
+    if not _outranks_a_measure(links, wanted) and (computed := computed_field(item, layer)):
         return computed
-    concept = item.tags.get("concept")
-    if not links and (concept == "size" or (item.tags.get("measure") == AREA and "area" not in item.words)):
-        links = _stand_ins(layer, scene, [("acre",), ("area",), ("size",)]) or _stand_ins(
-            layer, scene, lexicon().lists["size_fields"]
-        )
-    elif not links and concept == "time":
+    if not links and concept == "time":
         return time_field(item, layer, scene)
-    elif not links and concept == "height":
-        links = _stand_ins(layer, scene, [("floor",)])
-    elif not links and (concept == "length" or item.tags.get("measure") == LENGTH):
-        links = _stand_ins(layer, scene, [("length",)])
-    elif not links and "kind" in item:
-        links = [Link(layer, 1, name) for name in layer.columns if lexicon().has("kind_fields", name.lower())]
-    fitting = [link for link in links if _fits(layer.columns[link.field], wanted)] or links
-    if not fitting:
-        if item.any_of("measure", "unit") or concept in ("size", "length"):
-            made_of = layer.data.geometry_type.lower().removesuffix("string")
-            raise missing(
-                f"“{item.text}” cannot be measured on {layer.name}, which is made of {made_of}s. "
-                f"Its fields are: {field_list(layer)}."
-            )
-        raise no_such_field(layer, item.text)
-    return _one_of(fitting, item, scene, replaces=not concept)
+    links = links or _implied_fields(item, layer, scene)
+    if links:
+        fitting = [link for link in links if _fits(link.column, wanted)] or links
+        return _one_of(fitting, item, scene, replaces=not concept)
+    if item.any_of("measure", "unit") or concept in ("size", "length"):
+        made_of = layer.data.geometry_type.lower().removesuffix("string")
+        raise missing(
+            f"“{item.text}” cannot be measured on {layer.name}, which is made of {made_of}s. "
+            f"Its fields are: {field_list(layer)}."
+        )
+    raise no_such_field(layer, item.text)
+
+
+def _outranks_a_measure(links: list[Link], wanted: str) -> bool:
+    """A field of categories that is called "area" is not the shape's area."""
+    if wanted == "category":
+        return any(link.column.numbers is None for link in links)
+    return wanted == "any" and any(link.sure and link.column.is_category for link in links)
+
+
+def _implied_fields(item: Item, layer: MapLayer, scene: Scene) -> list[Link]:
+    """What "largest", "tallest" or "kind" could mean in a layer that has no field of that name."""
+    concept, measure = item.tags.get("concept"), item.tags.get("measure")
+    if concept == "size" or (measure == AREA and "area" not in item.words):
+        areas = _stand_ins(layer, scene, [("acre",), ("area",), ("size",)])
+        return areas or _stand_ins(layer, scene, lexicon().lists["size_fields"])
+    if concept == "height":
+        return _stand_ins(layer, scene, [("floor",)])
+    if concept == "length" or measure == LENGTH:
+        return _stand_ins(layer, scene, [("length",)])
+    return [Link(layer, 1, name) for name in layer.columns if "kind" in item and is_kind_field(name)]
+
+
+def is_kind_field(name: str) -> bool:
+    return lexicon().has("kind_fields", name.lower())
 
 
 def _stand_ins(layer: MapLayer, scene: Scene, concepts: list[tuple[str, ...]]) -> list[Link]:
-    vocabulary = scene.linker.vocabularies[layer.id]
+    vocabulary = scene.vocabulary(layer)
     found = [link for concept in concepts for link in best(vocabulary.as_field(concept))]
     return [
         Link(layer, 1, name)
@@ -86,57 +103,36 @@ def _stand_ins(layer: MapLayer, scene: Scene, concepts: list[tuple[str, ...]]) -
 
 def _fits(column: Column, wanted: str) -> bool:
     if wanted == "time":
-        return column.dates is not None or is_years(column)
+        return holds_times(column)
     if wanted == "figure":
-        return column.numbers is not None or column.dates is not None
+        return column.holds_figures
     return wanted != "category" or column.is_category or column.distinct < 30
-
-
-def is_years(column: Column) -> bool:
-    span = column.value_range
-    named = any(
-        word in ("year", "built", "date", "installed", "opened", "founded")
-        for form in forms_of(column.name)
-        for word in form
-    )
-    return (
-        span is not None
-        and span[1] <= 2200
-        and (span[0] >= 1700 or (named and span[1] >= 1000))
-        and not column.is_identifier
-    )
 
 
 def time_field(item: Item, layer: MapLayer, scene: Scene, *, needs_day: bool = False) -> str:
     """The field that "after 2010" or "oldest" means, when none is named."""
-    timed = [c for c in layer.columns.values() if c.dates is not None or (is_years(c) and not needs_day)]
-    # When a record was loaded or checked says nothing of the thing itself.
-    timed = [
-        c
-        for c in timed
-        if not any(w.startswith(("load", "source", "val", "edit", "updat", "modif")) for w in name_words(c.name))
-    ]
+    timed = [column for column in layer.columns.values() if _dates_the_feature(column, needs_day=needs_day)]
     if not timed:
         raise missing(f"{layer.name} has no date or year for “{item.text}”. Its fields are: {field_list(layer)}.")
-    years = [column for column in timed if name_words(column.name) == ["year"]]
+    likeliest = [column for column in timed if name_words(column.name) == ["year"]]
     if item.tags.get("concept") == "time":
-        for concept in _AGE_FIELDS[:3]:
-            if aged := [
-                c
-                for c in timed
-                if c.name in {link.field for link in scene.linker.vocabularies[layer.id].as_field(concept)}
-            ]:
-                return aged[0].name
-        years = [column for column in timed if column.dates is not None] if years else []
-    return _one_of([Link(layer, 1, column.name) for column in years or timed], item, scene, replaces=False)
+        for concept in _AGE_FIELDS:
+            aged = {link.field for link in scene.vocabulary(layer).as_field(concept)}
+            if name := next((column.name for column in timed if column.name in aged), None):
+                return name
+        likeliest = [column for column in timed if column.dates is not None] if likeliest else []
+    return _one_of([Link(layer, 1, column.name) for column in likeliest or timed], item, scene, replaces=False)
+
+
+def _dates_the_feature(column: Column, *, needs_day: bool) -> bool:
+    timed = column.dates is not None or (is_years(column) and not needs_day)
+    return timed and not any(word.startswith(_BOOKKEEPING) for word in name_words(column.name))
 
 
 def _one_of(links: list[Link], item: Item, scene: Scene, *, replaces: bool) -> str:
     tied = best(links)
     layer = tied[0].layer
-    if len(tied) > 1 and not all(
-        layer.columns[link.field].array.equals(layer.columns[tied[0].field].array) for link in tied
-    ):
+    if len(tied) > 1 and not all(link.column.array.equals(tied[0].column.array) for link in tied):
         names = [layer.title(link.field) for link in tied]
         if replaces:
             choices = [scene.reworded(item, name) for name in names]
@@ -144,9 +140,7 @@ def _one_of(links: list[Link], item: Item, scene: Scene, *, replaces: bool) -> s
             rank = "highest" if item["superlative"].more else "lowest"
             choices = [scene.reworded(item, f"{rank} {name}", name) for name in names]
         else:
-            choices = [
-                scene.reworded(item, f"with {name} {scene.question[item.start : item.end]}", name) for name in names
-            ]
+            choices = [scene.reworded(item, f"with {name} {scene.typed(item)}", name) for name in names]
         raise unclear(f"“{item.text}” could mean {' or '.join(names[:8])} in {layer.name}. Which one?", choices)
     return tied[0].field
 

@@ -2,8 +2,7 @@
 
 from mapchat.conversation.turn import Turn
 from mapchat.planner.carrying import asked_again
-from mapchat.planner.items import GLUE, Item, first, means_more
-from mapchat.planner.nesting import is_noun
+from mapchat.planner.items import GLUE, Item, first, is_noun, means_more
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
@@ -66,7 +65,7 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
         draft = asked_again(previous, scene, keep_view=bool(first(items, "unit_only")))
         if first(items, "unit_only") and previous.answer.unit is None and previous.figure_field is None:
             raise not_understood("The earlier answer has no length or area to give in another unit.")
-        return Draft(draft.subject, {"report": "count"}) if content and draft.options["report"] == "list" else draft
+        return Draft(draft.subject, {"report": "count"}) if content and draft.report == "list" else draft
     if previous is None:
         if first(items, "instead") and not any(map(is_noun, content)):
             raise unclear("There is no earlier question to change. Ask it in full.")
@@ -108,12 +107,8 @@ def _further(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
     if "next" in word and subject.limit:
         subject.skip, subject.limit = subject.skip + subject.limit, count
         return draft
-    if (
-        draft.options["report"] in ("groups", "distinct")
-        and word.tags.get("concept", "size") == "size"
-        and "next" not in word
-    ):
-        if draft.options["report"] == "distinct":
+    if draft.report in ("groups", "distinct") and word.tags.get("concept", "size") == "size" and "next" not in word:
+        if draft.report == "distinct":
             draft.options |= {"report": "groups", "group_by": draft.options["field"], "field": None}
         draft.options |= {"top": count, "ascending": not means_more(word)}
         return draft

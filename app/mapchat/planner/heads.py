@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from mapchat.geo.shapes import Kind
 from mapchat.planner.fields import FIGURE_TAGS, has_field
-from mapchat.planner.items import Item, Link, first
-from mapchat.planner.layers import LayerChooser, counts_people, layers_in, names_a_kind
-from mapchat.planner.names import named, places_in
+from mapchat.planner.items import Item, Link, first, layers_in, places_in
+from mapchat.planner.layers import LayerChooser, counts_people, names_a_kind
+from mapchat.planner.names import named
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import unclear
 from mapchat.planner.references import References, ordinal_skip

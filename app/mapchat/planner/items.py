@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from mapchat.geo.column import Column
+from mapchat.geo.shapes import Kind
 from mapchat.planner.words import Words, singular
 from mapchat.project.map_layer import MapLayer
 
@@ -52,6 +54,15 @@ class Link:
     rows: tuple[int, ...] = ()
     label: str = ""
 
+    @property
+    def sure(self) -> bool:
+        """Whether the very words matched, and not a synonym, an abbreviation or a part."""
+        return self.score > 0.9
+
+    @property
+    def column(self) -> Column:
+        return self.layer.columns[self.field]
+
 
 @dataclass(eq=False)
 class Item:
@@ -99,6 +110,26 @@ def first(items: Iterable[Item], *tags: str) -> Item | None:
     return next((item for item in items if item.any_of(*tags)), None)
 
 
+def is_noun(item: Item) -> bool:
+    return item.any_of(*NOUN_TAGS, "each_other") and "rel" not in item and "group" not in item
+
+
+def places_in(item: Item) -> list[Link]:
+    """The polygons that the item names."""
+    links = [link for link in item.links("name") if link.layer.shapes.kind == Kind.POLYGON]
+    own = {link.layer for link in links if "numbered" in item}  # "district 7" is also a value of its own layer
+    exact_value = any(link.sure and link.layer not in own for link in item.links("value"))
+    return [link for link in links if link.sure or not exact_value]
+
+
+def has_relation(items: Iterable[Item], kind: str) -> bool:
+    return any(item["rel"].kind == kind for item in items if "rel" in item)
+
+
+def layers_in(links: Iterable[Link]) -> set[MapLayer]:
+    return {link.layer for link in links}
+
+
 def is_year(item: Item) -> bool:
     return item.text.isdigit() and 1500 <= item.tags.get("number", 0) <= 2100
 
@@ -129,6 +160,11 @@ class Comparison:
     temporal: bool = False  # its wording or its value speaks of time
     negate: bool = False
     other: Item | None = None  # a feature to compare with, in place of `value`
+
+    @property
+    def is_about_text(self) -> bool:
+        worded = isinstance(self.value, str) and not self.temporal
+        return worded or self.op in ("contains", "starts_with", "ends_with", "missing")
 
 
 @dataclass

@@ -1,9 +1,9 @@
 """Decides which layer a noun phrase is about."""
 
 from mapchat.geo.shapes import Kind
-from mapchat.planner.attributes import rows_with, strength
-from mapchat.planner.fields import has_field
-from mapchat.planner.items import Item, Link, best, first
+from mapchat.planner.attributes import rows_with, strongest
+from mapchat.planner.fields import has_field, is_kind_field
+from mapchat.planner.items import Item, Link, best, first, layers_in
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import missing, not_understood, unclear
@@ -17,21 +17,13 @@ from mapchat.query.describe import plural_noun
 _DOMINANT = 2  # a layer wins a value by having this many times as many rows with it
 
 
-def layers_in(links: list[Link]) -> set[MapLayer]:
-    return {link.layer for link in links}
-
-
-def is_kind_value(link: Link) -> bool:
-    return lexicon().has("kind_fields", link.field.lower())
-
-
 def names_a_kind(item: Item) -> bool:
     """Whether an item that is some feature's name is here a layer, a field or a category."""
     top = item.links("name")[0].score
     capitalised = item.text[0].isupper() and item.start and top > 0.9 and not item.plural
     if capitalised or item.any_of("called", "quoted"):
         return False
-    categories = [link for link in item.links("value") if item.plural or is_kind_value(link)]
+    categories = [link for link in item.links("value") if item.plural or is_kind_field(link.field)]
     return any(link.score >= min(top, SYNONYM) for link in (*item.links("layer"), *item.links("field"), *categories))
 
 
@@ -44,7 +36,7 @@ def _is_sooner_a_value(noun: Item) -> bool:
     """Whether the word says what kind some other layer's features are, more plainly than it names a layer."""
     top = noun.links("layer")[0]
     return any(
-        link.layer is not top.layer and is_kind_value(link) and link.score > top.score + 0.11
+        link.layer is not top.layer and is_kind_field(link.field) and link.score > top.score + 0.11
         for link in noun.links("value")
     )
 
@@ -58,35 +50,37 @@ def _describes(noun: Item, other: Item) -> bool:
     return weaker and bool(layers & layers_in(noun.links("field") + noun.links("value")))
 
 
+def _could_name_a_layer(item: Item) -> bool:
+    if "layer" not in item or "test" in item or _is_sooner_a_value(item):
+        return False
+    return "name" not in item or names_a_kind(item)
+
+
+def _is_valued_elsewhere(noun: Item, others: list[Item]) -> bool:
+    return any("name" not in other and not other.links("value", noun.links("layer")[0].layer) for other in others)
+
+
+def _is_asked_field(noun: Item, others: list[Item]) -> bool:
+    """ "street" in "what street is the hotel on"."""
+    top = noun.links("layer")[0]
+    valued = layers_in(link for other in others for link in other.links("value")) - {top.layer}
+    return not noun.plural and top.score <= SYNONYM and bool(valued & layers_in(noun.links("field")))
+
+
 class LayerChooser:
     def __init__(self, items: list[Item], scene: Scene, role: str) -> None:
         self._items, self._scene, self._role = items, scene, role
 
     def nouns(self) -> list[Item]:
         """The items that name the layer."""
-        nouns = [
-            item for item in self._items if "layer" in item and "test" not in item and not _is_sooner_a_value(item)
-        ]
-        nouns = [noun for noun in nouns if "name" not in noun or names_a_kind(noun)]
+        nouns = [item for item in self._items if _could_name_a_layer(item)]
         others = [item for item in self._items if item.any_of("value", "name") and item not in nouns]
-
-        def valued_elsewhere(noun: Item) -> bool:
-            return any(
-                "name" not in other and not other.links("value", noun.links("layer")[0].layer) for other in others
-            )
-
         # "Places" and "points" name a layer only when nothing else does.
-        nouns = [noun for noun in nouns if not ("thing" in noun and (len(nouns) > 1 or valued_elsewhere(noun)))]
+        nouns = [n for n in nouns if not ("thing" in n and (len(nouns) > 1 or _is_valued_elsewhere(n, others)))]
         for noun in [*nouns]:
             if any(other is not noun and _describes(noun, other) for other in nouns):
                 nouns.remove(noun)
-
-        def is_asked_field(noun: Item) -> bool:  # "what street is the hotel on"
-            top = noun.links("layer")[0]
-            valued = layers_in([link for other in others for link in other.links("value")]) - {top.layer}
-            return not noun.plural and top.score <= SYNONYM and bool(valued & layers_in(noun.links("field")))
-
-        return [noun for noun in nouns if not is_asked_field(noun)]
+        return [noun for noun in nouns if not _is_asked_field(noun, others)]
 
     @property
     def mentions(self) -> list[Item]:
@@ -144,11 +138,9 @@ class LayerChooser:
         layers = self.best_fitting(self.suited([link.layer for link in links]))
         if any(item.tags.get("concept") == "size" for item in self._items):
             layers = [layer for layer in layers if layer.shapes.kind == Kind.POLYGON] or layers
-        links = [link for link in links if link.layer in layers]
-        top = max(strength(link, as_noun=True) for link in links)
-        tied = sorted(
-            (link for link in links if strength(link, as_noun=True) > top - 0.011), key=rows_with, reverse=True
-        )
+        return self._dominant(noun, strongest([link for link in links if link.layer in layers], as_noun=True))
+
+    def _dominant(self, noun: Item, tied: list[Link]) -> MapLayer:
         rivals = [link for link in tied if link.layer is not tied[0].layer]
         if rivals and rows_with(tied[0]) < _DOMINANT * rows_with(rivals[0]):
             names = list(dict.fromkeys(link.layer.name for link in tied))
@@ -160,10 +152,10 @@ class LayerChooser:
         links = item.links("field")
         if not links:
             raise missing(f"No layer has a field for “{item.text}”. The layers are: {self._scene.layer_names}.")
-        links = [link for link in links if not link.layer.columns[link.field].empty] or links
+        links = [link for link in links if not link.column.empty] or links
         if counts_people(item):  # a hospital may have a POPULATION too, but nobody lives there
             units = {word for words in lexicon().lists["census_units"] for word in words}
-            census = [link for link in links if self._scene.linker.vocabularies[link.layer.id].own_words & units]
+            census = [link for link in links if self._scene.vocabulary(link.layer).own_words & units]
             links = census or [link for link in links if link.layer.shapes.kind == Kind.POLYGON] or links
         layers = list(dict.fromkeys(link.layer for link in best(links, margin=0.16)))
         if len(layers) > 1:

@@ -1,6 +1,7 @@
 """Decides which features a name means."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,27 +17,19 @@ from mapchat.planner.words import singulars
 _SAME_SPOT_M = 150  # one name in two layers, or a stop on each side of a street
 
 
-def places_in(item: Item) -> list[Link]:
-    """The polygons that the item names."""
-    links = [link for link in item.links("name") if link.layer.shapes.kind == Kind.POLYGON]
-    own = {link.layer for link in links if "numbered" in item}  # "district 7" is also a value of its own layer
-    exact_value = any(link.score > 0.9 and link.layer not in own for link in item.links("value"))
-    return [link for link in links if link.score > 0.9 or not exact_value]
-
-
 def named(item: Item, scene: Scene, *, prefer: Callable[[Link], bool] = lambda link: True, one: bool = True) -> Phrase:
     """With `one`, points that merely share a name are told apart, or the user is asked."""
     links = item.links("name")
-    links = [link for link in links if link.score > 0.9] or links
+    links = [link for link in links if link.sure] or links
     said = set(singulars(item.words))
     for test in (
         prefer,
         lambda link: link.layer.visible,
-        lambda link: scene.linker.vocabularies[link.layer.id].own_words <= said,
+        lambda link: scene.vocabulary(link.layer).own_words <= said,
     ):
         links = [link for link in links if test(link)] or links
     if len({link.label.casefold() for link in links}) > 1:
-        links = best(links) if links[0].score > 0.9 else _clearly_closest(links)
+        links = best(links) if links[0].sure else _clearly_closest(links)
     if (
         all(link.layer.shapes.kind == Kind.POLYGON for link in links)
         and len({link.label.casefold() for link in links}) == 1
@@ -58,12 +51,8 @@ def _area(link: Link) -> float:
     return float(areas(link.layer.shapes, np.array(link.rows)).sum())
 
 
-def _with_rows(link: Link, rows: tuple[int, ...]) -> Link:
-    return Link(link.layer, link.score, link.field, link.values, rows, link.label)
-
-
 def _smallest(link: Link) -> Link:
-    return _with_rows(link, (link.rows[int(areas(link.layer.shapes, np.array(link.rows)).argmin())],))
+    return replace(link, rows=(link.rows[int(areas(link.layer.shapes, np.array(link.rows)).argmin())],))
 
 
 def _together(link: Link, other: Link) -> bool:
@@ -81,7 +70,7 @@ def _one_place(item: Item, links: list[Link], scene: Scene) -> Link:
     )
     if len({link.layer for link in links}) == len(links) and all(_together(ranked[0], other) for other in ranked[1:]):
         return ranked[0]
-    recent = scene.previous and scene.previous.answer.query and scene.previous.answer.query.subject.layer
+    recent = scene.previous_query and scene.previous_query.subject.layer
     same_label = len({link.label.casefold() for link in links}) == 1
     if same_label and (again := [link for link in links if link.layer.id == recent]):
         return again[0]
@@ -101,7 +90,7 @@ def _one_place(item: Item, links: list[Link], scene: Scene) -> Link:
 def _one_row(item: Item, link: Link, scene: Scene) -> Link:
     layer = link.layer
     in_view = np.intersect1d(link.rows, layer.shapes.in_view(scene.snapshot.view))
-    if len(in_view) and _together(shown := _with_rows(link, tuple(in_view.tolist())), shown):
+    if len(in_view) and _together(shown := replace(link, rows=tuple(in_view.tolist())), shown):
         scene.notes.append(f"{len(link.rows)} features are called {link.label}; the one in view was used.")
         return shown
     rows = np.array((in_view.tolist() or link.rows)[:8])

@@ -45,6 +45,9 @@ class Phrase:
     def kind(self) -> Kind:
         return self.layer.shapes.kind if self.layer else Kind.NONE
 
+    def targets(self, relation: str) -> list["Phrase"]:
+        return [target for test, target in self.spatial if test.relation == relation]
+
     def copy(self, **changes: Any) -> "Phrase":
         lists: dict[str, Any] = {"where": [*self.where], "spatial": [*self.spatial], "plus": [*self.plus]}
         return replace(self, **(lists | changes))
@@ -60,6 +63,10 @@ class Draft:
     options: dict[str, Any] = field(default_factory=dict)  # the Query's own fields, but for `to` and `per`
     to: Phrase | None = None
     per: Phrase | None = None
+
+    @property
+    def report(self) -> str:
+        return str(self.options.get("report", "list"))
 
     def query(self) -> Query:
         steps: list[Step] = []

@@ -59,7 +59,7 @@ def _plan(scene: Scene, *, offer: bool = True) -> Plan:
 def _finished(items: list[Item], scene: Scene) -> Draft:
     draft = follow_up(items, scene) or draft_for(items, scene)
     subjects = [draft.subject, *draft.subject.plus]
-    if draft.options.get("report") == "share" and draft.to:
+    if draft.report == "share" and draft.to:
         subjects.append(draft.to)
     there = (
         first(items, "loose_there")
@@ -74,7 +74,7 @@ def _finished(items: list[Item], scene: Scene) -> Draft:
             in_same_area(phrase, scene)
         if first(items, "all"):
             _everywhere(phrase)
-        elif scene.says_view and phrase.name and phrase.scope == "layer" and draft.options.get("report") == "statistic":
+        elif scene.says_view and phrase.name and phrase.scope == "layer" and draft.report == "statistic":
             phrase.scope = "view"  # "how much of river X is in view"
         elif scene.says_view and phrase.scope in ("turn", "selection") and _tests_the_view(items):
             phrase.in_view = True
@@ -223,7 +223,7 @@ def _rewordings(spans: list[Item], items: list[Item], scene: Scene) -> list[Choi
         return []
     options = [f"{noun.text} in view"]
     layer = noun.links("layer")[0].layer
-    if len(spans) == 1 and any(word in scene.linker.vocabularies[layer.id].index.names_with for word in spans[0].words):
+    if len(spans) == 1 and any(word in scene.vocabulary(layer).index.names_with for word in spans[0].words):
         options.insert(0, f'{noun.text} with "{spans[0].text}" in the name')
     choices = []
     for question in options:

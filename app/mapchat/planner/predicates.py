@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mapchat.planner.items import Item
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood
+from mapchat.project.map_layer import MapLayer
 from mapchat.query.model import Condition, Spatial
 
 Test = Condition | tuple[Spatial, Phrase]
@@ -21,21 +22,7 @@ class Predicate:
 
 
 def combine(predicates: list[Predicate], phrase: Phrase) -> None:
-    """ "Or" joins neighbours; so do "and" and a comma between things that no feature could be at once."""
-    chains: list[list[Predicate]] = []
-    for at, predicate in enumerate(predicates):
-        listed = predicate.joint == "comma" and any(later.joint == "or" for later in predicates[at + 1 : at + 4])
-        if chains and (
-            predicate.joint == "or"
-            or (
-                (predicate.either or _is_place(predicate))
-                and _exclusive(chains[-1][-1], predicate, phrase, listed=listed)
-            )
-        ):
-            chains[-1].append(predicate)
-        else:
-            chains.append([predicate])
-    for chain in chains:
+    for chain in _chains(predicates, phrase):
         if len(chain) > 1 and any(len(p.tests) > 1 and not p.either for p in chain):
             raise not_understood("That mix of “or” and “not” can be read in two ways. Ask it as two questions.")
         tests = [test for predicate in chain for test in predicate.tests]
@@ -47,29 +34,42 @@ def combine(predicates: list[Predicate], phrase: Phrase) -> None:
                 phrase.spatial.append((test[0].model_copy(update={"group": group}), test[1]))
 
 
-def _is_place(predicate: Predicate) -> bool:
-    return all(
-        not isinstance(test, Condition) and test[0].relation == "inside" and not test[0].negate and test[1].name
-        for test in predicate.tests
-    )
+def _chains(predicates: list[Predicate], phrase: Phrase) -> list[list[Predicate]]:
+    """ "Or" joins neighbours; so do "and" and a comma between things that no feature could be at once."""
+    chains: list[list[Predicate]] = []
+    for at, predicate in enumerate(predicates):
+        listed = predicate.joint == "comma" and any(later.joint == "or" for later in predicates[at + 1 : at + 4])
+        if chains and (predicate.joint == "or" or _exclusive(chains[-1][-1], predicate, phrase, listed=listed)):
+            chains[-1].append(predicate)
+        else:
+            chains.append([predicate])
+    return chains
+
+
+def _place_layer(predicate: Predicate) -> MapLayer | None:
+    """The layer of the named places, if being in one is all that it asks."""
+    places = [test for test in predicate.tests if not isinstance(test, Condition)]
+    named = all(test.relation == "inside" and not test.negate and place.name for test, place in places)
+    return places[0][1].layer if named and len(places) == len(predicate.tests) else None
+
+
+def _value_field(predicate: Predicate) -> str | None:
+    """The field, if the predicate is a bare value of one."""
+    test = predicate.tests[0]
+    if isinstance(test, Condition) and test.op == "eq" and not test.negate and "value" in predicate.item:
+        return test.field
+    return None
 
 
 def _exclusive(last: Predicate, this: Predicate, phrase: Phrase, *, listed: bool) -> bool:
-    one, other = last.tests[0], this.tests[0]
     if this.joint not in ("and", "comma"):
         return False
-    if not isinstance(one, Condition) or not isinstance(other, Condition):
-        return _is_place(last) and _is_place(this) and one[1].layer is other[1].layer  # type: ignore[index]
-    if (
-        one.negate
-        or other.negate
-        or one.op != "eq"
-        or other.op != "eq"
-        or "value" not in last.item
-        or "value" not in this.item
-    ):
+    if layer := _place_layer(this):
+        return layer is _place_layer(last)
+    field, other = _value_field(last), _value_field(this)
+    if field is None or other is None or not this.either:
         return False
-    if one.field != other.field:
+    if field != other:
         return last.item.plural and this.item.plural
-    lists = phrase.layer is not None and phrase.layer.columns[one.field].has_lists
+    lists = phrase.layer is not None and phrase.layer.columns[field].has_lists
     return listed or not (lists and "explicit" in this.item)

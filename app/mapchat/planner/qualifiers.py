@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from mapchat.geo.text import fold
 from mapchat.planner import attributes
 from mapchat.planner.fields import FIGURE_TAGS, computed_field, has_field
-from mapchat.planner.items import GLUE, Item, Relation, first
-from mapchat.planner.names import named, places_in
+from mapchat.planner.items import GLUE, Item, Relation, first, places_in
+from mapchat.planner.names import named
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing, unclear
 from mapchat.planner.predicates import Predicate, Test
@@ -295,8 +295,8 @@ def _reads_as_value(item: Item, before: list[Item], layer: MapLayer) -> bool:
 
 
 def _in_address(item: Item, layer: MapLayer, scene: Scene) -> Condition | None:
-    for link in scene.linker.vocabularies[layer.id].as_field(("address",)):
-        column = layer.columns[link.field]
+    for link in scene.vocabulary(layer).as_field(("address",)):
+        column = link.column
         if column.type == "text" and np.any(pc.match_substring(column.folded, fold(item.text))):
             return Condition(field=link.field, op="contains", value=item.text)
     return None

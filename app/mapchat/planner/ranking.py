@@ -122,10 +122,8 @@ def _is_figure(item: Item, phrase: Phrase) -> bool:
     layer = phrase.layer
     if layer is None or not has_field(item, layer):
         return False
-    columns = [layer.columns[link.field] for link in item.links("field", layer)]
-    return item.any_of("measure", "unit") or any(
-        column.numbers is not None or column.dates is not None or column.empty for column in columns
-    )
+    columns = [link.column for link in item.links("field", layer)]
+    return item.any_of("measure", "unit") or any(column.holds_figures or column.empty for column in columns)
 
 
 def _groups_by_category(phrase: Phrase, rest: list[Item]) -> bool:
@@ -183,7 +181,7 @@ def _order(
         ]
         field = field_of(key, layer, scene, wanted="figure")
         column = layer.columns.get(field)
-        textual = column is not None and column.numbers is None and column.dates is None
+        textual = column is not None and not column.holds_figures
         return Order(by=field, descending=more and not (textual and sorting))
     key = _key_beside(lead, rest, phrase)
     if (
@@ -213,7 +211,7 @@ def _order(
     assert key
     field = field_of(key, layer, scene, wanted="time" if lead and lead.tags.get("concept") == "time" else "figure")
     column = layer.columns.get(field)
-    if column is not None and not column.empty and column.numbers is None and column.dates is None:
+    if column is not None and not column.empty and not column.holds_figures:
         raise not_understood(f"{field} in {layer.name} holds text, so it has no highest or lowest.")
     return Order(by=field, descending=more)
 
@@ -239,7 +237,7 @@ def _key_beside(lead: Item | None, rest: list[Item], phrase: Phrase) -> Item | N
             or (
                 any(
                     c.dates is not None or c.numbers is not None
-                    for c in (link.layer.columns[link.field] for link in item.links("field", phrase.layer))
+                    for c in (link.column for link in item.links("field", phrase.layer))
                 )
                 and (item.start > lead.start or item.after_verb or "soft" in item)
             )

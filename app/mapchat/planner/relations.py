@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
-from mapchat.planner.items import Item, first
-from mapchat.planner.nesting import is_noun
+from mapchat.planner.items import Item, first, is_noun
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood
 

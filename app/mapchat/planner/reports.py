@@ -6,12 +6,13 @@ from typing import Any
 from mapchat.geo.shapes import Kind
 from mapchat.planner.binder import Bound, bind, bind_target, check_all_used
 from mapchat.planner.distances import asks_distance, distance_draft
-from mapchat.planner.fields import FIGURE_TAGS, field_of, is_years, time_field
+from mapchat.planner.fields import FIGURE_TAGS, field_of, time_field
 from mapchat.planner.items import Item, best, first, means_more
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
+from mapchat.planner.schema_words import is_years
 from mapchat.planner.shares import share_draft
 from mapchat.planner.words import singulars
 from mapchat.project.map_layer import MapLayer
@@ -232,10 +233,7 @@ class _Reporter:
             dated = [
                 item
                 for item in figures
-                if any(
-                    layer.columns[link.field].dates is not None or is_years(layer.columns[link.field])
-                    for link in item.links("field", layer)
-                )
+                if any(link.column.dates is not None or is_years(link.column) for link in item.links("field", layer))
             ]
             field = (
                 self._field(dated[0], "time")

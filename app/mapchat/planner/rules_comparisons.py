@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from mapchat.planner.items import Comparison, Item, is_year, means_more, merged
+from mapchat.planner.items import NOUN_TAGS, Comparison, Item, is_year, means_more, merged
 from mapchat.planner.patterns import Match, Rewritten, Rules
-from mapchat.planner.rules_grammar import is_noun
 from mapchat.planner.vocabulary import PARTIAL
 
 rules = Rules()
@@ -68,7 +67,7 @@ def compared(match: Match, _: None) -> Rewritten:
 @rules.on(f"in|from? operand={_OPERAND} about=field? or_more")
 def or_more(match: Match, _: None) -> Rewritten:
     said = match["or_more"]
-    if "and" in said and is_noun(match.after) and not match.precedes("field"):
+    if "and" in said and match.precedes(*NOUN_TAGS) and not match.precedes("field"):
         return None
     test = _comparison(said["or_more"], match["operand"], said=said)
     return match.becomes(test=replace(test, about=match.get("about") or test.about))
@@ -106,13 +105,10 @@ def more_than_a_feature(match: Match, _: None) -> Rewritten:
 
 def _is_figure(item: Item, test: Comparison) -> bool:
     """Whether the item could name what a number or a date is compared with."""
-    columns = [link.layer.columns[link.field] for link in item.links("field")]
+    columns = [link.column for link in item.links("field")]
     if "measure" in item or "concept" in item:
         return "superlative" not in item and "how" not in item
-    return any(
-        c.numbers is not None or c.dates is not None or c.empty or (test.op == "eq" and not test.temporal)
-        for c in columns
-    )
+    return any(c.holds_figures or c.empty or (test.op == "eq" and not test.temporal) for c in columns)
 
 
 @rules.on("about=field|measure of? is|have|of|for? not? test")
@@ -242,9 +238,7 @@ def in_kilometres(match: Match, _: None) -> Rewritten:
 @rules.on("kind of field")
 def kinds_of_cuisine(match: Match, _: None) -> Rewritten:
     field = match["field"]
-    if field.any_of("layer", "value") or not any(
-        link.layer.columns[link.field].is_category for link in field.links("field")
-    ):
+    if field.any_of("layer", "value") or not any(link.column.is_category for link in field.links("field")):
         return None
     return [field] if match.follows("by", "common") else [match["kind"].retagged(distinct=True), field]
 

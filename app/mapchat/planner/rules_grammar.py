@@ -2,15 +2,11 @@
 
 from dataclasses import replace
 
-from mapchat.planner.fields import is_years
 from mapchat.planner.items import NOUN_TAGS, Item, Relation
 from mapchat.planner.patterns import Match, Rewritten, Rules
+from mapchat.planner.schema_words import holds_times
 
 rules = Rules()
-
-
-def is_noun(item: Item | None) -> bool:
-    return item is not None and item.any_of(*NOUN_TAGS)
 
 
 @rules.on("pronoun")
@@ -36,28 +32,21 @@ def in_which(match: Match, _: None) -> Rewritten:
 
 @rules.on("ordinal about=field")
 def last_inspected(match: Match, _: None) -> Rewritten:
-    about = match["about"]
-    timed = any(
-        link.layer.columns[link.field].dates is not None or is_years(link.layer.columns[link.field])
-        for link in about.links("field")
-    )
+    about, ordinal = match["about"], match["ordinal"]
+    timed = any(holds_times(link.column) for link in about.links("field"))
     return (
-        [replace(about, pause=match["ordinal"].pause)]
-        if match["ordinal"].words == ("last",) and timed and "layer" not in about
-        else None
+        [replace(about, pause=ordinal.pause)] if ordinal.words == ("last",) and timed and "layer" not in about else None
     )
 
 
 @rules.on("have")
 def where(match: Match, _: None) -> Rewritten:
+    """After a noun, "where" starts a condition; elsewhere it asks."""
     item = match["have"]
     if "wh" not in item:
         return None
-    return [
-        item.retagged(
-            **({"have": "with"} if match.before and not item.pause and not match.follows("and") else {"wh": True})
-        )
-    ]
+    continues = match.before and not item.pause and not match.follows("and")
+    return [item.retagged(have="with") if continues else item.retagged(wh=True)]
 
 
 @rules.on("ordinal|pronoun|wh|superlative|nearest|compass|selected|value|best|by ones")
@@ -81,7 +70,7 @@ def there(match: Match, _: None) -> Rewritten:
 @rules.on("link=in|of|from|for|on|relation|to scope=view|all|same_area", "scope=view link=relation")
 def in_the_view(match: Match, _: None) -> Rewritten:
     link = match["link"]
-    if link is match.items[1] and is_noun(match.after):
+    if link is match.items[1] and match.precedes(*NOUN_TAGS):
         return None
     if str(link.tags.get("relation", "")).endswith("_of") or link.tags.get("relation") == "borders":
         return None
@@ -93,9 +82,7 @@ def in_the_view(match: Match, _: None) -> Rewritten:
 @rules.on("of field")
 def out_of_service(match: Match, _: None) -> Rewritten:
     field = match["field"]
-    opposite = any(
-        link.field.lower().startswith("in") and link.layer.columns[link.field].yes_no for link in field.links("field")
-    )
+    opposite = any(link.field.lower().startswith("in") and link.column.yes_no for link in field.links("field"))
     return [match["of"].retagged(**{"not": True}), field] if opposite and match["of"].words == ("out", "of") else None
 
 
@@ -110,7 +97,7 @@ def more_than_any_other(match: Match, _: None) -> Rewritten:
 def number_of_beds(match: Match, _: None) -> Rewritten:
     """After "mean" or "highest", "number of beds" is just the field."""
     field = match["field"]
-    numeric = any(link.layer.columns[link.field].numbers is not None for link in field.links("field"))
+    numeric = any(link.column.numbers is not None for link in field.links("field"))
     trailing = field is match.items[0] and match["count"].words[0] in ("count", "counts") and not match["count"].pause
     if numeric and "layer" not in field and (trailing or match.follows("stat", "best", "superlative", "by", "have")):
         return [replace(field, pause=match.items[0].pause)]
@@ -135,16 +122,21 @@ def distance_band(match: Match, _: None) -> Rewritten:
 def distance_relation(match: Match, _: None) -> Rewritten:
     """ "within 2 km of", "more than a mile from", "less than 500 m away" """
     lead, link, amount = match.get("cmp") or match.get("lead"), match.get("link"), match["metres"]
-    op = lead.tags.get("cmp") or lead.tags.get("farther") or ("gt" if "outside" in lead else "le") if lead else None
-    op = match["or_more"]["or_more"] if match.get("or_more") else op
+    op = match["or_more"]["or_more"] if match.get("or_more") else _op_of(lead)
     surely = match.get("radius") or (
         lead and (lead.any_of("farther", "outside") or lead.words[0] in ("within", "inside", "beyond"))
     )
-    spatial = link and ("of" not in link or surely or (lead and "in" in lead)) and not match.follows("field", "measure")
+    spatial = link and ("of" not in link or (lead and "in" in lead)) and not match.follows("field", "measure")
     if not (surely or spatial) or (op is None and not match.get("radius") and "from" not in (link or amount)):
         return None
     relation = Relation("near", amount["metres"], negate=op in ("gt", "ge"))
     return match.becomes(rel=relation, unit_asked=amount["unit_of"])
+
+
+def _op_of(lead: Item | None) -> str | None:
+    if lead is None:
+        return None
+    return lead.tags.get("cmp") or lead.tags.get("farther") or ("gt" if "outside" in lead else "le")
 
 
 @rules.on("away")
@@ -157,9 +149,9 @@ def near_without_a_distance(match: Match, _: None) -> Rewritten:
     return [match["near"].retagged(rel=Relation("near"))]
 
 
-@rules.on("wholly is? in", "in")
+@rules.on("wholly is? in")
 def inside(match: Match, _: None) -> Rewritten:
-    return match.becomes(rel=Relation("wholly_inside")) if match.get("wholly") else None
+    return match.becomes(rel=Relation("wholly_inside"))
 
 
 @rules.on("wholly? outside")

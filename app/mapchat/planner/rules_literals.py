@@ -7,10 +7,9 @@ import pyarrow.compute as pc
 
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold
-from mapchat.planner.items import DATA_TAGS, Comparison, Item, Link, merged
+from mapchat.planner.items import DATA_TAGS, Comparison, Item, Link, merged, places_in
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linker import Linker
-from mapchat.planner.names import places_in
 from mapchat.planner.patterns import Match, Rewritten, Rules
 from mapchat.planner.plans import missing, unclear
 from mapchat.planner.vocabulary import PARTIAL
@@ -36,7 +35,7 @@ def unlit(match: Match, linker: Linker) -> Rewritten:
     item = match["word"]
     root = re.sub(r"^(un|in|non)", "", item.words[0]) if len(item.words) == 1 and not item.tags else ""
     links = (
-        [link for link in linker.fields((root,)) if link.score > 0.8 and link.layer.columns[link.field].yes_no]
+        [link for link in linker.fields((root,)) if link.score > 0.8 and link.column.yes_no]
         if root and root != item.words[0]
         else []
     )
@@ -224,7 +223,7 @@ def word_in_field(match: Match, _: Linker) -> Rewritten:
     """ "with volunteer in the name" """
     literal, about = _literal(match["word"]), match["about"]
     introduced = match.follows("have", "without", "text", "not") or "quoted" in match["word"] or match.get("word_word")
-    texts = [link for link in about.links("field") if link.layer.columns[link.field].type == "text"]
+    texts = [link for link in about.links("field") if link.column.type == "text"]
     if literal is None or not introduced or not texts or "layer" in about or "number" in match["word"]:
         return None
     if match["word"].any_of("field", "layer") and about.words[-1:] not in (("name",), ("names",), ("address",)):
@@ -248,7 +247,7 @@ def or_other_text(match: Match, _: Linker) -> Rewritten:
 @rules.on("named word=*")
 def called(match: Match, _: Linker) -> Rewritten:
     word = match["word"]
-    if any(link.score > 0.9 for link in word.links("name")):
+    if any(link.sure for link in word.links("name")):
         return [word.retagged(name=word["name"], called=True)]
     literal = _literal(word)
     if literal is None or not ("quoted" in word or word.text[0].isupper() or "name" in word):
@@ -263,7 +262,7 @@ def _values_in(about: Item, word: Item, linker: Linker) -> list[Link]:
         link
         for tag in ("name", "value")
         for link in word.links(tag)
-        if link.rows and (link.layer, link.field) in fields and link.score > 0.9
+        if link.rows and (link.layer, link.field) in fields and link.sure
     ]
     # A value named together with its field outranks any bare value.
     return [
@@ -311,10 +310,7 @@ def value_then_field(match: Match, linker: Linker) -> Rewritten:
     if (
         about.pause
         or word.any_of("explicit", "count", "layer")
-        or (
-            "number" in word
-            and not any(link.layer.columns[link.field].numbers is None for link in about.links("field"))
-        )
+        or ("number" in word and not any(link.column.numbers is None for link in about.links("field")))
     ):
         return None
     if about.words[-1:] in (("name",), ("names",)) or ("soft" in word and not word.text[0].isupper()):
@@ -327,10 +323,10 @@ def value_then_field(match: Match, linker: Linker) -> Rewritten:
         and word.text[0].isupper()
         and match.follows("article")
         and word.start
-        and not any(link.score > 0.9 for link in word.links("name"))
+        and not any(link.sure for link in word.links("name"))
     ):
         for link in about.links("field"):
-            column = link.layer.columns[link.field]
+            column = link.column
             if column.type == "text" and pc.any(pc.match_substring(column.folded, fold(literal))).as_py():
                 return match.becomes(test=Comparison("contains", literal, about=about))
     return None
@@ -373,7 +369,7 @@ def apposition(match: Match, _: Linker) -> Rewritten:
     if match.precedes("count") and places_in(name):
         return None
     several = noun.plural and "called" not in name and not (name is match.items[0] and match.follows("and", "or"))
-    if not kept or (several and (any(link.score <= 0.9 for link in kept) or "value" in name or noun is match.items[0])):
+    if not kept or (several and (any(not link.sure for link in kept) or "value" in name or noun is match.items[0])):
         return None
     places = {"value": name["value"]} if "value" in name and kept[0].layer.shapes.kind == Kind.POLYGON else {}
     return match.becomes(name=kept, **places, **({"called": True} if "called" in name else {}))

@@ -9,9 +9,11 @@ from mapchat.planner.items import Item
 from mapchat.planner.linker import Linker
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing
+from mapchat.planner.vocabulary import Vocabulary
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
+from mapchat.query.model import Query
 
 
 @dataclass
@@ -26,6 +28,12 @@ class Scene:
     @property
     def layer_names(self) -> str:
         return ", ".join(layer.name for layer in self.snapshot.layers) or "none"
+
+    def vocabulary(self, layer: MapLayer) -> Vocabulary:
+        return self.linker.vocabularies[layer.id]
+
+    def typed(self, item: Item) -> str:
+        return self.question[item.start : item.end]
 
     def earlier(self, number: int) -> FeatureSet:
         return earlier_result(self.turns, self.snapshot, number)
@@ -55,6 +63,10 @@ class Scene:
         question = " ".join(f"{self.question[: item.start]}{text}{self.question[item.end :]}".split())
         return Choice(label=label or text, question=question)
 
+    def extended(self, text: str, label: str) -> Choice:
+        """The question with some words added, to offer as a button."""
+        return Choice(label=label, question=f"{self.question.rstrip('?. ')} {text}")
+
     @property
     def answered(self) -> list[Turn]:
         """The turns that showed features, the latest first. A declined question changes nothing."""
@@ -64,6 +76,10 @@ class Scene:
     def previous(self) -> Turn | None:
         """The last question that was a query, and not a map command."""
         return next((turn for turn in self.answered if turn.answer.query and not turn.answer.actions), None)
+
+    @property
+    def previous_query(self) -> Query | None:
+        return self.previous.answer.query if self.previous else None
 
     def draft_of(self, turn: Turn) -> Draft:
         """Refuses a query that names rows, if its file has changed since."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice, product
 
+from mapchat.geo.column import Column
 from mapchat.geo.text import name_words
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.words import Words, commonness, is_english, singular, singulars, stem
@@ -12,6 +13,7 @@ SYNONYM = 0.85
 _MOST_FORMS = 24
 _COMMON = 300  # how often a word must occur in English to be taken for part of a compound
 _DBF_NAME_LENGTH = 10
+_YEAR_WORDS = ("year", "built", "date", "installed", "opened", "founded")
 
 
 def forms_of(name: str) -> list[Words]:
@@ -115,3 +117,15 @@ class SchemaName:
 
 def _is_unit(word: str) -> bool:
     return bool({"unit", "plain_unit"} & lexicon().phrases.get((word,), {}).keys())
+
+
+def is_years(column: Column) -> bool:
+    span = column.value_range
+    if span is None or span[1] > 2200 or column.is_identifier:
+        return False
+    named = any(word in _YEAR_WORDS for form in forms_of(column.name) for word in form)
+    return span[0] >= 1700 or (named and span[1] >= 1000)
+
+
+def holds_times(column: Column) -> bool:
+    return column.dates is not None or is_years(column)

@@ -3,9 +3,7 @@
 from mapchat.geo.shapes import Kind
 from mapchat.planner.binder import bind, check_all_used
 from mapchat.planner.fields import FIGURE_TAGS, field_of
-from mapchat.planner.items import Item, first
-from mapchat.planner.names import places_in
-from mapchat.planner.nesting import is_noun
+from mapchat.planner.items import Item, first, is_noun, places_in
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import unclear
 from mapchat.planner.scene import Scene

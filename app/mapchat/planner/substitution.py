@@ -6,10 +6,9 @@ from mapchat.geo.shapes import Kind
 from mapchat.planner.binder import Bound, bind, bind_target, check_all_used, rank_bound
 from mapchat.planner.carrying import carry_fields, is_place_test, regrouped, same_field
 from mapchat.planner.fields import FIGURE_TAGS, field_of
-from mapchat.planner.items import GLUE, Comparison, Item, Link, first, is_year, means_more
+from mapchat.planner.items import GLUE, Comparison, Item, Link, first, is_noun, is_year, means_more, places_in
 from mapchat.planner.lexicon import lexicon
-from mapchat.planner.names import named, places_in
-from mapchat.planner.nesting import is_noun
+from mapchat.planner.names import named
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.reports import report_on
@@ -74,9 +73,9 @@ def substituted(draft: Draft, content: list[Item], items: list[Item], scene: Sce
     if first(bound.rest, *FIGURE_TAGS) and not all(item.any_of(*GLUE) for item in bound.rest):
         return report_on(bound, scene)
     check_all_used(bound.rest)
-    if draft.options["report"] == "locate" and new_noun:
+    if draft.report == "locate" and new_noun:
         fresh.scope = subject.scope
-    share_of = draft.to if draft.options["report"] == "share" else None
+    share_of = draft.to if draft.report == "share" else None
     draft.subject = _merged(
         subject, fresh, draft, scene, replaces_noun=bool(new_noun), narrows=bool(first(items, "only"))
     )
@@ -94,9 +93,7 @@ def substituted(draft: Draft, content: list[Item], items: list[Item], scene: Sce
 
 def _is_filter(content: list[Item], items: list[Item], subject: Phrase) -> bool:
     links = content[0].links("field", subject.layer)
-    return bool(first(items, "have", "only")) or bool(
-        links and links[0].layer.columns[links[0].field].yes_no and not subject.single
-    )
+    return bool(first(items, "have", "only")) or bool(links and links[0].column.yes_no and not subject.single)
 
 
 def _with_figure(draft: Draft, item: Item) -> bool:
@@ -238,12 +235,12 @@ def _with_name(draft: Draft, content: list[Item], scene: Scene, *, as_place: boo
     slots += [
         (target, False)
         for target in (subject.order_to, draft.to)
-        if target and target.definite and draft.options["report"] != "share"
+        if target and target.definite and draft.report != "share"
     ]
     has_place = any(test.relation == "inside" for test, _ in subject.spatial)
     if not slots or (places_in(item) and (as_place or has_place) and not subject.name):
         return None
-    if draft.options["report"] == "distance" and len(slots) > 1 and subject.name:
+    if draft.report == "distance" and len(slots) > 1 and subject.name:
         said = words_of(scene.question)
         slots = slots[1:] if "from" in said or "to" in said else slots
     old, is_subject = slots[0]

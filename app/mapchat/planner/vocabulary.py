@@ -56,7 +56,7 @@ class ValueIndex:
         for column in sorted(texts, key=lambda column: (column is not label, len(column.texts))):
             if len(column.texts) > room:
                 self.unindexed.append(column.name)
-            elif column is label or (column.numbers is None and column.dates is None and not column.is_machine_text):
+            elif column is label or (not column.holds_figures and not column.is_machine_text):
                 room -= len(column.texts)
                 self._add(column, is_name=column is label or _holds_other_names(column))
         for key in self.names:
@@ -176,7 +176,7 @@ class Vocabulary:
             column = self.layer.columns[field]
             score = max(weight * name.score(wording) for wording, weight in wordings)
             if (short := max((weight * name.score(wording) for wording, weight in shortened), default=0)) > score:
-                is_figure = column.numbers is not None or column.dates is not None
+                is_figure = column.holds_figures
                 score = (
                     short if is_figure != (singular(needless or "") in ("status", "flag", "type", "name")) else score
                 )

@@ -285,4 +285,4 @@ def _names(polygons: Part) -> list[Cell]:
 
 def _is_text(layer: MapLayer, field: str) -> bool:
     column = find_column(layer, field)
-    return column is not None and column.numbers is None and column.dates is None
+    return column is not None and not column.holds_figures

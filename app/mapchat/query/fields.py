@@ -70,7 +70,7 @@ def numbers_of(layer: MapLayer, name: str, rows: Ints) -> Floats:
 def sort_keys(layer: MapLayer, name: str, rows: Ints) -> Floats:
     """Like `numbers_of`, but text is ranked alphabetically."""
     column = find_column(layer, name)
-    if column is None or column.empty or column.numbers is not None or column.dates is not None:
+    if column is None or column.empty or column.holds_figures:
         return numbers_of(layer, name, rows)
     ranks = np.append(np.asarray(pc.rank(column.folded, tiebreaker="dense")), 0)[column.codes[rows]]
     return np.where(column.present[rows], ranks, np.nan)
