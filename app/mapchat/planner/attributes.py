@@ -9,7 +9,7 @@ from mapchat.geo.shapes import Kind
 from mapchat.planner.fields import field_of, figure_fields, is_kind_field, no_such_field, time_field, unit_in_name
 from mapchat.planner.items import Comparison, Item, Link, best
 from mapchat.planner.lexicon import lexicon
-from mapchat.planner.plans import missing, not_understood, unclear
+from mapchat.planner.plans import Decline, missing, not_understood, unclear
 from mapchat.planner.scene import Scene
 from mapchat.planner.schema_words import is_years
 from mapchat.planner.words import words_of
@@ -42,10 +42,14 @@ def strongest(links: list[Link], *, as_noun: bool) -> list[Link]:
     return sorted(best(weighed), key=rows_with, reverse=True)
 
 
+def no_such_value(item: Item, layer: MapLayer) -> Decline:
+    return missing(f"No field of {layer.name} has the value “{item.text}”. Its fields are: {field_list(layer)}.")
+
+
 def value_link(item: Item, layer: MapLayer, scene: Scene, *, as_noun: bool = False) -> Link:
     links = item.links("value", layer)
     if not links:
-        raise missing(f"No field of {layer.name} has the value “{item.text}”. Its fields are: {field_list(layer)}.")
+        raise no_such_value(item, layer)
     tied = strongest(links, as_noun=as_noun)
     tied = [link for link in tied if link.column.is_category] or tied
     tied = [link for link in tied if not link.column.has_lists or not link.values[1:]] or tied

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mapchat.geo.shapes import Kind
 from mapchat.planner.conjuncts import conjuncts
 from mapchat.planner.fields import FIGURE_TAGS, field_of
-from mapchat.planner.heads import HeadFinder
+from mapchat.planner.heads import Head, HeadFinder
 from mapchat.planner.items import GLUE, Item, Relation, first, is_noun
 from mapchat.planner.nesting import nest
 from mapchat.planner.phrase import Phrase
@@ -62,44 +62,31 @@ class _Binder:
         self._items, self._scene, self._role = items, scene, role
 
     def bind(self, *, rank: bool) -> Bound:
-        borders = next(
-            (item for item in self._items if "rel" in item and item["rel"].kind in ("borders", "touches")), None
-        )
-        if borders and borders["rel"].target and not any(is_noun(item) or "ones" in item for item in self._items):
-            layer = bind_target(borders["rel"].target, self._scene).layer  # "what borders X": others of its layer
-            return self._bound(Phrase(layer), self._items, rank=rank)
-        head = HeadFinder(self._items, self._scene, role=self._role).find()
+        head = self._neighbours() or HeadFinder(self._items, self._scene, role=self._role).find()
+        head.phrase.spatial += [(Spatial(relation=_relation_to(place, head), to=0), place) for place in head.places]
         items = [item for item in self._items if item not in head.used]
-        for place in head.places:
-            inward = place.kind == Kind.POLYGON and not (
-                head.phrase.kind == Kind.POLYGON and not any(item.plural for item in head.used if "layer" in item)
-            )
-            if not inward and head.phrase.kind != Kind.POLYGON:
-                raise not_understood(
-                    f"I cannot tell how {head.phrase.layer.name if head.phrase.layer else 'those'} and "
-                    f"{place.name or 'those features'} are meant to go together. Try “within 100 m of”."
-                )
-            head.phrase.spatial.append((Spatial(relation="inside" if inward else "contains", to=0), place))
         others, head.phrase.plus = head.phrase.plus, []
-        bound = self._bound(head.phrase, items, rank=rank and not others, noun_is_value=head.noun_is_value)
-        if others:
-            bound.phrase.plus = [
-                self._bound(other, items, rank=False, noun_is_value=head.noun_is_value).phrase for other in others
-            ]
-            if rank:
-                self.rank(bound)
-        return bound
-
-    def _bound(self, phrase: Phrase, items: list[Item], *, rank: bool, noun_is_value: bool = False) -> Bound:
-        qualifiers = Qualifiers(self._scene, self._role, bind_target, noun_is_value=noun_is_value)
-        predicates, rest = qualifiers.read(phrase, items)
-        combine(predicates, phrase)
-        if predicates and phrase.size != 1:
-            phrase.size = None
-        bound = Bound(phrase, rest)
+        bound = self._qualified(head.phrase, items, head)
+        bound.phrase.plus = [self._qualified(other, items, head).phrase for other in others]
         if rank:
             self.rank(bound)
         return bound
+
+    def _neighbours(self) -> Head | None:
+        """ "what borders X" names no subject, and means others of X's layer."""
+        relations = (item["rel"] for item in self._items if "rel" in item)
+        borders = next((relation for relation in relations if relation.kind in ("borders", "touches")), None)
+        if borders and borders.target and not any(is_noun(item) or "ones" in item for item in self._items):
+            return Head(Phrase(bind_target(borders.target, self._scene).layer))
+        return None
+
+    def _qualified(self, phrase: Phrase, items: list[Item], head: Head) -> Bound:
+        qualifiers = Qualifiers(phrase, self._scene, self._role, bind_target, noun_is_value=head.noun_is_value)
+        predicates, rest = qualifiers.read(items)
+        combine(predicates, phrase)
+        if predicates and phrase.size != 1:
+            phrase.size = None
+        return Bound(phrase, rest)
 
     def rank(self, bound: Bound) -> None:
         for item in [item for item in bound.rest if "rel" in item and item["rel"].target]:
@@ -135,3 +122,17 @@ class _Binder:
             by=RELATED, to=0, descending=relation.descending, statistic=statistic, field=field, metres=relation.metres
         )
         phrase.order_to = target.phrase
+
+
+def _relation_to(place: Phrase, head: Head) -> str:
+    """ "X's schools" are inside X, and "X's county" contains it."""
+    subject = head.phrase
+    one_polygon = subject.kind == Kind.POLYGON and not any(item.plural for item in head.used if "layer" in item)
+    if place.kind == Kind.POLYGON and not one_polygon:
+        return "inside"
+    if subject.kind == Kind.POLYGON:
+        return "contains"
+    raise not_understood(
+        f"I cannot tell how {subject.layer.name if subject.layer else 'those'} and "
+        f"{place.name or 'those features'} are meant to go together. Try “within 100 m of”."
+    )

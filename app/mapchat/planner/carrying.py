@@ -5,6 +5,7 @@ from typing import cast
 from mapchat.conversation.turn import Turn
 from mapchat.geo.shapes import Kind
 from mapchat.planner.items import best
+from mapchat.planner.lexicon import lexicon
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing, unclear
 from mapchat.planner.scene import Scene
@@ -12,20 +13,6 @@ from mapchat.planner.words import words_of
 from mapchat.project.map_layer import MapLayer
 from mapchat.query.fields import COMPUTED_TITLES, field_list
 from mapchat.query.model import Condition, Spatial, Test, alternatives
-
-_PLACE_FIELDS = (
-    ("city",),
-    ("county",),
-    ("borough",),
-    ("district",),
-    ("zip",),
-    ("state",),
-    ("country",),
-    ("area",),
-    ("neighborhood",),
-    ("region",),
-    ("continent",),
-)
 
 
 def asked_again(turn: Turn, scene: Scene, *, keep_view: bool = False) -> Draft:
@@ -35,15 +22,8 @@ def asked_again(turn: Turn, scene: Scene, *, keep_view: bool = False) -> Draft:
         if not keep_view and not (phrase.limit and not phrase.order):
             _unfold(phrase, scene)
         for each in (phrase, *phrase.plus):
-            if each.scope == "view":
-                moved = turn.view != scene.snapshot.view
-                each.coordinates = (
-                    (each.coordinates or (tuple(turn.view) if moved else None))
-                    if keep_view
-                    else None
-                    if moved
-                    else each.coordinates
-                )
+            if each.scope == "view" and turn.view != scene.snapshot.view:
+                each.coordinates = (each.coordinates or tuple(turn.view)) if keep_view else None
     return draft
 
 
@@ -64,9 +44,9 @@ def regrouped(test: Test, shift: int) -> Test:
 
 
 def carry_fields(draft: Draft, old: MapLayer | None, new: MapLayer | None, scene: Scene) -> None:
-    for key in ("field", "group_by") if old and new else ():
-        if field := draft.options.get(key):
-            draft.options[key] = same_field(field, old, new, scene)  # type: ignore[arg-type]
+    for key in ("field", "group_by"):
+        if old and new and (field := draft.options.get(key)):
+            draft.options[key] = same_field(field, old, new, scene)
 
 
 def same_field(field: str, old: MapLayer, new: MapLayer, scene: Scene) -> str:
@@ -84,7 +64,7 @@ def is_place_test(test: Condition, layer: MapLayer, scene: Scene) -> bool:
     """Whether the condition stands in for a polygon, as CITY = "X" does."""
     vocabulary = scene.vocabulary(layer)
     return test.op == "eq" and any(
-        link.field == test.field for concept in _PLACE_FIELDS for link in vocabulary.as_field(concept)
+        link.field == test.field for concept in lexicon().lists["place_fields"] for link in vocabulary.as_field(concept)
     )
 
 
@@ -110,12 +90,14 @@ def in_same_area(phrase: Phrase, scene: Scene) -> None:
     ]
     if origin.name and origin.kind == Kind.POLYGON:
         phrase.spatial.append((Spatial(relation="inside", to=0), origin))
-    for tests in alternatives(origin.where) if origin.layer and phrase.layer else ():
-        assert origin.layer and phrase.layer
-        if all(is_place_test(test, origin.layer, scene) for test in tests):
-            phrase.where += [
-                regrouped(test, shift).model_copy(
-                    update={"field": same_field(test.field, origin.layer, phrase.layer, scene)}
-                )
-                for test in tests
-            ]
+    if origin.layer and phrase.layer:
+        phrase.where += [regrouped(test, shift) for test in _place_tests(origin, origin.layer, phrase.layer, scene)]
+
+
+def _place_tests(origin: Phrase, old: MapLayer, new: MapLayer, scene: Scene) -> list[Condition]:
+    return [
+        test.model_copy(update={"field": same_field(test.field, old, new, scene)})
+        for tests in alternatives(origin.where)
+        if all(is_place_test(test, old, scene) for test in tests)
+        for test in tests
+    ]

@@ -1,7 +1,7 @@
 """Questions that ask how far one thing is from another."""
 
 from mapchat.planner.binder import bind, bind_target, check_all_used
-from mapchat.planner.items import DEFINITE_TAGS, Item, first, is_noun
+from mapchat.planner.items import DEFINITE_TAGS, Item, first, is_noun, statistic_of
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import unclear
 from mapchat.planner.scene import Scene
@@ -29,47 +29,34 @@ def asks_distance(items: list[Item]) -> bool:
 
 def distance_draft(items: list[Item], scene: Scene) -> Draft:
     stat = first(items, "stat", "best")
-    statistic = stat and (stat.tags.get("stat") or ("max" if stat["best"] == "desc" else "min"))
-    items = [
-        item
-        for item in items
-        if item is not stat
-        and not item.any_of("how_far", "count", "unit", "unit_only", "between", "by", "measure_verb")
-    ]
-    items = [item.tags.get("group", item) for item in items]
-    items = [
+    origin, goal = _two_ends(_ends_only([item for item in items if item is not stat]))
+    if not goal:
+        return _one_end(origin, scene)
+    to_the_nearest = first(goal, "nearest") and not first(goal[1:], "to", "from")
+    if first(origin, "nearest") and not to_the_nearest:
+        return _to_nearest(bind_target(origin, scene), bind_target(goal, scene))
+    bound = bind(origin, scene, "target" if first(origin, "name") and not to_the_nearest else "subject")
+    check_all_used(bound.rest)
+    start, end = bound.phrase, bind_target(goal, scene)
+    if start.single and not (stat if to_the_nearest else end.definite):
+        return _to_nearest(end, start)
+    if start.scope in ("point", "pin") and end.layer:
+        return Draft(end, {"report": "distance"}, to=start)
+    if stat:
+        return Draft(start, {"report": "statistic", "statistic": statistic_of(stat), "field": DISTANCE}, to=end)
+    return Draft(start, {"report": "distance"}, to=end)
+
+
+def _ends_only(items: list[Item]) -> list[Item]:
+    """Without the words that ask, or the empty "it" of "how far is it from A to B"."""
+    asking = ("how_far", "count", "unit", "unit_only", "between", "by", "measure_verb")
+    items = [item.tags.get("group", item) for item in items if not item.any_of(*asking)]
+    both_ends = sum(item.any_of("from", "to") for item in items) > 1
+    return [
         item
         for at, item in enumerate(items)
-        if not (
-            item.words == ("it",)
-            and first(items[at + 1 : at + 2], "from", "to")
-            and sum(bool(other.any_of("from", "to")) for other in items) > 1
-        )
+        if not (both_ends and item.words == ("it",) and first(items[at + 1 : at + 2], "from", "to"))
     ]
-    first_half, second_half = _two_ends(items)
-    if not second_half:
-        return _one_end(first_half, scene)
-    if first(second_half, "nearest") and not first(second_half[1:], "to", "from"):
-        start = bind(first_half, scene)
-        check_all_used(start.rest)
-        goal = bind_target(second_half, scene)
-        if start.phrase.single and not statistic:
-            return _to_nearest(goal, start.phrase)
-    elif first(first_half, "nearest"):
-        return _to_nearest(bind_target(first_half, scene), bind_target(second_half, scene))
-    else:
-        start, goal = (
-            bind(first_half, scene, "subject" if not first(first_half, "name") else "target"),
-            bind_target(second_half, scene),
-        )
-        check_all_used(start.rest)
-        if start.phrase.single and not goal.definite:
-            return _to_nearest(goal, start.phrase)
-    if start.phrase.scope in ("point", "pin") and goal.layer:
-        return Draft(goal, {"report": "distance"}, to=start.phrase)
-    if statistic:
-        return Draft(start.phrase, {"report": "statistic", "statistic": statistic, "field": DISTANCE}, to=goal)
-    return Draft(start.phrase, {"report": "distance"}, to=goal)
 
 
 def _to_nearest(kind: Phrase, anchor: Phrase) -> Draft:
@@ -98,7 +85,6 @@ def _trimmed(items: list[Item]) -> list[Item]:
 def _one_end(items: list[Item], scene: Scene) -> Draft:
     """ "between the two selected points", or "how far is it?" after a nearest."""
     items = [item for item in items if item.tags.get("number") != 2 and "each_other" not in item]
-    previous = scene.draft_of(scene.previous) if scene.previous else None
     if first(items, "nearest"):
         bound = bind(items, scene)
         check_all_used(bound.rest)
@@ -107,12 +93,16 @@ def _one_end(items: list[Item], scene: Scene) -> Draft:
     between = any(word in scene.question.lower() for word in ("between", "apart", "each other"))
     if phrase and phrase.size == 2 and (between or phrase.scope == "selection"):
         return Draft(phrase, {"report": "distance"})
-    earlier = previous and (
-        previous.to
-        or previous.subject.order_to
-        or next((t for s, t in previous.subject.spatial if s.relation == "near"), None)
+    anchor = (_last_measured_to(scene) if phrase and phrase.scope == "turn" else None) or scene.implied_anchor(
+        unless=phrase
     )
-    anchor = (earlier if phrase and phrase.scope == "turn" else None) or scene.implied_anchor(unless=phrase)
     if phrase is None or anchor is None or between:
         raise unclear("How far from what? Name both ends, as in “How far is A from B?”")
     return Draft(phrase, {"report": "distance"}, to=anchor)
+
+
+def _last_measured_to(scene: Scene) -> Phrase | None:
+    if scene.previous is None:
+        return None
+    draft = scene.draft_of(scene.previous)
+    return draft.to or draft.subject.order_to or next(iter(draft.subject.targets("near")), None)

@@ -12,6 +12,7 @@ from mapchat.planner.plans import unclear
 from mapchat.planner.references import References, ordinal_skip
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import singulars
+from mapchat.project.map_layer import MapLayer
 from mapchat.query.describe import plural_noun
 
 _MOST_LAYERS_AT_ONCE = 12
@@ -54,23 +55,8 @@ class HeadFinder:
     def _pointed_at(self, pointer: Item, nouns: list[Item]) -> Head:
         beside = self._references.beside(pointer)
         own = [noun for noun in nouns if noun in beside]
-        kinds = [] if own else [item for item in beside if "value" in item and item.plural]
-        wanted = layers_in(
-            self._layers.named_by_all(own) if own else [link for kind in kinds for link in kind.links("value")]
-        )
-        if "selected" in pointer:
-            phrase = self._references.selection(wanted)
-        else:
-            phrase = self._references.earlier(pointer, wanted, first(kinds, "value"))
-        others = [noun for noun in nouns if noun not in own]
-        repeats = [
-            noun for noun in others if noun.links("layer", phrase.layer) and not noun.links("field", phrase.layer)
-        ]
-        foreign = [
-            noun
-            for noun in others
-            if not noun.links("layer", phrase.layer) and (noun.plural or not noun.links("field", phrase.layer))
-        ]
+        phrase = self._referent(pointer, own, beside)
+        repeats, foreign = _repeats_and_foreign([noun for noun in nouns if noun not in own], phrase.layer)
         head = Head(phrase, [*own, *repeats, *(item for item in beside if "thing" in item and phrase.layer is None)])
         if "ordinal" not in pointer:
             head.used.append(pointer)
@@ -79,6 +65,13 @@ class HeadFinder:
             head.used.append(pointer)
         return self._as_place(head, foreign)
 
+    def _referent(self, pointer: Item, own: list[Item], beside: list[Item]) -> Phrase:
+        kinds = [] if own else [item for item in beside if "value" in item and item.plural]
+        links = self._layers.named_by_all(own) if own else [link for kind in kinds for link in kind.links("value")]
+        if "selected" in pointer:
+            return self._references.selection(layers_in(links))
+        return self._references.earlier(pointer, layers_in(links), first(kinds, "value"))
+
     def _as_place(self, head: Head, nouns: list[Item]) -> Head:
         """When another layer is asked about, or another layer's field, the head is only where to look."""
         layer = self._layers.by_nouns(nouns) if nouns else self._layers.within(head.phrase)
@@ -86,31 +79,20 @@ class HeadFinder:
 
     def _named(self, name: Item, nouns: list[Item]) -> Head | None:
         """None if the name only narrows another subject, as in "X's police stations"."""
-        layers, places = layers_in(name.links("name")), places_in(name)
-
-        def is_its_layer(noun: Item) -> bool:
-            return bool(layers & layers_in(noun.links("layer")))
-
-        def is_its_field(noun: Item) -> bool:
-            return (
-                not noun.plural and bool(layers & layers_in(noun.links("field"))) and (is_its_layer(noun) or not places)
-            )
-
-        def are_things_in_it(noun: Item) -> bool:
-            return noun.plural and (
-                "value" in name or (bool(places) and noun.links("layer")[0].layer is not places[0].layer)
-            )
-
-        asked = [noun for noun in nouns if not is_its_field(noun)]
-        own = [noun for noun in asked if is_its_layer(noun) and not are_things_in_it(noun)]
+        asked = [noun for noun in nouns if not _is_field_of(name, noun)]
+        own = [noun for noun in asked if _is_layer_of(name, noun) and not _are_things_in(name, noun)]
         if self._only_narrows(name, nouns, other_nouns=asked != own):
             return None
+        return self._as_place(
+            Head(self._features(name, own), [name, *own]), [noun for noun in asked if noun not in own]
+        )
+
+    def _features(self, name: Item, own: list[Item]) -> Phrase:
         figures = [item for item in self._items if item.any_of(*FIGURE_TAGS) and item is not name and item not in own]
 
         def prefer(link: Link) -> bool:
-            suits = self._role != "place" or link.layer.shapes.kind == Kind.POLYGON
             return (
-                suits
+                (self._role != "place" or link.layer.shapes.kind == Kind.POLYGON)
                 and all(noun.links("layer", link.layer) for noun in own)
                 and all(_has_value(item, link) for item in figures)
             )
@@ -119,26 +101,20 @@ class HeadFinder:
         indefinite = name.article in ("a", "an", "any", "all") or (name.plural and "called" in name)
         listed = self._has("count", "nearest", "called") or (self._role == "subject" and not self._relations)
         several = indefinite or (listed and not figures)
-        phrase = named(name, self._scene, prefer=prefer, one=not several or bool(places and "called" not in name))
+        is_place = bool(places_in(name)) and "called" not in name
+        phrase = named(name, self._scene, prefer=prefer, one=is_place or not several)
         if several and not phrase.single and self._role == "subject":
             phrase.scope = "view"
-        return self._as_place(Head(phrase, [name, *own]), [noun for noun in asked if noun not in own])
+        return phrase
 
     def _only_narrows(self, name: Item, nouns: list[Item], *, other_nouns: bool) -> bool:
-        places = places_in(name)
-        polygons = {layer for layer in layers_in(name.links("name")) if layer.shapes.kind == Kind.POLYGON}
-        values = [
-            item
-            for item in self._items
-            if "value" in item and not item.any_of("name", "field", "soft", "thing", "layer")
-        ]
-        values = [item for item in values if not polygons & layers_in(item.links("value"))]
+        places, other_values = places_in(name), any(_is_another_value(item, name) for item in self._items)
         if nouns and places and self._has("count") and not any(noun.links("layer", places[0].layer) for noun in nouns):
             return True
-        if (nouns or values) and self._has("nearest") and "nearest" not in self._relations:
+        if (nouns or other_values) and self._has("nearest") and "nearest" not in self._relations:
             return True  # it is what the nearest is measured from
         if places or "value" in name:
-            return other_nouns or bool(values)
+            return other_nouns or other_values
         return other_nouns and name.links("name")[0].layer.shapes.kind == Kind.LINE
 
     def _by_value(self) -> Head | None:
@@ -165,25 +141,26 @@ class HeadFinder:
         """No noun: the last answer if the question goes on about it, else the layer that has the field."""
         fields = [item for item in self._layers.mentions if "field" in item and not item.any_of("thing", "name")]
         shown, thing = self._last_shown(), first(self._items, "thing")
-        recent = shown.layer if shown and shown.layer and fields and fields[0].links("field", shown.layer) else None
+        layer = shown.layer if shown else None
+        recent = layer if fields and fields[0].links("field", layer) else None
         if (
             fields
-            and counts_people(fields[0])
             and self._has("count")
+            and counts_people(fields[0])
             and self._layers.by_field(fields[0]) is not recent
         ):
             shown = recent = None
-        # "which are within 1 km" goes on about the last answer, and "what is within 1 km" does not.
+        if shown and not self._starts_anew() and (layer is None or all(has_field(item, layer) for item in fields)):
+            return Head(shown)
+        phrase = Phrase(recent or self._layers.by_field(fields[0])) if fields else self._any_layer(thing)
+        return Head(phrase, [thing] if thing else [])
+
+    def _starts_anew(self) -> bool:
+        """ "which are within 1 km" goes on about the last answer, and "what is within 1 km" does not."""
         asks_what = any(item.words[:1] in (("what",), ("whats",)) for item in self._items[:1])
         goes_on = self._has("ones", "only") or (self._has("is", "relative") and not asks_what)
-        located = {"inside", "near"}.intersection(self._relations) and not goes_on
-        starts_anew = thing or located or self._has("view", "all", "name")
-        if shown and not starts_anew and (shown.layer is None or all(has_field(item, shown.layer) for item in fields)):
-            return Head(shown)
-        return Head(
-            Phrase(recent or self._layers.by_field(fields[0])) if fields else self._any_layer(thing),
-            [thing] if thing else [],
-        )
+        located = not {"inside", "near"}.isdisjoint(self._relations)
+        return (located and not goes_on) or self._has("thing", "view", "all", "name")
 
     def _any_layer(self, thing: Item | None) -> Phrase:
         scene, visible = self._scene, self._scene.snapshot.visible_layers
@@ -201,6 +178,34 @@ class HeadFinder:
             [scene.reworded(last, f"{last.text} {plural_noun(layer)}", layer.name) for layer in visible] if last else []
         )
         raise unclear(f"Which layer is that about? The layers are: {scene.layer_names}.", choices)
+
+
+def _repeats_and_foreign(nouns: list[Item], layer: MapLayer | None) -> tuple[list[Item], list[Item]]:
+    """The nouns that name the layer again, and those that name another. The rest are its fields."""
+    repeats = [noun for noun in nouns if noun.links("layer", layer) and not noun.links("field", layer)]
+    foreign = [n for n in nouns if not n.links("layer", layer) and (n.plural or not n.links("field", layer))]
+    return repeats, foreign
+
+
+def _is_layer_of(name: Item, noun: Item) -> bool:
+    return bool(layers_in(name.links("name")) & layers_in(noun.links("layer")))
+
+
+def _is_field_of(name: Item, noun: Item) -> bool:
+    is_field = not noun.plural and bool(layers_in(name.links("name")) & layers_in(noun.links("field")))
+    return is_field and (_is_layer_of(name, noun) or not places_in(name))
+
+
+def _are_things_in(name: Item, noun: Item) -> bool:
+    in_other_layer = any(noun.links("layer")[0].layer is not place.layer for place in places_in(name)[:1])
+    return noun.plural and ("value" in name or in_other_layer)
+
+
+def _is_another_value(item: Item, name: Item) -> bool:
+    """Whether the item is a plain value, and not one of the named polygon's own."""
+    polygons = {layer for layer in layers_in(name.links("name")) if layer.shapes.kind == Kind.POLYGON}
+    plain = "value" in item and not item.any_of("name", "field", "soft", "thing", "layer")
+    return plain and polygons.isdisjoint(layers_in(item.links("value")))
 
 
 def _is_sooner_a_field(item: Item) -> bool:

@@ -110,6 +110,13 @@ def first(items: Iterable[Item], *tags: str) -> Item | None:
     return next((item for item in items if item.any_of(*tags)), None)
 
 
+def take(items: list[Item], *tags: str) -> Item | None:
+    """Like `first`, and removes it from the list."""
+    if item := first(items, *tags):
+        items.remove(item)
+    return item
+
+
 def is_noun(item: Item) -> bool:
     return item.any_of(*NOUN_TAGS, "each_other") and "rel" not in item and "group" not in item
 
@@ -130,6 +137,12 @@ def layers_in(links: Iterable[Link]) -> set[MapLayer]:
     return {link.layer for link in links}
 
 
+def shared_fields(item: Item, other: Item) -> list[Link]:
+    """The item's links to the fields that the other could mean too."""
+    columns = {link.column for link in other.links("field")}
+    return [link for link in item.links("field") if link.column in columns]
+
+
 def is_year(item: Item) -> bool:
     return item.text.isdigit() and 1500 <= item.tags.get("number", 0) <= 2100
 
@@ -139,6 +152,11 @@ def means_more(item: Item) -> bool:
     if "superlative" in item:
         return bool(item["superlative"].more)
     return str(next(item[tag] for tag in ("common", "most", "best", "top", "nearest") if tag in item)) == "desc"
+
+
+def statistic_of(item: Item) -> str:
+    """Of "mean" or "total", or of "highest" or "lowest"."""
+    return str(item.tags.get("stat") or ("max" if item["best"] == "desc" else "min"))
 
 
 def best(links: Sequence[Link], margin: float = 0.011) -> list[Link]:

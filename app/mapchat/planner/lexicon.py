@@ -22,7 +22,7 @@ class Adjective:
 
 @dataclass
 class Lexicon:
-    phrases: dict[Words, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))  # tags and meanings
+    phrases: dict[Words, dict[str, Any]] = field(default_factory=dict)  # tags and meanings
     things: dict[Words, list[Words]] = field(default_factory=dict)  # synonyms, by singular words
     attributes: dict[Words, list[Words]] = field(default_factory=dict)
     abbreviations: dict[str, list[Words]] = field(default_factory=dict)
@@ -32,6 +32,10 @@ class Lexicon:
     lists: dict[str, list[Words]] = field(default_factory=dict)
     purposes: list[Words] = field(default_factory=list)
     known_words: set[str] = field(default_factory=set)
+
+    def add(self, phrases: str, tag: str, meaning: object) -> None:
+        for phrase in expand(phrases):
+            self.phrases.setdefault(phrase, {})[tag] = meaning
 
     def has(self, list_name: str, word: str) -> bool:
         return (word,) in self.lists[list_name]
@@ -61,46 +65,50 @@ def _synonyms(lines: str) -> dict[Words, list[Words]]:
 
 @cache
 def lexicon() -> Lexicon:
-    found = Lexicon()
-
-    def add(phrases: str, tag: str, meaning: object) -> None:
-        for phrase in expand(phrases):
-            found.phrases[phrase][tag] = meaning
-
-    grammar, quantities, synonyms = _read("grammar"), _read("quantities"), _read("synonyms")
+    found, grammar = Lexicon(), _read("grammar")
     found.purposes = expand(grammar.pop("purpose"))
     for key, phrases in grammar.items():
         tag, _, meaning = key.partition(":")
-        add(phrases, tag, meaning or True)
+        found.add(phrases, tag, meaning or True)
+    _add_quantities(found, _read("quantities"))
+    _add_synonyms(found, _read("synonyms"))
+    verbs = (words[0] for words, tags in found.phrases.items() if len(words) == 1 and tags.keys() & _VERB_TAGS)
+    found.by_stem = {stem(verb): verb for verb in sorted(verbs, key=len, reverse=True)}
+    found.known_words = {word for phrase in (*found.phrases, *found.things, *found.attributes) for word in phrase}
+    return found
+
+
+def _add_quantities(found: Lexicon, quantities: dict[str, Any]) -> None:
     for number, names in enumerate(quantities["months"].split(","), 1):
-        add(",".join(names.split()), "month", number)
+        found.add(",".join(names.split()), "month", number)
     for table, tag in (("numbers", "number"), ("scales", "scale")):
         for phrases, value in quantities[table].items():
-            add(phrases, tag, float(value))
+            found.add(phrases, tag, float(value))
     for unit, phrases in quantities["units"].items():
-        add(phrases, "unit", unit)
+        found.add(phrases, "unit", unit)
     for rivals in quantities["plain_units"].values():
         for phrases in rivals:
             others = {words[0] for other in rivals if other != phrases for words in expand(other) if len(words) == 1}
-            add(phrases, "plain_unit", frozenset(others))
+            found.add(phrases, "plain_unit", frozenset(others))
     for concept, forms in quantities["adjectives"].items():
         for sense, phrases in forms.items():
-            for phrase in expand(phrases):
-                adjective = Adjective(concept, sense == "more")
-                if phrase[-1].endswith("est") or phrase[0] in ("most", "least"):
-                    found.phrases[phrase]["superlative"] = adjective
-                elif phrase[-1].endswith("er") or phrase[0] == "more":
-                    found.phrases[(*phrase, "than")]["comparative"] = adjective
-                else:
-                    found.phrases[("how", *phrase)]["how"] = found.phrases[phrase]["adjective"] = adjective
-    found.phrases = dict(found.phrases)
+            _add_adjectives(found, phrases, Adjective(concept, sense == "more"))
+
+
+def _add_adjectives(found: Lexicon, phrases: str, adjective: Adjective) -> None:
+    for words in expand(phrases):
+        phrase = " ".join(words)
+        if phrase.endswith("est") or words[0] in ("most", "least"):
+            found.add(phrase, "superlative", adjective)
+        elif phrase.endswith("er") or words[0] == "more":
+            found.add(f"{phrase} than", "comparative", adjective)
+        else:
+            found.add(f"how {phrase}", "how", adjective)
+            found.add(phrase, "adjective", adjective)
+
+
+def _add_synonyms(found: Lexicon, synonyms: dict[str, Any]) -> None:
     found.things, found.attributes = _synonyms(synonyms.pop("things")), _synonyms(synonyms.pop("attributes"))
     found.abbreviations = {short: expand(long) for short, long in synonyms.pop("abbreviations").items()}
     found.spellings, found.shorthand = synonyms.pop("spellings"), synonyms.pop("shorthand")
-    verbs = (words[0] for words, tags in found.phrases.items() if len(words) == 1 and tags.keys() & _VERB_TAGS)
-    found.by_stem = {stem(verb): verb for verb in sorted(verbs, key=len, reverse=True)}
     found.lists = {name: expand(phrases) for name, phrases in synonyms.items()}
-    found.known_words = {
-        word for phrases in (found.phrases, found.things, found.attributes) for p in phrases for word in p
-    }
-    return found

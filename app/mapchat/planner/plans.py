@@ -41,3 +41,7 @@ def missing(text: str, choices: Iterable[Choice] = ()) -> Decline:
 
 def unclear(text: str, choices: Iterable[Choice] = ()) -> Decline:
     return Decline("needs_clarification", text, list(choices)[:8])
+
+
+def several_layers(what: str) -> Decline:
+    return unclear(f"Those features are in several layers. Which layer is {what}?")

@@ -1,6 +1,7 @@
 """Joins a noun phrase's tests with "and" and "or"."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mapchat.planner.items import Item
 from mapchat.planner.phrase import Phrase
@@ -11,9 +12,19 @@ from mapchat.query.model import Condition, Spatial
 Test = Condition | tuple[Spatial, Phrase]
 
 
+class Tests(NamedTuple):
+    tests: list[Test]
+    either: bool = False  # whether one of them is enough
+
+
+def negated(alternatives: list[Condition], negate: bool) -> Tests:
+    """Once negated, alternatives must all hold."""
+    return Tests([test.model_copy(update={"negate": negate}) for test in alternatives], either=not negate)
+
+
 @dataclass
 class Predicate:
-    """Alternatives of which one must hold or, once negated, tests that must all hold."""
+    """An item's `Tests`, and how the question joins them to the ones before."""
 
     tests: list[Test]
     either: bool

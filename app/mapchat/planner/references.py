@@ -41,30 +41,24 @@ class References:
 
     def _looks_back(self, at: int) -> bool:
         """A pronoun that comes after the question's own noun usually just repeats that noun."""
-        item, before = self._items[at], self._items[:at]
-        ranks = "ordinal" in item and first(
-            self._items[at + 1 : at + 2], "superlative", "nearest", "most", "best", "compass"
-        )
+        item, before, after = self._items[at], self._items[:at], self._items[at + 1 : at + 2]
+        ranks = "ordinal" in item and first(after, "superlative", "nearest", "most", "best", "compass")
         if ranks or not item.any_of("pronoun", "ordinal"):
             return False
-        nouns = [
-            other
-            for other in before
-            if other.any_of("layer", "value", "name") and not other.any_of("thing", "explicit")
-        ]
-        nouns = [
-            noun for noun in nouns if "field" not in noun or ("layer" in noun and (noun.plural or first(before, "and")))
-        ]
-        if not nouns:
+        nouns = [other for other in before if _is_own_noun(other, listed=bool(first(before, "and")))]
+        if not nouns or self._is_a_place(item, nouns):
             return True
-        layers = self._scene.layers_of(item)  # "how many hospitals does it have"
-        is_place = all(
+        return "of" in before[-1] and "value" in nouns[-1] and bool(first(before, "stat", "count", "wh"))
+
+    def _is_a_place(self, pronoun: Item, nouns: list[Item]) -> bool:
+        """ "how many hospitals does it have" """
+        layers = self._scene.layers_of(pronoun)
+        if not layers or pronoun.words[0] in ("them", "their", "its") or pronoun.pause:
+            return False
+        return all(
             layer.shapes.kind == Kind.POLYGON and not any(noun.links("layer", layer) for noun in nouns)
             for layer in layers
         )
-        if layers and is_place and item.words[0] not in ("them", "their", "its") and not item.pause:
-            return True
-        return "of" in before[-1] and "value" in nouns[-1] and bool(first(before, "stat", "count", "wh"))
 
     def beside(self, pointer: Item) -> list[Item]:
         """The words that go with it: "those three stations", "the hospitals I selected"."""
@@ -97,35 +91,33 @@ class References:
     def earlier(self, pronoun: Item, wanted: set[MapLayer], kind: Item | None) -> Phrase:
         """With a noun, the last answer about the `wanted` layers, or about that `kind` of feature in them."""
         scene, word = self._scene, pronoun.words[0]
-        options = list(scene.referents(several=pronoun.tags.get("pronoun") != "one"))
-        if wanted:
-            options = [
-                o.copy(layer=layer, size=o.size if o.layer else None)
-                for o in options
-                for layer in scene.layers_in(o)
-                if layer in wanted
-            ]
-            options = [option for option in options if kind and self._was_about(option, kind)] or options
-        elif self._means_the_polygon(options):
-            options = options[1:]
+        shown = next(iter(self._candidates(pronoun, wanted, kind)), None)
         selected = set(scene.layers_in(Phrase(scope="selection")))
-        if (word == "this" or (word == "these" and not options)) and (wanted & selected if wanted else selected):
+        if (word == "this" or (word == "these" and not shown)) and (wanted & selected if wanted else selected):
             return self.selection(wanted)
-        if not options and wanted and word == "these":
-            return Phrase(self._topmost(wanted))
-        if not options:
+        if shown is None:
+            if wanted and word == "these":
+                return Phrase(self._topmost(wanted))
             raise nothing_earlier(pronoun.text)
-        if word == "it" and len(scene.snapshot.selection) == 1 and (options[0].size or 0) > 1 and not options[0].name:
+        if word == "it" and len(scene.snapshot.selection) == 1 and (shown.size or 0) > 1 and not shown.name:
             raise unclear(
-                f"Is “it” the selected feature, or the {options[0].size:,} shown earlier?",
+                f"Is “it” the selected feature, or the {shown.size:,} shown earlier?",
                 [scene.reworded(pronoun, "the selected feature"), scene.reworded(pronoun, "those")],
             )
-        fitting = [layer for layer in scene.layers_in(options[0]) if self._chooser.fit(layer)]
-        return (
-            options[0].copy(layer=fitting[0], size=None)
-            if options[0].layer is None and len(fitting) == 1
-            else options[0]
-        )
+        fitting = [layer for layer in scene.layers_in(shown) if self._chooser.fit(layer)]
+        return shown.copy(layer=fitting[0], size=None) if shown.layer is None and len(fitting) == 1 else shown
+
+    def _candidates(self, pronoun: Item, wanted: set[MapLayer], kind: Item | None) -> list[Phrase]:
+        options = list(self._scene.referents(several=pronoun.tags.get("pronoun") != "one"))
+        if not wanted:
+            return options[1:] if self._means_the_polygon(options) else options
+        options = [
+            option.copy(layer=layer, size=option.size if option.layer else None)
+            for option in options
+            for layer in self._scene.layers_in(option)
+            if layer in wanted
+        ]
+        return [option for option in options if kind and self._was_about(option, kind)] or options
 
     def _means_the_polygon(self, options: list[Phrase]) -> bool:
         """After "which county is it in?", "it" is still the feature, unless the question suits the county better."""
@@ -144,3 +136,9 @@ class References:
         return query is not None and (
             query.subject.scope == "turn" or any(test.value in values for test in query.subject.where)
         )
+
+
+def _is_own_noun(item: Item, *, listed: bool) -> bool:
+    if not item.any_of("layer", "value", "name") or item.any_of("thing", "explicit"):
+        return False
+    return "field" not in item or ("layer" in item and (item.plural or listed))

@@ -40,23 +40,17 @@ class Scene:
 
     def implied_anchor(self, unless: Phrase | None = None) -> Phrase | None:
         """What to measure from when the question does not say: the pin, the selection, or the one thing last shown."""
-        shown = next(self.referents(several=False), None)
-        measured_to = self.draft_of(self.previous).subject if self.previous else None
+        shown, selected = next(self.referents(several=False), None), len(self.snapshot.selection)
+        last = self.draft_of(self.previous).subject if self.previous else Phrase()
         options = [
             Phrase(scope="pin") if self.snapshot.pin else None,
-            Phrase(scope="selection", size=len(self.snapshot.selection)) if len(self.snapshot.selection) else None,
-            measured_to and measured_to.order_to,
+            Phrase(scope="selection", size=selected) if selected else None,
+            last.order_to,
             shown if shown and shown.size == 1 else None,
-            next((to for test, to in measured_to.spatial if test.relation == "near"), None) if measured_to else None,
+            *last.targets("near")[:1],
         ]
-        usable = (
-            o
-            for o in options
-            if o
-            and o.definite
-            and not (unless and (o.scope, o.ref) == (unless.scope, unless.ref) and o.scope != "layer")
-        )
-        return next(usable, None)
+        itself = (unless.scope, unless.ref) if unless and unless.scope != "layer" else None
+        return next((o for o in options if o and o.definite and (o.scope, o.ref) != itself), None)
 
     def reworded(self, item: Item, text: str, label: str | None = None) -> Choice:
         """The question with one item replaced, to offer as a button."""

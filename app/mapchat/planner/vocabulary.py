@@ -1,6 +1,5 @@
 """What one layer can be asked about: its name, its fields, their values and its features' names."""
 
-import re
 from collections import defaultdict
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -9,89 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapchat.geo.column import MAX_CATEGORIES, Column
+from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import fold, name_words
-from mapchat.geo.values import LIST_SEPARATORS
+from mapchat.geo.text import name_words
 from mapchat.planner.items import Link
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.schema_words import SYNONYM, SchemaName, rewordings
-from mapchat.planner.words import Words, singular, singulars, words_of
+from mapchat.planner.value_index import ValueIndex, name_key, value_key
+from mapchat.planner.words import Words, singular, singulars
 from mapchat.project.map_layer import MapLayer
 
 PARTIAL = 0.6
 WEAKEST_FIELD = 0.45
-# Indexing takes about 10 µs a value. Larger fields are scanned instead, for whole values only.
-_INDEXED_VALUES = 40_000
-_MOST_PARTIAL_CATEGORIES = 60
 _MOST_NAMES_OFFERED = 12
 _MOST_ADDRESSES = 250
-
-
-def name_key(words: Words) -> Words:
-    """A name as it is compared: "St. Mary's Ave" and "Saint Marys Avenue" are one."""
-    spellings, key = lexicon().spellings, list[str]()
-    for at, word in enumerate(words):
-        if word == "s" and key and at and not key[-1].isdigit() and len(key[-1]) > 1:
-            key[-1] += "s"
-        elif word not in ("the", "and", "&", "#") and not (
-            word in ("no", "number") and "".join(words[at + 1 : at + 2]).isdigit()
-        ):
-            key.append(word.lstrip("0") or "0" if word.isdigit() else spellings.get(word, word))
-    return tuple(key)
-
-
-class ValueIndex:
-    """Belongs to a layer's data, so it outlives changes of name and style."""
-
-    def __init__(self, data: Layer) -> None:
-        self.values: dict[Words, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        self.parts: dict[Words, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        self.names: dict[Words, list[tuple[str, int]]] = defaultdict(list)  # the field and the value's code
-        self.names_with: dict[str, list[Words]] = defaultdict(list)
-        self.unindexed: list[str] = []
-        label, room = data.label_column, _INDEXED_VALUES
-        texts = [column for column in data.columns.values() if column.type == "text"]
-        for column in sorted(texts, key=lambda column: (column is not label, len(column.texts))):
-            if len(column.texts) > room:
-                self.unindexed.append(column.name)
-            elif column is label or (not column.holds_figures and not column.is_machine_text):
-                room -= len(column.texts)
-                self._add(column, is_name=column is label or _holds_other_names(column))
-        for key in self.names:
-            for word in set(key):
-                self.names_with[word].append(key)
-        self.words = {word for keys in (self.values, self.names) for key in keys for word in key if not word.isdigit()}
-
-    def _add(self, column: Column, *, is_name: bool) -> None:
-        texts = [(code, text) for code, text in enumerate(column.texts.to_pylist()) if column.usable_texts[code]]
-        if is_name:
-            for code, text in texts:
-                self.names[name_key(words_of(text))].append((column.name, code))
-            return
-        wholes = [text.strip() for _, text in texts]
-        items = (
-            [item.strip() for text in wholes for item in re.split(LIST_SEPARATORS, text)] if column.has_lists else []
-        )
-        repeated = len(set(items)) <= min(MAX_CATEGORIES, len(items) * 0.7) or column.is_category
-        for value in dict.fromkeys([*wholes, *(items if repeated else ())]):
-            self.values[singulars(name_key(words_of(value)))][column.name].append(value)
-        choices = list(dict.fromkeys(items if items and repeated else wholes if column.is_category else ()))
-        parts: dict[Words, list[str]] = defaultdict(list)
-        for value in choices if len(choices) <= _MOST_PARTIAL_CATEGORIES else ():
-            key = singulars(name_key(words_of(value)))
-            for part in {key[start:stop] for start in range(len(key)) for stop in range(start + 1, len(key) + 1)} - {
-                key
-            }:
-                parts[part].append(value)
-        for part, values in parts.items():
-            if len(values) < len(choices):  # what every value says picks none out
-                self.parts[part][column.name] = values
-
-
-def _holds_other_names(column: Column) -> bool:
-    return "name" in column.name.lower() and not column.is_category and column.distinct > 0.7 * column.present.sum()
 
 
 _indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
@@ -191,18 +122,18 @@ class Vocabulary:
     def as_value(self, words: Words) -> list[Link]:
         found: dict[str, Link] = {}
         for wording, weight in rewordings(words, lexicon().things):
-            key = singulars(name_key(wording))
+            key = value_key(wording)
             for field, values in self.index.values.get(key, {}).items():
                 found.setdefault(field, Link(self.layer, weight, field, tuple(values)))
         for wording, weight in rewordings(words, lexicon().things):
-            key = singulars(name_key(wording))
+            key = value_key(wording)
             for field, values in self.index.parts.get(key, {}).items() if self.own_words.isdisjoint(key) else ():
                 found.setdefault(field, Link(self.layer, PARTIAL * weight, field, tuple(values)))
         return list(found.values())
 
     def as_street(self, words: Words) -> list[Link]:
         """ "Main Street", as the addresses that are on it."""
-        key = singulars(name_key(words))
+        key = value_key(words)
         if len(key) < 2 or not lexicon().has("street_types", key[-1]) or key[0].isdigit():
             return []
         found: dict[str, list[str]] = defaultdict(list)
@@ -253,10 +184,10 @@ class Vocabulary:
         return found
 
     def scan(self, texts: list[str]) -> dict[str, list[tuple[str, Link]]]:
-        """Look for whole values in the fields that are too large to index."""
+        """Look for folded texts as whole values in the fields that are too large to index."""
         found: dict[str, list[tuple[str, Link]]] = defaultdict(list)
         for column in (self.layer.columns[name] for name in self.index.unindexed):
-            wanted = pa.array([text for text in map(fold, texts) if text[:3] in column.beginnings], column.folded.type)
+            wanted = pa.array([text for text in texts if text[:3] in column.beginnings], column.folded.type)
             for code in pc.indices_nonzero(pc.is_in(column.folded, wanted)).to_pylist() if len(wanted) else ():
                 tag = "name" if column is self.layer.data.label_column else "value"
                 found[column.folded[code].as_py()].append((tag, self._named(column, [code], 1)))

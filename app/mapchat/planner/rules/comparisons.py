@@ -1,27 +1,16 @@
-"""The last rules, which build comparisons, orderings and groupings."""
+"""Rules that build comparisons."""
 
 from dataclasses import replace
 
-from mapchat.planner.items import NOUN_TAGS, Comparison, Item, is_year, means_more, merged
+from mapchat.planner.items import NOUN_TAGS, Comparison, Item, is_year, shared_fields
 from mapchat.planner.patterns import Match, Rewritten, Rules
 from mapchat.planner.vocabulary import PARTIAL
+from mapchat.planner.words import words_of
 
 rules = Rules()
 
 
-_TEMPORAL_WORDS = {
-    "after",
-    "before",
-    "since",
-    "prior",
-    "later",
-    "earlier",
-    "newer",
-    "older",
-    "onwards",
-    "onward",
-    "during",
-}
+_TEMPORAL_WORDS = frozenset(words_of("after before since prior later earlier newer older onwards onward during"))
 
 
 @rules.on("number plain_unit")
@@ -48,6 +37,10 @@ def _comparison(op: str, operand: Item, upper: Item | None = None, *, said: Item
     )
 
 
+def _op_of(said: Item) -> str:
+    return str(said.tags.get("cmp") or ("gt" if said["comparative"].more else "lt"))
+
+
 _OPERAND = "number|amount|date"
 
 
@@ -59,7 +52,7 @@ def between(match: Match, _: None) -> Rewritten:
 @rules.on(f"cmp|comparative operand={_OPERAND}")
 def compared(match: Match, _: None) -> Rewritten:
     said = match["cmp"]
-    op = said.tags.get("cmp") or ("gt" if said["comparative"].more else "lt")
+    op = _op_of(said)
     test = _comparison(op, match["operand"], said=said)
     return match.becomes(test=replace(test, about=said) if "comparative" in said else test)
 
@@ -90,11 +83,11 @@ def in_a_decade(match: Match, _: None) -> Rewritten:
 
 @rules.on("cmp|comparative of? other=name|pronoun|selected|stat")
 def compared_with_a_feature(match: Match, _: None) -> Rewritten:
-    """ "larger than Central Park", "above average" """
+    """ "larger than X", "above average" """
     said, other = match["cmp"], match["other"]
     if ("stat" in other and other["stat"] == "sum") or not (said.words[-1] == "than" or "stat" in other):
         return None
-    op = said.tags.get("cmp") or ("gt" if said["comparative"].more else "lt")
+    op = _op_of(said)
     return match.becomes(test=Comparison(op, about=said if "comparative" in said else None, other=other))
 
 
@@ -113,32 +106,26 @@ def _is_figure(item: Item, test: Comparison) -> bool:
 
 @rules.on("about=field|measure of? is|have|of|for? not? test")
 def field_then_test(match: Match, _: None) -> Rewritten:
-    test, about = match["test"]["test"], match["about"]
-    named_after = match.after is not None and "field" in match.after and not match.after.pause and not test.temporal
-    verb = match.get("is")
-    if (
-        match["test"].pause
-        or "text_test" in match["test"]
-        or not _is_figure(about, test)
-        or match.follows("by", "stat", "most", "best")
-    ):
+    test, about, verb = match["test"]["test"], match["about"], match.get("is")
+    if match["test"].pause or "text_test" in match["test"] or _has_its_field(test) or not _is_figure(about, test):
         return None
-    if (
-        ("layer" in about and not match.follows("have"))
-        or (verb and "have" in verb)
-        or (
-            named_after
-            and test.about is None
-            and match.after
-            and "layer" not in match.after
-            and "soft" not in match.after
-            and "soft" in about
-        )
-    ):
+    if match.follows("by", "stat", "most", "best") or (verb and "have" in verb):
         return None
-    if test.about is not None and "comparative" not in test.about and "plain_unit" not in test.about:
+    if ("layer" in about and not match.follows("have")) or ("soft" in about and _field_comes_after(match, test)):
         return None
     return match.becomes(test=replace(test, about=about, negate=bool(match.get("not"))), led=about)
+
+
+def _has_its_field(test: Comparison) -> bool:
+    return test.about is not None and not test.about.any_of("comparative", "plain_unit")
+
+
+def _field_comes_after(match: Match, test: Comparison) -> bool:
+    """In "serving over 500 students" the verb is not what is compared."""
+    after = match.after
+    if after is None or after.pause or test.temporal or test.about is not None:
+        return False
+    return "field" in after and not after.any_of("layer", "soft")
 
 
 @rules.on("test of|in? about=field|measure|measure_verb|adjective")
@@ -148,10 +135,8 @@ def test_then_field(match: Match, _: None) -> Rewritten:
         return None
     if "measure_verb" in about and "field" not in about:
         return [match["test"]]
-    if test.about is not None and "plain_unit" not in test.about and "comparative" not in test.about:
-        shared = {(link.layer, link.field) for link in about.links("field")} & {
-            (link.layer, link.field) for link in test.about.links("field")
-        }
+    if _has_its_field(test):
+        shared = shared_fields(about, test.about)
         return [match["test"]] if shared or (about.any_of("adjective", "measure") and test.unit) else None
     if not _is_figure(about, test) or (match.get("of") and "layer" in about):
         return None
@@ -228,74 +213,3 @@ def blank_field(match: Match, _: None) -> Rewritten:
 @rules.on("unnamed")
 def unnamed(match: Match, _: None) -> Rewritten:
     return match.becomes(test=Comparison("missing"))
-
-
-@rules.on("in|to|for unit")
-def in_kilometres(match: Match, _: None) -> Rewritten:
-    return match.becomes(unit_asked=match["unit"]["unit"], unit_only=True)
-
-
-@rules.on("kind of field")
-def kinds_of_cuisine(match: Match, _: None) -> Rewritten:
-    field = match["field"]
-    if field.any_of("layer", "value") or not any(link.column.is_category for link in field.links("field")):
-        return None
-    return [field] if match.follows("by", "common") else [match["kind"].retagged(distinct=True), field]
-
-
-@rules.on("field extra=kind|field")
-def owner_category(match: Match, _: None) -> Rewritten:
-    """A word such as "category" or "number" after a field adds nothing to it."""
-    field, extra = match["field"], match["extra"]
-    same = {(link.layer, link.field) for link in field.links("field")} & {
-        (link.layer, link.field) for link in extra.links("field")
-    }
-    if (
-        extra.pause
-        or field.any_of("layer", "value", "concept", "soft")
-        or not ("kind" in extra or same)
-        or "concept" in extra
-    ):
-        return None
-    links = [link for link in field.links("field") if not same or (link.layer, link.field) in same]
-    return [merged([field, extra], **field.tags | {"field": links})]
-
-
-@rules.on("by noun=value|name|test")
-def served_by(match: Match, _: None) -> Rewritten:
-    by, noun = match["by"], match["noun"]
-    passive = by.words == ("by",) and (by.after_verb or match.follows("field") or not noun.any_of("field", "layer"))
-    return (
-        [by.retagged(on=True), noun] if passive and not (noun.any_of("field", "layer") and not by.after_verb) else None
-    )
-
-
-@rules.on("rank=nearest|superlative|best|most ones? ordinal")
-def nearest_first(match: Match, _: None) -> Rewritten:
-    rank = match["rank"]
-    if match["ordinal"].words != ("first",) or (match.after and not match.after.pause):
-        return None
-    return match.becomes(
-        direction="near" if rank.tags.get("nearest") == "asc" else "desc" if means_more(rank) else "asc"
-    )
-
-
-@rules.on("by stat key=field|measure|unit")
-def by_total(match: Match, _: None) -> Rewritten:
-    return [match["by"], match["key"], match["stat"].retagged(stat=match["stat"]["stat"])]
-
-
-@rules.on("by owner=layer|value key=field|kind", "by pronoun? key=field|layer|measure|how_far|unit|kind|period|count")
-def grouping(match: Match, _: None) -> Rewritten:
-    """ "by type", "per county", "for each hospital owner" """
-    key, owner = match["key"], match.get("owner")
-    if owner and (
-        key.pause
-        or "soft" in key
-        or not any(
-            key.links("field", link.layer) or "kind" in key for tag in ("layer", "value") for link in owner.links(tag)
-        )
-    ):
-        return None
-    group = merged([match["by"], key], group=key, each=match["by"].words[-1] in ("each", "every"))
-    return [*filter(None, [owner]), group]
