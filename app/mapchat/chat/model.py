@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from mapchat.chat.checking import Evidence, check
+from mapchat.chat.checking import check
+from mapchat.chat.evidence import Evidence
 from mapchat.chat.prompt import Fitted, as_json, fit, prompt_tokens
 from mapchat.chat.query_tool import LISTED, Computed, run_call
 from mapchat.chat.question import Question
@@ -72,13 +73,8 @@ class _ModelTurn:
         provider: Provider,
         on_text: Callable[[str], None],
     ) -> None:
-        self._question, self._exact, self._endpoint, self._provider, self._on_text = (
-            question,
-            exact,
-            endpoint,
-            provider,
-            on_text,
-        )
+        self._question, self._exact = question, exact
+        self._endpoint, self._provider, self._on_text = endpoint, provider, on_text
         self._public = question.privacy.public(question.snapshot)
         self._stream = True
         self._sent: list[Json] = []
@@ -131,10 +127,10 @@ class _ModelTurn:
         if position >= _MAX_CALLS_A_ROUND:
             raise QueryError(f"At most {_MAX_CALLS_A_ROUND} calls are run at a time.")
         computed = run_call(call, self._question, self._public)
-        sizes = (computed.for_model(self._public, listed) for listed in (LISTED, LISTED // 4))
-        told = next((told for told in sizes if estimate_tokens(as_json(told)) <= room), None) or computed.for_model(
-            self._public, 0
-        )
+        for listed in (LISTED, LISTED // 4, 0):
+            told = computed.for_model(self._public, listed)
+            if estimate_tokens(as_json(told)) <= room:
+                break
         self._computed.append(computed)
         self._told.append(told)
         return as_json(told)

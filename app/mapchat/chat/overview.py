@@ -14,8 +14,8 @@ from mapchat.planner.plan import plan_question
 from mapchat.planner.plans import Decline
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.describe import plural_noun, singular_noun
 from mapchat.query.fields import field_list
+from mapchat.query.nouns import plural_noun, singular_noun
 from mapchat.query.units import number_text
 
 _NAMES_SHOWN = 4

@@ -5,6 +5,7 @@ import numpy as np
 from mapchat.conversation.turn import Link
 from mapchat.geo.column import Cell
 from mapchat.geo.shapes import Kind
+from mapchat.geo.text import counted
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -144,13 +145,9 @@ class Phraser:
             number = float(numbers_of(layer, field, rows)[0])
             if field in (LATITUDE, LONGITUDE):
                 return f"{number:.6f}"
-            return (
-                "no value"
-                if np.isnan(number)
-                else date_text(number)
-                if column
-                else self._figure(number, base_unit(field))
-            )
+            if np.isnan(number):
+                return "no value"
+            return date_text(number) if column else self._figure(number, base_unit(field))
         if column is None or not column.present[row]:
             return "no value"
         cell = column.number_cells(rows)[0]
@@ -184,10 +181,8 @@ class Phraser:
     def _groups(self) -> None:
         query, result = self._query, self._result
         if query.report == "distinct":
-            lead = (
-                f"{len(result.groups):,} distinct value{'s' * (len(result.groups) != 1)} of "
-                f"{self._describer.title(query.field)} among {self._subject()}"
-            )
+            values = counted(len(result.groups), "distinct value")
+            lead = f"{values} of {self._describer.title(query.field)} among {self._subject()}"
         else:
             figure = (
                 ""

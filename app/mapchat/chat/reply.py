@@ -49,22 +49,20 @@ class Reply:
         return cls(Answer(**{"status": "answered", "text": text} | answer), uses=uses)
 
     def as_turn(self, question: str, snapshot: Snapshot) -> Turn:
-        changes = {
+        changes: dict[str, object] = {
             name: _listed(features.sliced(0, _CHANGES_STORED), snapshot, properties=False)
             for name, features in (("entered", self.entered), ("left", self.left))
             if features is not None
         }
-        changes |= {"groups": self.answer.groups[:MAX_LISTED], "empty_groups": self.answer.empty_groups[:MAX_LISTED]}  # type: ignore[dict-item]
-        figures = self.result and self.result.figures
+        changes |= {"groups": self.answer.groups[:MAX_LISTED], "empty_groups": self.answer.empty_groups[:MAX_LISTED]}
+        figures = (self.result and self.result.figures) or ()
         return Turn(
             asked_at=utc_now(),
             question=question,
             view=snapshot.view,
             answer=self.answer.model_copy(update=changes),
             result=store_features(self.result.features, snapshot) if self.result else None,
-            figures=[float(f"{figure:.10g}") if np.isfinite(figure) else None for figure in figures]
-            if figures
-            else None,
+            figures=[float(f"{figure:.10g}") if np.isfinite(figure) else None for figure in figures] or None,
             figure_field=self.result.figure_field if self.result else None,
             links=self.links,
             listing=self.listing,
@@ -82,10 +80,8 @@ class Reply:
         context = self.request.map_context
         lines = [f"Bounds: {','.join(f'{edge:.5f}' for edge in context.bounds)}"]
         for layer in context.layers:
-            lines.append(
-                f"{layer.name}: {layer.in_extent_count:,} of {layer.total_count:,} in "
-                f"view{' (hidden)' * (not layer.visible)}"
-            )
+            hidden = "" if layer.visible else " (hidden)"
+            lines.append(f"{layer.name}: {layer.in_extent_count:,} of {layer.total_count:,} in view{hidden}")
         titled = [(f"Sent to {self.provider}, request {number}:", body) for number, body in enumerate(self.sent, 1)]
         for title, body in titled or [("Nothing was sent. The Request:", self.request.model_dump(mode="json"))]:
             lines += ["", title, json.dumps(body, ensure_ascii=False, indent=1)]

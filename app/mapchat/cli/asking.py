@@ -117,15 +117,9 @@ def ask(
     if answer.status == "error":
         raise MapChatError(answer.text)
     if not as_json:
-        print_text(
-            "\n".join(
-                [
-                    answer.text,
-                    *(f"  Unverified: {doubt}" for doubt in answer.unverified),
-                    *(f"  Try: {choice.question}" for choice in answer.choices),
-                ]
-            )
-        )
+        doubts = [f"  Unverified: {doubt}" for doubt in answer.unverified]
+        offers = [f"  Try: {choice.question}" for choice in answer.choices]
+        print_text("\n".join([answer.text, *doubts, *offers]))
 
 
 @click.command()

@@ -45,7 +45,7 @@ def _description(layer: MapLayer) -> dict[str, Any]:
         "crs": layer.data.crs,
         "bounds": layer.shapes.extent,
         "fields": [{"name": column.name, "type": column.type} for column in layer.columns.values()],
-        "warnings": [*layer.data.warnings, *filter(None, [layer.problem])],
+        "warnings": layer.remarks,
     }
 
 

@@ -10,6 +10,8 @@ import click
 from mapchat.geo.view import View
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+# Some readers of lines also split at these.
+_OTHER_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def _view(_context: click.Context, _option: click.Parameter, text: str | None) -> View | None:
@@ -68,13 +70,7 @@ def map_options(command: Command) -> Command:
 
 
 def print_json(value: object, *, indent: int | None = 2) -> None:
-    # Some readers of lines also split at these two.
-    click.echo(
-        json.dumps(value, ensure_ascii=False, indent=indent)
-        .replace("\u2028", "\\u2028")
-        .replace("\u2029", "\\u2029")
-        .replace("\x85", "\\u0085")
-    )
+    click.echo(json.dumps(value, ensure_ascii=False, indent=indent).translate(_OTHER_LINE_BREAKS))
 
 
 def print_text(text: str, *, err: bool = False) -> None:

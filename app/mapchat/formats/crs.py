@@ -33,37 +33,29 @@ def parse_crs(code: str) -> pyproj.CRS:
 def choose_placement(name: str, xy: Floats, declared: str | None, fallback: str | None) -> Placement:
     """Judge by a sample of the coordinates, since a declaration can be missing or wrong."""
     xy = xy[np.isfinite(xy).all(axis=1)]
-    crs = _usable(declared)
-    degrees, swapped = _are_degrees(xy), _are_degrees(xy[:, ::-1])
-    if crs and crs.is_geographic and not (degrees or swapped):
-        crs = None
-    if (
-        crs
-        and crs.is_projected
-        and degrees
-        and len(xy)
-        and _in_area(crs, xy)
-        and not _in_area(crs, _converter(crs)(xy))
-    ):
+    crs, degrees, swapped = _usable(declared), _are_degrees(xy), _are_degrees(xy[:, ::-1])
+    if crs and crs.is_projected and degrees and _was_never_projected(crs, xy):
         return Placement(WGS84, None, f"The file declares {crs.name}, but its numbers are degrees; read as WGS 84.")
     warning = None
-    if crs is None and fallback:
-        crs = parse_crs(fallback)
-    if crs is None:
-        crs, warning = (
-            parse_crs(WGS84),
-            "The file declares no coordinate system. Its numbers fit degrees, so WGS 84 is assumed.",
+    if crs is None or (crs.is_geographic and not (degrees or swapped)):
+        crs = parse_crs(fallback or WGS84)
+        if not fallback:
+            warning = "The file declares no coordinate system. Its numbers fit degrees, so WGS 84 is assumed."
+    if degrees or not crs.is_geographic:
+        return Placement(_label(crs), None if crs.equals(WGS84, ignore_axis_order=True) else _converter(crs), warning)
+    if not swapped:
+        raise MissingCrsError(
+            f"{name} declares no coordinate system that fits it, and its coordinates (such as {xy[0, 0]:.10g}, "
+            f"{xy[0, 1]:.10g}) are not degrees. Name the system with --crs, for example --crs EPSG:2276."
         )
-    if crs.is_geographic and not degrees:
-        if not swapped:
-            raise MissingCrsError(
-                f"{name} declares no coordinate system that fits it, and its coordinates (such as {xy[0, 0]:.10g}, "
-                f"{xy[0, 1]:.10g}) are not degrees. Name the system with --crs, for example --crs EPSG:2276."
-            )
-        convert = _converter(crs)
-        warning = "Latitudes were beyond 90°, so latitude and longitude were swapped back."
-        return Placement(_label(crs), lambda points: convert(points[:, ::-1]), warning)
-    return Placement(_label(crs), None if crs.equals(WGS84, ignore_axis_order=True) else _converter(crs), warning)
+    convert = _converter(crs)
+    warning = "Latitudes were beyond 90°, so latitude and longitude were swapped back."
+    return Placement(_label(crs), lambda points: convert(points[:, ::-1]), warning)
+
+
+def _was_never_projected(crs: pyproj.CRS, xy: Floats) -> bool:
+    """As degrees the numbers lie in the system's own area, and as its own units they do not."""
+    return len(xy) > 0 and _in_area(crs, xy) and not _in_area(crs, _converter(crs)(xy))
 
 
 def _usable(declared: str | None) -> pyproj.CRS | None:

@@ -29,7 +29,15 @@ def detect_encoding(content: bytes, declared: str | None = None) -> tuple[str, b
     return _guess(b" ".join(_NON_ASCII_WORD.findall(content)[:3000])), True
 
 
-def wide_encoding(head: bytes) -> str | None:
+def encoding_of_text_file(head: bytes) -> tuple[str, list[str]]:
+    """For a file that names none: the encoding, and a warning if that is a guess."""
+    if wide := _wide_encoding(head[:200]):
+        return wide, []
+    encoding, guessed = detect_encoding(head)
+    return encoding, [f"The text is not UTF-8; read as {encoding}."] if guessed else []
+
+
+def _wide_encoding(head: bytes) -> str | None:
     """UTF-16 with no byte order mark shows itself by a zero in every other byte."""
     for zeros, encoding in ((head[1::2], "utf-16-le"), (head[::2], "utf-16-be")):
         if len(zeros) > 3 and zeros.count(0) > 0.7 * len(zeros) and head.count(0) < 0.6 * len(head):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapchat.errors import SourceError
-from mapchat.formats.encodings import detect_encoding, wide_encoding
+from mapchat.formats.encodings import encoding_of_text_file
 from mapchat.progress import checkpoint
 
 # "crs", in any case and however its letters are escaped
@@ -19,6 +19,7 @@ _CRS_MEMBER = re.compile(
 )
 _GEOMETRY_MEMBER = re.compile(rb'"geometry"\s*:\s*(?:\{|null)')
 _QUOTED_COORDINATES = re.compile(rb'("coordinates"\s*:\s*)(\[[\s\[]*"[-+\d][-+\d.eE"\s,\[\]]*\])')
+_WAS_CUT_OFF = re.compile(rb'"exceededTransferLimit"\s*:\s*true')
 _EPSG_LINK = re.compile(r"epsg\D{1,4}(\d{4,6})", re.IGNORECASE)
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.?[^"\\]*+)*+"?', re.DOTALL)
 _SAMPLE_BYTES = 8 * 1024**2
@@ -32,40 +33,49 @@ class PreparedJson(NamedTuple):
     geometries: int  # about how many features the text has, since GDAL skips a malformed one without a word
 
 
-def prepare_json(path: Path, scratch: Path) -> PreparedJson:
-    original, warnings = path, []
-    with path.open("rb") as file:
-        head = file.read(_SAMPLE_BYTES)
-    wide = wide_encoding(head[:200])
-    encoding, guessed = (wide, False) if wide else detect_encoding(head)
+def prepare_json(original: Path, scratch: Path) -> PreparedJson:
+    """What has to be mended is mended in a copy."""
+    path, head = original, _head(original)
+    encoding, warnings = encoding_of_text_file(head)
     if not encoding.startswith("utf-8"):
-        head = path.read_bytes().decode(encoding, "replace").encode()
-        path = _copy(scratch, head)
-        warnings += [f"The text is not UTF-8; read as {encoding}."] * guessed
+        path = _copy(scratch, path.read_bytes().decode(encoding, "replace").encode())
+        head = _head(path)
+    # Brackets within strings rarely matter, and taking the strings out is slow.
     if _depth(head) > _MAX_NESTING and _depth(_STRING.sub(b"", head)) > _MAX_NESTING:
         raise SourceError(f"{original.name} is nested more than {_MAX_NESTING:,} levels deep. Export it again.")
     if _QUOTED_COORDINATES.search(head):
-        path = _copy(
-            scratch, _QUOTED_COORDINATES.sub(lambda match: match[1] + match[2].replace(b'"', b""), path.read_bytes())
-        )
+        path = _copy(scratch, _QUOTED_COORDINATES.sub(_unquoted, path.read_bytes()))
         warnings.append("Coordinates were written as text, and read as numbers.")
+    linked_crs = None
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        links = [
-            match for match in _matches(_CRS_MEMBER, content) if _is_link(content[match.end() : match.end() + 4096])
-        ]
         geometries = sum(1 for _ in _matches(_GEOMETRY_MEMBER, content))
-        if re.search(rb'"exceededTransferLimit"\s*:\s*true', content[:4096] + content[-4096:]):
+        if _WAS_CUT_OFF.search(content[:4096] + content[-4096:]):
             warnings.append("The server that made this file had more features than it sent.")
-        linked_crs = None
-        if links:  # GDAL would fetch the address, so the member gets a name that it does not know
-            code = _EPSG_LINK.search(content[links[0].end() : links[0].end() + 400].decode(errors="replace"))
-            linked_crs = f"EPSG:{code[1]}" if code else ""
-            cleaned = bytearray(content)
-            for match in links:
-                cleaned[match.start() : match.end()] = b'"_":'.ljust(match.end() - match.start())
-            path = _copy(scratch, cleaned)
+        if unlinked := _without_crs_links(content):
+            path, linked_crs = _copy(scratch, unlinked[0]), unlinked[1]
             warnings.append("The file gives its coordinate system as a link, which was not followed.")
     return PreparedJson(f"{_driver(original, head)}:{path}", warnings, linked_crs, geometries)
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_SAMPLE_BYTES)
+
+
+def _unquoted(coordinates: re.Match[bytes]) -> bytes:
+    return coordinates[1] + coordinates[2].replace(b'"', b"")
+
+
+def _without_crs_links(content: mmap.mmap) -> tuple[bytearray, str] | None:
+    """GDAL would fetch a link, so its member gets a name that GDAL does not know. With the code that it gave."""
+    links = [match for match in _matches(_CRS_MEMBER, content) if _is_link(content[match.end() : match.end() + 4096])]
+    if not links:
+        return None
+    code = _EPSG_LINK.search(content[links[0].end() : links[0].end() + 400].decode(errors="replace"))
+    cleaned = bytearray(content)
+    for match in links:
+        cleaned[match.start() : match.end()] = b'"_":'.ljust(match.end() - match.start())
+    return cleaned, f"EPSG:{code[1]}" if code else ""
 
 
 def _matches(pattern: re.Pattern[bytes], content: mmap.mmap) -> Iterator[re.Match[bytes]]:
@@ -79,7 +89,7 @@ def _matches(pattern: re.Pattern[bytes], content: mmap.mmap) -> Iterator[re.Matc
 
 
 def _depth(text: bytes) -> int:
-    characters = np.frombuffer(text[:_SAMPLE_BYTES], np.uint8)
+    characters = np.frombuffer(text, np.uint8)
     opens, closes = (np.isin(characters, list(brackets)) for brackets in (b"[{", b"]}"))
     return int(np.where(opens[opens | closes], 1, -1).cumsum().max(initial=0))
 

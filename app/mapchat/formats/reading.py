@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from mapchat.errors import SourceError
 from mapchat.formats.archives import unpack
 from mapchat.formats.source import MAX_FILE_BYTES, Source, check_limit, has_suffix, sidecar
+from mapchat.formats.table_rows import TABLE_SUFFIXES
 from mapchat.geo.layer import Layer
 
 _MEMBER_MARK = "::"  # in a zip file, a layer is named "path/in/archive::layer"
@@ -31,7 +32,7 @@ def formats() -> tuple[Format, ...]:
 
     return (
         Format(gdal.SUFFIXES, gdal.layer_names, gdal.read),
-        Format(tables.SUFFIXES, tables.layer_names, tables.read),
+        Format(TABLE_SUFFIXES, tables.layer_names, tables.read),
         Format(geoparquet.SUFFIXES, lambda _: [None], geoparquet.read),
         Format((".zip",), _archive_layer_names, _read_archive),
     )
@@ -46,7 +47,7 @@ def main_file(path: Path) -> Path:
 
 
 def is_table(source: Source) -> bool:
-    return has_suffix(source.path, *formats()[1].suffixes)
+    return has_suffix(source.path, *TABLE_SUFFIXES)
 
 
 def list_layers(path: Path, crs: str | None = None) -> dict[str, Source]:
@@ -105,11 +106,10 @@ def _unpacked(path: Path) -> Iterator[Path]:
 
 def _archive_layer_names(path: Path) -> list[str | None]:
     readable = [suffix for option in formats() for suffix in option.suffixes if suffix not in (".zip", ".txt")]
-    tabular = formats()[1].suffixes
     with _unpacked(path) as folder:
         members = sorted(file for file in folder.rglob("*") if has_suffix(file, *readable))
         # Beside real layers, a table is usually their data dictionary.
-        members = [file for file in members if not has_suffix(file, *tabular)] or members
+        members = [file for file in members if not has_suffix(file, *TABLE_SUFFIXES)] or members
         return [
             f"{member.relative_to(folder).as_posix()}{_MEMBER_MARK}{layer or ''}"
             for member in members

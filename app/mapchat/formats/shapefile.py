@@ -11,6 +11,7 @@ from mapchat.formats.encodings import detect_encoding
 from mapchat.formats.source import sidecar
 
 _HEADER_BYTES = 100
+_TABLE_HEADER_BYTES = 32
 _SAMPLE_BYTES = 32 * 1024**2
 # dBASE language driver ids. 0x57, "ANSI", is what most writers put whatever the text is.
 _LANGUAGES = {
@@ -35,8 +36,7 @@ def prepare_shapefile(path: Path, scratch: Path) -> tuple[Path, list[str], str |
     warnings: list[str] = []
     with path.open("rb") as file:
         declared_bytes = 2 * int.from_bytes(file.read(28)[24:], "big")
-    if path.stat().st_size < max(declared_bytes, _HEADER_BYTES):
-        raise SourceError(f"{path.name} is cut short: it is smaller than its header says. Get a new copy.")
+    _check_size(path, max(declared_bytes, _HEADER_BYTES))
     encoding = None
     if table := sidecar(path, ".dbf"):
         encoding, warning = _encoding(table)
@@ -49,14 +49,17 @@ def prepare_shapefile(path: Path, scratch: Path) -> tuple[Path, list[str], str |
     return path, warnings, encoding
 
 
+def _check_size(path: Path, declared_bytes: int) -> None:
+    if path.stat().st_size < declared_bytes:
+        raise SourceError(f"{path.name} is cut short: it is smaller than its header says. Get a new copy.")
+
+
 def _encoding(table: Path) -> tuple[str, str | None]:
     with table.open("rb") as file:
         content = file.read(_SAMPLE_BYTES)
-    header_end = int.from_bytes(content[8:10], "little")
-    if len(content) < 32 or table.stat().st_size < header_end + int.from_bytes(content[4:8], "little") * int.from_bytes(
-        content[10:12], "little"
-    ):
-        raise SourceError(f"{table.name} is cut short: it is smaller than its header says. Get a new copy.")
+    _check_size(table, _TABLE_HEADER_BYTES)
+    records, header_end, record_bytes = struct.unpack_from("<IHH", content, 4)
+    _check_size(table, header_end + records * record_bytes)
     names = b" ".join(content[at : at + 11].partition(b"\0")[0] for at in range(32, header_end - 1, 32))
     declared = _declared_encoding(table) or _LANGUAGES.get(content[29])
     encoding, guessed = detect_encoding(names + b" " + content[header_end:], declared)
@@ -68,10 +71,9 @@ def _encoding(table: Path) -> tuple[str, str | None]:
 def _declared_encoding(table: Path) -> str | None:
     page = sidecar(table, ".cpg")
     name = re.sub(r"^(ansi|oem)\s*", "", page.read_text("ascii", "ignore").strip().lower()) if page else ""
+    name = re.sub(r"^8859-?", "iso8859-", name)
     try:
-        return codecs.lookup(
-            re.sub(r"^8859-?", "iso8859-", name) if not name.isdigit() or name.startswith("8859") else f"cp{name}"
-        ).name
+        return codecs.lookup(f"cp{name}" if name.isdigit() else name).name
     except (LookupError, ValueError):
         return None
 

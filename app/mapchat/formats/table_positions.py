@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
+from mapchat.formats.angles import read_angle, read_pair
 from mapchat.formats.table_cells import decimal_comma_evidence, with_decimal_points
 from mapchat.geo.arrays import Floats, Geometries
 from mapchat.geo.text import name_words
@@ -25,14 +25,6 @@ _NORTHING = re.compile(r"y|y_?coord\w*|coord\w*y|northings?|hochwert|nordwert")
 _EASTING = re.compile(r"x|x_?coord\w*|coord\w*x|eastings?|rechtswert|ostwert")
 _WKT = r"(?i)^(srid=\d+;)?\s*(multi)?(point|linestring|polygon|geometrycollection)\s*[zm]*\s*(\(|empty)"
 _HEX_WKB = r"(?i)^0[01][0-9a-f]{40,}$"
-_PAIR = re.compile(r"(?:^|[(\[])\s*([+-]?\d{1,3}\.\d+)°?\s*[,; ]\s*([+-]?\d{1,3}\.\d+)°?\s*[)\]]?$")
-_ANGLE_PAIR = re.compile(r"([^NS]+[NS])[,;\s]+([^EW]+[EW])")
-_ANGLE = re.compile(
-    r"""([NSEWO])?\s*([+-])?(\d+(?:\.\d+)?)\s*[°ºD:]?\s*(?:(\d+(?:\.\d+)?)\s*['′’M:]?\s*
-    (?:(\d+(?:\.\d+)?)\s*(?:["″”]|''|′′)?)?)?\s*([NSEWO])?""",
-    re.VERBOSE,
-)
-_ANGLE_MARKS = str.maketrans(",\uff0e−\uff0d", "..--")
 _SAMPLE_ROWS = 500
 
 
@@ -101,7 +93,7 @@ def read_axis(texts: pa.Array) -> Floats:
     comma = evidence > 0 or (evidence == 0 and not pc.any(pc.match_substring(texts, ".")).as_py())
     numbers = parse_numbers(with_decimal_points(texts, comma))
     unread = np.flatnonzero(np.isnan(numbers))
-    numbers[unread] = [_angle(text) for text in texts.take(unread).to_pylist()]
+    numbers[unread] = [read_angle(text) for text in texts.take(unread).to_pylist()]
     return numbers
 
 
@@ -115,24 +107,3 @@ def read_pairs(texts: pa.Array) -> tuple[Floats, Floats]:
     """x and y, from cells that end in a latitude and then a longitude."""
     pairs = np.array([read_pair(text) for text in texts.to_pylist()]).reshape(-1, 2)
     return pairs[:, 1], pairs[:, 0]
-
-
-def read_pair(text: str) -> tuple[float, float]:
-    """The two angles that the text ends in, or NaNs."""
-    if match := _PAIR.search(text[-100:]):
-        return float(match[1]), float(match[2])
-    if len(text) < 100 and (match := _ANGLE_PAIR.fullmatch(text)):
-        return _angle(match[1]), _angle(match[2])
-    return math.nan, math.nan
-
-
-def _angle(text: str) -> float:
-    plain = "".join(str(unicodedata.decimal(letter, letter)) for letter in text[:50]).translate(_ANGLE_MARKS).upper()
-    match = _ANGLE.fullmatch(re.sub(r"^\(([\d.]+)\)$|^([\d.]+)-$", r"-\1\2", plain)) if len(text) < 50 else None
-    if not match:
-        return math.nan
-    degrees, minutes, seconds = (float(part or 0) for part in match.group(3, 4, 5))
-    if minutes >= 60 or seconds > 60:
-        return math.nan
-    negative = match[2] == "-" or (match[1] or match[6]) in ("S", "W")
-    return (degrees + minutes / 60 + seconds / 3600) * (-1 if negative else 1)

@@ -13,11 +13,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from mapchat.errors import SourceError
 from mapchat.formats.archives import check_archive
-from mapchat.formats.encodings import detect_encoding, wide_encoding
+from mapchat.formats.encodings import encoding_of_text_file
 from mapchat.formats.source import TableLayout, has_suffix
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".psv")
-SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = (",", ";", "\t", "|")
 _SAMPLE_BYTES = 64 * 1024**2
 _SAMPLE_ROWS = 100
@@ -59,14 +59,10 @@ def _cell_text(cell: object) -> str:
 
 def guess_text_layout(path: Path, layout: TableLayout) -> tuple[TableLayout, list[str]]:
     """Fill in the encoding and the separator."""
-    warnings = []
-    encoding = layout.encoding
+    encoding, warnings = layout.encoding, list[str]()
     if encoding is None:
         with path.open("rb") as file:
-            head = file.read(_SAMPLE_BYTES)
-        wide = wide_encoding(head[:200])
-        encoding, guessed = (wide, False) if wide else detect_encoding(head)
-        warnings += [f"The text is not UTF-8; read as {encoding}."] * guessed
+            encoding, warnings = encoding_of_text_file(file.read(_SAMPLE_BYTES))
     layout = layout.model_copy(update={"encoding": encoding})
     separator = layout.separator or max(SEPARATORS, key=lambda option: _regularity(path, layout, option))
     return layout.model_copy(update={"separator": separator}), warnings

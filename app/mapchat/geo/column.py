@@ -78,9 +78,12 @@ class Column:
             return [_json_number(number) for number in cells.to_pylist()]
         return list(cells.to_pylist())
 
+    def trimmed_cells(self, rows: Ints) -> list[Cell]:
+        return [cell.strip() if isinstance(cell, str) else cell for cell in self.cells(rows)]
+
     def number_cells(self, rows: Ints) -> list[Cell]:
-        """Like `cells`, but trimmed, and with numbers stored as text as numbers. Codes such as 01067 stay text."""
-        cells = [cell.strip() if isinstance(cell, str) else cell for cell in self.cells(rows)]
+        """Trimmed, and with numbers stored as text as numbers. Codes such as 01067 stay text."""
+        cells = self.trimmed_cells(rows)
         if self.type != "text" or self.numbers is None:
             return cells
         return [

@@ -1,6 +1,7 @@
 """A layer's data: attributes and shapes, never changed once read."""
 
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,22 @@ from mapchat.geo.shapes import Kind, Shapes
 from mapchat.geo.text import name_words
 
 _NAME_WORDS = ("name", "title", "label", "nom", "nombre", "naam", "nome", "nimi", "namn", "navn", "nazwa")
+_REGIONS = ("city", "county", "state", "boro")
+_NUMBERED = ("zip", "post", "district", "ward", "zone", "tract", "precinct", "code")
+_SAMPLE = 5000
+
+
+class _Naming(IntEnum):
+    """From the worst way to name a feature to the best."""
+
+    NOT = 0
+    KEY = 1
+    NUMBER = 2
+    ADDRESS = 3
+    VARIED_TEXT = 4
+    NAME_OF_SOMETHING = 5
+    CALLED_TITLE = 6
+    CALLED_NAME = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,29 +67,32 @@ class Layer:
         return replace(self, shapes=self.shapes.take(rows), columns=columns, warnings=())
 
 
-def _label_rank(column: Column) -> tuple[int, float]:
-    """A tier, 0 for unusable, and the share of rows that the field tells apart."""
+def _label_rank(column: Column) -> tuple[_Naming, float]:
+    """How the field names features, and the share of rows that it tells apart."""
     if column.type not in ("text", "integer") or column.empty:
-        return 0, 0
+        return _Naming.NOT, 0
     words = name_words(column.name)
     if len(words) == 1 and words[0] in _NAME_WORDS:
-        return (7 if words == ["name"] else 6), 0
+        return (_Naming.CALLED_NAME if words == ["name"] else _Naming.CALLED_TITLE), 0
+    variety = _variety(column)
+    if column.type == "text" and not column.holds_figures and not column.is_identifier:
+        if any("name" in word or word in (*_NAME_WORDS, "nm") for word in words):
+            of_a_region = variety < 0.05 or (variety < 0.5 and words[0].startswith(_REGIONS))
+            return (_Naming.NOT if of_a_region else _Naming.NAME_OF_SOMETHING), round(variety, 1)
+        if variety >= 0.8:
+            is_address = any(word.startswith("addr") for word in words)
+            return (_Naming.ADDRESS if is_address else _Naming.VARIED_TEXT), round(variety, 1)
+    return (_numbering(column, words) if variety >= 0.99 and column.dates is None else _Naming.NOT), 0
+
+
+def _variety(column: Column) -> float:
     if column.type == "text":
-        variety = column.distinct / len(column)
-    else:
-        sample = np.asarray(column.array[:5000].drop_null())
-        variety = len(np.unique(sample)) / min(len(column), 5000)
-    worded = column.type == "text" and not column.holds_figures and not column.is_identifier
-    if worded and any("name" in word or word in (*_NAME_WORDS, "nm") for word in words):
-        of_a_region = variety < 0.05 or (variety < 0.5 and words[0].startswith(("city", "county", "state", "boro")))
-        return (0 if of_a_region else 5), round(variety, 1)
-    if worded and variety >= 0.8:
-        return (3 if any(word.startswith("addr") for word in words) else 4), round(variety, 1)
-    if variety < 0.99 or column.dates is not None:
-        return 0, 0
-    numbering = column.is_identifier or any(
-        word.startswith(("zip", "post", "district", "ward", "zone", "tract", "precinct", "code"))
-        or word in ("no", "nr", "num", "number", "ref")
-        for word in words
-    )
-    return (0 if not numbering else 1 if column.is_identifier else 2), 0
+        return column.distinct / len(column)
+    return len(np.unique(np.asarray(column.array[:_SAMPLE].drop_null()))) / min(len(column), _SAMPLE)
+
+
+def _numbering(column: Column, words: list[str]) -> _Naming:
+    if column.is_identifier:
+        return _Naming.KEY
+    numbers = any(word.startswith(_NUMBERED) or word in ("no", "nr", "num", "number", "ref") for word in words)
+    return _Naming.NUMBER if numbers else _Naming.NOT

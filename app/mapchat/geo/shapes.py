@@ -181,18 +181,18 @@ class Shapes:
                 x[position] = extent.center[0]
         return x, y
 
-    def bounds_touch(self, box: Box) -> Mask:
-        mask = self.east >= box[0]
-        mask &= self.west <= box[2]
-        mask &= self.north >= box[1]
-        mask &= self.south <= box[3]
+    def bounds_touch(self, box: Box, rows: Ints | slice = slice(None)) -> Mask:
+        mask = self.east[rows] >= box[0]
+        mask &= self.west[rows] <= box[2]
+        mask &= self.north[rows] >= box[1]
+        mask &= self.south[rows] <= box[3]
         return mask
 
-    def bounds_inside(self, box: Box, rows: Ints | slice = slice(None)) -> Mask:
-        mask = self.west[rows] >= box[0]
-        mask &= self.east[rows] <= box[2]
-        mask &= self.south[rows] >= box[1]
-        mask &= self.north[rows] <= box[3]
+    def bounds_inside(self, box: Box) -> Mask:
+        mask = self.west >= box[0]
+        mask &= self.east <= box[2]
+        mask &= self.south >= box[1]
+        mask &= self.north <= box[3]
         return mask
 
     def intersecting(self, view: View) -> Ints:

@@ -43,5 +43,14 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
     return next(option for n in range(1, len(used) + 2) if (option := name if n == 1 else f"{name} {n}") not in used)
 
 
+def one_line(text: object, most: int | None = None) -> str:
+    """With each run of white space as one space, and cut after `most` characters."""
+    return " ".join(str(text)[:most].split())
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -39,15 +39,14 @@ def build_context(snapshot: Snapshot, question: str, *, max_features: int, max_t
     listed = Counter(feature["layer"] for feature in features)
     in_view_count = sum(entry.in_extent_count for entry in context.layers if entry.visible)
     fields_left = sum(len(layer.columns) - len(fields[layer.id]) for layer in snapshot.layers)
+    rows_left, selected_left = in_view_count - len(features), len(snapshot.selection) - len(selected_features)
     losses = {
-        f"{in_view_count - len(features)} features in view are not listed": in_view_count > len(features),
-        f"{len(snapshot.selection) - len(selected_features)} selected features are not listed": len(snapshot.selection)
-        > len(selected_features),
-        f"{fields_left} fields are not described": fields_left > 0,
+        f"{rows_left} features in view are not listed": rows_left,
+        f"{selected_left} selected features are not listed": selected_left,
+        f"{fields_left} fields are not described": fields_left,
         f"rows show at most {MAX_ATTRIBUTES} fields, and no blanks": cells.dropped_fields,
         f"values ending in … were shortened to {MAX_VALUE_CHARACTERS} characters": cells.shortened,
     }
-    omitted = [loss for loss, happened in losses.items() if happened]
     return context.model_copy(
         update={
             "layers": [
@@ -56,8 +55,8 @@ def build_context(snapshot: Snapshot, question: str, *, max_features: int, max_t
             ],
             "features_in_extent": [ContextFeature.model_construct(**feature) for feature in features],
             "selected_features": [ContextFeature.model_construct(**feature) for feature in selected_features],
-            "truncated": any(list(losses.values())[:2]),
-            "omitted": omitted,
+            "truncated": bool(rows_left or selected_left),
+            "omitted": [loss for loss, happened in losses.items() if happened],
         }
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Cell, Column
-from mapchat.geo.text import name_words
+from mapchat.geo.text import name_words, shortened
 from mapchat.project.map_layer import MapLayer
 from mapchat.query.fields import date_text
 from mapchat.query.statistics import plain_number
@@ -45,9 +45,7 @@ def compact(cell: Cell) -> Cell:
     """Shortened before it is serialised, so the JSON itself is never cut."""
     if isinstance(cell, float):
         return float(f"{cell:.10g}")
-    if isinstance(cell, str) and len(cell := cell.strip()) > MAX_VALUE_CHARACTERS:
-        return cell[: MAX_VALUE_CHARACTERS - 1] + "…"
-    return cell
+    return shortened(cell.strip(), MAX_VALUE_CHARACTERS) if isinstance(cell, str) else cell
 
 
 def field_summary(layer: MapLayer, column: Column, rows: Ints) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from pydantic import AwareDatetime, Field
 
 from mapchat.conversation.turn import Turn
-from mapchat.geo.text import counted
+from mapchat.geo.text import counted, one_line
 from mapchat.project.privacy import Privacy
 from mapchat.storage import Document, Value
 
@@ -97,7 +97,7 @@ def note_on(turns: Sequence[Turn], ended_at: datetime, note_id: str, privacy: Pr
 
 
 def _remark(text: str, turn: Turn, most: int) -> Remark:
-    text = without_contacts(" ".join(text.split()))
+    text = without_contacts(one_line(text))
     return Remark(text=text if len(text) <= most else text[: most - 1].rsplit(" ", 1)[0] + "…", uses=turn.uses)
 
 

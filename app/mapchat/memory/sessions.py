@@ -62,17 +62,14 @@ class SessionStore:
 
     def path(self, session_id: str) -> Path:
         """A name is never used as a path: it gives a readable stub and a digest."""
+        stub = re.sub(r"[^a-z0-9]+", "-", session_id.lower())[:24].strip("-") or "session"
         digest = hashlib.sha256(session_id.encode(errors="backslashreplace")).hexdigest()[:20]
-        return (
-            self.folder / f"{re.sub(r'[^a-z0-9]+', '-', session_id.lower())[:24].strip('-') or 'session'}-{digest}.json"
-        )
+        return self.folder / f"{stub}-{digest}.json"
 
     @property
     def expiry_notice(self) -> str:
-        return (
-            f"The earlier conversation was idle for longer than {self.settings.session_ttl_hours:g} hours, and was "
-            f"forgotten."
-        )
+        hours = self.settings.session_ttl_hours
+        return f"The earlier conversation was idle for longer than {hours:g} hours, and was forgotten."
 
     def has_expired(self, session_id: str) -> bool:
         return session_id in self._expired

@@ -1,5 +1,5 @@
-"""The built-in planner: words to a Query, or a reason why not.
+"""The built-in planner: words to a Query, or a reason why not. Every content word must be used.
 
-question -> tokens -> `linker` (items tied to the data and the word lists) -> `rules` (quantities, tests,
-relations) -> `nesting` -> `binder` (a Phrase) -> `reports` or `followups` -> Query. Every content word must be used.
+question -> `linking` (items) -> `rules` (quantities, tests, relations) -> `binding` (a Phrase) -> `reporting` or
+`following` (a Draft) -> Query. `plan` runs them in that order.
 """

@@ -1,8 +1,8 @@
 """What is asked that is not a query: map commands, summaries, and questions about the conversation."""
 
 from mapchat.conversation.answer import Choice
-from mapchat.planner.binder import bind, check_all_used
-from mapchat.planner.carrying import in_same_area
+from mapchat.planner.binding.binder import bind, check_all_used
+from mapchat.planner.following.carrying import in_same_area
 from mapchat.planner.items import GLUE, Item, best, first
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import Plan, unclear

@@ -7,15 +7,15 @@ from pydantic import ValidationError
 
 from mapchat.conversation.turn import Turn
 from mapchat.errors import MapChatError
-from mapchat.planner.clauses import without_preamble
-from mapchat.planner.courtesies import without_courtesies
-from mapchat.planner.followups import follow_up
+from mapchat.planner.following.followups import follow_up
 from mapchat.planner.intents import intent_of
 from mapchat.planner.items import Item, first
-from mapchat.planner.linker import Linker
+from mapchat.planner.linking.linker import Linker
 from mapchat.planner.plans import Decline, Plan, not_understood
-from mapchat.planner.reports import draft_for
+from mapchat.planner.reporting.reports import draft_for
 from mapchat.planner.rules import appositions, comparisons, grammar, groupings, numbering, quantities, values
+from mapchat.planner.rules.clauses import without_preamble
+from mapchat.planner.rules.courtesies import without_courtesies
 from mapchat.planner.scene import Scene
 from mapchat.planner.scopes import apply_scope
 from mapchat.planner.units import apply_unit

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from mapchat.conversation.answer import Choice
 from mapchat.conversation.turn import Turn, earlier_result
 from mapchat.planner.items import Item
-from mapchat.planner.linker import Linker
+from mapchat.planner.linking.linker import Linker
+from mapchat.planner.linking.vocabulary import Vocabulary
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing
-from mapchat.planner.vocabulary import Vocabulary
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot

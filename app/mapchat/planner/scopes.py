@@ -1,6 +1,6 @@
 """Applies what a question says of where to look: "anywhere", "in view", "the same area"."""
 
-from mapchat.planner.carrying import in_same_area
+from mapchat.planner.following.carrying import in_same_area
 from mapchat.planner.items import Item, first
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.scene import Scene

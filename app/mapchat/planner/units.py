@@ -1,6 +1,6 @@
 """Decides which unit an answer's text uses."""
 
-from mapchat.planner.fields import unit_in_name
+from mapchat.planner.binding.fields import unit_in_name
 from mapchat.planner.items import Item, first
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.phrase import Draft

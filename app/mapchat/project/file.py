@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -95,7 +94,8 @@ def project_key_of(path: Path) -> str:
 def open_project(path: Path) -> Project:
     path = path.expanduser().resolve()
     stamp, content = _stamp(path), _read(path)
-    layers = [MapLayer.read_or_keep(_with_path(entry, lambda p: _absolute(p, path.parent))) for entry in content.layers]
+    entries = (entry.moved_to(_absolute(entry.source.path, path.parent)) for entry in content.layers)
+    layers = [MapLayer.read_or_keep(entry) for entry in entries]
     preferences = Preferences(**{name: getattr(content, name) for name in Preferences.model_fields})
     project = Project(content.applied_to(Snapshot(tuple(layers))), preferences)
     project.id, project.path, project.file_stamp = content.id, path, stamp
@@ -119,8 +119,8 @@ def save_project(project: Project, path: Path, *, overwrite: bool = False) -> No
 
 
 def write_project(project: Project, path: Path, project_id: str, *, shared: bool) -> None:
-    snapshot = project.snapshot
-    layers = tuple(_with_path(layer.entry, lambda p: _relative(p, path.parent.resolve())) for layer in snapshot.layers)
+    snapshot, folder = project.snapshot, path.parent.resolve()
+    layers = tuple(layer.entry.moved_to(_relative(layer.entry.source.path, folder)) for layer in snapshot.layers)
     content = ProjectFile(id=project_id, layers=layers, **dict(Position.of(snapshot)), **dict(project.preferences))
     write_document(path, content, shared=shared)
 
@@ -131,10 +131,6 @@ def _stamp(path: Path) -> str | None:
             return hashlib.file_digest(file, "sha256").hexdigest() if path.is_file() else None
     except OSError:
         return None
-
-
-def _with_path(entry: LayerEntry, convert: Callable[[Path], Path]) -> LayerEntry:
-    return entry.model_copy(update={"source": entry.source.model_copy(update={"path": convert(entry.source.path)})})
 
 
 def _relative(path: Path, folder: Path) -> Path:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Shapes
+from mapchat.geo.text import one_line
 from mapchat.project.features import pack_rows, unpack_rows
 from mapchat.project.style import Style
 from mapchat.storage import Value
@@ -28,6 +30,11 @@ class Subset(Value):
 
     rows: str
     fingerprint: str
+
+    def of(self, data: Layer, rows: Ints) -> Layer:
+        """Those rows of the data, with a fingerprint of their own."""
+        digest = hashlib.blake2b((self.fingerprint + self.rows).encode(), digest_size=8).hexdigest()
+        return replace(data.take(rows), fingerprint=digest)
 
 
 class LayerEntry(Value):
@@ -43,6 +50,9 @@ class LayerEntry(Value):
     private: bool = False
     private_fields: tuple[str, ...] = ()
     credit: str = ""
+
+    def moved_to(self, path: Path) -> Self:
+        return self.model_copy(update={"source": self.source.model_copy(update={"path": path})})
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +76,7 @@ class MapLayer:
                 f"{entry.source.path.name} has changed since {entry.name} was made from it, so the saved rows "
                 "could be other features. Restore the file, or make the layer again."
             )
-        fingerprint = hashlib.blake2b((data.fingerprint + entry.subset.rows).encode(), digest_size=8).hexdigest()
-        return cls(entry, replace(data.take(rows), fingerprint=fingerprint))
+        return cls(entry, entry.subset.of(data, rows))
 
     @classmethod
     def read_or_keep(cls, entry: LayerEntry) -> Self:
@@ -83,9 +92,8 @@ class MapLayer:
         of = self.entry.subset
         packed = pack_rows(unpack_rows(of.rows)[rows] if of else rows)
         subset = Subset(rows=packed, fingerprint=of.fingerprint if of else self.data.fingerprint)
-        fingerprint = hashlib.blake2b((subset.fingerprint + packed).encode(), digest_size=8).hexdigest()
         changes = {"id": layer_id(name, self.entry.source), "name": name, "subset": subset, "visible": True}
-        return MapLayer(self.entry.model_copy(update=changes), replace(self.data.take(rows), fingerprint=fingerprint))
+        return MapLayer(self.entry.model_copy(update=changes), subset.of(self.data, rows))
 
     def changed(self, **changes: object) -> Self:
         return replace(self, entry=self.entry.model_copy(update=changes))
@@ -121,6 +129,11 @@ class MapLayer:
     def columns(self) -> dict[str, Column]:
         return self.data.columns
 
+    @property
+    def remarks(self) -> list[str]:
+        """Why it has no data, or what was guessed or repaired."""
+        return [*filter(None, [self.problem]), *self.data.warnings]
+
     def title(self, field_name: str) -> str:
         return self.entry.aliases.get(field_name, field_name)
 
@@ -131,7 +144,7 @@ class MapLayer:
             return [f"{self.name} row {row}" for row in rows]
         prefix = f"{self.title(column.name)} " if column.numbers is not None else ""
         return [
-            " ".join(f"{prefix}{cell}".split())[:200] if present else f"{self.name} row {row}"
+            one_line(f"{prefix}{cell}")[:200] if present else f"{self.name} row {row}"
             for row, cell, present in zip(rows, column.cells(rows), column.present[rows], strict=True)
         ]
 

@@ -41,9 +41,5 @@ class Privacy:
 
 
 def _without(layer: MapLayer, fields: frozenset[str]) -> MapLayer:
-    return replace(
-        layer,
-        data=replace(
-            layer.data, columns={name: column for name, column in layer.columns.items() if name not in fields}
-        ),
-    )
+    columns = {name: column for name, column in layer.columns.items() if name not in fields}
+    return replace(layer, data=replace(layer.data, columns=columns))

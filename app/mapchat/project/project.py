@@ -12,7 +12,7 @@ from mapchat.errors import InputError
 from mapchat.formats.source import Source
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import unused_name
+from mapchat.geo.text import one_line, unused_name
 from mapchat.geo.view import View
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import LayerEntry, MapLayer, layer_id
@@ -65,25 +65,23 @@ class Project:
         return Privacy.of(self.snapshot, self.preferences.removed_private)
 
     def add_sources(self, read: Iterable[tuple[str, Source, Layer]], *, stacked: bool = True) -> list[MapLayer]:
-        """Add layers that have just been read, each with a style of its own."""
-        added = []
-        for name, source, data in read:
-            others = self.snapshot.layers
-            style = default_style(
-                data.shapes.kind,
-                [layer.entry.style.color for layer in others],
-                over_polygons=any(layer.shapes.kind == Kind.POLYGON for layer in others),
+        """Add layers that have just been read."""
+        return [
+            self.add_layer(
+                MapLayer(LayerEntry(id=layer_id(name, source), name=name, source=source), data), stacked=stacked
             )
-            entry = LayerEntry(id=layer_id(name, source), name=name, source=source, style=style)
-            added.append(self.add_layer(MapLayer(entry, data), stacked=stacked))
-        return added
+            for name, source, data in read
+        ]
 
     def add_layer(self, layer: MapLayer, *, stacked: bool = True) -> MapLayer:
-        """If `stacked`, points go above lines and lines above polygons; otherwise the layer goes last."""
+        """With a style of its own. If `stacked`, points go above lines and lines above polygons; else it goes last."""
         layers = list(self.snapshot.layers)
+        colors = [other.entry.style.color for other in layers]
+        over_polygons = any(other.shapes.kind == Kind.POLYGON for other in layers)
         layer = layer.changed(
             id=unused_name(layer.id, (other.id for other in layers)),
             name=unused_name(layer.name, (other.name for other in layers)),
+            style=default_style(layer.shapes.kind, colors, over_polygons=over_polygons),
         )
         kind = max(layer.shapes.kind, Kind.POINT)
         below = (n for n, other in enumerate(layers) if stacked and other.shapes.kind >= kind)
@@ -116,7 +114,7 @@ class Project:
         self._edit(self.snapshot.with_layer(self.snapshot.layer(layer_id).changed(**changes)))
 
     def rename_layer(self, layer_id: str, name: str) -> None:
-        name = " ".join(name.split())
+        name = one_line(name)
         if not name or any(other.name == name and other.id != layer_id for other in self.snapshot.layers):
             raise InputError("A layer needs a name that no other layer has.")
         self.change_layer(layer_id, name=name)

@@ -1,6 +1,7 @@
 """The map at one moment. Workers are handed one of these, so the window can go on changing."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from mapchat.errors import MissingDataError
 from mapchat.geo.view import WORLD, View
@@ -23,12 +24,13 @@ class Snapshot:
         return [layer for layer in self.layers if layer.visible and not layer.problem]
 
     def find(self, id_or_name: str) -> MapLayer | None:
-        tests = (
-            lambda layer: layer.id == id_or_name,
-            lambda layer: layer.name == id_or_name,
-            lambda layer: layer.name.casefold() == id_or_name.casefold(),
+        """By its id, else by its name, else by its name in any case."""
+        found = chain(
+            (layer for layer in self.layers if layer.id == id_or_name),
+            (layer for layer in self.layers if layer.name == id_or_name),
+            (layer for layer in self.layers if layer.name.casefold() == id_or_name.casefold()),
         )
-        return next((layer for test in tests for layer in self.layers if test(layer)), None)  # type: ignore[no-untyped-call]
+        return next(found, None)
 
     def layer(self, id_or_name: str) -> MapLayer:
         found = self.find(id_or_name)

@@ -1,7 +1,6 @@
 """Anthropic, through the Messages API."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 import anthropic
@@ -19,7 +18,7 @@ from mapchat.providers.protocol import (
     cut_stream,
     refusal,
 )
-from mapchat.providers.transport import client_options, limits_from_listing
+from mapchat.providers.transport import client_options, listed_limits
 
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -99,10 +98,7 @@ class AnthropicMessages:
         return [str(model["id"]) for model in await self._listing()]
 
     async def limits(self) -> Limits:
-        listing = []
-        with suppress(anthropic.APIStatusError, AttributeError, TypeError):  # not every server lists its models
-            listing = [] if self._endpoint.is_the_service else await self._listing()
-        return limits_from_listing(self._endpoint, listing)
+        return await listed_limits(self._endpoint, self._listing, anthropic.APIStatusError)
 
     async def close(self) -> None:
         await self._client.close()

@@ -18,10 +18,7 @@ from mapchat.providers.protocol import (
 
 class ChatCompletions(OpenAIClient):
     def request(self, prompt: Prompt, *, stream: bool) -> Json:
-        messages: list[Json] = [
-            {"role": "system", "content": prompt.system},
-            *(message.model_dump() for message in prompt.messages),
-        ]
+        messages = prompt.with_system_message()
         for exchange in prompt.exchanges:
             calls = exchange.completion.calls
             made = [

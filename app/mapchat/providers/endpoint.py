@@ -61,32 +61,30 @@ class Endpoint:
 def endpoint_of(settings: Settings) -> Endpoint:
     """Without the key, which `with_key` adds: a keyring can be slow."""
     service = SERVICES[settings.provider]
-    address = settings.base_url
-    if (
-        settings.provider == "ollama"
-        and "base_url" not in settings.locked
-        and (host := settings.variable("OLLAMA_HOST"))
-    ):
-        port = "" if "://" in host or host.rpartition(":")[2].isdigit() else f":{_OLLAMA_PORT}"
-        address = address or (host if "://" in host else f"http://{host}{port}")
-    address = (address or service.address).rstrip("/")
-    try:
-        parts = urlsplit(address)
-        valid = (
-            parts.scheme in ("http", "https")
-            and parts.hostname
-            and parts.port != 0
-            and not parts.username
-            and not parts.query
-        )
-    except ValueError:
-        valid = False
-    if not valid:
+    address = (settings.base_url or _ollama_host(settings) or service.address).rstrip("/")
+    if not _is_plain_address(address):
         raise InputError(
             f"The {service.title} needs an address such as http://127.0.0.1:8080/v1, with no password or key in it. "
             f"Set it in Settings, or as {PREFIX}BASE_URL."
         )
     return Endpoint(settings.provider, address, settings.model or service.model, settings.timeout_seconds)
+
+
+def _ollama_host(settings: Settings) -> str:
+    """OLLAMA_HOST may leave out the scheme and the port."""
+    host = settings.variable("OLLAMA_HOST") if settings.provider == "ollama" else ""
+    if not host or "://" in host:
+        return host
+    return f"http://{host}" if host.rpartition(":")[2].isdigit() else f"http://{host}:{_OLLAMA_PORT}"
+
+
+def _is_plain_address(address: str) -> bool:
+    try:
+        parts = urlsplit(address)
+        reachable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return reachable and not parts.username and not parts.query
 
 
 def key_in_environment(endpoint: Endpoint, settings: Settings) -> str:

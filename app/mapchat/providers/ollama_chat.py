@@ -19,10 +19,7 @@ class OllamaChat:
         self._client = ollama.AsyncClient(endpoint.address, **client_options(endpoint))
 
     def request(self, prompt: Prompt, *, stream: bool) -> Json:
-        messages: list[Json] = [
-            {"role": "system", "content": prompt.system},
-            *(message.model_dump() for message in prompt.messages),
-        ]
+        messages = prompt.with_system_message()
         for exchange in prompt.exchanges:
             results = zip(exchange.completion.calls, exchange.results, strict=True)
             messages += [

@@ -1,12 +1,10 @@
 """What the two providers that use the OpenAI SDK share."""
 
-from contextlib import suppress
-
 import openai
 
 from mapchat.providers.endpoint import Endpoint
-from mapchat.providers.protocol import Limits
-from mapchat.providers.transport import client_options, limits_from_listing
+from mapchat.providers.protocol import Json, Limits
+from mapchat.providers.transport import client_options, listed_limits
 
 
 class OpenAIClient:
@@ -24,14 +22,10 @@ class OpenAIClient:
         return sorted(model.id for model in (await self._client.models.list()).data)
 
     async def limits(self) -> Limits:
-        listing = []
-        with suppress(openai.APIStatusError, AttributeError, TypeError):  # not every server lists its models
-            listing = (
-                []
-                if self._endpoint.is_the_service
-                else [m.to_dict(warnings=False) for m in (await self._client.models.list()).data]
-            )
-        return limits_from_listing(self._endpoint, listing)
+        return await listed_limits(self._endpoint, self._listing, openai.APIStatusError)
+
+    async def _listing(self) -> list[Json]:
+        return [model.to_dict(warnings=False) for model in (await self._client.models.list()).data]
 
     async def close(self) -> None:
         await self._client.close()

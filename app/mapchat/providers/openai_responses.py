@@ -9,10 +9,7 @@ from mapchat.providers.protocol import Completion, Json, NoStreamingError, OnTex
 
 class OpenAIResponses(OpenAIClient):
     def request(self, prompt: Prompt, *, stream: bool) -> Json:
-        items: list[Json] = [
-            {"role": "system", "content": prompt.system},
-            *(message.model_dump() for message in prompt.messages),
-        ]
+        items = prompt.with_system_message()
         for exchange in prompt.exchanges:
             items += exchange.completion.replay
             items += [

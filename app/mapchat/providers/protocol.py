@@ -68,6 +68,10 @@ class Prompt:
     max_output: int
     may_call: bool = True
 
+    def with_system_message(self) -> list[Json]:
+        """The messages, for the services that take the system text as the first of them."""
+        return [{"role": "system", "content": self.system}, *(message.model_dump() for message in self.messages)]
+
 
 @dataclass(frozen=True)
 class Limits:

@@ -1,10 +1,10 @@
 """How every SDK's HTTP client is set up."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mapchat.providers.endpoint import Endpoint
-from mapchat.providers.protocol import Limits
+from mapchat.providers.protocol import Json, Limits
 
 # The SDKs add keys and other headers from the environment, whatever the address. Only these may pass.
 _ALLOWED_HEADERS = frozenset(
@@ -41,10 +41,16 @@ def client_options(endpoint: Endpoint, key_header: str = "authorization") -> dic
     }
 
 
-def limits_from_listing(endpoint: Endpoint, models: Iterable[dict[str, Any]]) -> Limits:
+async def listed_limits(
+    endpoint: Endpoint, listing: Callable[[], Awaitable[list[Json]]], refusal: type[Exception]
+) -> Limits:
     """The model's window, as far as a server's list of models tells it."""
     if endpoint.is_the_service:
         return Limits(_HOSTED_WINDOW)
+    try:
+        models = await listing()
+    except (refusal, AttributeError, TypeError):  # not every server lists its models
+        models = []
     for model in models:
         if str(model.get("id")).removesuffix(":latest") == endpoint.model.removesuffix(":latest"):
             stated = [

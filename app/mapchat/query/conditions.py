@@ -13,7 +13,7 @@ from mapchat.geo.column import Column, as_mask
 from mapchat.geo.text import fold
 from mapchat.geo.values import LIST_SEPARATORS, parse_numbers
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.fields import COMPUTED_TITLES, column_of, is_date, numbers_of
+from mapchat.query.fields import COMPUTED_TITLES, column_of, find_column, is_date, numbers_of
 from mapchat.query.model import Condition
 
 _TEXT_TESTS = {"contains": pc.match_substring, "starts_with": pc.starts_with, "ends_with": pc.ends_with}
@@ -29,12 +29,12 @@ def judge(layer: MapLayer, rows: Ints, condition: Condition) -> Verdict:
         present = column_of(layer, condition.field, allow_empty=True).present[rows]
         return Verdict(present == condition.negate, np.zeros(len(rows), bool))
     if _is_about_text(layer, condition):
-        column = column_of(layer, condition.field)
-        holds, known = column.per_row(_matching_texts(column, condition))[rows], column.present[rows]
+        texts = column_of(layer, condition.field)
+        holds, known = texts.per_row(_matching_texts(texts, condition))[rows], texts.present[rows]
     else:
         numbers = numbers_of(layer, condition.field, rows)
         holds, known = _compared(numbers, condition, is_date(layer, condition.field)), ~np.isnan(numbers)
-        column = layer.columns.get(condition.field)  # type: ignore[assignment]
+        column = find_column(layer, condition.field)
         if condition.op == "eq" and column is not None and column.type == "text" and column.dates is None:
             holds |= column.per_row(_matching_texts(column, condition))[rows]  # "4,5,6" among numbers
             known = column.present[rows]

@@ -1,6 +1,5 @@
 """Says in plain words how a question was read."""
 
-import re
 from itertools import groupby
 
 from mapchat.geo.shapes import Kind
@@ -20,6 +19,7 @@ from mapchat.query.model import (
     Step,
     alternatives,
 )
+from mapchat.query.nouns import plural_noun, singular_noun
 from mapchat.query.units import base_unit, figure_text, number_text
 
 STATISTIC_WORDS = {
@@ -56,20 +56,6 @@ _RANKS = {  # ascending, descending
     LATITUDE: ("southernmost", "northernmost"),
     LONGITUDE: ("westernmost", "easternmost"),
 }
-
-
-def plural_noun(layer: MapLayer) -> str:
-    """ "fire stations" for fire_stations; "boundary features" for a name that is not a plural."""
-    words = layer.name.replace("_", " ")
-    if re.search(r"[^su]s$", words, re.IGNORECASE):
-        return words
-    label = layer.data.label_column  # polygons that a field named "district" numbers are districts
-    numbered = label is not None and label.numbers is not None and label.name.isalpha() and not label.is_identifier
-    return f"{words} {label.name.lower() if label and numbered and label.name.lower() not in words else 'feature'}s"
-
-
-def singular_noun(layer: MapLayer) -> str:
-    return re.sub(r"(?<=[^aeiou])ies$|(?<=ch|sh|ss)es$|s$", lambda m: "y" * (m[0] == "ies"), plural_noun(layer))
 
 
 class Describer:
@@ -157,22 +143,11 @@ class Describer:
             return f"latitude {step.coordinates[1]:.10g}, longitude {step.coordinates[0]:.10g}"
         if step.scope == "step":
             return self.step(self._query.steps[step.ref or 0], count)
-        layer, noun = self.layer(step), noun or self.noun(step, count)
-        lead = "" if count is None else f"{count:,} " if count else "no "
-        viewed = "in the earlier view" if step.coordinates else "in view"
-        if step.name and layer and count is None:
-            return f"{step.name} ({layer.name})" + f" {viewed}" * (step.scope == "view")
-        named = (f" called {step.name}" if step.name and step.rows else "") + " in view" * step.in_view
-        if step.scope == "turn":
-            return f"{lead}{noun}{named} from the earlier answer" if lead else f"the {noun}{named} shown earlier"
-        if step.scope == "selection":
-            return f"{lead or 'the '}selected {noun}{named}"
-        if step.scope == "view":
-            return f"{lead}{noun}{named} {viewed}"
-        if as_target:
-            return f"the {noun}"
-        located = step.name or step.spatial or (step.order and step.order.by == DISTANCE)
-        return f"{lead}{noun}{named}" + " in the whole layer" * (not located)
+        if step.name and count is None and (layer := self.layer(step)):
+            return f"{step.name} ({layer.name}) {_viewed(step)}".strip()
+        named = f"called {step.name}" if step.name and step.rows else ""
+        noun = " ".join(filter(None, [noun or self.noun(step, count), named, _viewed(step)]))
+        return _with_source(step, noun, count, as_target=as_target)
 
     def tests(self, step: Step) -> str:
         spatial = [" or ".join(self._spatial(test) for test in tests) for tests in alternatives(step.spatial)]
@@ -231,8 +206,25 @@ class Describer:
             rank = _RANKS.get(order.by, (f"lowest by {title}", f"highest by {title}"))[order.descending]
         if step.limit is None:
             return f"{rank} first"
-        return (
-            f"the {rank}"
-            if (step.limit, step.skip) == (1, 0)
-            else f"{f'number {step.skip + 1}' if step.skip else f'the {step.limit}'} {rank}"
-        )
+        if step.skip:
+            return f"number {step.skip + 1} {rank}"
+        return f"the {rank}" if step.limit == 1 else f"the {step.limit} {rank}"
+
+
+def _viewed(step: Step) -> str:
+    if step.scope == "view" and step.coordinates:
+        return "in the earlier view"
+    return "in view" if step.scope == "view" or step.in_view else ""
+
+
+def _with_source(step: Step, noun: str, count: int | None, *, as_target: bool) -> str:
+    """The noun with its count, and where its features come from if that is not the view."""
+    lead = "" if count is None else f"{count:,} " if count else "no "
+    if step.scope == "turn":
+        return f"{lead}{noun} from the earlier answer" if lead else f"the {noun} shown earlier"
+    if step.scope == "selection":
+        return f"{lead or 'the '}selected {noun}"
+    if step.scope == "layer" and as_target:
+        return f"the {noun}"
+    located = step.scope == "view" or step.name or step.spatial or (step.order and step.order.by == DISTANCE)
+    return f"{lead}{noun}" if located else f"{lead}{noun} in the whole layer"

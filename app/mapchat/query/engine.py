@@ -1,22 +1,20 @@
 """Runs a Query on a Snapshot and reports on its last step."""
 
-from collections import Counter
-
 import numpy as np
-import shapely
 
 from mapchat.errors import MissingDataError, QueryError
-from mapchat.geo.arrays import NO_ROWS, Floats, Geometries, Ints, mask_of
+from mapchat.geo.arrays import NO_ROWS, Floats
 from mapchat.geo.column import Cell
-from mapchat.geo.text import fold
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.fields import COMPUTED_TITLES, column_of, date_text, find_column, is_date, numbers_of
-from mapchat.query.model import AREA, DISTANCE, LATITUDE, LENGTH, LONGITUDE, RELATED, Query, Step, alternatives
-from mapchat.query.result import MAX_LISTED, Group, Result
-from mapchat.query.spatial import Part, Ruler, pairs
-from mapchat.query.statistics import by_group, clipped_sizes, group_keys, plain_number
+from mapchat.query.grouping import Grouper, polygon_names
+from mapchat.query.measuring import Measurer
+from mapchat.query.model import DISTANCE, LATITUDE, LONGITUDE, RELATED, Query
+from mapchat.query.result import MAX_LISTED, Result
+from mapchat.query.spatial import Ruler
+from mapchat.query.statistics import by_group, plain_number
 from mapchat.query.steps import EarlierResults, StepRunner
 from mapchat.query.units import base_unit
 
@@ -36,6 +34,7 @@ class _Reporter:
         self._outcome = runner.outcomes[-1]
         self._parts = self._outcome.parts
         self._result = Result(self._outcome.features, unusable=self._outcome.unusable)
+        self._measurer = Measurer(query, runner, self._result)
 
     def report(self) -> Result:
         query, step, result = self._query, self._query.subject, self._result
@@ -88,49 +87,12 @@ class _Reporter:
     def _count(self) -> None:
         self._result.value = len(self._result.features)
 
-    def _region(self, step: Step) -> shapely.Geometry | None:
-        """What a total of lengths or areas is clipped to: the view and the places."""
-        regions = []
-        if step.scope == "step" and (inherited := self._region(self._query.steps[step.ref or 0])):
-            regions.append(inherited)
-        if step.scope == "view" and step.limit is None:
-            regions.append(shapely.union_all([shapely.box(*box) for box in self._runner.view_of(step).boxes]))
-        for tests in alternatives(step.spatial) if step.limit is None else ():
-            if all(test.relation == "inside" and not test.negate for test in tests):
-                places = [part for test in tests for part in self._runner.outcomes[test.to].parts]
-                regions.append(
-                    shapely.union_all([s for part in places for s in part.layer.shapes.geometries(part.rows)])
-                )
-        return shapely.intersection_all(regions) if regions else None
-
-    def _numbers(self, part: Part, step: Step, within: Geometries | None = None) -> Floats:
-        """The reported field for each row; `within` gives each row a further region."""
-        query, field = self._query, self._query.field
-        if field is None or (query.statistic == "count" and query.report == "groups"):
-            return np.ones(len(part.rows))
-        if field == DISTANCE:
-            metres = Ruler(part.layer, self._runner.outcomes[query.to or 0].parts).distances(part.rows)
-            return np.where(np.isfinite(metres), metres, np.nan)
-        if query.statistic == "sum" and is_date(part.layer, field):
-            raise QueryError(f"{field} holds dates, which cannot be added up.")
-        if field in (AREA, LENGTH) and (query.statistic == "sum" or query.report == "share"):
-            region = self._region(step)
-            if within is not None and region is not None:
-                unique = {id(shape): shape for shape in within}
-                cut = {key: shapely.intersection(shape, region) for key, shape in unique.items()}
-                within = np.array([cut[id(shape)] for shape in within], object)
-            if within is not None or region is not None:
-                self._result.clipped = True
-                return clipped_sizes(part, field, np.full(len(part.rows), region, object) if within is None else within)
-        return numbers_of(part.layer, field, part.rows)
-
     def _all_numbers(self) -> Floats:
-        numbers = np.concatenate([np.empty(0), *(self._numbers(part, self._query.subject) for part in self._parts)])
-        self._note_unusable(self._query.field, int(np.isnan(numbers).sum()))
+        numbers = np.concatenate(
+            [np.empty(0), *(self._measurer.numbers(part, self._query.subject) for part in self._parts)]
+        )
+        self._result.leave_out(self._query.field, int(np.isnan(numbers).sum()))
         return numbers
-
-    def _note_unusable(self, field: str | None, count: int) -> None:
-        self._result.unusable += Counter({field or "": count})
 
     def _as_value(self, number: float) -> Cell:
         dates = self._parts and is_date(self._parts[0].layer, self._query.field or "")
@@ -154,66 +116,15 @@ class _Reporter:
         for part in self._runner.outcomes[base].parts:
             undecided = [other.rows for other in self._outcome.undecided if other.layer is part.layer]
             known = part.at(~np.isin(part.rows, np.concatenate([NO_ROWS, *undecided])))
-            result.whole += float(np.nansum(self._numbers(known, query.steps[base])))
+            result.whole += float(np.nansum(self._measurer.numbers(known, query.steps[base])))
         result.value, result.unit = plain_number(100 * result.part / result.whole) if result.whole else None, "%"
 
     def _groups(self) -> None:
-        query, result = self._query, self._result
-        keys: dict[object, tuple[int, Cell]] = {}
-
-        def numbered(found: list[Cell]) -> Ints:
-            return np.array([keys.setdefault(fold(str(key)), (len(keys), key))[0] for key in found], np.int64)
-
-        groups, numbers = [NO_ROWS], [np.empty(0)]
-        in_view: set[int] = set()
-        for part in self._parts:
-            if query.group_by:
-                found, positions = group_keys(part, query.group_by, query.period)
-                self._note_unusable(query.group_by, int((positions < 0).sum()))
-                groups.append(numbered(found)[positions[positions >= 0]])
-                numbers.append(self._numbers(part.at(positions >= 0), query.subject))
-                continue
-            grouped = np.zeros(len(part.rows), bool)
-            for polygons in self._runner.outcomes[query.per or 0].parts:
-                polygon_keys = numbered(_names(polygons))
-                members, owners = pairs(part, polygons, "inside")
-                regions = None
-                if query.field in (AREA, LENGTH) and query.statistic == "sum":
-                    regions = polygons.layer.shapes.geometries(polygons.rows)[owners]
-                elif len(np.unique(polygon_keys)) < len(polygon_keys):  # polygons with one name are one group
-                    once = np.unique(members * len(keys) + polygon_keys[owners], return_index=True)[1]
-                    members, owners = members[once], owners[once]
-                groups.append(polygon_keys[owners])
-                numbers.append(self._numbers(part.at(members), query.subject, regions))
-                grouped |= mask_of(members, len(part.rows))
-                in_view |= set(polygon_keys[self._in_scope(polygons)].tolist())
-            result.ungrouped += int((~grouped).sum())
-        values = np.concatenate(numbers)
-        self._note_unusable(query.field, int(np.isnan(values).sum()))
-        sizes = np.bincount(np.concatenate(groups)[~np.isnan(values)], minlength=len(keys))
-        figures = by_group(query.statistic, values, np.concatenate(groups), len(keys))
-        names = [key for _, key in keys.values()]
-        order = np.argsort(figures if query.ascending else -figures, kind="stable")
-        order = order[sizes[order] > 0]
-        if query.top:
-            order = order[figures[order] == figures[order[:1]]] if query.top == 1 else order[: query.top]
-            result.value = names[order[0]] if query.top == 1 and len(order) == 1 else None
-        elif query.period:
-            order = np.array(sorted(order, key=lambda n: str(names[n])), int)
-        result.groups = [Group.model_construct(key=names[n], value=plain_number(figures[n])) for n in order]
-        result.empty_groups = [names[n] for n in sorted(in_view) if not sizes[n]]
-        result.unit = base_unit(query.field) if query.statistic != "count" else None
-
-    def _in_scope(self, polygons: Part) -> Ints:
-        step = self._query.subject
-        if step.scope != "view":
-            return np.arange(len(polygons.rows)) if step.scope == "layer" else NO_ROWS
-        return np.flatnonzero(np.isin(polygons.rows, polygons.layer.shapes.in_view(self._runner.view_of(step))))
+        Grouper(self._query, self._runner, self._result).report()
 
     def _distinct(self) -> None:
         by_value = {"report": "groups", "group_by": self._query.field, "field": None, "statistic": "count"}
-        self._query = self._query.model_copy(update=by_value)
-        self._groups()
+        Grouper(self._query.model_copy(update=by_value), self._runner, self._result).report()
         self._result.value = len(self._result.groups)
 
     def _field(self) -> None:
@@ -229,7 +140,7 @@ class _Reporter:
         for part in self._parts:
             column = column_of(part.layer, field)
             rows = part.rows[column.present[part.rows]]
-            self._note_unusable(field, len(part.rows) - len(rows))
+            self._result.leave_out(field, len(part.rows) - len(rows))
             rows = rows[np.unique(column.codes[rows], return_index=True)[1]][:2]
             if column.dates is not None:
                 found += [date_text(seconds) for seconds in numbers_of(part.layer, field, rows) if np.isfinite(seconds)]
@@ -248,7 +159,7 @@ class _Reporter:
         result.value = found[0] if len(set(found)) == 1 else None
 
     def _locate(self) -> None:
-        names = [name for part in self._parts for name in _names(part.at(np.arange(min(len(part.rows), 20))))]
+        names = [name for part in self._parts for name in polygon_names(part.at(np.arange(min(len(part.rows), 20))))]
         self._result.value = names[0] if len(names) == 1 else ", ".join(map(str, names)) or None
 
     def _distance(self) -> None:
@@ -271,16 +182,6 @@ class _Reporter:
             result.value = plain_number(metres.min())
         if to is not None and len(result.features):
             result.figures, result.figure_field = metres[:MAX_LISTED].tolist(), DISTANCE
-
-
-def _names(polygons: Part) -> list[Cell]:
-    """Each polygon's name as a group key: the bare value of its label field."""
-    column = polygons.layer.data.label_column
-    labels = polygons.layer.labels(polygons.rows)
-    if column is None:
-        return [*labels]
-    cells = zip(column.cells(polygons.rows), column.present[polygons.rows], labels, strict=True)
-    return [(cell.strip() if isinstance(cell, str) else cell) if present else label for cell, present, label in cells]
 
 
 def _is_text(layer: MapLayer, field: str) -> bool:

@@ -9,14 +9,14 @@ from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import AREA, LATITUDE, LENGTH, LONGITUDE
+from mapchat.query.model import AREA, DISTANCE, LATITUDE, LENGTH, LONGITUDE
 
 COMPUTED_TITLES = {
     AREA: "area",
     LENGTH: "length",
     LATITUDE: "latitude",
     LONGITUDE: "longitude",
-    "$distance": "distance",
+    DISTANCE: "distance",
 }
 _FIELDS_NAMED = 25
 

@@ -30,3 +30,6 @@ class Result:
     part: float | None = None
     clipped: bool = False
     unusable: Counter[str] = field(default_factory=Counter)  # features left out, by the field that they lack
+
+    def leave_out(self, field: str | None, count: int) -> None:
+        self.unusable += Counter({field or "": count})

@@ -1,17 +1,22 @@
 """Finds where to go for a coordinate or a feature's name."""
 
+import re
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapchat.errors import InputError
-from mapchat.formats.table_positions import read_pair
+from mapchat.formats.angles import read_pair
 from mapchat.geo.text import fold
 from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
 MOST_MATCHES = 12
+_TWO_NUMBERS = re.compile(r"([+-]?\d+\.?\d*)[,\s]+([+-]?\d+\.?\d*)")
 
 
 class Match(NamedTuple):
@@ -21,14 +26,8 @@ class Match(NamedTuple):
 
 def position_in(text: str) -> tuple[float, float] | None:
     """Longitude and latitude, from a text that gives latitude first."""
-    latitude, longitude = read_pair(text.strip())
-    parts = text.replace(",", " ").split()
-    if (
-        np.isnan(latitude)
-        and len(parts) == 2
-        and all(part.lstrip("+-").replace(".", "", 1).isdecimal() for part in parts)
-    ):
-        latitude, longitude = map(float, parts)
+    plain = _TWO_NUMBERS.fullmatch(text.strip())
+    latitude, longitude = map(float, plain.groups()) if plain else read_pair(text.strip())
     if np.isnan(latitude + longitude):
         return None
     if abs(latitude) > 90 or abs(longitude) > 180:
@@ -41,17 +40,14 @@ def position_in(text: str) -> tuple[float, float] | None:
 def features_named(snapshot: Snapshot, text: str) -> list[Match]:
     """Those with exactly that name or, failing any, those whose names contain it."""
     for test in (pc.equal, pc.match_substring):
-        found = []
-        for layer in snapshot.visible_layers:
-            column = layer.data.label_column
-            for code in (
-                pc.indices_nonzero(test(column.folded, fold(text)))[:MOST_MATCHES].to_pylist()
-                if column is not None
-                else ()
-            ):
-                assert column is not None
-                rows = np.flatnonzero(column.codes == code)
-                found.append(Match(f"{layer.labels(rows[:1])[0]} ({layer.name})", FeatureSet({layer.id: rows})))
-        if found:
+        if found := [match for layer in snapshot.visible_layers for match in _matches(layer, test, fold(text))]:
             return found[:MOST_MATCHES]
     return []
+
+
+def _matches(layer: MapLayer, test: Callable[[pa.Array, str], pa.Array], text: str) -> Iterator[Match]:
+    if (names := layer.data.label_column) is None:
+        return
+    for code in pc.indices_nonzero(test(names.folded, text))[:MOST_MATCHES].to_pylist():
+        rows = np.flatnonzero(names.codes == code)
+        yield Match(f"{layer.labels(rows[:1])[0]} ({layer.name})", FeatureSet({layer.id: rows}))

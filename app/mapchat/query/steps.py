@@ -18,14 +18,8 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import LayerEntry, MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.conditions import judge
-from mapchat.query.fields import numbers_of, sort_keys
 from mapchat.query.model import (
-    AREA,
     DISTANCE,
-    LATITUDE,
-    LENGTH,
-    LONGITUDE,
-    RELATED,
     Condition,
     Order,
     Query,
@@ -33,8 +27,8 @@ from mapchat.query.model import (
     Step,
     alternatives,
 )
-from mapchat.query.spatial import Part, Ruler, pairs, passes
-from mapchat.query.statistics import by_group, clipped_sizes
+from mapchat.query.ordering import rank_figures
+from mapchat.query.spatial import Part, passes
 
 EarlierResults = Callable[[int], FeatureSet]  # by turn number; raises QueryError if it no longer applies
 POINT_LAYER = "$point"
@@ -157,7 +151,9 @@ class StepRunner:
 
     def _sort(self, step: Step, order: Order, outcome: Outcome) -> None:
         wanted = step.skip + step.limit if step.limit else None
-        figures = np.concatenate([np.empty(0), *(self._figures(part, order, wanted) for part in outcome.parts)])
+        targets, view = [] if order.to is None else self.outcomes[order.to].parts, self._snapshot.view
+        by_part = [rank_figures(part, order, targets, view, wanted) for part in outcome.parts]
+        figures = np.concatenate([np.empty(0), *by_part])
         usable = np.flatnonzero(np.isfinite(figures))
         if order.by != DISTANCE:
             outcome.unusable += Counter({order.field or order.by: len(figures) - len(usable)})
@@ -174,44 +170,6 @@ class StepRunner:
             part.at(NO_ROWS) for part in outcome.parts
         ]
         outcome.figures = np.concatenate([np.empty(0), *(figures[chosen][owners == n] for n in leaders)])
-
-    def _figures(self, part: Part, order: Order, wanted: int | None) -> Floats:
-        if order.by == DISTANCE:
-            ruler = Ruler(part.layer, self.outcomes[order.to or 0].parts)
-            return ruler.nearest(part.rows, wanted) if wanted and not order.descending else ruler.distances(part.rows)
-        if order.by == RELATED:
-            return self._related(part, order)
-        if order.by in (LATITUDE, LONGITUDE):
-            return _extremes(part, order, self._snapshot.view)
-        return sort_keys(part.layer, order.by, part.rows)
-
-    def _related(self, part: Part, order: Order) -> Floats:
-        groups, numbers = [NO_ROWS], [np.empty(0)]
-        for target in self.outcomes[order.to or 0].parts:
-            owners, members = pairs(part, target, "contains", order.metres)
-            groups.append(owners)
-            if order.field in (AREA, LENGTH) and order.statistic == "sum" and order.metres is None:
-                regions = part.layer.shapes.geometries(part.rows)[owners]
-                numbers.append(clipped_sizes(target.at(members), order.field, regions))
-            elif order.field:
-                numbers.append(numbers_of(target.layer, order.field, target.rows[members]))
-        figures = by_group(order.statistic, np.concatenate(numbers), np.concatenate(groups), len(part.rows))
-        # Among none at all there is no "most".
-        return np.where(figures == 0, np.nan, figures) if order.descending and not np.nansum(figures) else figures
-
-
-def _extremes(part: Part, order: Order, view: View) -> Floats:
-    """How far each shape reaches in a compass direction. East and west are judged from the view's middle."""
-    shapes, rows = part.layer.shapes, part.rows
-    if order.by == LATITUDE:
-        return (shapes.north if order.descending else shapes.south)[rows]
-    edges = (shapes.east if order.descending else shapes.west)[rows]
-    if view.west <= view.east:
-        return edges
-    for position in np.flatnonzero(shapes.east[rows] - shapes.west[rows] > 180):
-        if extent := shapes.extent_of(rows[position : position + 1]):
-            edges[position] = extent.east if order.descending else extent.west
-    return (edges - view.center[0] + 180) % 360 + view.center[0] - 180
 
 
 def _point(position: tuple[float, ...] | None) -> Part:

@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainterPath, QPen, QTra
 
 from mapchat.geo.arrays import Ints, smallest
 from mapchat.geo.shapes import Kind
+from mapchat.geo.text import one_line, shortened
 from mapchat.geo.view import Box, mercator_y
 from mapchat.progress import checkpoint
 from mapchat.project.map_layer import MapLayer
@@ -21,6 +22,7 @@ MOST_LABELS = 160
 _MOST_VERTICES = 20_000  # a shape with more is labelled at its middle, unclipped
 _LONGEST = 32
 _FONT_PX = 11
+_INK, _ANSWER_INK = "#3F4650", "#1F2937"
 
 
 @dataclass(frozen=True)
@@ -44,26 +46,24 @@ class Labeller:
     def label(self, layer: MapLayer, only: Ints | None = None) -> None:
         """By the style's label field or, for the given rows, by their names."""
         column = layer.data.label_column if only is not None else layer.columns.get(layer.entry.style.label_field or "")
-        for left, box in self._surface.viewport.worlds() if column is not None else ():
-            assert column is not None
+        if column is None:
+            return
+        color = _INK if only is None else _ANSWER_INK
+        for left, box in self._surface.viewport.worlds():
             shown = layer.shapes.bounds_touch(box) & column.present
             rows = np.flatnonzero(shown) if only is None else only[shown[only]]
             if layer.shapes.kind == Kind.POINT:
                 rows = rows[:: len(rows) // MOST_CANDIDATES + 1]
             else:
                 rows = rows[smallest(-layer.shapes.mercator_sizes[rows].astype(float), MOST_CANDIDATES)]
-            texts = [" ".join(str(cell).split()) for cell in column.cells(rows)]
+            texts = [one_line(cell) for cell in column.cells(rows)]
             seen: set[str] = set()
             for spot in self._spots(layer, rows, texts, left, box):
                 checkpoint()
                 if len(self.placed) >= MOST_LABELS:
                     return
-                if (
-                    spot.text not in seen
-                    and self._draw(spot, "#1F2937" if only is not None else "#3F4650")
-                    and layer.shapes.kind == Kind.LINE
-                ):
-                    seen.add(spot.text)
+                if spot.text not in seen and self._draw(spot, color) and layer.shapes.kind == Kind.LINE:
+                    seen.add(spot.text)  # a street of many segments is named once
 
     def _spots(self, layer: MapLayer, rows: Ints, texts: list[str], left: float, box: Box) -> Iterator[_Spot]:
         shapes, surface = layer.shapes, self._surface
@@ -72,7 +72,7 @@ class Labeller:
             return (x - left) * surface.scale, (surface.viewport.top - float(mercator_y(y))) * surface.scale
 
         for row, text in zip(rows.tolist(), texts, strict=True):
-            text = text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+            text = shortened(text, _LONGEST)
             kind, room = shapes.kinds[row], float(shapes.mercator_sizes[row]) * surface.scale
             middle = pixel((shapes.west[row] + shapes.east[row]) / 2, (shapes.south[row] + shapes.north[row]) / 2)
             if kind == Kind.POINT:

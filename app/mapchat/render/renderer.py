@@ -1,6 +1,7 @@
 """Composes a frame: backdrop, layers and labels, then the answer's highlight and the selection."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer
@@ -20,9 +21,11 @@ from mapchat.render.viewport import Viewport
 from mapchat.storage import replacing
 
 HIGHLIGHT = Symbol("#E6007E", "#E6007E", 2.5, fill_opacity=0.22, marker_size=15)
+_LIGHT_HIGHLIGHT = replace(HIGHLIGHT, size=1.4, fill_opacity=0.14, marker_size=10)
 SELECTION = Symbol("#FFE81F", "#1F2328", 2.5, fill_opacity=0.85, marker_size=12)
 FLASH = Symbol("#00B8D9", "#00687A", 4, fill_opacity=0.45, marker_size=24)
 _MOST_HIGHLIGHTS_NAMED = 30
+_MOST_BOLD_HIGHLIGHTS = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,39 +58,30 @@ class Renderer:
         self._base: tuple[object, QImage] | None = None
 
     def frame(self, picture: Picture) -> QImage:
-        layers = picture.snapshot.visible_layers
-        named = (
-            picture.highlight if picture.labels and len(picture.highlight) <= _MOST_HIGHLIGHTS_NAMED else FeatureSet()
-        )
+        layers, selection = picture.snapshot.visible_layers, picture.snapshot.selection
         # Selected polygons are drawn with their layer, so that they hide nothing that lies on them.
-        selection = picture.snapshot.selection
         on_top = selection.only(*(layer.id for layer in layers if layer.shapes.kind != Kind.POLYGON))
-        key = (
-            picture.viewport,
-            layers,
-            picture.backdrop,
-            selection if len(on_top) < len(selection) else None,
-            [(tile, image.cacheKey()) for tile, image in picture.tiles],
-        )
-        if self._base is None or self._base[0] != key:
-            self._base = None
-            self._base = (key, self._layers(picture, layers))
-        marks = ((picture.highlight, HIGHLIGHT), (on_top, SELECTION), (picture.flash, FLASH))
+        base = self._cached_layers(picture, selection if len(on_top) < len(selection) else None)
+        marks = ((picture.highlight, _highlight(picture)), (on_top, SELECTION), (picture.flash, FLASH))
         labelled = [layer for layer in layers if layer.entry.style.label_field and picture.labels]
         if not labelled and not any(len(features) for features, _ in marks):
-            return self._base[1]
-        with Surface(picture.viewport, self._base[1]) as surface:
-            for features, symbol in marks:
-                for layer in reversed(layers):
-                    if len(rows := features.rows(layer.id)):
-                        draw_shapes(surface, layer.shapes, [symbol], only=rows)
-            labeller = Labeller(surface)
-            for layer in layers:
-                if len(rows := named.rows(layer.id)) and not (layer in labelled and layer.shapes.kind != Kind.POINT):
-                    labeller.label(layer, rows)
-            for layer in labelled:
-                labeller.label(layer)
+            return base
+        with Surface(picture.viewport, base) as surface:
+            for (features, symbol), layer in product(marks, reversed(layers)):
+                if len(rows := features.rows(layer.id)):
+                    draw_shapes(surface, layer.shapes, [symbol], only=rows)
+            if picture.labels:
+                _draw_labels(surface, picture, labelled)
         return surface.image
+
+    def _cached_layers(self, picture: Picture, selection: FeatureSet | None) -> QImage:
+        """`selection` is given if any of it is drawn with the layers."""
+        layers, tiles = picture.snapshot.visible_layers, [(tile, image.cacheKey()) for tile, image in picture.tiles]
+        key = (picture.viewport, layers, picture.backdrop, selection, tiles)
+        if self._base is None or self._base[0] != key:
+            self._base = None  # frees the old image first
+            self._base = (key, self._layers(picture, layers))
+        return self._base[1]
 
     @staticmethod
     def _layers(picture: Picture, layers: list[MapLayer]) -> QImage:
@@ -101,6 +95,23 @@ class Renderer:
                 if layer.shapes.kind == Kind.POLYGON and len(rows := picture.snapshot.selection.rows(layer.id)):
                     draw_shapes(surface, layer.shapes, [SELECTION], only=rows)
         return surface.image
+
+
+def _highlight(picture: Picture) -> Symbol:
+    """Hundreds of bold rings would hide the map that they are meant to point into."""
+    return HIGHLIGHT if len(picture.highlight) <= _MOST_BOLD_HIGHLIGHTS else _LIGHT_HIGHLIGHT
+
+
+def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -> None:
+    """A short answer's names go first, so that they win their places."""
+    labeller = Labeller(surface)
+    if len(picture.highlight) <= _MOST_HIGHLIGHTS_NAMED:
+        for layer in picture.snapshot.visible_layers:
+            named_anyway = layer in labelled and layer.shapes.kind != Kind.POINT
+            if len(rows := picture.highlight.rows(layer.id)) and not named_anyway:
+                labeller.label(layer, rows)
+    for layer in labelled:
+        labeller.label(layer)
 
 
 def _draw_layer(surface: Surface, layer: MapLayer) -> None:

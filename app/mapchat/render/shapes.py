@@ -21,12 +21,7 @@ def draw_shapes(
     for left, box in surface.viewport.worlds(_MARGIN_PX):
         checkpoint()
         if only is not None and len(only) < 1000:
-            rows = only[
-                (shapes.east[only] >= box[0])
-                & (shapes.west[only] <= box[2])
-                & (shapes.north[only] >= box[1])
-                & (shapes.south[only] <= box[3])
-            ]
+            rows = only[shapes.bounds_touch(box, only)]
         else:
             shown = shapes.bounds_touch(box)
             rows = np.flatnonzero(shown if only is None else shown & mask_of(only, len(shapes)))
@@ -34,15 +29,8 @@ def draw_shapes(
             continue
         for paths in (shapes.rings, shapes.lines):
             if len(paths.x):
-                _draw_paths(
-                    surface,
-                    shapes,
-                    paths,
-                    rows[paths.row_starts[rows + 1] > paths.row_starts[rows]],
-                    left,
-                    symbols,
-                    classes,
-                )
+                with_paths = rows[paths.row_starts[rows + 1] > paths.row_starts[rows]]
+                _draw_paths(surface, shapes, paths, with_paths, left, symbols, classes)
         if len(shapes.points.x):
             _draw_points(surface, shapes, rows, left, symbols, classes)
 
@@ -69,16 +57,8 @@ def _draw_paths(
     small = sizes <= limit
     # Pale fills would vanish as dots, so those take the outline's colour.
     colors = [symbol.outline if filled and symbol.fill_opacity < 0.4 else symbol.color for symbol in symbols]
-    _scatter(
-        surface,
-        paths,
-        rows[small],
-        float(sizes[small].mean()) if small.any() else 0,
-        left,
-        colors,
-        classes,
-        filled=filled,
-    )
+    if small.any():
+        _scatter(surface, paths, rows[small], float(sizes[small].mean()), left, colors, classes, filled=filled)
     rows = rows[~small]
     kinds = [0] if classes is None else np.unique(classes[rows]).tolist()
     traces = [
@@ -103,8 +83,6 @@ def _scatter(
     filled: bool,
 ) -> None:
     """Set a few evenly spaced vertices of each shape; together they cover its few pixels."""
-    if not len(rows):
-        return
     first = paths.run_starts[paths.row_starts[rows]]
     span = paths.run_starts[paths.row_starts[rows + 1]] - first - 1
     samples = 1 if size < 0.6 else int(np.ceil(size * (2.5 if filled else 1.2))) + 1

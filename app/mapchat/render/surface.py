@@ -68,9 +68,8 @@ class Surface:
         shown = (x > -across) & (x < width) & (y > -across) & (y < height)
         if not shown.all():
             x, y, classes = x[shown], y[shown], None if classes is None else classes[shown]
-        at = y.astype(np.int32).clip(0, max(height - across, 0)) * np.int32(width) + x.astype(np.int32).clip(
-            0, max(width - across, 0)
-        )
+        at = y.astype(np.int32).clip(0, max(height - across, 0)) * np.int32(width)
+        at += x.astype(np.int32).clip(0, max(width - across, 0))
         palette = np.array([QColor(color).rgba() for color in colors], np.uint32)
         flat = self.pixels.reshape(-1)
         if len(at) * across**2 > flat.size:  # fewer pixels than dots: keep the last dot on each

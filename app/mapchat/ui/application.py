@@ -23,6 +23,7 @@ from mapchat.ui import prompts
 from mapchat.ui.window import MainWindow
 
 _COLLECT_EVERY_MS = 500
+_LASTING_OBJECTS = 100_000  # so many at once are modules or word lists, which stay; looking through them would stall
 _GIL_TURN_S = 0.0001  # at Python's 5 ms, each call from Qt into Python could wait that long for a worker
 
 
@@ -60,9 +61,7 @@ def create_application() -> QApplication:
 
 def _collect() -> None:
     counts, thresholds = gc.get_count(), gc.get_threshold()
-    if (
-        counts[0] > 100_000
-    ):  # so many new objects are modules or word lists, which stay; looking through them would stall
+    if counts[0] > _LASTING_OBJECTS:
         gc.freeze()
     elif counts[0] > thresholds[0]:
         gc.collect(2 if counts[2] > thresholds[2] else 1 if counts[1] > thresholds[1] else 0)

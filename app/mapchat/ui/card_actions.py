@@ -13,7 +13,6 @@ from mapchat.formats.export import spreadsheet_safe
 from mapchat.geo.column import Cell
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
-from mapchat.project.style import default_style
 from mapchat.ui.cards import TurnCard
 from mapchat.ui.exporting import Exporter
 from mapchat.ui.map_controller import MapController
@@ -89,10 +88,8 @@ class CardActions(QObject):
             self._worker.submit(partial(layer.subset, rows, f"{layer.name} answer {card.turn.number}"), self._add)
 
     def _add(self, layer: MapLayer) -> None:
-        project = self._map.project
-        style = default_style(layer.shapes.kind, [other.entry.style.color for other in project.snapshot.layers])
         self._map.highlight(FeatureSet())
-        self.done.emit(f"Added {project.add_layer(layer.changed(style=style)).name}.")
+        self.done.emit(f"Added {self._map.project.add_layer(layer).name}.")
 
     def _export(self, card: TurnCard) -> None:
         if card.turn.answer.groups:

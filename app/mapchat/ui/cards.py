@@ -7,17 +7,19 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePol
 
 from mapchat.conversation.answer import Choice, Feature
 from mapchat.conversation.turn import Turn
-from mapchat.geo.text import counted
+from mapchat.geo.text import counted, shortened
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.result import MAX_LISTED
 from mapchat.query.units import figure_text
 from mapchat.ui import theme
 from mapchat.ui.bar_chart import MOST_BARS, BarChart
-from mapchat.ui.result_table import Listing, ResultTable
+from mapchat.ui.listing import Listing
+from mapchat.ui.result_table import ResultTable
 from mapchat.ui.rich_text import anchor, answer_html
 
 _NAMES_IN_SENTENCE = 3  # a longer list is left to the table
 _CHANGES_NAMED = 6
+_LONGEST_CHIP = 52
 CARD_ACTIONS = ("Select", "Add as Layer", "Export", "Copy")
 
 
@@ -45,7 +47,7 @@ def rich_label(html: str, name: str = "") -> QLabel:
 
 
 def chip(choice: Choice) -> QPushButton:
-    button = QPushButton(theme.without_mnemonic(choice.label if len(choice.label) <= 52 else choice.label[:51] + "…"))
+    button = QPushButton(theme.without_mnemonic(shortened(choice.label, _LONGEST_CHIP)))
     button.setObjectName("chip")
     button.setToolTip(theme.tooltip(choice.question))
     button.setCursor(Qt.CursorShape.PointingHandCursor)

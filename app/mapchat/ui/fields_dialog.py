@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
 from mapchat.errors import InputError
+from mapchat.geo.text import one_line
 from mapchat.project.map_layer import ALL_FIELDS, MapLayer
 from mapchat.ui import theme
 from mapchat.ui.dialog import Dialog
@@ -41,7 +42,7 @@ class FieldsDialog(Dialog):
         self.body.addWidget(
             theme.plain_label(f"{layer.entry.source.path}\n{layer.data.geometry_type}, {layer.data.crs}", "muted")
         )
-        if remarks := [*filter(None, [layer.problem]), *layer.data.warnings]:
+        if remarks := layer.remarks:
             self.body.addWidget(theme.plain_label("\n".join(remarks), "notice"))
         self.body.addWidget(self.table)
         self.body.addWidget(self.private)
@@ -49,9 +50,7 @@ class FieldsDialog(Dialog):
 
     @property
     def aliases(self) -> dict[str, str]:
-        typed = {
-            name: " ".join(cells[_ALIAS].text().split()) for name, cells in zip(self._names, self._cells, strict=True)
-        }
+        typed = {name: one_line(cells[_ALIAS].text()) for name, cells in zip(self._names, self._cells, strict=True)}
         return self._absent_aliases | {name: alias for name, alias in typed.items() if alias and alias != name}
 
     @property

@@ -19,12 +19,13 @@ from PySide6.QtWidgets import (
 
 from mapchat.errors import InputError, MapChatError
 from mapchat.formats.source import Source, TableLayout
+from mapchat.geo.text import one_line
 from mapchat.ui import theme
 from mapchat.ui.dialog import Dialog
 from mapchat.ui.workers import Worker
 
 if TYPE_CHECKING:
-    from mapchat.formats.tables import Table
+    from mapchat.formats.table_layout import Table
 
 _SEPARATORS = {"Comma": ",", "Semicolon": ";", "Tab": "\t", "Bar": "|", "Space": " "}
 _ENCODINGS = (
@@ -168,7 +169,7 @@ class TablePreviewDialog(Dialog):
         self.grid.setHorizontalHeaderLabels([name for name, _ in shown])
         for column, (_, texts) in enumerate(shown):
             for row, text in enumerate(texts[:_PREVIEW_ROWS].to_pylist()):
-                self.grid.setItem(row, column, QTableWidgetItem(" ".join(text[:200].split())))
+                self.grid.setItem(row, column, QTableWidgetItem(one_line(text, 200)))
         self.remarks.setText(" ".join(table.warnings))
         self.show_problem("" if table.has_positions else "No positions were found. Pick the columns that hold them.")
 

@@ -26,13 +26,8 @@ class LayerActions(QObject):
         self, panel: LayerPanel, map_controller: MapController, workspace: Workspace, exporter: Exporter, worker: Worker
     ) -> None:
         super().__init__(panel)
-        self._panel, self._map, self._workspace, self._exporter, self._worker = (
-            panel,
-            map_controller,
-            workspace,
-            exporter,
-            worker,
-        )
+        self._panel, self._map, self._workspace = panel, map_controller, workspace
+        self._exporter, self._worker = exporter, worker
         panel.visibility_changed.connect(self._set_visible)
         panel.renamed.connect(self._rename)
         panel.reordered.connect(self._reorder)
@@ -78,9 +73,7 @@ class LayerActions(QObject):
             source = layer.entry.source
             entries = [other.entry for other in snapshot.layers if other.entry.source.path == source.path]
             for entry in entries:
-                moved = entry.model_copy(
-                    update={"source": entry.source.model_copy(update={"path": path or source.path})}
-                )
+                moved = entry.moved_to(path or source.path)
                 self._worker.submit(partial(_read_again, moved), self._map.project.replace_data)
 
     def locate(self, layer_id: str | None = None) -> None:

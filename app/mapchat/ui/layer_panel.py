@@ -95,7 +95,7 @@ class LayerPanel(QTreeWidget):
         item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         entries = legend_entries(layer)
         item.setIcon(0, swatch(layer.shapes.kind, entries[0][1] if entries else Symbol.all_of(layer.entry.style)[0]))
-        remarks = [*filter(None, [layer.problem]), *layer.data.warnings]
+        remarks = layer.remarks
         if remarks or layer.entry.private:
             item.setIcon(1, theme.icon("warning" if remarks else "private"))
         for column in (0, 1):

@@ -32,8 +32,8 @@ def choose(parent: QWidget, title: str, text: str, *options: str) -> str | None:
     return picked
 
 
-def files_to_open(parent: QWidget, title: str, kinds: str, folder: Path | None = None) -> list[Path]:
-    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title, str(folder or ""), kinds)[0]]
+def files_to_open(parent: QWidget, title: str, kinds: str) -> list[Path]:
+    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title, "", kinds)[0]]
 
 
 def file_to_save(parent: QWidget, title: str, suggested: Path, kinds: dict[str, str]) -> Path | None:

@@ -1,88 +1,18 @@
 """An answer's features as a sortable table. A row flashes its feature on hover and zooms to it on click."""
 
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
 
-from mapchat.conversation.turn import Turn
-from mapchat.geo.column import Cell
-from mapchat.grounding.summaries import ranked_columns
-from mapchat.project.snapshot import Snapshot
-from mapchat.query.fields import COMPUTED_TITLES, find_column
-from mapchat.query.model import LATITUDE, LONGITUDE, RELATED
-from mapchat.query.units import base_unit, figure_text
 from mapchat.ui import theme
+from mapchat.ui.listing import Listing
 
 _ROW_PX = 22
 _ROWS_SHOWN = 8
-_MOST_FIELDS = 2
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
-
-
-@dataclass
-class Listing:
-    """The table's content: a stored result, with some fields from the layers where those are unchanged."""
-
-    features: list[tuple[str, int]]
-    headers: list[str]
-    columns: list[list[Cell]]
-    figure_unit: tuple[str | None, str | None] | None = None  # of the last column: its base unit and the asker's
-
-    @classmethod
-    def of(cls, turn: Turn, snapshot: Snapshot) -> "Listing":
-        parts, query = turn.result or [], turn.answer.query
-        listing = cls(
-            [(part.layer, row) for part in parts for row in part.first],
-            ["Name"],
-            [[label for part in parts for label in part.labels]],
-        )
-        computed = (
-            turn.figures
-            and (turn.figure_field in COMPUTED_TITLES or turn.figure_field == RELATED)
-            and turn.figure_field not in (LATITUDE, LONGITUDE)
-        )
-        if len(parts) > 1:
-            listing.headers.append("Layer")
-            listing.columns.append([part.layer_name for part in parts for _ in part.first])
-        elif parts and parts[0].applies_to(snapshot):
-            layer, rows = snapshot.layer(parts[0].layer), np.array(parts[0].first, np.int64)
-            varied = (
-                [test.field for test in query.subject.where if test.op != "eq" or test.group is not None]
-                if query
-                else []
-            )
-            named = [query.field, *query.more_fields, turn.figure_field, *varied] if query else []
-            asked = [column for name in named if name and (column := find_column(layer, name)) is not None]
-            others = [c for c in ranked_columns(layer)[:6] if not c.is_identifier and len(set(c.cells(rows[:50]))) > 1]
-            fields = [
-                c for c in dict.fromkeys(asked or ([] if computed else others[:2])) if c is not layer.data.label_column
-            ]
-            for column in fields[: _MOST_FIELDS if asked else 1]:
-                listing.headers.append(layer.title(column.name))
-                listing.columns.append(
-                    [
-                        cell if present else None
-                        for cell, present in zip(column.number_cells(rows), column.present[rows], strict=True)
-                    ]
-                )
-        if computed and turn.figures and len(turn.figures) == len(listing.features):
-            related = query.subject.order if query and turn.figure_field == RELATED else None
-            field = related.field if related else turn.figure_field
-            listing.headers.append(COMPUTED_TITLES.get(field or "", field or "count").capitalize())
-            listing.columns.append([*turn.figures])
-            listing.figure_unit = (base_unit(field), query.unit if query else None)
-        return listing
-
-    def text(self, row: int, column: int) -> str:
-        cell = self.columns[column][row]
-        if self.figure_unit and column == len(self.columns) - 1 and cell is not None:
-            return figure_text(cell, *self.figure_unit)
-        return "" if cell is None else " ".join(str(cell).split())
 
 
 class _Model(QAbstractTableModel):

@@ -100,16 +100,8 @@ class StyleDialog(Dialog):
         self._show_rows()
         if kind == "single" or column is None:
             old = self._layer.entry.style
-            self._use(
-                self.chosen.model_copy(
-                    update={
-                        "kind": "single",
-                        "field": None,
-                        "classes": (),
-                        "color": old.color if old.kind == "single" else PALETTE[0],
-                    }
-                )
-            )
+            color = old.color if old.kind == "single" else PALETTE[0]
+            self._use(self.chosen.model_copy(update={"kind": "single", "field": None, "classes": (), "color": color}))
         elif kind == "categorised":
             self.worker.submit(partial(categorised, self.chosen, column), self._use_classes, self._refuse)
         else:

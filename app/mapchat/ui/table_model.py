@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor
 
 from mapchat.geo.arrays import NO_ROWS, Ints, mask_of
 from mapchat.geo.column import Cell, Column
+from mapchat.geo.text import one_line
 from mapchat.project.map_layer import MapLayer
 from mapchat.ui import theme
 from mapchat.ui.result_table import ROOT, Index
@@ -80,4 +81,4 @@ class TableModel(QAbstractTableModel):
                 self.rows[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS]
             )
         cell = self._blocks[block, column][within]
-        return "" if cell is None else " ".join(str(cell)[:300].split())
+        return "" if cell is None else one_line(cell, 300)

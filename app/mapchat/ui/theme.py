@@ -7,7 +7,7 @@ from functools import cache
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QApplication, QLabel, QWidget
+from PySide6.QtWidgets import QApplication, QLabel
 
 from mapchat.bundled import RESOURCES
 from mapchat.render.surface import mixed
@@ -95,8 +95,8 @@ def without_mnemonic(text: str) -> str:
     return text.replace("&", "&&")
 
 
-def plain_label(text: str = "", name: str = "", parent: QWidget | None = None) -> QLabel:
-    label = QLabel(parent)
+def plain_label(text: str = "", name: str = "") -> QLabel:
+    label = QLabel()
     label.setObjectName(name)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)

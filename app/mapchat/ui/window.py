@@ -22,7 +22,8 @@ from mapchat.ui.card_actions import CardActions
 from mapchat.ui.chat_controller import ChatController
 from mapchat.ui.chat_dock import ChatDock
 from mapchat.ui.exporting import Exporter
-from mapchat.ui.identify import HoverLabel, IdentifyDock
+from mapchat.ui.hover import HoverLabel
+from mapchat.ui.identify import IdentifyDock
 from mapchat.ui.importing import Importer
 from mapchat.ui.layer_actions import LayerActions
 from mapchat.ui.layer_panel import LayerPanel
@@ -220,9 +221,8 @@ class MainWindow(QMainWindow):
 
     def _layout(self) -> dict[str, str]:
         saved = {"geometry": self.saveGeometry(), "docks": self.saveState()}
-        return {name: bytes(data.toBase64().data()).decode() for name, data in saved.items()} | {
-            "table": self.table.state()
-        }
+        layout = {name: bytes(data.toBase64().data()).decode() for name, data in saved.items()}
+        return layout | {"table": self.table.state()}
 
     def _restore_table(self) -> None:
         if layer := self.table.restore(self.workspace.state.layout.get("table", "")):

@@ -5,9 +5,9 @@ import numpy as np
 from mapchat.geo.shapes import Kind
 from mapchat.planner.items import Item, Link, places_in
 from mapchat.planner.lexicon import lexicon
-from mapchat.planner.linker import Linker
-from mapchat.planner.patterns import Match, Rewritten, Rules
-from mapchat.planner.vocabulary import PARTIAL
+from mapchat.planner.linking.linker import Linker
+from mapchat.planner.linking.vocabulary import PARTIAL
+from mapchat.planner.rules.patterns import Match, Rewritten, Rules
 from mapchat.planner.words import singulars
 
 rules = Rules()

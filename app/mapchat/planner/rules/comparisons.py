@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from mapchat.planner.items import NOUN_TAGS, Comparison, Item, is_year, shared_fields
-from mapchat.planner.patterns import Match, Rewritten, Rules
-from mapchat.planner.vocabulary import PARTIAL
+from mapchat.planner.linking.vocabulary import PARTIAL
+from mapchat.planner.rules.patterns import Match, Rewritten, Rules
 from mapchat.planner.words import words_of
 
 rules = Rules()

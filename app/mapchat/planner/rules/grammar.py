@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from mapchat.planner.items import NOUN_TAGS, Item, Relation
-from mapchat.planner.patterns import Match, Rewritten, Rules
-from mapchat.planner.schema_words import holds_times
+from mapchat.planner.linking.schema_words import holds_times
+from mapchat.planner.rules.patterns import Match, Rewritten, Rules
 
 rules = Rules()
 

@@ -1,7 +1,7 @@
 """The last rules: units, kinds, orderings and what to group by."""
 
 from mapchat.planner.items import means_more, merged, shared_fields
-from mapchat.planner.patterns import Match, Rewritten, Rules
+from mapchat.planner.rules.patterns import Match, Rewritten, Rules
 
 rules = Rules()
 

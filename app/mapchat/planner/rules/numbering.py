@@ -10,10 +10,10 @@ from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold
 from mapchat.planner.items import Item, Link
-from mapchat.planner.linker import Linker
-from mapchat.planner.patterns import Match, Rewritten, Rules
+from mapchat.planner.linking.linker import Linker
+from mapchat.planner.linking.vocabulary import Vocabulary
 from mapchat.planner.plans import missing
-from mapchat.planner.vocabulary import Vocabulary
+from mapchat.planner.rules.patterns import Match, Rewritten, Rules
 
 rules = Rules()
 _KEY_FIELD = re.compile(r"(?!osm|object)(.*[_ ])?(id|no|numbers?|refs?)")

@@ -3,9 +3,9 @@
 import re
 
 from mapchat.planner.items import Comparison, merged
-from mapchat.planner.linker import Linker
-from mapchat.planner.patterns import Match, Rewritten, Rules
+from mapchat.planner.linking.linker import Linker
 from mapchat.planner.plans import unclear
+from mapchat.planner.rules.patterns import Match, Rewritten, Rules
 from mapchat.query.units import UNITS
 
 rules = Rules()

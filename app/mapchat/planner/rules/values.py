@@ -4,8 +4,8 @@ import pyarrow.compute as pc
 
 from mapchat.geo.text import fold
 from mapchat.planner.items import DATA_TAGS, Comparison, Item, Link, merged
-from mapchat.planner.linker import Linker
-from mapchat.planner.patterns import Match, Rewritten, Rules
+from mapchat.planner.linking.linker import Linker
+from mapchat.planner.rules.patterns import Match, Rewritten, Rules
 
 rules = Rules()
 

@@ -1,0 +1,124 @@
+"""Works out where a table's header and positions are, and loads its cells as text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapchat.formats import table_positions as positions
+from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, Source, TableLayout, check_limit, has_suffix
+from mapchat.formats.table_cells import decimal_comma_evidence
+from mapchat.formats.table_rows import (
+    TEXT_SUFFIXES,
+    guess_text_layout,
+    sheet_rows,
+    text_rows,
+)
+from mapchat.geo.shapes import BATCH_ROWS
+from mapchat.geo.text import counted, one_line, unused_name
+from mapchat.progress import checkpoint
+
+_HEADER_SEARCH_ROWS = 40
+
+
+@dataclass
+class Table:
+    columns: dict[str, pa.Array]  # of trimmed text
+    layout: TableLayout  # with every guess filled in
+    warnings: list[str]
+
+    @property
+    def has_positions(self) -> bool:
+        named = [self.layout.geometry] if self.layout.geometry else [self.layout.x, self.layout.y]
+        return all(name in self.columns for name in named)
+
+
+def load_table(path: Path, source: Source, most_rows: int | None) -> Table:
+    layout, warnings = source.table, list[str]()
+    if has_suffix(path, *TEXT_SUFFIXES):
+        layout, warnings = guess_text_layout(path, layout)
+        rows = text_rows(path, layout)
+    else:
+        rows = sheet_rows(path, source.layer)
+    first = list(islice(rows, max(_HEADER_SEARCH_ROWS, layout.header_row or 0)))
+    header_row = _header_row(first) if layout.header_row is None else min(layout.header_row, len(first))
+    header = [one_line(cell) for cell in first[header_row - 1]] if header_row else []
+    if titles := sum(1 for row in first[: max(header_row - 1, 0)] if _filled(row)):
+        warnings.append(f"Skipped {counted(titles, 'row')} above the header.")
+    table = Table({}, layout.model_copy(update={"header_row": header_row}), warnings)
+    _fill(table, path, header, islice(chain(first[header_row:], rows), most_rows))
+    if not (layout.geometry or (layout.x and layout.y)):
+        table.layout = table.layout.model_copy(update=_guess_positions(table))
+    if layout.decimal_comma is None:
+        table.layout = table.layout.model_copy(update={"decimal_comma": _has_decimal_commas(table)})
+    return table
+
+
+def _filled(row: list[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _header_row(rows: list[list[str]]) -> int:
+    """The first row that names two coordinates or, failing that, is about as full as the fullest."""
+    fullest = max(map(_filled, rows), default=0)
+    for number, row in enumerate(rows, 1):
+        if sum(map(positions.names_a_position, row)) >= 2 and _filled(row) > fullest / 2:
+            return number
+    for number, row in enumerate(rows, 1):
+        if _filled(row) >= max(1, fullest * 0.6):
+            is_data = any(
+                re.fullmatch(r"[+-]?\d+[.,]\d+|(?i:point|multi\w+|polygon) ?\(.*", cell.strip()) for cell in row
+            )
+            return 0 if is_data and number == 1 else number
+    return 0
+
+
+def _fill(table: Table, path: Path, header: list[str], rows: Iterator[list[str]]) -> None:
+    chunks: list[list[pa.Array]] = [[] for _ in header]
+    count = 0
+    data = (row for row in rows if any(map(str.strip, row)) and row != header)
+    while batch := list(islice(data, BATCH_ROWS)):
+        checkpoint()
+        check_limit(path.name, count + len(batch), MAX_FEATURES, "rows")
+        check_limit(path.name, max(map(len, batch)), MAX_FIELDS, "columns")
+        cells = list(zip_longest(*batch, fillvalue=""))
+        chunks += [[pa.array([""] * count, pa.large_string())] for _ in range(len(cells) - len(chunks))]
+        for column, texts in zip_longest(chunks, cells, fillvalue=("",) * len(batch)):
+            column.append(pc.utf8_trim_whitespace(pa.array(texts, pa.large_string())))  # type: ignore[union-attr]
+        count += len(batch)
+    for position, pieces in enumerate(chunks):
+        texts = pa.chunked_array(pieces, pa.large_string()).combine_chunks()
+        name = header[position] if position < len(header) else ""
+        if name or pc.any(pc.not_equal(texts, "")).as_py():
+            name = unused_name(name or f"Column {position + 1}", table.columns)
+            table.columns[name] = texts
+            if header and position >= len(header):
+                table.warnings.append(f"Some rows have more cells than the header; the extra ones are in {name}.")
+
+
+def _guess_positions(table: Table) -> dict[str, str]:
+    """Outlines come first, then latitude and longitude, then points in one column, then any X and Y."""
+    columns = table.columns
+    shapes = [name for name, texts in columns.items() if positions.holds_shapes(texts)]
+    if outlines := [name for name in shapes if not positions.holds_only_points(columns[name])]:
+        return {"geometry": outlines[0]}
+    pairs = positions.axis_pairs(columns)
+    in_degrees = sum(positions.names_degrees(x) for x, _ in pairs)
+    if in_degrees > 1:
+        table.warnings.append(f"Several columns hold coordinates; {' and '.join(pairs[0])} were used.")
+    if not in_degrees and (points := shapes or [n for n, texts in columns.items() if positions.holds_pairs(texts)]):
+        return {"geometry": points[0]}
+    return {"x": pairs[0][0], "y": pairs[0][1]} if pairs else {}
+
+
+def _has_decimal_commas(table: Table) -> bool:
+    """The coordinates are surely decimals, so they speak for the file."""
+    layout, columns = table.layout, table.columns
+    evidence = decimal_comma_evidence(columns[layout.y]) if layout.y in columns else 0
+    if not evidence and layout.separator != ",":
+        evidence = sum(map(decimal_comma_evidence, columns.values()))
+    return evidence > 0

@@ -1,0 +1,109 @@
+"""Turns a spatial relation into tests, fitted to the shapes at its two ends and to any count that goes with it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from mapchat.geo.shapes import Kind
+from mapchat.planner.binding.places import listed_places
+from mapchat.planner.binding.predicates import Test, Tests
+from mapchat.planner.binding.references import nothing_earlier
+from mapchat.planner.items import Item, Relation, first, is_noun
+from mapchat.planner.phrase import Phrase
+from mapchat.planner.plans import Decline, not_understood, unclear
+from mapchat.planner.scene import Scene
+from mapchat.query.model import Spatial
+
+BindTarget = Callable[[list[Item], Scene, str], Phrase]
+
+
+def relation_tests(item: Item, phrase: Phrase, scene: Scene, bind_target: BindTarget, *, negate: bool) -> Tests | None:
+    """None if the relation ranks, or has no other end."""
+    relation: Relation = item["rel"]
+    if relation.kind in ("nearest", "related"):
+        return None
+    negate ^= relation.negate
+    nouns, at_least, at_most = _split_count(relation.target)
+    if relation.kind == "near" and relation.metres is None:
+        raise _how_near(item, scene)
+    if relation.kind == "inside" and (places := listed_places(nouns, phrase.layer, scene, negate=negate)):
+        return places
+    target = _target(item, nouns, phrase, scene, bind_target)
+    if target is None:
+        return None
+    kind = _fitted(relation.kind, phrase, target, item)
+    metres = relation.metres if kind == "near" else None
+    test = Spatial(relation=kind, to=0, metres=metres, negate=negate, at_least=at_least or 1)
+    tests: list[Test] = [(test, target)] if at_least else []
+    if at_most is not None:
+        tests.append((test.model_copy(update={"at_least": at_most + 1, "negate": not negate}), target))
+    if "beyond" in item:
+        tests.append((test.model_copy(update={"metres": item["beyond"], "negate": not negate}), target))
+    return Tests(tests, either=negate and len(tests) > 1)
+
+
+def _how_near(item: Item, scene: Scene) -> Decline:
+    link = " of" if item["rel"].target else ""
+    choices = [scene.reworded(item, f"within {d}{link}", f"within {d}") for d in ("250 m", "500 m", "1 km", "1 mile")]
+    return unclear(f"How near is “{item.text}”?", choices)
+
+
+def _target(item: Item, nouns: list[Item], phrase: Phrase, scene: Scene, bind_target: BindTarget) -> Phrase | None:
+    kind = item["rel"].kind
+    if first(nouns, "each_other"):
+        return Phrase(phrase.layer, "layer", where=[*phrase.where])
+    if nouns:
+        return bind_target(nouns, scene, "place" if kind.endswith("inside") else "target")
+    if kind != "near":
+        return None
+    if anchor := scene.implied_anchor():
+        return anchor
+    raise nothing_earlier(item.text)
+
+
+def _split_count(items: list[Item]) -> tuple[list[Item], int, int | None]:
+    """Splits "at least 3 hospitals" into its noun, the least and the most."""
+    if (
+        len(items) > 1
+        and "number" in items[0]
+        and not first(items, "superlative", "nearest", "selected", "most", "top")
+    ):
+        return items[1:], int(items[0]["number"]), int(items[0]["number"])
+    if not items or not _counts_features(items[0]):
+        return items, 1, None
+    lead, test = items[0], items[0]["test"]
+    number = int(test.value)
+    least, most = {
+        "gt": (number + 1, None),
+        "ge": (number, None),
+        "lt": (0, number - 1),
+        "le": (0, number),
+        "eq": (number, number),
+        "between": (number, int(test.upper or 0)),
+    }[test.op]
+    if most is not None and most < 0:
+        raise not_understood(f"Nothing can have “{lead.text}”.")
+    return [*([replace(lead["counted"], pause="")] if "counted" in lead else []), *items[1:]], least, most
+
+
+def _counts_features(item: Item) -> bool:
+    test = item.tags.get("test")
+    if test is None or test.unit or test.temporal or not isinstance(test.value, float):
+        return False
+    return is_noun(item["counted"]) if "counted" in item else not test.about
+
+
+def _fitted(kind: str, subject: Phrase, target: Phrase, item: Item) -> str:
+    """The relation that the words mean between these kinds of shape."""
+    kinds = (subject.kind, target.kind)
+    if kind == "touches":
+        return "borders" if kinds == (Kind.POLYGON, Kind.POLYGON) and subject.layer is target.layer else "crosses"
+    holder = {"inside": target, "wholly_inside": target, "contains": subject}.get(kind)
+    if holder and (holder.kind in (Kind.POINT, Kind.LINE) or holder.scope in ("point", "pin")):
+        raise not_understood(
+            f"“{item.text}” needs a polygon, and "
+            f"{holder.name or (holder.layer.name if holder.layer else 'a point')} is not one. "
+            f"Try a distance, such as “within 200 m of”."
+        )
+    if kind in ("borders", "crosses") and Kind.POINT in kinds and (kind == "borders" or Kind.POLYGON not in kinds):
+        raise not_understood(f"“{item.text}” does not apply to points. Try a distance, such as “within 200 m of”.")
+    return kind

@@ -1,0 +1,1 @@
+"""Questions that repeat the previous one, or change one part of it."""

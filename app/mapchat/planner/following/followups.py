@@ -1,0 +1,138 @@
+"""Questions that change one part of the previous one: "and now?", "what about schools?", "make that 2 km"."""
+
+from mapchat.conversation.turn import Turn
+from mapchat.planner.following.carrying import asked_again
+from mapchat.planner.following.new_report import RANKS
+from mapchat.planner.following.substitution import substituted
+from mapchat.planner.items import GLUE, Item, first, is_noun, means_more
+from mapchat.planner.phrase import Draft
+from mapchat.planner.plans import not_understood, unclear
+from mapchat.planner.scene import Scene
+
+_ASKS = (
+    "count",
+    "how_much",
+    "stat",
+    "share",
+    "distinct",
+    "group",
+    "breakdown",
+    "common",
+    "how_far",
+    "details",
+    "how",
+    "sort",
+    "top",
+    "direction",
+    "alphabetical",
+)
+_AGGREGATES = ("count", "statistic", "groups", "distinct", "share")
+
+
+def follow_up(items: list[Item], scene: Scene) -> Draft | None:
+    """None if the question stands on its own."""
+    content, previous = [item for item in items if _has_content(item)], scene.previous
+    if _adds_nothing(content, items):
+        return _again(content, items, scene) if _asks_again(content, items, scene) else None
+    if previous is None:
+        if first(items, "instead") and not any(map(is_noun, content)):
+            raise unclear("There is no earlier question to change. Ask it in full.")
+        return None
+    if changed := _further(content, previous, scene):
+        return changed
+    marked, narrows = _is_marked(items), _narrows_a_figure(content, items, scene)
+    if not (marked or narrows or _is_fragment(content, items, scene)) or _is_complete(content, items):
+        return None
+    return substituted(asked_again(previous, scene, keep_view=narrows and not marked), content, items, scene)
+
+
+def _has_content(item: Item) -> bool:
+    if not item.any_of(*GLUE):
+        return True
+    in_the_data = item.any_of("layer", "value", "rel", "name", "field") and ("thing" not in item or "layer" in item)
+    return in_the_data and not item.any_of("instead", "view")
+
+
+def _is_marked(items: list[Item]) -> bool:
+    """By "what about", "instead", or an opening "and" or "now"."""
+    return bool(first(items, "instead") or first(items[:1], "and", "now"))
+
+
+def _adds_nothing(content: list[Item], items: list[Item]) -> bool:
+    """ "and here?", "how many now?" """
+    only_counts = all("count" in item and "pronoun" not in item for item in content)
+    return not content or (only_counts and bool(first(items, "now", "instead", "view")))
+
+
+def _asks_again(content: list[Item], items: list[Item], scene: Scene) -> bool:
+    if not items or (len(items) == 1 and "view" in items[0]) or first(items, "now", "unit_only", "all"):
+        return True
+    return (_is_marked(items) and not first(items, "ones")) or bool(content and scene.previous)
+
+
+def _again(content: list[Item], items: list[Item], scene: Scene) -> Draft:
+    previous, in_other_unit = scene.previous, bool(first(items, "unit_only"))
+    if previous is None:
+        raise unclear(
+            "There is no earlier question to run again. "
+            "Ask about a layer, such as “How many are in view?” with its name."
+        )
+    draft = asked_again(previous, scene, keep_view=in_other_unit)
+    if in_other_unit and previous.answer.unit is None and previous.figure_field is None:
+        raise not_understood("The earlier answer has no length or area to give in another unit.")
+    return Draft(draft.subject, {"report": "count"}) if content and draft.report == "list" else draft
+
+
+def _narrows_a_figure(content: list[Item], items: list[Item], scene: Scene) -> bool:
+    """ "only the private ones", after a count or a total."""
+    query = scene.previous_query
+    return bool(first(items, "only") and not first(content, "layer") and query and query.report in _AGGREGATES)
+
+
+def _is_fragment(content: list[Item], items: list[Item], scene: Scene) -> bool:
+    """ "Schools?" """
+    short = len(content) <= 2 and all(item.any_of("layer", "value", "name", "rel", "metres") for item in content)
+    asked = scene.question.rstrip().endswith("?") and not first(items, "wh", "is", "view", "have")
+    return short and asked and content[0].article != "any"
+
+
+def _is_complete(content: list[Item], items: list[Item]) -> bool:
+    """Whether it is a question of its own, though it opens like a follow-up."""
+    asks = first(content, *_ASKS, *RANKS, "pronoun", "ordinal", "selected")
+    if first(items, "same_area") or (asks and not _changes_only_the_report(content, items)):
+        return True
+    return bool(first(items, "wh") and first(content, "layer")) and not first(items, "instead")
+
+
+def _further(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
+    """ "the next one" after a winner, and "which has the most?" after groups."""
+    words = [item for item in content if not item.any_of("pronoun", "number")]
+    if len(words) != 1 or not words[0].any_of("next", "most", "best", "common", "superlative", "top"):
+        return None
+    draft, word, number = asked_again(previous, scene, keep_view=True), words[0], first(content, "number")
+    count = int(number["number"]) if number and "ones" not in number else 1
+    subject = draft.subject
+    if "next" in word and subject.limit:
+        subject.skip, subject.limit = subject.skip + subject.limit, count
+        return draft
+    if draft.report in ("groups", "distinct") and word.tags.get("concept", "size") == "size" and "next" not in word:
+        if draft.report == "distinct":
+            draft.options |= {"report": "groups", "group_by": draft.options["field"], "field": None}
+        draft.options |= {"top": count, "ascending": not means_more(word)}
+        return draft
+    return None
+
+
+def _changes_only_the_report(content: list[Item], items: list[Item]) -> bool:
+    if first(content, "pronoun", "ordinal"):
+        return (
+            len(content) <= 2
+            and bool(first(items, "instead"))
+            and (bool(first(content, "ordinal")) or bool(first(items, "rel", "from", "to")))
+        )
+    if first(content, "selected"):
+        return bool(first(items, "instead")) or bool(first(items, "rel", "in"))
+    ranks = [item for item in content if item.any_of(*RANKS)]
+    if ranks and len(content) <= 2 and not any(map(is_noun, content)):
+        return True
+    return all(item.any_of("stat", "group", "top", "number") for item in content)

@@ -1,0 +1,1 @@
+"""Decides what to say of the features that a question is about."""

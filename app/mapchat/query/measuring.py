@@ -1,0 +1,55 @@
+"""The figure that a query reports on, for each feature."""
+
+import numpy as np
+import shapely
+
+from mapchat.errors import QueryError
+from mapchat.geo.arrays import Floats, Geometries
+from mapchat.query.fields import is_date, numbers_of
+from mapchat.query.model import AREA, DISTANCE, LENGTH, Query, Step, alternatives
+from mapchat.query.result import Result
+from mapchat.query.spatial import Part, Ruler
+from mapchat.query.statistics import clipped_sizes
+from mapchat.query.steps import StepRunner
+
+
+class Measurer:
+    """A total of lengths or areas is clipped to the view and the places, and the result is marked as clipped."""
+
+    def __init__(self, query: Query, runner: StepRunner, result: Result) -> None:
+        self._query, self._runner, self._result = query, runner, result
+
+    def numbers(self, part: Part, step: Step, within: Geometries | None = None) -> Floats:
+        """The reported field for each row; `within` gives each row a further region."""
+        query, field = self._query, self._query.field
+        if field is None or (query.statistic == "count" and query.report == "groups"):
+            return np.ones(len(part.rows))
+        if field == DISTANCE:
+            metres = Ruler(part.layer, self._runner.outcomes[query.to or 0].parts).distances(part.rows)
+            return np.where(np.isfinite(metres), metres, np.nan)
+        if query.statistic == "sum" and is_date(part.layer, field):
+            raise QueryError(f"{field} holds dates, which cannot be added up.")
+        if field in (AREA, LENGTH) and (query.statistic == "sum" or query.report == "share"):
+            region = self._region(step)
+            if within is not None and region is not None:
+                unique = {id(shape): shape for shape in within}
+                cut = {key: shapely.intersection(shape, region) for key, shape in unique.items()}
+                within = np.array([cut[id(shape)] for shape in within], object)
+            if within is not None or region is not None:
+                self._result.clipped = True
+                return clipped_sizes(part, field, np.full(len(part.rows), region, object) if within is None else within)
+        return numbers_of(part.layer, field, part.rows)
+
+    def _region(self, step: Step) -> shapely.Geometry | None:
+        regions = []
+        if step.scope == "step" and (inherited := self._region(self._query.steps[step.ref or 0])):
+            regions.append(inherited)
+        if step.scope == "view" and step.limit is None:
+            regions.append(shapely.union_all([shapely.box(*box) for box in self._runner.view_of(step).boxes]))
+        for tests in alternatives(step.spatial) if step.limit is None else ():
+            if all(test.relation == "inside" and not test.negate for test in tests):
+                places = [part for test in tests for part in self._runner.outcomes[test.to].parts]
+                regions.append(
+                    shapely.union_all([s for part in places for s in part.layer.shapes.geometries(part.rows)])
+                )
+        return shapely.intersection_all(regions) if regions else None
