@@ -237,6 +237,7 @@ def test_a_numbered_polygon_is_a_place(store):
     talk = Talk(Snapshot((wells, parks, wards), View(-1, -1, 3, 2)), store)
     assert [talk.ask(text).value for text in ("how many wells are in ward 4?", "and ward 7?")] == [1, 2]
     assert talk.ask("what percent of ward 4 is covered by parks?").value == pytest.approx(25, abs=0.1)
+    assert talk.ask("wells per ward").text.endswith("ward 7 (2), ward 4 (1).")
 
 
 def test_what_is_near_starts_anew_and_which_are_near_goes_on(talk):
@@ -244,3 +245,56 @@ def test_what_is_near_starts_anew_and_which_are_near_goes_on(talk):
     assert GENERAL in talk.names("what is within 200 m of Station 1?")
     talk.ask("fire stations")
     assert talk.names("which are within 200 m of Northgate General?") == ["Station 1"]
+
+
+def test_what_is_near_covers_every_layer_nearest_first(talk, town):
+    extras = [map_layer(f"extra{n}", [Point(0, 0)]) for n in range(8)]
+    talk.snapshot = Snapshot((*town.layers, *extras), WHOLE_TOWN)
+    answer = talk.ask("what is within 3 km of Station 5?")
+    assert answer.text.startswith("6 features in view within 3 km of Station 5")
+    assert [f.label for f in answer.features if f.layer == "roads"] == ["Cross Way", "Long Road"]
+    assert talk.names("hospitals within 9 km of Station 3") == [HOSPICE, RIVERSIDE, GENERAL, CLINIC]
+    assert talk.names("the second one") == [RIVERSIDE]
+
+
+@pytest.mark.parametrize("name", ["Cross Way Fire Station", "cross way psychiatric hospital", "Millbrook Hospital"])
+def test_a_name_that_only_starts_like_a_known_one_is_missing(talk, name):
+    answer = talk.ask(f"what is within 5 km of {name}?")
+    assert (answer.status, answer.count) == ("missing_data", None)
+    assert name in answer.text
+
+
+def test_which_ones_after_a_count_per_polygon_are_the_polygons(talk):
+    talk.ask("fire stations per district")
+    assert talk.names("which ones lack a hospital?") == ["Eastfield"]
+
+
+def test_miles_are_kept_and_metres_are_not(talk):
+    talk.ask("hospitals within 1 mile of Station 1")
+    assert " is 0.0822 mi from " in talk.ask("how far is Station 1 from Northgate General").text
+    talk.ask("hospitals within 500 m of Station 1")
+    assert "14.33 km" in talk.ask("how long is Long Road").text
+
+
+def test_a_segment_is_not_passed_off_as_its_whole_road(talk):
+    assert talk.ask("shortest road").text.endswith("Long Road has 2, which total 14.33 km.")
+    assert "segment" not in talk.ask("longest road").text
+
+
+def test_matches_that_are_all_off_screen_are_offered(talk):
+    answer = talk.ask("psychiatric hospitals", WEST_TOWN)
+    assert (answer.count, answer.outside_view) == (0, 1)
+    assert talk.names(answer.choices[0].question) == [CLINIC]
+
+
+@pytest.mark.parametrize(
+    ("order", "advice"), [("color the hospitals by type", "Style and Labels"), ("Please export those", "press Export")]
+)
+def test_an_order_for_the_window_says_where_to_give_it(talk, order, advice):
+    answer = talk.ask(order)
+    assert answer.status == "not_understood"
+    assert advice in answer.text
+
+
+def test_a_choice_adds_its_words_before_the_question_mark(talk):
+    assert talk.ask("which hospital has the most?").choices[0].question == "which hospital has the most by BEDS"

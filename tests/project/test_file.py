@@ -95,3 +95,11 @@ def test_the_sample_is_small_credited_and_saved_without_its_place_on_disk(tmp_pa
     save_project(sample, tmp_path / "copy.mapchat")
     assert "resources" not in sample.path.read_text()
     assert len(open_project(sample.path).snapshot.layer("parks").data) > 0
+
+
+def test_polygons_over_polygons_get_a_thinner_fill(town_files):
+    project = open_sources(town_files)
+    districts = project.snapshot.layer("districts")
+    above = project.add_layer(districts.subset(np.array([0]), "north")).entry.style
+    assert above.fill_opacity < districts.entry.style.fill_opacity / 2
+    assert above.color != districts.entry.style.color

@@ -113,7 +113,9 @@ def test_within_beyond_and_nearest(world, metres, negate):
     near = world.run(
         {"scope": "layer", "spatial": [Spatial(relation="near", to=0, metres=metres, negate=negate)]}, "sites"
     )
-    assert rows(near) == np.flatnonzero((distances <= metres) != negate).tolist()
+    assert sorted(rows(near)) == np.flatnonzero((distances <= metres) != negate).tolist()
+    assert near.figures == pytest.approx(distances[rows(near)], rel=1e-4, abs=0.5)
+    assert negate or near.figures == sorted(near.figures)
     ranked = world.run({"scope": "layer", "order": Order(by="$distance", to=0, descending=negate), "limit": 3}, "sites")
     assert ranked.figures == pytest.approx(sorted(distances, reverse=negate)[:3], rel=1e-4, abs=0.5)
 

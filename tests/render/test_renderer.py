@@ -102,3 +102,14 @@ def test_zooming_keeps_the_point_under_the_cursor():
     viewport = Viewport.fitting(View(170, 50, -170, 60), 800, 500)
     assert viewport.zoomed(3, 100, 400).position(100, 400) == pytest.approx(viewport.position(100, 400))
     assert replace(viewport, scale=1).limited().view == (-180, -90, 180, 90)
+
+
+def test_a_polygon_among_other_answers_is_only_outlined():
+    layers = (map_layer("wells", [Point(0.5, 0.5)]), map_layer("zones", [box(-0.9, -0.9, 0.9, 0.9)]))
+    picture = Picture(Snapshot(layers, VIEW), Viewport.fitting(VIEW, 400, 400), labels=False)
+    zone = FeatureSet.one("zones", 0)
+    plain, alone, mixed = (
+        Renderer().frame(replace(picture, highlight=features)).pixelColor(200, 200)
+        for features in (FeatureSet(), zone, zone | FeatureSet.one("wells", 0))
+    )
+    assert plain == mixed != alone

@@ -69,6 +69,26 @@ def test_an_overridden_setting_is_locked(app, choose):
     assert enabled == [False, True]
 
 
+def test_a_models_settings_show_only_for_a_model(app):
+    seen = []
+
+    def look(dialog):
+        seen.extend(
+            [
+                dialog.focusWidget() is dialog.provider,
+                dialog.address.isVisible(),
+                dialog.limits["session_ttl_hours"].text(),
+            ]
+        )
+        dialog.provider.setCurrentText("Ollama")
+        seen.append(dialog.address.isVisible())
+        dialog.reject()
+
+    app.when_dialog(look)
+    app.command("Settings")
+    assert seen == [True, False, "72", True]
+
+
 def test_streaming_stop_failure_and_retry(app, service, choose, qtbot):
     choose(app)
     service.script += [Say("**Partly** said", ending="stall"), Say("no", status=429), Say("There are 9 hospitals.")]

@@ -79,11 +79,37 @@ def test_the_table_sorts_searches_filters_and_shares_the_selection(app, qtbot, p
 def test_identify_and_hover(app, qtbot):
     app.click(app.canvas, app.pixel(10.15, 50.05))
     fields = app.window.identify.fields
-    assert [fields.topLevelItem(n).text(1) for n in range(3)] == ["Station 4", "1 Quarry Road", "N/A"]
+    assert [fields.item(n, 1).text() for n in range(3)] == ["Station 4", "1 Quarry Road", "N/A"]
     app.canvas.pointer_moved.emit(QPointF(app.pixel(10.18, 50.08)))
     qtbot.waitUntil(lambda: "Eastfield" in QToolTip.text())
     QToolTip.hideText()
     qtbot.waitUntil(lambda: not QToolTip.isVisible())
+
+
+def test_the_feature_panel_wraps_long_values_and_empties_with_the_selection(start, tmp_path):
+    app = start(write_geojson(tmp_path / "sites.geojson", [Point(10, 50)], [{"code": "A", "note": "many words " * 12}]))
+    app.click(app.canvas, app.pixel(10, 50))
+    fields = app.window.identify.fields
+    assert fields.rowHeight(1) > 3 * fields.rowHeight(0)
+    app.command("Clear Selection")
+    assert (fields.rowCount(), app.window.identify.windowTitle()) == (0, "Feature")
+
+
+def test_the_style_dialog_starts_on_a_field_of_categories(start, tmp_path):
+    rows = [{"name": f"Well {n}", "use": "farm" if n % 2 else "home"} for n in range(12)]
+    app = start(write_geojson(tmp_path / "wells.geojson", [Point(n, 0) for n in range(12)], rows))
+    when_ready(app, lambda dialog: dialog.kind.setCurrentText("By category"))
+    app.command("Style and Labels")
+    assert app.project.snapshot.layer("wells").entry.style.field == "use"
+
+
+def test_a_licence_among_the_files_holds_nothing_up(app, tmp_path):
+    (tmp_path / "LICENSE.txt").write_text("Free to use, with credit.\nNo warranty is given.")
+    (tmp_path / "wells.txt").write_text("lat,lon\n50,10")
+    app.window.open_paths([tmp_path / "LICENSE.txt", tmp_path / "wells.txt"])
+    app.settle()
+    assert len(app.project.snapshot.layer("wells").data) == 1
+    assert [notice.split(":")[0] for notice in app.notices()] == ["LICENSE.txt was skipped"]
 
 
 def test_styles_labels_and_aliases_are_saved(saved, start):

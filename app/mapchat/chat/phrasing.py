@@ -11,7 +11,7 @@ from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.describe import STATISTIC_WORDS, Describer
 from mapchat.query.fields import COMPUTED_TITLES, date_text, find_column, is_date, numbers_of
-from mapchat.query.model import DISTANCE, LATITUDE, LONGITUDE, RELATED, Query, Step
+from mapchat.query.model import DISTANCE, LATITUDE, LENGTH, LONGITUDE, RELATED, Query, Step
 from mapchat.query.result import Result
 from mapchat.query.units import base_unit, figure_text
 
@@ -190,7 +190,7 @@ class Phraser:
                 else f"{STATISTIC_WORDS[query.statistic]} {self._describer.title(query.field)} of "
             )
             lead = f"{figure}{self._subject()}, {self._describer.grouping()}"
-        shown = [f"{group.key} ({self._figure(group.value, result.unit)})" for group in result.groups[:NAMED_IN_TEXT]]
+        shown = [f"{self._key(g.key)} ({self._figure(g.value, result.unit)})" for g in result.groups[:NAMED_IN_TEXT]]
         more = f" and {len(result.groups) - len(shown):,} more" if len(result.groups) > len(shown) else ""
         self.out.sentence(_capitalised(lead))
         start = len(self.out.text)
@@ -198,6 +198,15 @@ class Phraser:
         self.out.listing = (start, len(self.out.text) - 1)
         if result.ungrouped:
             self.out.sentence(f"{result.ungrouped:,} lie in none of those polygons.")
+
+    def _key(self, key: Cell) -> str:
+        """ "district 3 (4)", since "3 (4)" could be read either way round."""
+        query = self._query
+        polygons = None if query.per is None else self._describer.layer(query.steps[query.per])
+        names = polygons and polygons.data.label_column
+        return (
+            f"{polygons.title(names.name)} {key}" if polygons and names and isinstance(key, int | float) else str(key)
+        )
 
     def _field(self) -> None:
         query = self._query
@@ -260,6 +269,8 @@ class Phraser:
             )
         if result.clipped:
             self.out.sentence("Only the parts inside the view or the place are measured.")
+        if result.figure_field == LENGTH and not query.subject.name:
+            self._note_segments()
         for field, count in result.unusable.items():
             self.out.sentence(
                 f"{count:,} with no usable {self._describer.title(field)} {'is' if count == 1 else 'are'} left out."
@@ -270,6 +281,19 @@ class Phraser:
                 if self._count == 1 or (query.subject.name and away == self._count)
                 else f"{away:,} of them {'is' if away == 1 else 'are'} off screen."
             )
+
+    def _note_segments(self) -> None:
+        """A segment's length beside its name would pass for the length of the whole road."""
+        for layer_id, row in self._result.features.sliced(0, NAMED_IN_TEXT):
+            layer = self._snapshot.layer(layer_id)
+            names = layer.data.label_column
+            if layer.shapes.kind != Kind.LINE or names is None or not names.present[row]:
+                continue
+            if len(segments := np.flatnonzero(names.codes == names.codes[row])) > 1:
+                total = self._figure(float(np.nansum(numbers_of(layer, LENGTH, segments))), "m")
+                name = layer.labels(segments[:1])[0]
+                self.out.sentence(f"Each segment is measured alone: {name} has {len(segments):,}, which total {total}.")
+                return
 
     def _off_screen(self, features: FeatureSet) -> int:
         away = 0

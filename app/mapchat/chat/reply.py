@@ -122,7 +122,6 @@ def computed_reply(query: Query, result: Result, snapshot: Snapshot, turns: Sequ
         text.sentence(f"Since the view moved, {len(entered):,} entered and {len(left):,} left.")
     for note in plan.notes:
         text.sentence(note)
-    place = place_cut_by_view(query, result)
     answer = Answer(
         status="answered",
         text=text.text,
@@ -135,9 +134,18 @@ def computed_reply(query: Query, result: Result, snapshot: Snapshot, turns: Sequ
         actions=_actions(command, result, snapshot),
         query=query,
         reading=Describer(query, snapshot).reading(),
-        choices=[Choice(label=f"Zoom to {place}", question=f"Zoom to {place}")] if place else [],
+        choices=[] if command else _next_steps(query, result),
     )
     return Reply(answer, result, text.links, text.listing, entered, left, fields_used(query, result.features, snapshot))
+
+
+def _next_steps(query: Query, result: Result) -> list[Choice]:
+    """The way to the matches that are out of sight."""
+    if place := place_cut_by_view(query, result):
+        return [Choice(label=f"Zoom to {place}", question=f"Zoom to {place}")]
+    if result.outside_view and not len(result.features):
+        return [Choice(label="Look outside the view too", question="And anywhere?")]
+    return []
 
 
 def _actions(command: str, result: Result, snapshot: Snapshot) -> list[Action]:

@@ -30,6 +30,7 @@ class Lexicon:
     shorthand: dict[str, str] = field(default_factory=dict)
     by_stem: dict[str, str] = field(default_factory=dict)  # the listed form of a verb
     lists: dict[str, list[Words]] = field(default_factory=dict)
+    advice: dict[Words, str] = field(default_factory=dict)  # on an order that the chat does not carry out
     purposes: list[Words] = field(default_factory=list)
     known_words: set[str] = field(default_factory=set)
 
@@ -67,6 +68,7 @@ def _synonyms(lines: str) -> dict[Words, list[Words]]:
 def lexicon() -> Lexicon:
     found, grammar = Lexicon(), _read("grammar")
     found.purposes = expand(grammar.pop("purpose"))
+    found.advice = {verb: text for verbs, text in grammar.pop("advice").items() for verb in expand(verbs)}
     for key, phrases in grammar.items():
         tag, _, meaning = key.partition(":")
         found.add(phrases, tag, meaning or True)

@@ -92,8 +92,9 @@ class Draft:
                     skip=phrase.skip,
                     limit=phrase.limit,
                 )
-                numbers[phrase] = len(steps)
-                steps.append(step)
+                if step not in steps or phrase is self.subject:  # each of several layers names the same target
+                    steps.append(step)
+                numbers[phrase] = steps.index(step)
             return numbers[phrase]
 
         to, per = (number(phrase) if phrase else None for phrase in (self.to, self.per))

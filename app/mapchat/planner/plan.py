@@ -56,7 +56,7 @@ def _plan(scene: Scene, *, offer: bool = True) -> Plan:
 def _query_plan(items: list[Item], scene: Scene) -> Plan:
     draft = follow_up(items, scene) or draft_for(items, scene)
     apply_scope(draft, items, scene)
-    apply_unit(draft, items)
+    apply_unit(draft, items, scene.previous_query)
     asks_whether = words_of(scene.question)[:1] in (("is",), ("are",), ("does",), ("do",), ("has",))
     return Plan(query=draft.query(), yes_or_no=asks_whether and not first(items, "wh", "or") and draft.report == "list")
 

@@ -6,11 +6,15 @@ from mapchat.planner.lexicon import lexicon
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood
 from mapchat.query.fields import COMPUTED_TITLES
+from mapchat.query.model import Query
 from mapchat.query.units import base_unit
 
+# Whoever asks in these goes on thinking in them. Metric figures pick their own unit by their size.
+_KEPT_UNITS = ("mi", "mi2", "acre")
 
-def apply_unit(draft: Draft, items: list[Item]) -> None:
-    """The one that is asked for, or else one that the question uses."""
+
+def apply_unit(draft: Draft, items: list[Item], previous: Query | None) -> None:
+    """The one that is asked for, or else one that the question uses, or else the previous question's."""
     if asked := first(items, "unit_only"):
         if not _has_measures(draft) and not _in_stored_unit(draft, asked["unit_asked"]):
             raise not_understood(f"“{asked.text}” asks for a length, an area or a distance, but of what?")
@@ -20,6 +24,8 @@ def apply_unit(draft: Draft, items: list[Item]) -> None:
     units += [item["test"].unit for item in items if "test" in item and item["test"].unit]
     if units:
         draft.options["unit"] = units[0]
+    elif previous and previous.unit in _KEPT_UNITS:
+        draft.options["unit"] = previous.unit
 
 
 def _has_measures(draft: Draft) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from mapchat.conversation.answer import Choice
 from mapchat.planner.items import Item, best, first
+from mapchat.planner.lexicon import lexicon
 from mapchat.planner.plans import Decline, missing, not_understood
 from mapchat.planner.scene import Scene
 from mapchat.query.fields import field_list
@@ -13,6 +14,8 @@ def unknown_words(items: list[Item], scene: Scene, can_answer: Callable[[str], b
     unknown = [item for item in items if not item.tags or item.tags.keys() == {"quoted"}]
     if not unknown:
         return None
+    if unknown[0] is items[0] and (advice := lexicon().advice.get(items[0].words)):
+        return not_understood(advice)
     spans = _runs(unknown, scene.question)
     words = " or ".join(f"“{span.text.strip(chr(34))[:60]}”" for span in spans[:4])
     layers = {link.layer for item in items for link in best(item.links("layer"))}
@@ -23,7 +26,7 @@ def unknown_words(items: list[Item], scene: Scene, can_answer: Callable[[str], b
     if len(layers) == 1:
         (layer,) = layers
         return missing(f"{lacks} The fields of {layer.name} are: {field_list(layer)}.", choices)
-    if layers or first(items, "view", "count", "in", "nearest", "all") or len(items) <= len(unknown) + 1 <= 3:
+    if layers or first(items, "view", "count", "in", "near", "nearest", "all") or len(items) <= len(unknown) + 1 <= 3:
         return missing(f"{lacks} The layers are: {scene.layer_names}.", choices)
     return not_understood(f"I did not understand {words}. I answer questions about these layers: {scene.layer_names}.")
 

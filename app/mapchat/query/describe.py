@@ -22,6 +22,7 @@ from mapchat.query.model import (
 from mapchat.query.nouns import plural_noun, singular_noun
 from mapchat.query.units import base_unit, figure_text, number_text
 
+_MOST_NOUNS = 3  # beyond this, all the layers together are just "features"
 STATISTIC_WORDS = {
     "count": "number",
     "sum": "total",
@@ -117,9 +118,7 @@ class Describer:
         if others and all(
             (other.scope, self.tests(other), other.name) == (step.scope, self.tests(step), None) for other in others
         ):
-            nouns = [self.noun(each) for each in (step, *others)]
-            listed = f"{', '.join(nouns[:-1])} {'and' if count != 0 else 'or'} {nouns[-1]}"
-            text = self._scope(step, count, as_target, noun=f"of the {listed}" if count == 1 else listed)
+            text = self._scope(step, count, as_target, noun=self._nouns([step, *others], count))
             text = f"{text} {self.tests(step)}".strip()
         else:
             own = f"{self._scope(step, None if others else count, as_target)} {self.tests(step)}".strip()
@@ -129,6 +128,13 @@ class Describer:
             last = f" to {step.skip + step.limit}" if step.limit > 1 else ""
             return f"number {step.skip + 1}{last} of {text}"
         return f"{text}, {self.order(step)}" if step.order else text
+
+    def _nouns(self, steps: list[Step], count: int | None) -> str:
+        if len(steps) > _MOST_NOUNS and {self.layer(step) for step in steps} == set(self._snapshot.visible_layers):
+            return "feature" if count == 1 else "features"
+        *others, last = map(self.noun, steps)
+        listed = f"{', '.join(others)} {'or' if count == 0 else 'and'} {last}"
+        return f"of the {listed}" if count == 1 else listed
 
     def noun(self, step: Step, count: int | None = None) -> str:
         layer = self.layer(step)

@@ -70,6 +70,19 @@ class _Reporter:
                 self._winning_value(step.order.by, result.figures[0])
         elif len(near) == 1 and near[0].at_least == 1:
             result.figures, result.figure_field = self._listed_distances(near[0].to), DISTANCE
+            if self._query.report in ("list", "count") and not near[0].negate and step.scope in ("view", "layer"):
+                self._nearest_first(result.figures)
+
+    def _nearest_first(self, metres: list[float]) -> None:
+        """Within each layer. A list too long to show whole is not all measured, and keeps the file's order."""
+        result, start = self._result, 0
+        if len(metres) < len(result.features):
+            return
+        ordered = {}
+        for layer, rows in result.features.items():
+            part = slice(start, start := start + len(rows))
+            ordered[layer], metres[part] = rows[np.argsort(metres[part], kind="stable")], sorted(metres[part])
+        result.features = FeatureSet(ordered)
 
     def _winning_value(self, by: str, figure: float) -> None:
         layer = self._parts[0].layer

@@ -55,7 +55,5 @@ def figure_text(value: Cell, base: str | None, wanted: str | None = None) -> str
         large, threshold = {"m": ("km", 1000), "m2": ("km2", 100_000)}[base]
         unit = UNITS[large if value >= threshold else base]
     converted = value / unit.size
-    return (
-        f"{number_text(round(converted) if converted >= 1000 or (unit.size <= 1 and converted >= 10) else converted)} "
-        f"{unit.symbol}"
-    )
+    whole = converted >= 1000 or (unit.size <= 1 and converted >= 10)
+    return f"{number_text(round(converted) if whole else converted)} {unit.symbol}"

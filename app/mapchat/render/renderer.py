@@ -22,6 +22,7 @@ from mapchat.storage import replacing
 
 HIGHLIGHT = Symbol("#E6007E", "#E6007E", 2.5, fill_opacity=0.22, marker_size=15)
 _LIGHT_HIGHLIGHT = replace(HIGHLIGHT, size=1.4, fill_opacity=0.14, marker_size=10)
+_OUTLINE_HIGHLIGHT = replace(_LIGHT_HIGHLIGHT, fill_opacity=0)
 SELECTION = Symbol("#FFE81F", "#1F2328", 2.5, fill_opacity=0.85, marker_size=12)
 FLASH = Symbol("#00B8D9", "#00687A", 4, fill_opacity=0.45, marker_size=24)
 _MOST_HIGHLIGHTS_NAMED = 30
@@ -60,9 +61,9 @@ class Renderer:
     def frame(self, picture: Picture) -> QImage:
         layers, selection = picture.snapshot.visible_layers, picture.snapshot.selection
         # Selected polygons are drawn with their layer, so that they hide nothing that lies on them.
-        on_top = selection.only(*(layer.id for layer in layers if layer.shapes.kind != Kind.POLYGON))
+        on_top = _without_polygons(selection, picture)
         base = self._cached_layers(picture, selection if len(on_top) < len(selection) else None)
-        marks = ((picture.highlight, _highlight(picture)), (on_top, SELECTION), (picture.flash, FLASH))
+        marks = [*_highlights(picture), (on_top, SELECTION), (picture.flash, FLASH)]
         labelled = [layer for layer in layers if layer.entry.style.label_field and picture.labels]
         if not labelled and not any(len(features) for features, _ in marks):
             return base
@@ -97,9 +98,18 @@ class Renderer:
         return surface.image
 
 
-def _highlight(picture: Picture) -> Symbol:
-    """Hundreds of bold rings would hide the map that they are meant to point into."""
-    return HIGHLIGHT if len(picture.highlight) <= _MOST_BOLD_HIGHLIGHTS else _LIGHT_HIGHLIGHT
+def _highlights(picture: Picture) -> list[tuple[FeatureSet, Symbol]]:
+    """Hundreds of bold rings would hide the map, and a polygon's fill the rest of its answer."""
+    features = picture.highlight
+    symbol = HIGHLIGHT if len(features) <= _MOST_BOLD_HIGHLIGHTS else _LIGHT_HIGHLIGHT
+    if len(features.layers) < 2:
+        return [(features, symbol)]
+    others = _without_polygons(features, picture)
+    return [(features - others, _OUTLINE_HIGHLIGHT), (others, symbol)]
+
+
+def _without_polygons(features: FeatureSet, picture: Picture) -> FeatureSet:
+    return features.only(*(layer.id for layer in picture.snapshot.layers if layer.shapes.kind != Kind.POLYGON))
 
 
 def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -> None:

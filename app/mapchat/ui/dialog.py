@@ -23,10 +23,9 @@ class Dialog(QDialog):
             self.buttons.button(_Button.Ok).setText(accept)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
-        column = QVBoxLayout(self)
-        column.addLayout(self.body, 1)
-        column.addWidget(self.problem)
-        column.addWidget(self.buttons)
+        self._column = QVBoxLayout(self)
+        self._column.addLayout(self.body, 1)
+        self._column.addWidget(self.problem)
 
     def apply(self) -> None:
         """Called when the user accepts."""
@@ -50,6 +49,7 @@ class Dialog(QDialog):
 
     def run(self) -> bool:
         """Whether it was accepted. Its widgets can be read until control returns to the event loop."""
+        self._column.addWidget(self.buttons)  # last, so that the first field has the focus and Tab ends here
         accepted = self.exec() == QDialog.DialogCode.Accepted
         self.deleteLater()
         return accepted

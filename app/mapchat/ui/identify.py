@@ -1,7 +1,14 @@
 """A clicked feature's attributes."""
 
 import numpy as np
-from PySide6.QtWidgets import QDockWidget, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QHeaderView,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
 
 from mapchat.geo.text import one_line
 from mapchat.project.features import FeatureSet
@@ -18,12 +25,7 @@ class IdentifyDock(QDockWidget):
         self._map = map_controller
         self._layer: str | None = None
         self._was_selected = False
-        self.fields = QTreeWidget()
-        self.fields.setObjectName("layers")
-        self.fields.setAccessibleName("Attributes of the clicked feature")
-        self.fields.setHeaderLabels(["Field", "Value"])
-        self.fields.setRootIsDecorated(False)
-        self.fields.setColumnWidth(0, 95)
+        self.fields = _attribute_table()
         self.setWidget(self.fields)
         map_controller.picked.connect(self._show_feature)
 
@@ -35,14 +37,34 @@ class IdentifyDock(QDockWidget):
             self._show_feature(FeatureSet())
 
     def _show_feature(self, found: FeatureSet) -> None:
-        self.fields.clear()
-        self.setWindowTitle("Feature")
         self._layer, row = next(iter(found), (None, 0))
-        if layer := self._map.project.snapshot.find(self._layer or ""):
-            self.setWindowTitle(f"{layer.name}, row {row}")
-            for name, cell in layer.data.properties(np.array([row]))[0].items():
-                texts = [layer.title(name), "" if cell is None else one_line(cell, _LONGEST_VALUE)]
-                item = QTreeWidgetItem(self.fields, texts)
-                for column, text in enumerate(texts):
-                    item.setToolTip(column, theme.tooltip(text))
-            self.show()
+        layer = self._map.project.snapshot.find(self._layer or "")
+        self.setWindowTitle(f"{layer.name}, row {row}" if layer else "Feature")
+        self.fields.setRowCount(len(layer.columns) if layer else 0)
+        if layer is None:
+            return
+        for position, (name, cell) in enumerate(layer.data.properties(np.array([row]))[0].items()):
+            for column, text in enumerate((layer.title(name), "" if cell is None else one_line(cell, _LONGEST_VALUE))):
+                item = QTableWidgetItem(text)
+                item.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
+                item.setToolTip(theme.tooltip(text))
+                self.fields.setItem(position, column, item)
+        self.show()
+
+
+def _attribute_table() -> QTableWidget:
+    """Long values wrap, since the dock is narrow."""
+    table = QTableWidget(0, 2)
+    table.setObjectName("results")
+    table.setAccessibleName("Attributes of the clicked feature")
+    table.setHorizontalHeaderLabels(["Field", "Value"])
+    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+    table.setVerticalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
+    table.setTabKeyNavigation(False)
+    table.setShowGrid(False)
+    table.setColumnWidth(0, 85)
+    table.horizontalHeader().setStretchLastSection(True)
+    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    table.verticalHeader().hide()
+    table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    return table

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from mapchat.errors import MapChatError, MissingCrsError, TableLayoutError
 from mapchat.formats.reading import is_table, list_layers, main_file, read_layer
-from mapchat.formats.source import Source
+from mapchat.formats.source import Source, has_suffix
 from mapchat.geo.layer import Layer
 from mapchat.geo.view import View
 from mapchat.project.snapshot import Snapshot
@@ -33,9 +33,14 @@ class _Batch:
     crs: str | None
     view: View | None
     interactive: bool  # whether to offer choices that have a sound default
+    several: bool
     sources: list[tuple[str, Source]] = field(default_factory=list)
     read: list[tuple[str, Source, Layer]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+    def may_be_prose(self, source: Source) -> bool:
+        """A .txt file that comes with others is often their licence, and should hold nothing up."""
+        return self.several and has_suffix(source.path, ".txt")
 
 
 class Importer(QObject):
@@ -43,6 +48,7 @@ class Importer(QObject):
 
     started = Signal(str)
     added = Signal(list)
+    skipped = Signal(str)
 
     def __init__(self, window: QWidget, map_controller: MapController, worker: Worker) -> None:
         super().__init__(window)
@@ -55,7 +61,9 @@ class Importer(QObject):
         self, paths: Sequence[Path], crs: str | None = None, view: View | None = None, *, interactive: bool = True
     ) -> None:
         if paths:
-            self._next(_Batch(list(dict.fromkeys(map(main_file, paths))), crs, view, interactive))
+            self._next(
+                _Batch(list(dict.fromkeys(map(main_file, paths))), crs, view, interactive, several=len(paths) > 1)
+            )
 
     def _next(self, batch: _Batch) -> None:
         if batch.sources:
@@ -80,7 +88,8 @@ class Importer(QObject):
             dialog = LayerChoiceDialog(self._window, next(iter(sources.values())).path.name, list(sources))
             sources = {name: sources[name] for name in dialog.chosen} if dialog.run() else {}
         for name, source in sources.items():
-            if checked := (self._previewed(source) if batch.interactive and is_table(source) else source):
+            previews = batch.interactive and is_table(source) and not batch.may_be_prose(source)
+            if checked := (self._previewed(source) if previews else source):
                 batch.sources.append((name, checked))
         self._next(batch)
 
@@ -100,6 +109,10 @@ class Importer(QObject):
             again = source.model_copy(update={"crs": dialog.code}) if dialog.run() else None
             crs = {"crs": dialog.code or None}
             batch.sources = [(other, waiting.model_copy(update=crs)) for other, waiting in batch.sources]
+        elif isinstance(error, TableLayoutError) and batch.may_be_prose(source):
+            self.skipped.emit(
+                f"{source.path.name} was skipped: it has no coordinates. To pick its columns, add it alone."
+            )
         elif isinstance(error, TableLayoutError) and is_table(source):
             again = self._previewed(source)
         else:

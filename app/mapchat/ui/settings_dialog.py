@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QGroupBox,
     QHBoxLayout,
+    QLayout,
     QLineEdit,
     QPushButton,
     QSpinBox,
@@ -25,13 +26,12 @@ from mapchat.ui import theme
 from mapchat.ui.dialog import Dialog
 from mapchat.ui.workers import Worker
 
-_LIMITS = {
-    "max_turns": "&Turns remembered",
-    "session_ttl_hours": "Forget after idle &hours",
+_MEMORY_LIMITS = {"max_turns": "&Turns remembered", "session_ttl_hours": "Forget after idle &hours"}
+_MODEL_LIMITS = {
     "max_features_in_extent": "&Features in the context",
     "max_context_tokens": "Tokens for the &context",
-    "model_window": "Model's &window in tokens (0: ask the server)",
-    "timeout_seconds": "&Seconds to wait for a server",
+    "model_window": "Model's &window in tokens",
+    "timeout_seconds": "&Seconds to wait",
 }
 
 
@@ -49,8 +49,9 @@ class SettingsDialog(Dialog):
         )
         self.where, self.outcome = theme.plain_label(name="muted"), theme.plain_label()
         self.recall = QCheckBox("Keep &notes on a saved project's ended conversations")
-        self.limits = {name: _spin_box(name, getattr(settings, name)) for name in _LIMITS}
-        self._forms = {"Answers": QFormLayout(), "Memory and context": QFormLayout()}
+        self.limits = {name: _spin_box(name, getattr(settings, name)) for name in _MEMORY_LIMITS | _MODEL_LIMITS}
+        self.limits["model_window"].setSpecialValueText("Ask the server")
+        self.service = QGroupBox("Language model")
         for name, service in SERVICES.items():
             self.provider.addItem(service.title, name)
         self.provider.setCurrentIndex(self.provider.findData(settings.provider))
@@ -68,26 +69,28 @@ class SettingsDialog(Dialog):
         self.forget_button.clicked.connect(self._forget_key)
 
     def _arrange(self) -> None:
-        answers, memory = self._forms.values()
+        answers, service, memory = QFormLayout(), QFormLayout(), QFormLayout()
         self._add_row(answers, "provider", "&Provider", self.provider)
-        self._add_row(answers, "base_url", "&Address", self.address)
-        self._add_row(answers, "", "API &key", self.key)
-        self._add_row(answers, "model", "&Model", self.model)
+        answers.addRow(self.where)
+        self._add_row(service, "base_url", "&Address", self.address)
+        self._add_row(service, "", "API &key", self.key)
+        self._add_row(service, "model", "&Model", self.model)
         buttons = QHBoxLayout()
         for button in (self.list_button, self.test_button, self.forget_button):
             button.setAutoDefault(False)
             buttons.addWidget(button)
-        answers.addRow("", buttons)
-        answers.addRow(self.where)
-        answers.addRow(self.outcome)
-        for name, label in _LIMITS.items():
-            self._add_row(memory, name, label, self.limits[name])
+        service.addRow("", buttons)
+        service.addRow("", self.outcome)
+        for form, labels in ((service, _MODEL_LIMITS), (memory, _MEMORY_LIMITS)):
+            for name, label in labels.items():
+                self._add_row(form, name, label, self.limits[name])
         self._add_row(memory, "recall", "Recall", self.recall)
-        for title, form in self._forms.items():
-            group = QGroupBox(title)
+        for group, form in ((QGroupBox("Answers"), answers), (self.service, service), (QGroupBox("Memory"), memory)):
             group.setLayout(form)
             self.body.addWidget(group)
-        self.setMinimumWidth(580)
+        self.body.addStrut(560)
+        if frame := self.layout():
+            frame.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)  # it shrinks when the model's group goes
 
     def _add_row(self, form: QFormLayout, option: str, label: str, widget: QWidget) -> None:
         locked = option in self.settings.locked
@@ -107,9 +110,7 @@ class SettingsDialog(Dialog):
         self.address.setPlaceholderText(SERVICES[name].address or "http://127.0.0.1:8080/v1")
         self.key.clear()
         self.outcome.clear()
-        others: list[QWidget] = [self.key, self.list_button, self.test_button, self.forget_button]
-        for option, widget in (("model", self.model), ("base_url", self.address), *(("", other) for other in others)):
-            widget.setEnabled(name != "builtin" and option not in locked)
+        self.service.setVisible(name != "builtin")
         self._show_destination()
 
     def _changes(self) -> dict[str, Any]:
@@ -168,6 +169,12 @@ def _keyed(settings: Settings, typed: str) -> Endpoint:
     return with_key(endpoint_of(settings), settings, typed)
 
 
+class _FractionBox(QDoubleSpinBox):
+    def textFromValue(self, value: float) -> str:
+        """72, and not 72.00."""
+        return super().textFromValue(value).rstrip("0").rstrip(self.locale().decimalPoint())
+
+
 def _spin_box(option: str, value: float) -> QSpinBox | QDoubleSpinBox:
     """Within the bounds that the option itself declares."""
     bounds = {
@@ -176,7 +183,7 @@ def _spin_box(option: str, value: float) -> QSpinBox | QDoubleSpinBox:
         for name in ("ge", "gt", "le")
         if hasattr(rule, name)
     }
-    box = QDoubleSpinBox() if "gt" in bounds else QSpinBox()
+    box = _FractionBox() if "gt" in bounds else QSpinBox()
     box.setRange(bounds.get("ge", 0.01), bounds["le"])
     box.setValue(value)  # type: ignore[arg-type]
     return box

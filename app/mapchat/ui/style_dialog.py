@@ -45,6 +45,7 @@ class StyleDialog(Dialog):
         self.breaks.addItems(list(_BREAKS))
         self.count.setRange(2, 9)
         self.count.setValue(len(style.classes) if style.kind == "graduated" else 5)
+        self.thickness.setDecimals(1)
         self.thickness.setRange(0.2, 40)
         self.thickness.setSingleStep(0.5)
         self.thickness.setValue(style.size)

@@ -76,7 +76,7 @@ def style_sheet() -> str:
         #results {{ border: none; }}
         #results QHeaderView::section {{ background: transparent; border: none; border-bottom: 1px solid {line};
                                          color: {muted()}; padding: 2px 4px; }}
-        #layers {{ border: none; }}
+        #layers {{ border: none; selection-background-color: {_tint(0.2, accent())}; selection-color: palette(text); }}
         #layers::item {{ padding: 3px 0; }}
     """
 

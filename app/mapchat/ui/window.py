@@ -103,6 +103,7 @@ class MainWindow(QMainWindow):
         self.chat.dock.transcript.card_added.connect(self.card_actions.attach)
         self.card_actions.refused.connect(self.chat.dock.transcript.add_notice)
         self.importer.added.connect(self._report_added)
+        self.importer.skipped.connect(self.chat.dock.transcript.add_notice)
         self.map.project_switched.connect(self.history.reset)
         self.map.project_switched.connect(self.basemap.show)
         self.files.opened.connect(self.notices.on_opened)

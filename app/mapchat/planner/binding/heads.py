@@ -1,6 +1,6 @@
 """Finds what a noun phrase is about: a layer, named features, an earlier answer, the selection or a point."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mapchat.geo.shapes import Kind
 from mapchat.planner.binding.fields import FIGURE_TAGS, has_field
@@ -39,6 +39,18 @@ class HeadFinder:
         return first(self._items, *tags) is not None
 
     def find(self) -> Head:
+        head = self._find()
+        return replace(head, phrase=self._polygons_counted(head.phrase) or head.phrase)
+
+    def _polygons_counted(self, shown: Phrase) -> Phrase | None:
+        """After "libraries per district", "which ones lack a school?" can only be about the districts."""
+        turn = self._scene.previous
+        if turn is None or shown.ref != turn.number or shown.kind == Kind.POLYGON or "contains" not in self._relations:
+            return None
+        draft = self._scene.draft_of(turn)
+        return draft.per and draft.per.copy(scope="layer" if draft.subject.scope == "layer" else "view")
+
+    def _find(self) -> Head:
         if point := first(self._items, "point", "pin", "centre"):
             position = point.tags.get("point") or (self._scene.snapshot.view.center if "centre" in point else None)
             return Head(Phrase(scope="point" if position else "pin", coordinates=position), [point])
@@ -168,9 +180,9 @@ class HeadFinder:
             return Phrase(visible[0])
         kind = _SHAPE_WORDS.get(singulars(thing.words)[0]) if thing else None
         if (thing or self._relations) and (kind is not None or not self._has("ones", "only")):
-            if kind is None and self._relations and any(layer.shapes.kind == Kind.POINT for layer in visible):
-                kind = Kind.POINT  # with nothing more said, "what is near it?" is about the points on the map
             layers = [layer for layer in visible if kind in (None, layer.shapes.kind)]
+            if kind is None and self._relations:
+                layers = _things_among(layers, measured="near" in self._relations)
             if 0 < len(layers) <= _MOST_LAYERS_AT_ONCE:
                 return Phrase(layers[0], plus=[Phrase(layer) for layer in layers[1:]])
         last = first(self._items[-1:], "count", "superlative", "nearest")
@@ -178,6 +190,13 @@ class HeadFinder:
             [scene.reworded(last, f"{last.text} {plural_noun(layer)}", layer.name) for layer in visible] if last else []
         )
         raise unclear(f"Which layer is that about? The layers are: {scene.layer_names}.", choices)
+
+
+def _things_among(layers: list[MapLayer], *, measured: bool) -> list[MapLayer]:
+    """ "What is within 1 km?" asks for everything that is near; "what is nearest?" or "what is in X?" for points."""
+    by_kind = sorted(layers, key=lambda layer: layer.shapes.kind)
+    points = [layer for layer in layers if layer.shapes.kind == Kind.POINT]
+    return by_kind if not points or (measured and len(layers) <= _MOST_LAYERS_AT_ONCE) else points
 
 
 def _repeats_and_foreign(nouns: list[Item], layer: MapLayer | None) -> tuple[list[Item], list[Item]]:

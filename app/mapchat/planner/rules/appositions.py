@@ -3,7 +3,7 @@
 import numpy as np
 
 from mapchat.geo.shapes import Kind
-from mapchat.planner.items import Item, Link, places_in
+from mapchat.planner.items import GLUE, Item, Link, merged, places_in
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linking.linker import Linker
 from mapchat.planner.linking.vocabulary import PARTIAL
@@ -44,6 +44,20 @@ def _has_value(name: Link, noun: Item) -> bool:
         if link.score > PARTIAL and set(map(str, cells)) & set(link.values):
             return True
     return False
+
+
+@rules.on("lead=of|to|from|near article? name first=value|layer second=value|layer? third=value|layer?")
+def longer_name(match: Match, _: Linker) -> Rewritten:
+    """In "1 km from X Park High School" the words after a known name make it a name that the data lacks."""
+    name = match["name"]
+    words = match.items[match.items.index(name) + 1 :]
+    if match.precedes("value", "layer", "count", "field") or words[-1].plural or words[-1].any_of("field", "soft"):
+        return None
+    if any(word.pause or word.any_of(*GLUE, "name", "relation", "near", "count") for word in words):
+        return None
+    if places_in(name) and not all(word.text[0].isupper() for word in words):
+        return None
+    return [match["lead"], merged([name, *words])]
 
 
 @rules.on("name|value place_word", "name|value noun=layer|field|soft limits=soft")
