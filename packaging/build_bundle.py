@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 ICON = ROOT / "resources" / "icon.svg"
 BUNDLE = ROOT / "dist" / "mapchat"
+PYINSTALLER = ("pyinstaller==6.22.3", "pyinstaller-hooks-contrib==2026.11")
 
 
 def draw_icon() -> None:
@@ -26,7 +27,7 @@ def draw_icon() -> None:
 
 def main() -> None:
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "-c", HERE / "constraints.txt", "pyinstaller"], check=True)
+    subprocess.run([*pip, *PYINSTALLER, "-c", HERE / "constraints.txt"], check=True)
     draw_icon()
     subprocess.run([sys.executable, "-m", "PyInstaller", "--noconfirm", HERE / "mapchat.spec"], cwd=ROOT, check=True)
     shutil.copy(ICON, BUNDLE / "mapchat.svg")

@@ -1,11 +1,18 @@
 # PyInstaller's recipe for the desktop bundle. Run it through build_bundle.py, which draws the icons first.
+import re
 import sys
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 ROOT = Path(SPECPATH).parent
-ICON = str(ROOT / "build" / ("mapchat.icns" if sys.platform == "darwin" else "mapchat.ico"))
+ICON = str(ROOT / "build" / ("mapchat.icns" if sys.platform == "darwin" else "mapchat.ico"))# PyInstaller's hooks take these in, and MapChat never loads them.
+UNUSED_MODULES = [
+    *("hypothesis", "mypy", "openpyxl", "pygments", "pytest", "rich", "tkinter"),
+    *(f"pyarrow.{name}" for name in ("_azurefs", "_flight", "_gcsfs", "_s3fs", "flight", "tests")),
+    *(f"scipy.{name}" for name in ("fft", "integrate", "interpolate", "ndimage", "optimize", "stats")),
+]
+UNUSED_FILES = re.compile(r"arrow_(azure|flight|gcs|python_flight|s3)\b|^pyarrow[/\\](include|src|tests)[/\\]")
 
 analysis = Analysis(
     [str(ROOT / "app" / "mapchat" / "__main__.py")],
@@ -19,15 +26,16 @@ analysis = Analysis(
         *collect_submodules("mapchat"),
         *collect_submodules("pyogrio", filter=lambda name: ".tests" not in name),
     ],
-    excludes=["hypothesis", "mypy", "pytest", "tkinter"],
+    excludes=UNUSED_MODULES,
 )
+files = [entry for entry in (*analysis.binaries, *analysis.datas) if not UNUSED_FILES.search(entry[0])]
 archive = PYZ(analysis.pure)
 # Windows needs two programs: one with a console for the commands, and one without for the window.
 programs = [
     EXE(archive, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=ICON, argv_emulation=not console)
     for name, console in (("mapchat-window", False), ("mapchat", True))
 ]
-folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="mapchat")
+folder = COLLECT(*programs, files, name="mapchat")
 
 if sys.platform == "darwin":
     project_files = {"CFBundleTypeName": "MapChat project", "CFBundleTypeExtensions": ["mapchat"], "CFBundleTypeRole": "Editor"}

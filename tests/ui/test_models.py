@@ -69,17 +69,12 @@ def test_an_overridden_setting_is_locked(app, choose):
     assert enabled == [False, True]
 
 
-def test_a_models_settings_show_only_for_a_model(app):
+def test_settings_start_on_the_provider_and_show_a_models_fields_only_for_a_model(app):
     seen = []
 
     def look(dialog):
-        seen.extend(
-            [
-                dialog.focusWidget() is dialog.provider,
-                dialog.address.isVisible(),
-                dialog.limits["session_ttl_hours"].text(),
-            ]
-        )
+        app.qtbot.waitUntil(lambda: dialog.focusWidget() is not None)
+        seen.extend([dialog.provider.hasFocus(), dialog.address.isVisible(), dialog.limits["session_ttl_hours"].text()])
         dialog.provider.setCurrentText("Ollama")
         seen.append(dialog.address.isVisible())
         dialog.reject()

@@ -93,6 +93,8 @@ def test_the_feature_panel_wraps_long_values_and_empties_with_the_selection(star
     assert fields.rowHeight(1) > 3 * fields.rowHeight(0)
     app.command("Clear Selection")
     assert (fields.rowCount(), app.window.identify.windowTitle()) == (0, "Feature")
+    app.ask("select the sites")
+    assert fields.item(0, 1).text() == "A"
 
 
 def test_the_style_dialog_starts_on_a_field_of_categories(start, tmp_path):

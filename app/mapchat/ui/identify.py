@@ -24,19 +24,26 @@ class IdentifyDock(QDockWidget):
         self.setObjectName("featureDock")
         self._map = map_controller
         self._layer: str | None = None
-        self._was_selected = False
+        self._selection = FeatureSet()
         self.fields = _attribute_table()
         self.setWidget(self.fields)
-        map_controller.picked.connect(self._show_feature)
+        map_controller.picked.connect(self._open_on)
 
     def refresh(self) -> None:
+        """It follows a selection of one feature, however that was made. Only a click opens the dock."""
         snapshot = self._map.project.snapshot
-        deselected = self._was_selected and not len(snapshot.selection)
-        self._was_selected = bool(len(snapshot.selection))
-        if self._layer and (deselected or not snapshot.find(self._layer)):
-            self._show_feature(FeatureSet())
+        changed, self._selection = snapshot.selection is not self._selection, snapshot.selection
+        if changed and len(snapshot.selection) <= 1:
+            self._fill(snapshot.selection)
+        elif self._layer and not snapshot.find(self._layer):
+            self._fill(FeatureSet())
 
-    def _show_feature(self, found: FeatureSet) -> None:
+    def _open_on(self, clicked: FeatureSet) -> None:
+        self._fill(clicked)
+        if len(clicked):
+            self.show()
+
+    def _fill(self, found: FeatureSet) -> None:
         self._layer, row = next(iter(found), (None, 0))
         layer = self._map.project.snapshot.find(self._layer or "")
         self.setWindowTitle(f"{layer.name}, row {row}" if layer else "Feature")
@@ -49,7 +56,6 @@ class IdentifyDock(QDockWidget):
                 item.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
                 item.setToolTip(theme.tooltip(text))
                 self.fields.setItem(position, column, item)
-        self.show()
 
 
 def _attribute_table() -> QTableWidget:
