@@ -236,6 +236,8 @@ def test_a_numbered_polygon_is_a_place(store):
     parks = map_layer("parks", [box(0, 0, 0.25, 1)])
     talk = Talk(Snapshot((wells, parks, wards), View(-1, -1, 3, 2)), store)
     assert [talk.ask(text).value for text in ("how many wells are in ward 4?", "and ward 7?")] == [1, 2]
+    assert [talk.ask(text).value for text in ("what about 4?", "and 7?")] == [1, 2]
+    assert {talk.ask(text).text for text in ("what about 9?", "wells in ward 9")} == {"wards has no ward 9."}
     assert talk.ask("what percent of ward 4 is covered by parks?").value == pytest.approx(25, abs=0.1)
     assert talk.ask("wells per ward").text.endswith("ward 7 (2), ward 4 (1).")
 
@@ -298,3 +300,74 @@ def test_an_order_for_the_window_says_where_to_give_it(talk, order, advice):
 
 def test_a_choice_adds_its_words_before_the_question_mark(talk):
     assert talk.ask("which hospital has the most?").choices[0].question == "which hospital has the most by BEDS"
+
+
+@pytest.mark.parametrize(
+    ("question", "names"),
+    [
+        ("districts with both a hospital and a fire station", ["Northgate", "Millbrook"]),
+        ("districts with a hospital or a fire station", ["Northgate", "Millbrook", "Eastfield"]),
+        ("districts that don't have both a hospital and a fire station", ["Eastfield"]),
+        ("districts with a hospital, a road and a fire station", ["Northgate", "Millbrook"]),
+        ("districts with general and psychiatric hospitals", ["Northgate"]),
+        ("districts with a fire station and a psychiatric hospital", ["Northgate"]),
+        ("fire stations within 3 km of Northgate General and Cross Way", ["Station 1", "Station 5"]),
+        ("fire stations within 2 km of a hospital and a road", ["Station 1", "Station 3"]),
+    ],
+)
+def test_and_between_the_ends_of_a_relation_needs_each(talk, question, names):
+    assert talk.names(question) == names
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "which districts have more fire stations than hospitals",
+        "which hospital has more beds than any fire station",
+        "districts with at least 2 hospitals and fire stations",
+    ],
+)
+def test_two_counts_at_once_are_declined(talk, question):
+    assert talk.ask(question).status == "not_understood"
+
+
+def test_more_than_any_other_is_a_ranking(talk):
+    assert talk.names("which district has more fire stations than any other district") == ["Northgate"]
+
+
+@pytest.mark.parametrize("opening", ["hospitals in Northgate", "how many hospitals are in Northgate"])
+@pytest.mark.parametrize(
+    "narrowing", ["just the general hospitals", "general hospitals only", "excluding psychiatric hospitals"]
+)
+def test_narrowing_keeps_the_earlier_place(talk, opening, narrowing):
+    talk.ask(opening)
+    assert talk.names(narrowing) == [GENERAL]
+
+
+def test_just_a_layer_narrows_a_mixed_answer_and_otherwise_starts_anew(talk):
+    talk.ask("what is within 3 km of Station 5?")
+    assert talk.names("just the hospitals") == [GENERAL]
+    assert talk.ask("just the fire stations").count == 5
+
+
+@pytest.mark.parametrize("question", ["break that down by surface", "by surface"])
+def test_a_total_is_broken_down_as_a_total(talk, question):
+    total = talk.ask("total length of the roads in Millbrook").value
+    assert {group.key: group.value for group in talk.ask(question).groups} == {"asphalt": pytest.approx(total)}
+
+
+def test_it_is_the_selection_when_the_last_answer_found_nothing(talk):
+    talk.ask("which districts have no fire station")
+    assert talk.ask("fire stations within 200 m of it").status == "needs_clarification"
+    assert talk.names("fire stations within 200 m of it", select={"hospitals": [0]}) == ["Station 1"]
+    assert "of Station 1 (fire_stations)" in talk.ask("hospitals within 1 km of it").text
+
+
+@pytest.mark.parametrize(("reply", "count"), [("500 m", 1), ("within 1 mile", 1), ("ok, 5 km", 2)])
+def test_a_typed_reply_completes_the_question(talk, reply, count):
+    talk.ask("hospitals near Station 1")
+    assert talk.ask(reply).count == count
+
+
+def test_a_count_of_lines_says_when_they_are_segments(talk):
+    assert talk.ask("how many roads").text.endswith("They are segments, with 2 names among them.")

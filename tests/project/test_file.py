@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -103,3 +104,7 @@ def test_polygons_over_polygons_get_a_thinner_fill(town_files):
     above = project.add_layer(districts.subset(np.array([0]), "north")).entry.style
     assert above.fill_opacity < districts.entry.style.fill_opacity / 2
     assert above.color != districts.entry.style.color
+
+
+def test_files_are_offered_a_place_beside_the_data_but_never_in_the_sample(town_files):
+    assert (open_sources(town_files).folder, open_sample().folder) == (town_files[0].parent, Path.home())

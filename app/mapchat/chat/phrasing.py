@@ -77,7 +77,7 @@ class Phraser:
             "distance": self._distance,
         }
         (reports.get(query.report, self._list) if self._count or query.report == "share" else self._list)()
-        self._remarks()
+        self._remarks(gave_both_figures=bool(place))
         return self.out
 
     def _subject(self) -> str:
@@ -260,29 +260,33 @@ class Phraser:
             self.out.add(self._describer.target(query.to))
         self.out.add(", in a straight line.")
 
-    def _remarks(self) -> None:
+    def _remarks(self, *, gave_both_figures: bool = False) -> None:
         query, result = self._query, self._result
-        if result.outside_view:
-            self.out.sentence(
-                f"{result.outside_view:,} "
-                f"{'more ' * bool(self._count)}{'is' if result.outside_view == 1 else 'are'} outside the view."
-            )
+        if result.outside_view and not gave_both_figures:
+            more = " more" if self._count else ""
+            self.out.sentence(f"{result.outside_view:,}{more} {_are(result.outside_view)} outside the view.")
         if result.clipped:
             self.out.sentence("Only the parts inside the view or the place are measured.")
         if result.figure_field == LENGTH and not query.subject.name:
-            self._note_segments()
+            self._note_segment_length()
+        elif query.report == "count":
+            self._note_segment_count()
         for field, count in result.unusable.items():
-            self.out.sentence(
-                f"{count:,} with no usable {self._describer.title(field)} {'is' if count == 1 else 'are'} left out."
-            )
+            self.out.sentence(f"{count:,} with no usable {self._describer.title(field)} {_are(count)} left out.")
         if query.subject.scope != "view" and (away := self._off_screen(result.features)):
-            self.out.sentence(
-                "It is off screen."
-                if self._count == 1 or (query.subject.name and away == self._count)
-                else f"{away:,} of them {'is' if away == 1 else 'are'} off screen."
-            )
+            is_one = self._count == 1 or (query.subject.name and away == self._count)
+            self.out.sentence("It is off screen." if is_one else f"{away:,} of them {_are(away)} off screen.")
 
-    def _note_segments(self) -> None:
+    def _note_segment_count(self) -> None:
+        for layer_id, rows in self._result.features.items():
+            layer = self._snapshot.layer(layer_id)
+            names = layer.data.label_column if layer.shapes.kind == Kind.LINE else None
+            if names is not None and len(rows) == self._count and not self._query.subject.name:
+                codes = names.codes[rows[names.present[rows]]]
+                if (distinct := np.count_nonzero(np.bincount(codes))) < len(codes):
+                    self.out.sentence(f"They are segments, with {counted(int(distinct), 'name')} among them.")
+
+    def _note_segment_length(self) -> None:
         """A segment's length beside its name would pass for the length of the whole road."""
         for layer_id, row in self._result.features.sliced(0, NAMED_IN_TEXT):
             layer = self._snapshot.layer(layer_id)
@@ -307,6 +311,10 @@ class Phraser:
 def _asks_only_what_lacks(step: Step) -> bool:
     tests = [(test.relation, test.negate, test.at_least) for test in step.spatial]
     return tests == [("contains", True, 1)] and not (step.where or step.plus or step.order or step.name)
+
+
+def _are(count: int) -> str:
+    return "is" if count == 1 else "are"
 
 
 def _capitalised(text: str) -> str:

@@ -8,6 +8,8 @@ from pydantic import ValidationError
 from mapchat.conversation.turn import Turn
 from mapchat.errors import MapChatError
 from mapchat.planner.following.followups import follow_up
+from mapchat.planner.following.narrowing import as_narrowing
+from mapchat.planner.following.replies import completed_question
 from mapchat.planner.intents import intent_of
 from mapchat.planner.items import Item, first
 from mapchat.planner.linking.linker import Linker
@@ -32,7 +34,8 @@ def plan_question(question: str, snapshot: Snapshot, turns: Sequence[Turn] = ())
         raise not_understood(
             f"That is more than the {MAX_WORDS} words that I can read at once. Ask one short question."
         )
-    return _plan(Scene(question, snapshot, turns, Linker(snapshot)))
+    scene = Scene(question, snapshot, turns, Linker(snapshot))
+    return _plan(replace(scene, question=completed_question(scene) or question))
 
 
 def _plan(scene: Scene, *, offer: bool = True) -> Plan:
@@ -54,6 +57,7 @@ def _plan(scene: Scene, *, offer: bool = True) -> Plan:
 
 
 def _query_plan(items: list[Item], scene: Scene) -> Plan:
+    items = as_narrowing(items, scene)
     draft = follow_up(items, scene) or draft_for(items, scene)
     apply_scope(draft, items, scene)
     apply_unit(draft, items, scene.previous_query)

@@ -105,6 +105,10 @@ class Scene:
         layer = self.snapshot.find(layers[0]) if len(layers) == 1 and layers[0] else None
         return Phrase(layer, "turn", ref=turn.number, name=query.subject.name if query and layer else None, size=count)
 
+    def first_shown(self, number: int | None) -> str | None:
+        parts = (part for turn in self.turns if turn.number == number for part in turn.result or ())
+        return next((label for part in parts for label in part.labels), None)
+
     def layers_in(self, phrase: Phrase) -> list[MapLayer]:
         if phrase.layer:
             return [phrase.layer]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from mapchat.bundled import RESOURCES
 from mapchat.errors import InputError
 from mapchat.formats.source import Source
 from mapchat.geo.layer import Layer
@@ -53,6 +54,12 @@ class Project:
         return self.path.stem if self.path else "Untitled"
 
     @property
+    def folder(self) -> Path:
+        """Where to offer to save: beside the project, or else beside its data."""
+        files = [self.path, *(layer.entry.source.path for layer in self.snapshot.layers)]
+        return next((file.parent for file in files if file and not file.is_relative_to(RESOURCES)), Path.home())
+
+    @property
     def key(self) -> str:
         return project_key(self.id, self.path)
 
@@ -77,6 +84,8 @@ class Project:
         """With a style of its own. If `stacked`, points go above lines and lines above polygons; else it goes last."""
         layers = list(self.snapshot.layers)
         colors = [other.entry.style.color for other in layers]
+        if layer.entry.subset:  # it lies on the layer that it was taken from, so it must not get that one's colour
+            colors += [layer.entry.style.color] * len(layers)
         over_polygons = any(other.shapes.kind == Kind.POLYGON for other in layers)
         layer = layer.changed(
             id=unused_name(layer.id, (other.id for other in layers)),

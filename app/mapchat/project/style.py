@@ -17,7 +17,7 @@ Size = Annotated[float, Field(gt=0, le=40)]
 Breaks = Literal["quantiles", "equal"]
 
 # From Okabe and Ito's and Paul Tol's sets for colour-blind readers, without the pinks: magenta marks an answer.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#332288", "#999933", "#333333", "#44AA99", "#117733")
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#332288", "#999933", "#333333", "#9970AB", "#661100")
 VIRIDIS = ("#FDE725", "#7AD151", "#22A884", "#2A788E", "#414487", "#440154")
 OTHER_COLOR = "#A9ADB3"
 _DEFAULT_SIZES = {Kind.POINT: 9.0, Kind.LINE: 1.6}

@@ -107,7 +107,7 @@ class Describer:
         if query.per is None:
             return f"by {query.period + ' of ' if query.period else ''}{self.title(query.group_by)}{rank}"
         layer = self.layer(query.steps[query.per])
-        return f"per polygon of {layer.name if layer else self.target(query.per)}{rank}"
+        return f"per {singular_noun(layer) if layer else f'polygon of {self.target(query.per)}'}{rank}"
 
     def target(self, position: int) -> str:
         return self.step(self._query.steps[position], as_target=True)
@@ -118,22 +118,24 @@ class Describer:
         if others and all(
             (other.scope, self.tests(other), other.name) == (step.scope, self.tests(step), None) for other in others
         ):
-            text = self._scope(step, count, as_target, noun=self._nouns([step, *others], count))
+            text = self._scope(step, count, as_target, noun=self._nouns([step, *others], count, as_target))
             text = f"{text} {self.tests(step)}".strip()
         else:
             own = f"{self._scope(step, None if others else count, as_target)} {self.tests(step)}".strip()
-            text = " and ".join([own, *(self.step(other, as_target=as_target) for other in others)])
+            text = (" or " if as_target else " and ").join(
+                [own, *(self.step(other, as_target=as_target) for other in others)]
+            )
             text = f"{count:,} among {text}" if others and count is not None else text
         if step.limit and not step.order and count is None:
             last = f" to {step.skip + step.limit}" if step.limit > 1 else ""
             return f"number {step.skip + 1}{last} of {text}"
         return f"{text}, {self.order(step)}" if step.order else text
 
-    def _nouns(self, steps: list[Step], count: int | None) -> str:
+    def _nouns(self, steps: list[Step], count: int | None, as_target: bool) -> str:
         if len(steps) > _MOST_NOUNS and {self.layer(step) for step in steps} == set(self._snapshot.visible_layers):
             return "feature" if count == 1 else "features"
         *others, last = map(self.noun, steps)
-        listed = f"{', '.join(others)} {'or' if count == 0 else 'and'} {last}"
+        listed = f"{', '.join(others)} {'or' if count == 0 or as_target else 'and'} {last}"
         return f"of the {listed}" if count == 1 else listed
 
     def noun(self, step: Step, count: int | None = None) -> str:
@@ -193,6 +195,10 @@ class Describer:
         if test.relation == "near":
             distance = figure_text(test.metres, "m", self._query.unit)
             return f"more than {distance} from {target}" if negated else f"within {distance} of {target}"
+        other = self._query.steps[test.to]
+        is_a_kind = other.scope == "layer" and not (other.name or other.limit)
+        if (test.relation, test.negate, test.at_least) == ("contains", False, 1) and is_a_kind:
+            return f"containing any of {target}"
         if test.relation in _RELATIONS:
             return f"{_RELATIONS[test.relation][negated]} {target}"
         return f"{'not ' * negated}{test.relation.replace('_', ' ')} {target}"

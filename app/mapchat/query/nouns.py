@@ -4,16 +4,20 @@ import re
 
 from mapchat.project.map_layer import MapLayer
 
+_ORIGIN = " from "  # as in "schools from answer 3"
+
 
 def plural_noun(layer: MapLayer) -> str:
     """ "fire stations" for fire_stations; "boundary features" for a name that is not a plural."""
-    words = layer.name.replace("_", " ")
-    if re.search(r"[^su]s$", words, re.IGNORECASE):
-        return words
-    label = layer.data.label_column  # polygons that a field named "district" numbers are districts
-    numbered = label is not None and label.numbers is not None and label.name.isalpha() and not label.is_identifier
-    return f"{words} {label.name.lower() if label and numbered and label.name.lower() not in words else 'feature'}s"
+    head, joint, tail = layer.name.replace("_", " ").partition(_ORIGIN)
+    if not re.search(r"[^su]s$", head, re.IGNORECASE):
+        label = layer.data.label_column  # polygons that a field named "district" numbers are districts
+        numbered = label is not None and label.numbers is not None and label.name.isalpha() and not label.is_identifier
+        head += f" {label.name.lower()}s" if label and numbered and label.name.lower() not in head else " features"
+    return head + joint + tail
 
 
 def singular_noun(layer: MapLayer) -> str:
-    return re.sub(r"(?<=[^aeiou])ies$|(?<=ch|sh|ss)es$|s$", lambda m: "y" * (m[0] == "ies"), plural_noun(layer))
+    head, joint, tail = plural_noun(layer).partition(_ORIGIN)
+    singular = re.sub(r"(?<=[^aeiou])ies$|(?<=ch|sh|ss)es$|s$", lambda ending: "y" if ending[0] == "ies" else "", head)
+    return singular + joint + tail

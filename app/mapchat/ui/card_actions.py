@@ -85,7 +85,7 @@ class CardActions(QObject):
         snapshot = self._map.project.snapshot
         for layer_id, rows in self._features(card).items():
             layer = snapshot.layer(layer_id)
-            self._worker.submit(partial(layer.subset, rows, f"{layer.name} answer {card.turn.number}"), self._add)
+            self._worker.submit(partial(layer.subset, rows, f"{layer.name} from answer {card.turn.number}"), self._add)
 
     def _add(self, layer: MapLayer) -> None:
         self._map.highlight(FeatureSet())

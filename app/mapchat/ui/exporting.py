@@ -50,8 +50,7 @@ class Exporter(QObject):
 
     def _write(self, name: str, kinds: dict[str, str], write: Callable[[Path], None]) -> None:
         project = self._map.project
-        folder = project.path.parent if project.path else Path.home()
-        path = prompts.file_to_save(self._window, "Export", folder / re.sub(r"[^\w -]+", "_", name), kinds)
+        path = prompts.file_to_save(self._window, "Export", project.folder / re.sub(r"[^\w -]+", "_", name), kinds)
         if path and any(path.resolve() == layer.entry.source.path.resolve() for layer in project.snapshot.layers):
             prompts.tell(
                 self._window,

@@ -90,7 +90,7 @@ class ProjectFiles(QObject):
         path = prompts.file_to_save(
             self._window,
             "Save Project As",
-            project.path or Path.home() / f"Untitled{SUFFIX}",
+            project.path or project.folder / f"Untitled{SUFFIX}",
             {SUFFIX: "MapChat project"},
         )
         return bool(path and self._save(path, overwrite=True))

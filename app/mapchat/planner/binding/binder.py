@@ -14,6 +14,7 @@ from mapchat.planner.items import GLUE, Item, Relation, first, is_noun
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood
 from mapchat.planner.scene import Scene
+from mapchat.planner.words import singulars
 from mapchat.query.model import RELATED, Order, Spatial
 
 
@@ -24,6 +25,7 @@ class Bound:
 
 
 def bind(items: list[Item], scene: Scene, role: str = "subject") -> Bound:
+    _check_rivals(items)
     items = nest(items, scene)
     variants = conjuncts(items, scene)
     bound = [_Binder(variant, scene, role).bind(rank=len(variants) == 1) for variant in variants]
@@ -45,6 +47,8 @@ def bind_target(items: list[Item], scene: Scene, role: str = "target") -> Phrase
     for phrase in (bound.phrase, *bound.phrase.plus):
         if phrase.scope == "view" and not (phrase.limit and not phrase.order_to):
             phrase.scope = "layer"
+        if phrase.scope == "turn" and phrase.size == 1 and not (phrase.where or phrase.spatial):
+            phrase.name = phrase.name or scene.first_shown(phrase.ref)  # so that the answer says what "it" was
     return bound.phrase
 
 
@@ -55,6 +59,18 @@ def check_all_used(rest: list[Item]) -> None:
         raise not_understood(
             f"I could not work {words} into the question, and will not answer as if it had not been said."
         )
+
+
+def _check_rivals(items: list[Item]) -> None:
+    """ "more parks than any other district" is a ranking, and "more parks than schools" is not."""
+    for at, item in enumerate(items):
+        rival = item.tags.get("rival")
+        subjects = [singulars(other.words)[-1:] for other in items[:at] if is_noun(other)]
+        if rival and "thing" not in rival and singulars(rival.words)[-1:] not in subjects:
+            raise not_understood(
+                f"I cannot compare one count or field with another (“{item.text} … than {rival.text}”). "
+                "Ask for each in turn."
+            )
 
 
 class _Binder:

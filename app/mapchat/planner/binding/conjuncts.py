@@ -15,6 +15,16 @@ def conjuncts(items: list[Item], scene: Scene) -> list[list[Item]]:
     return [items]
 
 
+def each_required(items: list[Item]) -> list[list[Item]]:
+    """The other ends of a relation, if "and" makes each a condition of its own; else just the items."""
+    if first(items, "and") and not first(items, "or"):
+        for tag in ("layer", "name", "value"):
+            members = _listed(items, tag)
+            if members and not first(items[: members[0]], "in", "rel", "have", "without"):
+                return _readings(items, members, tag)
+    return [items]
+
+
 def _listed(items: list[Item], tag: str) -> list[int]:
     """Where the nouns with this tag stand that "and", "or" or commas join."""
     nouns = [

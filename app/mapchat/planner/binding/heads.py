@@ -13,9 +13,10 @@ from mapchat.planner.plans import unclear
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import singulars
 from mapchat.project.map_layer import MapLayer
+from mapchat.query.model import MAX_STEPS
 from mapchat.query.nouns import plural_noun
 
-_MOST_LAYERS_AT_ONCE = 12
+_MOST_LAYERS_AT_ONCE = MAX_STEPS - 2  # the rest are for what they are measured against
 _SHAPE_WORDS = {"point": Kind.POINT, "line": Kind.LINE, "polygon": Kind.POLYGON}
 
 

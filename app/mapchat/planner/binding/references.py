@@ -93,12 +93,14 @@ class References:
         scene, word = self._scene, pronoun.words[0]
         shown = next(iter(self._candidates(pronoun, wanted, kind)), None)
         selected = set(scene.layers_in(Phrase(scope="selection")))
-        if (word == "this" or (word == "these" and not shown)) and (wanted & selected if wanted else selected):
+        if _points_at_the_map(word, shown) and (wanted & selected if wanted else selected):
             return self.selection(wanted)
         if shown is None:
             if wanted and word == "these":
                 return Phrase(self._topmost(wanted))
             raise nothing_earlier(pronoun.text)
+        if word == "it" and shown.size == 0:
+            raise unclear("What does “it” mean? The last answer found nothing. Name a feature, or select one.")
         if word == "it" and len(scene.snapshot.selection) == 1 and (shown.size or 0) > 1 and not shown.name:
             raise unclear(
                 f"Is “it” the selected feature, or the {shown.size:,} shown earlier?",
@@ -136,6 +138,11 @@ class References:
         return query is not None and (
             query.subject.scope == "turn" or any(test.value in values for test in query.subject.where)
         )
+
+
+def _points_at_the_map(word: str, shown: Phrase | None) -> bool:
+    """ "This" is the selection. So are "it" and "these", when no answer has shown anything for them to mean."""
+    return word == "this" or (word in ("it", "its", "these") and (shown is None or shown.size == 0))
 
 
 def _is_own_noun(item: Item, *, listed: bool) -> bool:

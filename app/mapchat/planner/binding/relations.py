@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
+from mapchat.planner.binding.conjuncts import each_required
 from mapchat.planner.binding.places import listed_places
 from mapchat.planner.binding.predicates import Test, Tests
 from mapchat.planner.binding.references import nothing_earlier
@@ -11,6 +12,7 @@ from mapchat.planner.items import Item, Relation, first, is_noun
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import Decline, not_understood, unclear
 from mapchat.planner.scene import Scene
+from mapchat.planner.words import words_of
 from mapchat.query.model import Spatial
 
 BindTarget = Callable[[list[Item], Scene, str], Phrase]
@@ -21,24 +23,39 @@ def relation_tests(item: Item, phrase: Phrase, scene: Scene, bind_target: BindTa
     relation: Relation = item["rel"]
     if relation.kind in ("nearest", "related"):
         return None
+    not_both = negate and "both" in words_of(scene.question)
     negate ^= relation.negate
-    nouns, at_least, at_most = _split_count(relation.target)
+    nouns, least, most = _split_count(relation.target)
     if relation.kind == "near" and relation.metres is None:
         raise _how_near(item, scene)
     if relation.kind == "inside" and (places := listed_places(nouns, phrase.layer, scene, negate=negate)):
         return places
-    target = _target(item, nouns, phrase, scene, bind_target)
-    if target is None:
-        return None
-    kind = _fitted(relation.kind, phrase, target, item)
-    metres = relation.metres if kind == "near" else None
-    test = Spatial(relation=kind, to=0, metres=metres, negate=negate, at_least=at_least or 1)
-    tests: list[Test] = [(test, target)] if at_least else []
-    if at_most is not None:
-        tests.append((test.model_copy(update={"at_least": at_most + 1, "negate": not negate}), target))
-    if "beyond" in item:
-        tests.append((test.model_copy(update={"metres": item["beyond"], "negate": not negate}), target))
-    return Tests(tests, either=negate and len(tests) > 1)
+    # Nothing is in two places at once, but it can be near two things, or hold them.
+    ends = [nouns] if relation.kind.endswith("inside") else each_required(nouns)
+    if len(ends) > 1 and ((least, most) != (1, None) or "beyond" in item):
+        raise not_understood(
+            f"Is “{item.text}” meant for each of those, or for all together? Give each its own condition."
+        )
+    tests: list[Test] = []
+    for end in ends:
+        target = _target(item, end, phrase, scene, bind_target)
+        if target is None:
+            return None
+        kind = _fitted(relation.kind, phrase, target, item)
+        test = Spatial(relation=kind, to=0, metres=relation.metres if kind == "near" else None, negate=negate)
+        tests += [(each, target) for each in _within_bounds(test, least, most, item.tags.get("beyond"))]
+    return Tests(tests, either=not_both if len(ends) > 1 else negate and len(tests) > 1)
+
+
+def _within_bounds(test: Spatial, least: int, most: int | None, beyond: float | None) -> list[Spatial]:
+    """An upper count, or the inner edge of a band, is the opposite of another test."""
+    test = test.model_copy(update={"at_least": least or 1})
+    tests = [test] if least else []
+    if most is not None:
+        tests.append(test.model_copy(update={"at_least": most + 1, "negate": not test.negate}))
+    if beyond is not None:
+        tests.append(test.model_copy(update={"metres": beyond, "negate": not test.negate}))
+    return tests
 
 
 def _how_near(item: Item, scene: Scene) -> Decline:

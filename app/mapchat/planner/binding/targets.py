@@ -64,7 +64,7 @@ def _noun_group_end(items: list[Item], at: int) -> int:
         last, item, after = items[at - 1], items[at], next(iter(items[at + 1 :]), None)
         if item.pause == "stop" or (item.pause and not _goes_on_listing(last, item, after)):
             break
-        if _extends_noun(last, item):
+        if _extends_noun(last, item) or (item.pause and "layer" in item):
             if "pronoun" in item:
                 break
             at += 1
@@ -93,6 +93,7 @@ def _extends_noun(last: Item, item: Item) -> bool:
 def _joins(last: Item, joint: Item, after: Item) -> bool:
     """ "schools or libraries", "the second of those" """
     alike = is_noun(after) and any(tag in last and tag in after for tag in ("name", "layer", "value"))
+    alike |= bool(after.article) and "layer" in last and after.any_of("layer", "value")  # "a park and a high school"
     if joint.any_of("and", "or") and alike and "pronoun" not in after:
         return True
     return "of" in joint and after.any_of("pronoun", "selected") and last.any_of("ordinal", "ones", "superlative")

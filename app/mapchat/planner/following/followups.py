@@ -2,12 +2,14 @@
 
 from mapchat.conversation.turn import Turn
 from mapchat.planner.following.carrying import asked_again
-from mapchat.planner.following.new_report import RANKS
+from mapchat.planner.following.narrowing import AGGREGATES
+from mapchat.planner.following.new_report import RANKS, with_report
 from mapchat.planner.following.substitution import substituted
 from mapchat.planner.items import GLUE, Item, first, is_noun, means_more
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
+from mapchat.query.model import DISTANCE
 
 _ASKS = (
     "count",
@@ -26,7 +28,6 @@ _ASKS = (
     "direction",
     "alphabetical",
 )
-_AGGREGATES = ("count", "statistic", "groups", "distinct", "share")
 
 
 def follow_up(items: list[Item], scene: Scene) -> Draft | None:
@@ -38,7 +39,7 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
         if first(items, "instead") and not any(map(is_noun, content)):
             raise unclear("There is no earlier question to change. Ask it in full.")
         return None
-    if changed := _further(content, previous, scene):
+    if changed := _further(content, previous, scene) or _broken_down(content, previous, scene):
         return changed
     marked, narrows = _is_marked(items), _narrows_a_figure(content, items, scene)
     if not (marked or narrows or _is_fragment(content, items, scene)) or _is_complete(content, items):
@@ -86,7 +87,7 @@ def _again(content: list[Item], items: list[Item], scene: Scene) -> Draft:
 def _narrows_a_figure(content: list[Item], items: list[Item], scene: Scene) -> bool:
     """ "only the private ones", after a count or a total."""
     query = scene.previous_query
-    return bool(first(items, "only") and not first(content, "layer") and query and query.report in _AGGREGATES)
+    return bool(first(items, "only") and not first(content, "layer") and query and query.report in AGGREGATES)
 
 
 def _is_fragment(content: list[Item], items: list[Item], scene: Scene) -> bool:
@@ -121,6 +122,16 @@ def _further(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
         draft.options |= {"top": count, "ascending": not means_more(word)}
         return draft
     return None
+
+
+def _broken_down(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
+    """ "break that down by surface", after a total, is about the total and not a count."""
+    query, group = previous.answer.query, first(content, "group")
+    if query is None or group is None or query.statistic == "count" or query.field == DISTANCE:
+        return None
+    if not all(item is group or item.any_of("breakdown", "pronoun") for item in content):
+        return None
+    return with_report(asked_again(previous, scene, keep_view=True), [group], scene)
 
 
 def _changes_only_the_report(content: list[Item], items: list[Item]) -> bool:

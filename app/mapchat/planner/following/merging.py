@@ -61,7 +61,8 @@ class Merger:
 
     def _is_replaced(self, test: Condition, old_layer: MapLayer, fresh: Phrase, *, new_place: bool) -> bool:
         fields, same_layer = {other.field for other in fresh.where}, fresh.layer is old_layer
-        if same_layer and test.field in fields and (test.op == "eq" or not self.narrows):
+        excludes = self.narrows and any(other.negate for other in fresh.where)
+        if same_layer and test.field in fields and (test.op == "eq" or not self.narrows) and not excludes:
             return True
         if is_place_test(test, old_layer, self.scene):
             return new_place

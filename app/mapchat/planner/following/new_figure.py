@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
+from mapchat.geo.shapes import Kind
 from mapchat.planner.items import Comparison, Item, is_year
 from mapchat.planner.phrase import Draft, Phrase
-from mapchat.planner.plans import not_understood
+from mapchat.planner.plans import missing, not_understood
 from mapchat.query.model import AREA, LENGTH, Condition
 from mapchat.query.units import UNITS
 
@@ -28,6 +31,8 @@ def with_figure(draft: Draft, item: Item) -> bool:
         return _set_threshold(subject, thresholds[0], test, number, UNITS[unit].size if unit else 1)
     if subject.limit and "number" in item and number >= 1 and not thresholds:
         subject.limit = int(number)
+        return True
+    if "number" in item and _renumber_place(subject, number):
         return True
     if not (test or is_year(item)):
         raise not_understood(f"I cannot tell which part of the earlier question “{item.text}” is to replace.")
@@ -67,4 +72,18 @@ def _set_threshold(subject: Phrase, old: Condition, test: Comparison | None, num
     if op == "between" and upper is None:
         return False
     subject.where[subject.where.index(old)] = old.model_copy(update={"op": op, "value": number * scale, "upper": upper})
+    return True
+
+
+def _renumber_place(subject: Phrase, number: float) -> bool:
+    """ "what about 5?", after a question about district 3."""
+    places = [place for _, place in subject.spatial if place.rows and place.kind == Kind.POLYGON]
+    layer = places[0].layer if len(places) == 1 else None
+    label = layer.data.label_column if layer else None
+    if layer is None or label is None or label.numbers is None:
+        return False
+    rows = np.flatnonzero(label.numbers == number)
+    if not len(rows):
+        raise missing(f"{layer.name} has no {layer.title(label.name)} {number:g}.")
+    places[0].rows, places[0].name, places[0].size = tuple(rows.tolist()), layer.labels(rows[:1])[0], len(rows)
     return True

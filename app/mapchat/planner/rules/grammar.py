@@ -86,11 +86,13 @@ def out_of_service(match: Match, _: None) -> Rewritten:
     return [match["of"].retagged(**{"not": True}), field] if opposite and match["of"].words == ("out", "of") else None
 
 
-@rules.on("more noun=layer|value|field than any=layer|value|thing?")
+@rules.on("more noun=layer|value|field than rival=layer|value|field|measure|thing?")
 def more_than_any_other(match: Match, _: None) -> Rewritten:
-    if match.precedes("name", "pronoun", "selected", "stat", "number"):
+    """A superlative, provided that the rival turns out to be the subject again."""
+    rival = match.get("rival")
+    if match.precedes("name", "pronoun", "selected", "stat", "number") or (rival and rival.any_of("name", "stat")):
         return None
-    return [match["more"].retagged(most="desc" if match["more"]["more"] == "gt" else "asc"), match["noun"]]
+    return [match["more"].retagged(most="desc" if match["more"]["more"] == "gt" else "asc", rival=rival), match["noun"]]
 
 
 @rules.on("count field", "field count")

@@ -39,6 +39,7 @@ def numbered_feature(match: Match, linker: Linker) -> Rewritten:
         return None
     names = _numbered(noun, number, linker)
     if not names:
+        _refuse_absent_number(noun, number, match)
         return None
     values = [
         Link(link.layer, link.score, link.field, (number.text,)) for link in noun.links("field") if link.score > 0.8
@@ -68,6 +69,16 @@ def bare_code(match: Match, linker: Linker) -> Rewritten:
     zips = [replace(link, values=(number.text,)) for link in linker.fields(("zip",)) if match.follows("in")]
     tags = {"name": _numbered(number.retagged(layer=polygons), number, linker), "value": zips}
     return [number.retagged(**{tag: links for tag, links in tags.items() if links})] if any(tags.values()) else None
+
+
+def _refuse_absent_number(noun: Item, number: Item, match: Match) -> None:
+    """Where the features go by number, "district 9" can mean nothing else."""
+    if noun.plural or match.precedes("field", "layer", "unit", "value"):
+        return
+    for link in noun.links("layer"):
+        label = link.layer.data.label_column
+        if label is not None and label.numbers is not None and link.layer.shapes.kind == Kind.POLYGON:
+            raise missing(f"{link.layer.name} has no {link.layer.title(label.name)} {number.text}.")
 
 
 def _numbered(noun: Item, number: Item, linker: Linker) -> list[Link]:
