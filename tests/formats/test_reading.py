@@ -16,6 +16,7 @@ from shapely import LineString, Polygon
 
 from mapchat.errors import MapChatError, MissingCrsError, SourceError
 from mapchat.formats.reading import list_layers, read_layer
+from mapchat.formats.source import Source
 from mapchat.geo.measures import areas
 from mapchat.geo.view import View
 from support.data import write_geojson
@@ -339,3 +340,16 @@ def test_nesting_beyond_the_limit_is_refused_by_name_but_brackets_in_text_are_no
         read(path)
     path.write_text(feature.replace("VALUE", json.dumps('"' + "[" * 1100)))
     assert read(path)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "names"),
+    [
+        (",-,-", "Total,100.1,20.2", ["A", "B"]),
+        ("Depot,-,-", "Total,50.2,10.3", ["Depot", "A", "B", "Total"]),
+    ],
+)
+def test_dashes_and_summed_positions_are_not_features(tmp_path, first, last, names):
+    path = tmp_path / "sites.csv"
+    path.write_text(f"name,lat,lon\n{first}\nA,50.0,10.0\nB,50.1,10.2\n{last}\n")
+    assert read_layer(Source(path=path)).columns["name"].array.to_pylist() == names

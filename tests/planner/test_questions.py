@@ -7,10 +7,8 @@ from mapchat.chat.builtin import answer_builtin
 from mapchat.geo.view import View
 from mapchat.planner.lexicon import lexicon
 from mapchat.project.snapshot import Snapshot
-from support.data import WEST_TOWN, WHOLE_TOWN, map_layer
+from support.data import CLINIC, GENERAL, HOSPICE, RIVERSIDE, WEST_TOWN, WHOLE_TOWN, map_layer
 from support.talk import Talk
-
-GENERAL, CLINIC, RIVERSIDE, HOSPICE = "Northgate General", "Sainte Hélène Clinic", "Riverside Hospital", "Mill Hospice"
 
 
 @pytest.mark.parametrize(
@@ -113,32 +111,6 @@ def test_a_view_that_cuts_a_place_gives_both_figures(talk):
     assert talk.ask(answer.choices[0].question).actions[0].bounds == pytest.approx((10, 50.05, 10.1, 50.1), abs=0.01)
 
 
-def test_follow_ups(talk):
-    assert len(talk.names("hospitals", view=WEST_TOWN)) == 2
-    again = talk.ask("and now?", WHOLE_TOWN)
-    assert ([f.label for f in again.entered], again.left) == ([CLINIC, RIVERSIDE], [])
-    assert talk.names("sort them by beds", view=WEST_TOWN) == [GENERAL, RIVERSIDE, CLINIC]
-    assert talk.ask("what colour are they").status == "missing_data"
-    assert talk.ask("beds of the second one").value == 150
-    assert talk.ask("which district is it in").value == "Millbrook"
-    assert talk.names("nearest fire station to it") == ["Station 3"]
-    assert talk.names("which of those hospitals have a helipad") == [RIVERSIDE]
-
-
-def test_what_about_changes_one_part(talk):
-    assert talk.ask("how many fire stations in Northgate").value == 3
-    assert talk.ask("what about hospitals?").value == 2
-    assert talk.ask("and Eastfield?").value == 0
-    talk.ask("hospitals with over 100 beds")
-    assert talk.names("make that 200") == [GENERAL]
-    assert talk.ask("what about fire stations").status == "missing_data"
-
-
-def test_the_same_area_is_the_earlier_view_and_place(talk):
-    talk.ask("fire stations in Northgate", WEST_TOWN)
-    assert talk.names("any hospitals in the same area?", view=WHOLE_TOWN) == [GENERAL]
-
-
 def test_the_selection_is_taken_whole(talk):
     assert talk.ask("total beds of the selected hospitals", WEST_TOWN, select={"hospitals": [1, 2]}).value == 190
 
@@ -195,11 +167,6 @@ def test_any_words_get_an_answer_or_a_refusal(town, questions):
         assert reply.answer.text
 
 
-def test_a_layer_with_an_everyday_name_is_a_new_subject(talk, town):
-    talk.snapshot = Snapshot((*town.layers, map_layer("sites", [Point(10, 50)])), WHOLE_TOWN)
-    assert [talk.ask(f"how many {noun} are in view?").count for noun in ("hospitals", "sites")] == [4, 1]
-
-
 @pytest.mark.parametrize(
     ("question", "text"),
     [
@@ -210,19 +177,6 @@ def test_a_layer_with_an_everyday_name_is_a_new_subject(talk, town):
 )
 def test_wording(talk, question, text):
     assert talk.ask(question).text.startswith(text)
-
-
-@pytest.mark.parametrize("question", ["what changed?", "What changed after I panned?", "what's different from before"])
-def test_what_changed_asks_again(talk, question):
-    talk.ask("hospitals", WEST_TOWN)
-    assert [feature.label for feature in talk.ask(question, WHOLE_TOWN).entered] == [CLINIC, RIVERSIDE]
-
-
-def test_it_is_asked_about_when_one_is_selected_and_several_were_shown(talk):
-    talk.ask("districts")
-    answer = talk.ask("nearest fire station to it", select={"hospitals": [0]})
-    assert answer.status == "needs_clarification"
-    assert talk.names(answer.choices[0].question, select={"hospitals": [0]}) == ["Station 1"]
 
 
 def test_a_boundary_is_not_a_word_of_some_value(store):
@@ -242,13 +196,6 @@ def test_a_numbered_polygon_is_a_place(store):
     assert talk.ask("wells per ward").text.endswith("ward 7 (2), ward 4 (1).")
 
 
-def test_what_is_near_starts_anew_and_which_are_near_goes_on(talk):
-    talk.ask("fire stations")
-    assert GENERAL in talk.names("what is within 200 m of Station 1?")
-    talk.ask("fire stations")
-    assert talk.names("which are within 200 m of Northgate General?") == ["Station 1"]
-
-
 def test_what_is_near_covers_every_layer_nearest_first(talk, town):
     extras = [map_layer(f"extra{n}", [Point(0, 0)]) for n in range(8)]
     talk.snapshot = Snapshot((*town.layers, *extras), WHOLE_TOWN)
@@ -264,18 +211,6 @@ def test_a_name_that_only_starts_like_a_known_one_is_missing(talk, name):
     answer = talk.ask(f"what is within 5 km of {name}?")
     assert (answer.status, answer.count) == ("missing_data", None)
     assert name in answer.text
-
-
-def test_which_ones_after_a_count_per_polygon_are_the_polygons(talk):
-    talk.ask("fire stations per district")
-    assert talk.names("which ones lack a hospital?") == ["Eastfield"]
-
-
-def test_miles_are_kept_and_metres_are_not(talk):
-    talk.ask("hospitals within 1 mile of Station 1")
-    assert " is 0.0822 mi from " in talk.ask("how far is Station 1 from Northgate General").text
-    talk.ask("hospitals within 500 m of Station 1")
-    assert "14.33 km" in talk.ask("how long is Long Road").text
 
 
 def test_a_segment_is_not_passed_off_as_its_whole_road(talk):
@@ -335,39 +270,61 @@ def test_more_than_any_other_is_a_ranking(talk):
     assert talk.names("which district has more fire stations than any other district") == ["Northgate"]
 
 
-@pytest.mark.parametrize("opening", ["hospitals in Northgate", "how many hospitals are in Northgate"])
-@pytest.mark.parametrize(
-    "narrowing", ["just the general hospitals", "general hospitals only", "excluding psychiatric hospitals"]
-)
-def test_narrowing_keeps_the_earlier_place(talk, opening, narrowing):
-    talk.ask(opening)
-    assert talk.names(narrowing) == [GENERAL]
-
-
-def test_just_a_layer_narrows_a_mixed_answer_and_otherwise_starts_anew(talk):
-    talk.ask("what is within 3 km of Station 5?")
-    assert talk.names("just the hospitals") == [GENERAL]
-    assert talk.ask("just the fire stations").count == 5
-
-
-@pytest.mark.parametrize("question", ["break that down by surface", "by surface"])
-def test_a_total_is_broken_down_as_a_total(talk, question):
-    total = talk.ask("total length of the roads in Millbrook").value
-    assert {group.key: group.value for group in talk.ask(question).groups} == {"asphalt": pytest.approx(total)}
-
-
-def test_it_is_the_selection_when_the_last_answer_found_nothing(talk):
-    talk.ask("which districts have no fire station")
-    assert talk.ask("fire stations within 200 m of it").status == "needs_clarification"
-    assert talk.names("fire stations within 200 m of it", select={"hospitals": [0]}) == ["Station 1"]
-    assert "of Station 1 (fire_stations)" in talk.ask("hospitals within 1 km of it").text
-
-
-@pytest.mark.parametrize(("reply", "count"), [("500 m", 1), ("within 1 mile", 1), ("ok, 5 km", 2)])
-def test_a_typed_reply_completes_the_question(talk, reply, count):
-    talk.ask("hospitals near Station 1")
-    assert talk.ask(reply).count == count
-
-
 def test_a_count_of_lines_says_when_they_are_segments(talk):
     assert talk.ask("how many roads").text.endswith("They are segments, with 2 names among them.")
+
+
+def test_which_of_a_ranking_ranks_first(talk):
+    assert talk.names("which of the 2 most populous districts have no psychiatric hospital?") == ["Millbrook"]
+    assert talk.ask("of the 2 oldest hospitals, how many have over 200 beds").value == 1
+
+
+@pytest.fixture
+def regions(store):
+    """Two counties, a city named like one of them, and fields that are easily mistaken for each other."""
+    counties = map_layer(
+        "counties",
+        [box(0, 0, 1, 1), box(1, 0, 2, 1)],
+        name=["Ash", "Birch"],
+        zone=["Upland", "Upland"],
+        SALES_MD_EST=[500, 70],
+        SALES_YEAR=[2016, 2017],
+        depth_min=[1, 2],
+        depth_max=[9, 3],
+        pupils=[90, 30],
+        teachers=[2, 3],
+    )
+    cities = map_layer("cities", [box(0, 0, 0.2, 0.2)], name=["Ash"])
+    wells = map_layer(
+        "wells",
+        [Point(0.1, 0.1), Point(0.5, 0.5), Point(1.5, 0.5)],
+        name=["A1", "B2", "C3"],
+        type=["Old pump", "New pump", "Spring"],
+    )
+    return Talk(Snapshot((wells, cities, counties), View(-1, -1, 3, 2)), store)
+
+
+@pytest.mark.parametrize(
+    ("question", "value"),
+    [
+        ("how many wells are in Ash and Birch counties", 3),
+        ("sales of Birch", 70),
+        ("sales year of Birch", 2017),
+        ("how many counties in Upland with over 50 pupils", 1),
+    ],
+)
+def test_the_likelier_reading_wins(regions, question, value):
+    assert regions.ask(question).value == value
+
+
+@pytest.mark.parametrize(
+    ("question", "status"),
+    [
+        ("depth of Birch", "needs_clarification"),
+        ("where is the pump", "needs_clarification"),
+        ("counties with more than 20 pupils per teacher", "not_understood"),
+        ("counties with more pupils than teachers", "not_understood"),
+    ],
+)
+def test_a_doubtful_reading_is_not_picked(regions, question, status):
+    assert regions.ask(question).status == status

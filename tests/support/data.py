@@ -77,6 +77,7 @@ TOWN = {
         ],
     ),
 }
+GENERAL, CLINIC, RIVERSIDE, HOSPICE = (name for _, name, *_ in TOWN["hospitals"][1])
 
 
 def write_geojson(path, geometries, rows=None, **members):

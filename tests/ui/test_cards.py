@@ -62,7 +62,10 @@ def test_select_add_as_layer_export_and_copy(app, picks, tmp_path):
     app.click(buttons["Select"])
     assert [row for _, row in app.project.snapshot.selection] == [0, 2]
     app.click(buttons["Add as Layer"])
-    assert (app.project.snapshot.layers[0].name, len(app.project.snapshot.layers[0].data)) == ("hospitals from answer 1", 2)
+    assert (app.project.snapshot.layers[0].name, len(app.project.snapshot.layers[0].data)) == (
+        "hospitals from answer 1",
+        2,
+    )
     picks.append(tmp_path / "out.csv")
     app.click(buttons["Export"])
     assert [row["BEDS"] for row in csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())] == [

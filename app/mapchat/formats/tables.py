@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
@@ -67,13 +68,26 @@ def _drop_rows_that_are_not_data(table: Table) -> None:
     if stop < 2:
         return
     first, last = ([texts[row].as_py() for texts in columns.values()] for row in (0, -1))
-    if re.search(r"(?i)deg|°|^[(\[]", position[0].as_py()) and not re.search(r"\d", "".join(first)):
+    if _gives_units("".join(first), position[0].as_py()):
         start = 1
         table.warnings.append("Skipped a row of units under the header.")
-    if any(_TOTAL.fullmatch(cell) for cell in last[:2]) and not position[-1].as_py():
+    if any(_TOTAL.fullmatch(cell) for cell in last[:2]) and _ends_without_a_position(position):
         stop -= 1
         table.warnings.append("Skipped the last row, which holds totals.")
     columns.update({name: texts[start:stop] for name, texts in columns.items()})
+
+
+def _gives_units(row: str, position: str) -> bool:
+    """It has a unit where the position should be, or nothing but dashes."""
+    return not re.search(r"\d" if re.search(r"(?i)deg|°|^[(\[]", position) else r"\w", row)
+
+
+def _ends_without_a_position(position: pa.Array) -> bool:
+    """A feature may be called Total. A spreadsheet's total leaves the position empty, or adds that up too."""
+    if not position[-1].as_py():
+        return True
+    numbers = positions.read_axis(position)
+    return len(numbers) > 2 and bool(np.isclose(numbers[-1], np.nansum(numbers[:-1]), rtol=1e-4))
 
 
 def _points(path: Path, table: Table, crs: str | None) -> LayerBuilder:

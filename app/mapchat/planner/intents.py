@@ -5,7 +5,7 @@ from mapchat.planner.binding.binder import bind, check_all_used
 from mapchat.planner.following.carrying import in_same_area
 from mapchat.planner.items import GLUE, Item, best, first
 from mapchat.planner.phrase import Draft
-from mapchat.planner.plans import Plan, unclear
+from mapchat.planner.plans import Plan, not_understood, unclear
 from mapchat.planner.scene import Scene
 from mapchat.planner.scopes import everywhere
 from mapchat.planner.words import words_of
@@ -14,7 +14,7 @@ from mapchat.planner.words import words_of
 def intent_of(items: list[Item], scene: Scene) -> Plan | None:
     """None for a query."""
     if not items:
-        return None if {"again", "refresh"} & set(words_of(scene.question)) else Plan("help")
+        return _no_content(scene)
     content = [item for item in items if not item.any_of(*GLUE) or item.any_of("layer", "intent", "command", "details")]
     if content and "command" in content[0] and not content[0].any_of("layer", "value"):
         return _command(content[0], [item for item in items if item is not content[0]], scene)
@@ -22,6 +22,15 @@ def intent_of(items: list[Item], scene: Scene) -> Plan | None:
     if shows and first(items, "layer_word") and len(content) == 1 and "layer" in content[0]:
         return Plan("show", layers=(_only_layer(content[0], scene),))
     return _named_intent(content) or _summary(content, items, scene)
+
+
+def _no_content(scene: Scene) -> Plan | None:
+    """A greeting gets the help. "Again" is a follow-up, and "both?" is one that cannot be read."""
+    if {"again", "refresh"} & set(words_of(scene.question)):
+        return None
+    if scene.previous and scene.question.rstrip().endswith("?"):
+        raise not_understood("I cannot tell what that asks of the earlier answer. Ask the question in full.")
+    return Plan("help")
 
 
 def _named_intent(content: list[Item]) -> Plan | None:

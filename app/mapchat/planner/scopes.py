@@ -20,7 +20,7 @@ def apply_scope(draft: Draft, items: list[Item], scene: Scene) -> None:
 
 
 def everywhere(phrase: Phrase) -> None:
-    for each in (phrase, phrase.order_to, *(to for _, to in phrase.spatial)):
+    for each in (phrase, phrase.base, phrase.order_to, *(to for _, to in phrase.spatial)):
         if each and each.scope == "view":
             each.scope, each.coordinates = "layer", None
 

@@ -150,7 +150,8 @@ class Describer:
         if step.scope == "point" and step.coordinates:
             return f"latitude {step.coordinates[1]:.10g}, longitude {step.coordinates[0]:.10g}"
         if step.scope == "step":
-            return self.step(self._query.steps[step.ref or 0], count)
+            base = self.step(self._query.steps[step.ref or 0])
+            return f"{'those' if count is None else f'{count:,}' if count else 'none'} of ({base})"
         if step.name and count is None and (layer := self.layer(step)):
             return f"{step.name} ({layer.name}) {_viewed(step)}".strip()
         named = f"called {step.name}" if step.name and step.rows else ""

@@ -69,7 +69,11 @@ def value_link(item: Item, layer: MapLayer, scene: Scene, *, as_noun: bool = Fal
         raise unclear(
             f"“{item.text}” is a value of both {' and '.join(names[:4])} in {layer.name}. Which one?", choices
         )
-    return tied[0]
+    link = tied[0]
+    if as_noun and item.article == "the" and not item.plural and len(value_conditions(link)) > 1:
+        choices = [scene.reworded(item, f'"{value}"', value) for value in link.values]
+        raise unclear(f"“{item.text}” is part of several values of {layer.title(link.field)}. Which one?", choices)
+    return link
 
 
 def _same_rows(link: Link, other: Link) -> bool:

@@ -118,6 +118,7 @@ class Qualifiers:
         scene, subject = self._scene, self._phrase
         if "stat" in other:
             phrase, statistic = Phrase(subject.layer, subject.scope, subject.ref), other["stat"]
+            scene.notes.append(f"The {other.text} was taken before any place or condition was applied.")
         else:
             phrase, statistic = self._one_feature(other), "sum" if field in COMPUTED_TITLES else "max"
         draft = Draft(phrase, {"report": "statistic", "statistic": statistic, "field": field})

@@ -69,12 +69,23 @@ def _target(item: Item, nouns: list[Item], phrase: Phrase, scene: Scene, bind_ta
     if first(nouns, "each_other"):
         return Phrase(phrase.layer, "layer", where=[*phrase.where])
     if nouns:
-        return bind_target(nouns, scene, "place" if kind.endswith("inside") else "target")
+        is_place = kind.endswith("inside") or (kind == "borders" and phrase.kind == Kind.POLYGON)
+        return _named_before(nouns, scene) or bind_target(nouns, scene, "place" if is_place else "target")
     if kind != "near":
         return None
     if anchor := scene.implied_anchor():
         return anchor
     raise nothing_earlier(item.text)
+
+
+def _named_before(nouns: list[Item], scene: Scene) -> Phrase | None:
+    """ "The city" is the one that the previous question named, if it named one."""
+    noun = nouns[0]
+    if len(nouns) > 1 or "layer" not in noun or noun.plural or noun.article != "the" or scene.previous is None:
+        return None
+    subject = scene.draft_of(scene.previous).subject
+    earlier = (subject, subject.order_to, *(target for _, target in subject.spatial))
+    return next((p for p in earlier if p and p.rows and p.layer and noun.links("layer", p.layer)), None)
 
 
 def _split_count(items: list[Item]) -> tuple[list[Item], int, int | None]:

@@ -32,11 +32,8 @@ def subject_layers(nested: list[Item], scene: Scene) -> set[MapLayer]:
 
 def target_end(items: list[Item], start: int, relation: Relation, subject: set[MapLayer], scene: Scene) -> int:
     """Where the noun phrase that starts at `start` ends; `start` itself if there is none."""
-    at = start
-    skipped = (*MODIFIERS, "stat", "unit", "measure", "of", "count") if relation.kind == "related" else MODIFIERS
-    while at < len(items) and not _heads(items[at]) and items[at].any_of(*skipped) and not items[at].pause:
-        at += 1
-    if at == len(items) or not _heads(items[at]) or items[at].pause == "stop":
+    at = _head_position(items, start, relation)
+    if at is None:
         return start
     at = _noun_group_end(items, at)
     nouns = [item.tags.get("counted", item) for item in items[start:at] if _heads(item)]
@@ -47,11 +44,23 @@ def target_end(items: list[Item], start: int, relation: Relation, subject: set[M
         and any(items[at].links("field", layer) or items[at].any_of("measure") for layer in layers)
     ):
         at += 1
-    if first(nouns, "name", "point", "pin", "centre"):
+    is_attribute = relation.kind == "inside" and not first(nouns, "layer", "pronoun", "selected", "ordinal")
+    if first(nouns, "name", "point", "pin", "centre") or (is_attribute and layers & subject):
         return at
     while (stop := _modifier_end(items, at, relation, layers, subject, scene)) > at:
         at = stop
     return at
+
+
+def _head_position(items: list[Item], start: int, relation: Relation) -> int | None:
+    """Past the words that may stand before a noun."""
+    skipped = (*MODIFIERS, "stat", "unit", "measure", "of", "count") if relation.kind == "related" else MODIFIERS
+    for at in range(start, len(items)):
+        if _heads(items[at]):
+            return None if items[at].pause == "stop" else at
+        if items[at].pause or not items[at].any_of(*skipped):
+            break
+    return None
 
 
 def _heads(item: Item) -> bool:

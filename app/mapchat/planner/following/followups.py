@@ -2,6 +2,7 @@
 
 from mapchat.conversation.turn import Turn
 from mapchat.planner.following.carrying import asked_again
+from mapchat.planner.following.ellipsis import adds_to_the_last, is_elliptical
 from mapchat.planner.following.narrowing import AGGREGATES
 from mapchat.planner.following.new_report import RANKS, with_report
 from mapchat.planner.following.substitution import substituted
@@ -42,9 +43,17 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
     if changed := _further(content, previous, scene) or _broken_down(content, previous, scene):
         return changed
     marked, narrows = _is_marked(items), _narrows_a_figure(content, items, scene)
-    if not (marked or narrows or _is_fragment(content, items, scene)) or _is_complete(content, items):
+    if not (marked or narrows or is_elliptical(content, items, scene)) or _is_complete(content, items):
         return None
-    return substituted(asked_again(previous, scene, keep_view=narrows and not marked), content, items, scene)
+    draft = substituted(asked_again(previous, scene, keep_view=narrows and not marked), content, items, scene)
+    return _added_to(asked_again(previous, scene), draft) if adds_to_the_last(content, scene) else draft
+
+
+def _added_to(old: Draft, new: Draft) -> Draft:
+    """A ranking or a single feature cannot be added to, so it is asked of the new part alone."""
+    if new.report in ("list", "count") and not (new.subject.order or new.subject.definite):
+        new.subject = old.subject.copy(plus=[*old.subject.plus, new.subject.copy(plus=[]), *new.subject.plus])
+    return new
 
 
 def _has_content(item: Item) -> bool:
@@ -88,13 +97,6 @@ def _narrows_a_figure(content: list[Item], items: list[Item], scene: Scene) -> b
     """ "only the private ones", after a count or a total."""
     query = scene.previous_query
     return bool(first(items, "only") and not first(content, "layer") and query and query.report in AGGREGATES)
-
-
-def _is_fragment(content: list[Item], items: list[Item], scene: Scene) -> bool:
-    """ "Schools?" """
-    short = len(content) <= 2 and all(item.any_of("layer", "value", "name", "rel", "metres") for item in content)
-    asked = scene.question.rstrip().endswith("?") and not first(items, "wh", "is", "view", "have")
-    return short and asked and content[0].article != "any"
 
 
 def _is_complete(content: list[Item], items: list[Item]) -> bool:

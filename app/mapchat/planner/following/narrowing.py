@@ -13,12 +13,10 @@ _STANDS_ALONE = ("wh", "count", "how_much", "stat", "share", "pronoun", "selecte
 def as_narrowing(items: list[Item], scene: Scene) -> list[Item]:
     """Reworded as "those schools, only middle" or, after a figure, "only middle". Any other question is left alone."""
     query = scene.previous_query
-    marked = first(items[:1], "only", "not", "without") or first(items[-1:], "only")
-    if query is None or not marked or first(items, *_STANDS_ALONE):
+    if query is None or not _opens_as_one(items):
         return items
-    shown = {
-        scene.snapshot.find(step.layer or "") for step in (query.subject, *(query.steps[n] for n in query.subject.plus))
-    }
+    steps = (query.subject, *(query.steps[other] for other in query.subject.plus))
+    shown = {scene.snapshot.find(step.layer or "") for step in steps}
     nouns = _nouns(items)
     if not nouns or not all(shown & _layers_of(noun) for noun in nouns):
         return items
@@ -30,6 +28,11 @@ def as_narrowing(items: list[Item], scene: Scene) -> list[Item]:
         return [_word("only", only=True), *others]
     those = [_word("those", pronoun="many"), *(replace(noun, article="", pause="") for noun in named)]
     return [*those, _word("that", relative=True), *others]
+
+
+def _opens_as_one(items: list[Item]) -> bool:
+    marked = first(items[:1], "only", "not", "without") or first(items[-1:], "only")
+    return bool(marked) and not first(items, *_STANDS_ALONE)
 
 
 def _nouns(items: list[Item]) -> list[Item]:

@@ -31,7 +31,8 @@ def substituted(draft: Draft, content: list[Item], items: list[Item], scene: Sce
         return with_report(draft, content, scene)
     if first(content, "ordinal"):
         return Draft(bind_target(content, scene), draft.options, draft.to, draft.per)
-    prepositional = bool(first(items[: items.index(content[0]) + 1], "rel", "in"))
+    lead = next((item for item in content if "not" not in item), content[0])
+    prepositional = bool(first(items[: items.index(lead) + 1], "rel", "in"))
     renamed = _names_a_feature(content) and _with_name(draft, content, scene, as_place=prepositional)
     return renamed or _with_subject(draft, content, items, scene, prepositional=prepositional)
 
@@ -49,7 +50,7 @@ def _is_filter(content: list[Item], items: list[Item], subject: Phrase) -> bool:
 
 def _names_a_feature(content: list[Item]) -> bool:
     noun = next(filter(is_noun, content), None)
-    if noun is None or "layer" in noun or first(content, "rel"):
+    if noun is None or "layer" in noun or first(content, "rel", "not"):
         return False
     return not first(content, "layer") if "name" in noun else noun.any_of("point", "pin", "selected", "pronoun")
 

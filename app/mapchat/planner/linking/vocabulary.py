@@ -1,6 +1,8 @@
 """What one layer can be asked about: its name, its fields, their values and its features' names."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -14,7 +16,7 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words
 from mapchat.planner.items import Link
 from mapchat.planner.lexicon import lexicon
-from mapchat.planner.linking.schema_words import SYNONYM, SchemaName, rewordings
+from mapchat.planner.linking.schema_words import SYNONYM, SchemaName, is_years, rewordings
 from mapchat.planner.linking.value_index import ValueIndex, name_key, value_key
 from mapchat.planner.words import Words, singular, singulars
 from mapchat.project.map_layer import MapLayer
@@ -23,8 +25,7 @@ PARTIAL = 0.6
 WEAKEST_FIELD = 0.45
 _MOST_NAMES_OFFERED = 12
 _MOST_ADDRESSES = 250
-
-
+_BOUNDS = frozenset({"min", "max", "minimum", "maximum"})
 _indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
 _schemas: WeakKeyDictionary[MapLayer, list[tuple[str, SchemaName]]] = WeakKeyDictionary()
 
@@ -90,34 +91,31 @@ class Vocabulary:
 
     def as_field(self, words: Words) -> list[Link]:
         scores: dict[str, float] = {}
-        meant = tuple(word for word in words if word not in ("of", "the", "s")) or words
-        wordings = [
-            *rewordings(meant, lexicon().attributes),
-            *list(rewordings(meant, lexicon().things))[1:],
-            (words, 1),
-        ]
-        # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
-        needless = meant[-1] if len(meant) > 1 and lexicon().has("field_endings", singular(meant[-1])) else None
-        shortened = (
-            [(wording, weight * 0.98) for wording, weight in rewordings(meant[:-1], lexicon().attributes)]
-            if needless
-            else []
-        )
-        for field, name in self._fields:
-            column = self.layer.columns[field]
-            score = max(weight * name.score(wording) for wording, weight in wordings)
-            if (short := max((weight * name.score(wording) for wording, weight in shortened), default=0)) > score:
-                is_figure = column.holds_figures
-                score = (
-                    short if is_figure != (singular(needless or "") in ("status", "flag", "type", "name")) else score
-                )
+        for column, score in self._field_scores(words):
             if score >= (0.8 if column.is_identifier else WEAKEST_FIELD):
                 # Of two fields that fit as well, one with data beats an empty one or a code.
-                scores[field] = max(scores.get(field, 0), score - 0.03 * column.empty - 0.03 * column.is_identifier)
+                penalty = 0.03 * column.empty + 0.03 * column.is_identifier
+                scores[column.name] = max(scores.get(column.name, 0), score - penalty)
         label = self.layer.data.label_column
         if label and singulars(words) == ("name",):
             scores[label.name] = 1
-        return [Link(self.layer, score, field) for field, score in scores.items()]
+        links = [Link(self.layer, score, field) for field, score in scores.items()]
+        links = links if _BOUNDS.intersection(words) else _bounds_alike(links)
+        return links if "year" in singulars(words) else _figures_before_their_years(links)
+
+    def _field_scores(self, words: Words) -> Iterator[tuple[Column, float]]:
+        """By each field's name, and by its alias."""
+        meant = tuple(word for word in words if word not in ("of", "the", "s")) or words
+        wordings = [*rewordings(meant, lexicon().attributes), *rewordings(meant, lexicon().things), (words, 1)]
+        # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
+        ending = singular(meant[-1]) if len(meant) > 1 else ""
+        shortened = list(rewordings(meant[:-1], lexicon().attributes)) if lexicon().has("field_endings", ending) else []
+        ends_as_text = ending in ("status", "flag", "type", "name")
+        for field, name in self._fields:
+            column = self.layer.columns[field]
+            score = max(weight * name.score(wording) for wording, weight in wordings)
+            short = max((0.98 * weight * name.score(wording) for wording, weight in shortened), default=0)
+            yield column, short if short > score and column.holds_figures != ends_as_text else score
 
     def as_value(self, words: Words) -> list[Link]:
         found: dict[str, Link] = {}
@@ -192,6 +190,30 @@ class Vocabulary:
                 tag = "name" if column is self.layer.data.label_column else "value"
                 found[column.folded[code].as_py()].append((tag, self._named(column, [code], 1)))
         return found
+
+
+def _bounds_alike(links: list[Link]) -> list[Link]:
+    """Of DEPTH_MIN and DEPTH_MAX neither is more the depth, though "min" could pass for a unit."""
+
+    def figure(link: Link) -> list[str] | None:
+        words = name_words(link.field)
+        return [word for word in words if word not in _BOUNDS] if _BOUNDS.intersection(words) else None
+
+    return [
+        replace(link, score=max(other.score for other in links if figure(other) == figure(link)))
+        if figure(link)
+        else link
+        for link in links
+    ]
+
+
+def _figures_before_their_years(links: list[Link]) -> list[Link]:
+    """SALES_YEAR says when the sales were counted, so "sales" is sooner SALES_EST, though that fits less well."""
+    dating = [link for link in links if name_words(link.field)[-1:] in (["year"], ["yr"]) and is_years(link.column)]
+    figures = [link.score for link in links if link not in dating and link.column.numbers is not None]
+    if not dating or not figures:
+        return links
+    return [replace(link, score=min(link.score, max(figures) - 0.1)) if link in dating else link for link in links]
 
 
 def _in_order(key: Words, name: Words) -> bool:

@@ -5,8 +5,9 @@ from typing import Any
 
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
-from mapchat.planner.binding.binder import Bound, bind, check_all_used
+from mapchat.planner.binding.binder import Bound, check_all_used
 from mapchat.planner.binding.fields import time_field
+from mapchat.planner.binding.ranked_first import bind_subject
 from mapchat.planner.items import Item
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.phrase import Draft, Phrase
@@ -30,7 +31,7 @@ def draft_for(items: list[Item], scene: Scene) -> Draft:
         return distance_draft(items, scene)
     if asks_share(items):
         return share_draft(items, scene)
-    return report_on(bind(items, scene), scene)
+    return report_on(bind_subject(items, scene), scene)
 
 
 def report_on(bound: Bound, scene: Scene) -> Draft:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mapchat.geo.shapes import Kind
-from mapchat.planner.items import GLUE, Item, Link, merged, places_in
+from mapchat.planner.items import GLUE, Item, Link, layers_in, merged, places_in
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linking.linker import Linker
 from mapchat.planner.linking.vocabulary import PARTIAL
@@ -44,6 +44,20 @@ def _has_value(name: Link, noun: Item) -> bool:
         if link.score > PARTIAL and set(map(str, cells)) & set(link.values):
             return True
     return False
+
+
+@rules.on("a=name b=name? c=name? and|or article? last=name")
+def shared_noun(match: Match, linker: Linker) -> Rewritten:
+    """In "X and Y counties" X is a county too, if there is one of that name."""
+    last = match["last"]
+    named = [v.layer for v in linker.vocabularies.values() if len(last.words) > 1 and v.as_layer(last.words[-1:])]
+    layers = layers_in(last.links("name")).intersection(named)
+
+    def narrowed(item: Item) -> Item:
+        links = [link for link in item.links("name") if link.layer in layers]
+        return item.retagged(name=links) if links and item is not last else item
+
+    return [narrowed(item) for item in match.items] if layers else None
 
 
 @rules.on("lead=of|to|from|near article? name first=value|layer second=value|layer? third=value|layer?")

@@ -1,7 +1,11 @@
 """The last rules: units, kinds, orderings and what to group by."""
 
 from mapchat.planner.items import means_more, merged, shared_fields
+from mapchat.planner.lexicon import lexicon
+from mapchat.planner.linking.schema_words import is_years
+from mapchat.planner.plans import not_understood
 from mapchat.planner.rules.patterns import Match, Rewritten, Rules
+from mapchat.planner.words import singulars
 
 rules = Rules()
 
@@ -46,6 +50,18 @@ def nearest_first(match: Match, _: None) -> Rewritten:
     return match.becomes(
         direction="near" if rank.tags.get("nearest") == "asc" else "desc" if means_more(rank) else "asc"
     )
+
+
+@rules.on("test by key=field")
+def rate(match: Match, _: None) -> Rewritten:
+    """ "over 20 pupils per teacher" divides, where "over 100 beds per county" groups."""
+    by, key = match["by"], match["key"]
+    columns = [link.column for link in key.links("field")]
+    are_amounts = all(c.numbers is not None and not c.is_identifier and not is_years(c) for c in columns)
+    is_place = "layer" in key or singulars(key.words)[:1] in lexicon().lists["place_fields"]
+    if by.words == ("per",) and not by.pause and are_amounts and not is_place:
+        raise not_understood(f"I cannot work out a rate (“{by.text} {key.text}”). Ask about each field by itself.")
+    return None
 
 
 @rules.on("by stat key=field|measure|unit")

@@ -1,0 +1,58 @@
+"""Tells when a few words are no question by themselves, and lean on the previous one."""
+
+from mapchat.planner.following.new_report import RANKS
+from mapchat.planner.items import Item, first, is_noun
+from mapchat.planner.scene import Scene
+from mapchat.planner.words import words_of
+from mapchat.query.model import Query
+
+_STANDS_ALONE = ("wh", "is", "view", "count", "how_much", "ones", "only")
+
+
+def is_elliptical(content: list[Item], items: list[Item], scene: Scene) -> bool:
+    previous = scene.previous_query
+    if previous is None or first(items, *_STANDS_ALONE):
+        return False
+    return (
+        _is_a_bare_noun(content, items, scene)
+        or (_is_a_bare_condition(items) and not previous.subject.name)
+        or _is_a_bare_report(content, previous)
+    )
+
+
+def adds_to_the_last(content: list[Item], scene: Scene) -> bool:
+    """ "libraries too", "in X as well"; but "with a pool too" narrows."""
+    words = words_of(scene.question)
+    says_so = words[-1:] == ("too",) or words[-2:] == ("as", "well")
+    return says_so and all(item.any_of("layer", "value", "name") for item in content)
+
+
+def _is_a_bare_noun(content: list[Item], items: list[Item], scene: Scene) -> bool:
+    """ "Schools?" """
+    short = len(content) <= 2 and all(item.any_of("layer", "value", "name", "rel", "metres") for item in content)
+    asked = scene.question.rstrip().endswith("?") or adds_to_the_last(content, scene)
+    return short and asked and not first(items, "have") and content[0].article != "any"
+
+
+def _is_a_bare_condition(items: list[Item]) -> bool:
+    """ "in X", "not within 1 km of Y", "with a helipad", "under 50 beds"; but not "in X, list the schools"."""
+    opening, *rest = [item for item in items if "not" not in item] or items
+    if any(item.pause or item.after_verb for item in rest):
+        return False
+    if "test" in opening:
+        return not any(map(is_noun, rest))
+    if opening.any_of("have", "without"):
+        return not first(rest, "name", "pronoun", "selected")
+    is_preposition = "in" in opening or ("rel" in opening and not opening.any_of("layer", "value"))
+    is_one_end = all(is_noun(item) or item.any_of("and", "or") for item in rest)
+    return is_preposition and is_one_end and not (first(rest, "name") and first(rest, "layer"))
+
+
+def _is_a_bare_report(content: list[Item], previous: Query) -> bool:
+    """ "the shortest" after a ranking, "total" or another field after an average, or just another number."""
+    if len(content) == 1 and content[0].any_of("number", "amount"):
+        return True
+    if len(content) == 1 and content[0].any_of("stat", "field") and not content[0].any_of("layer", "value", *RANKS):
+        return previous.statistic != "count"
+    is_ranking = previous.top or (previous.subject.order and previous.subject.limit)
+    return bool(is_ranking) and all(item.any_of(*RANKS, "top", "number") for item in content)

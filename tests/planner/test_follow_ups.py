@@ -1,0 +1,132 @@
+import pytest
+from shapely import Point
+
+from mapchat.project.snapshot import Snapshot
+from support.data import CLINIC, GENERAL, HOSPICE, RIVERSIDE, WEST_TOWN, WHOLE_TOWN, map_layer
+
+
+def test_follow_ups(talk):
+    assert len(talk.names("hospitals", view=WEST_TOWN)) == 2
+    again = talk.ask("and now?", WHOLE_TOWN)
+    assert ([f.label for f in again.entered], again.left) == ([CLINIC, RIVERSIDE], [])
+    assert talk.names("sort them by beds", view=WEST_TOWN) == [GENERAL, RIVERSIDE, CLINIC]
+    assert talk.ask("what colour are they").status == "missing_data"
+    assert talk.ask("beds of the second one").value == 150
+    assert talk.ask("which district is it in").value == "Millbrook"
+    assert talk.names("nearest fire station to it") == ["Station 3"]
+    assert talk.names("which of those hospitals have a helipad") == [RIVERSIDE]
+
+
+def test_what_about_changes_one_part(talk):
+    assert talk.ask("how many fire stations in Northgate").value == 3
+    assert talk.ask("what about hospitals?").value == 2
+    assert talk.ask("and Eastfield?").value == 0
+    talk.ask("hospitals with over 100 beds")
+    assert talk.names("make that 200") == [GENERAL]
+    assert talk.ask("what about fire stations").status == "missing_data"
+
+
+def test_the_same_area_is_the_earlier_view_and_place(talk):
+    talk.ask("fire stations in Northgate", WEST_TOWN)
+    assert talk.names("any hospitals in the same area?", view=WHOLE_TOWN) == [GENERAL]
+
+
+def test_a_layer_with_an_everyday_name_is_a_new_subject(talk, town):
+    talk.snapshot = Snapshot((*town.layers, map_layer("sites", [Point(10, 50)])), WHOLE_TOWN)
+    assert [talk.ask(f"how many {noun} are in view?").count for noun in ("hospitals", "sites")] == [4, 1]
+
+
+@pytest.mark.parametrize("question", ["what changed?", "What changed after I panned?", "what's different from before"])
+def test_what_changed_asks_again(talk, question):
+    talk.ask("hospitals", WEST_TOWN)
+    assert [feature.label for feature in talk.ask(question, WHOLE_TOWN).entered] == [CLINIC, RIVERSIDE]
+
+
+def test_it_is_asked_about_when_one_is_selected_and_several_were_shown(talk):
+    talk.ask("districts")
+    answer = talk.ask("nearest fire station to it", select={"hospitals": [0]})
+    assert answer.status == "needs_clarification"
+    assert talk.names(answer.choices[0].question, select={"hospitals": [0]}) == ["Station 1"]
+
+
+def test_what_is_near_starts_anew_and_which_are_near_goes_on(talk):
+    talk.ask("fire stations")
+    assert GENERAL in talk.names("what is within 200 m of Station 1?")
+    talk.ask("fire stations")
+    assert talk.names("which are within 200 m of Northgate General?") == ["Station 1"]
+
+
+def test_which_ones_after_a_count_per_polygon_are_the_polygons(talk):
+    talk.ask("fire stations per district")
+    assert talk.names("which ones lack a hospital?") == ["Eastfield"]
+
+
+def test_miles_are_kept_and_metres_are_not(talk):
+    talk.ask("hospitals within 1 mile of Station 1")
+    assert " is 0.0822 mi from " in talk.ask("how far is Station 1 from Northgate General").text
+    talk.ask("hospitals within 500 m of Station 1")
+    assert "14.33 km" in talk.ask("how long is Long Road").text
+
+
+@pytest.mark.parametrize("opening", ["hospitals in Northgate", "how many hospitals are in Northgate"])
+@pytest.mark.parametrize(
+    "narrowing", ["just the general hospitals", "general hospitals only", "excluding psychiatric hospitals"]
+)
+def test_narrowing_keeps_the_earlier_place(talk, opening, narrowing):
+    talk.ask(opening)
+    assert talk.names(narrowing) == [GENERAL]
+
+
+def test_just_a_layer_narrows_a_mixed_answer_and_otherwise_starts_anew(talk):
+    talk.ask("what is within 3 km of Station 5?")
+    assert talk.names("just the hospitals") == [GENERAL]
+    assert talk.ask("just the fire stations").count == 5
+
+
+@pytest.mark.parametrize("question", ["break that down by surface", "by surface"])
+def test_a_total_is_broken_down_as_a_total(talk, question):
+    total = talk.ask("total length of the roads in Millbrook").value
+    assert {group.key: group.value for group in talk.ask(question).groups} == {"asphalt": pytest.approx(total)}
+
+
+def test_it_is_the_selection_when_the_last_answer_found_nothing(talk):
+    talk.ask("which districts have no fire station")
+    assert talk.ask("fire stations within 200 m of it").status == "needs_clarification"
+    assert talk.names("fire stations within 200 m of it", select={"hospitals": [0]}) == ["Station 1"]
+    assert "of Station 1 (fire_stations)" in talk.ask("hospitals within 1 km of it").text
+
+
+@pytest.mark.parametrize(("reply", "count"), [("500 m", 1), ("within 1 mile", 1), ("ok, 5 km", 2)])
+def test_a_typed_reply_completes_the_question(talk, reply, count):
+    talk.ask("hospitals near Station 1")
+    assert talk.ask(reply).count == count
+
+
+@pytest.mark.parametrize(
+    ("questions", "names"),
+    [
+        (["hospitals with over 100 beds", "in Millbrook"], [RIVERSIDE]),
+        (["hospitals with over 100 beds", "not in Millbrook"], [GENERAL]),
+        (["hospitals with over 100 beds", "fewer than 50 beds?"], [CLINIC]),
+        (["hospitals with over 100 beds", "200?"], [GENERAL]),
+        (["hospital with the most beds", "the fewest"], [CLINIC]),
+        (["hospital with the most beds", "top 2"], [GENERAL, RIVERSIDE]),
+        (["nearest hospital to Station 2", "with a helipad"], [GENERAL]),
+        (["psychiatric hospitals", "hospice too"], [CLINIC, HOSPICE]),
+        (["hospitals in Millbrook", "fire stations too"], [RIVERSIDE, HOSPICE, "Station 3"]),
+        (["hospitals within 9 km of Millbrook", "only outside the district"], [GENERAL, CLINIC]),
+    ],
+)
+def test_a_few_words_lean_on_the_previous_question(talk, questions, names):
+    talk.ask(questions[0])
+    assert sorted(talk.names(questions[1])) == sorted(names)
+
+
+def test_total_after_an_average_is_of_the_same_field(talk):
+    talk.ask("average beds of the general hospitals")
+    assert talk.ask("total").value == 550
+
+
+def test_a_follow_up_with_no_content_is_declined(talk):
+    talk.ask("hospitals")
+    assert talk.ask("both?").status == "not_understood"
