@@ -77,7 +77,7 @@ class Phraser:
             "distance": self._distance,
         }
         (reports.get(query.report, self._list) if self._count or query.report == "share" else self._list)()
-        self._remarks(gave_both_figures=bool(place))
+        self._remarks(said_all_are_outside=bool(place) and not self._count)
         return self.out
 
     def _subject(self) -> str:
@@ -260,9 +260,9 @@ class Phraser:
             self.out.add(self._describer.target(query.to))
         self.out.add(", in a straight line.")
 
-    def _remarks(self, *, gave_both_figures: bool = False) -> None:
+    def _remarks(self, *, said_all_are_outside: bool = False) -> None:
         query, result = self._query, self._result
-        if result.outside_view and not gave_both_figures:
+        if result.outside_view and not said_all_are_outside:
             more = " more" if self._count else ""
             self.out.sentence(f"{result.outside_view:,}{more} {_are(result.outside_view)} outside the view.")
         if result.clipped:
