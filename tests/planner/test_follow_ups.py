@@ -3,6 +3,7 @@ from shapely import Point
 
 from mapchat.project.snapshot import Snapshot
 from support.data import CLINIC, GENERAL, HOSPICE, RIVERSIDE, WEST_TOWN, WHOLE_TOWN, map_layer
+from support.talk import Talk
 
 
 def test_follow_ups(talk):
@@ -130,3 +131,46 @@ def test_total_after_an_average_is_of_the_same_field(talk):
 def test_a_follow_up_with_no_content_is_declined(talk):
     talk.ask("hospitals")
     assert talk.ask("both?").status == "not_understood"
+
+
+@pytest.mark.parametrize(
+    ("questions", "value"),
+    [
+        (["what percent of the hospitals have a helipad", "in Northgate?"], 50),
+        (["what percent of the general hospitals have over 200 beds", "and psychiatric?"], 0),
+        (["what share of the hospitals are in Millbrook", "Eastfield?"], 0),
+        (["which is the most populous district", "how many fire stations there?"], 3),
+        (["how many fire stations have more than 2 engines", "exactly 2"], 1),
+        (["how many fire stations are within 200 m of a general hospital", "what about a psychiatric hospital?"], 0),
+        (["how many hospitals in Millbrook", "and citywide?"], 4),
+        (["how many general hospitals", "any type"], 4),
+        (["general hospitals in Northgate", "how many in Millbrook?"], 1),
+        (["how many hospitals opened in April 1975", "and 2012?"], 1),
+    ],
+)
+def test_a_follow_up_changes_the_part_that_it_speaks_of(talk, questions, value):
+    first = talk.ask(questions[0])
+    answer = talk.ask(questions[1])
+    assert answer.value == value
+    assert answer.query != first.query
+
+
+def test_a_new_condition_after_a_share_could_be_either_side(talk):
+    talk.ask("what percent of the hospitals are general")
+    assert talk.ask("what about over 200 beds?").status == "not_understood"
+
+
+def test_in_view_undoes_overall(talk):
+    questions = ("how many hospitals", "overall?", "and just in view?")
+    assert [talk.ask(question, WEST_TOWN).value for question in questions] == [2, 4, 2]
+
+
+def test_the_second_nearest_is_not_looked_for_among_the_nearest(talk):
+    talk.ask("nearest hospital to Station 3")
+    assert talk.names("the second nearest?") == [RIVERSIDE]
+
+
+def test_alternatives_are_replaced_together(store):
+    stops = map_layer("stops", [Point(0, 0)] * 4, road=["bus", "bus", None, None], rail=[None, "tram", "tram", "metro"])
+    talk = Talk(Snapshot((stops,)), store)
+    assert [talk.ask(question).value for question in ("how many bus or tram stops", "just trams")] == [3, 2]

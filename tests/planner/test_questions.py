@@ -328,3 +328,32 @@ def test_the_likelier_reading_wins(regions, question, value):
 )
 def test_a_doubtful_reading_is_not_picked(regions, question, status):
     assert regions.ask(question).status == status
+
+
+def test_or_can_part_two_whole_sets_of_conditions(talk):
+    assert talk.names("general hospitals with over 200 beds or psychiatric hospitals with under 50 beds") == [
+        GENERAL,
+        CLINIC,
+    ]
+    assert talk.ask("general hospitals or over 30 beds and psychiatric").status == "not_understood"
+    answer = talk.ask("hospitals that offer maternity with over 200 beds or a helipad")
+    assert "and (BEDS is over 200 or HELIPAD is" in answer.reading
+
+
+def test_a_polygon_that_is_mostly_outside_the_place_is_said_to_be(store):
+    towns = map_layer("towns", [box(0, 0, 1, 1)], name=["Ashby"])
+    wards = map_layer("wards", [box(0, 0, 0.5, 1), box(0.9, 0, 2, 1)], name=["Brook", "Cliff"])
+    text = Talk(Snapshot((wards, towns)), store).ask("wards in Ashby").text
+    assert text.endswith("Brook, Cliff. 1 of them is mostly outside that place; any overlap counts.")
+
+
+def test_a_capital_a_is_a_value(store):
+    stops = map_layer("stops", [Point(0, 0)] * 4, name=["Elm", "Oak", "Fir", "Yew"], routes=["A", "A,C", "C", "C"])
+    assert Talk(Snapshot((stops,)), store).names("which stops are on the A?") == ["Elm", "Oak"]
+
+
+def test_a_count_is_not_written_as_a_year(store):
+    wells = map_layer("wells", [Point(0, 0)] * 2010, use=["farm"] * 2009 + ["home"])
+    talk = Talk(Snapshot((wells,)), store)
+    assert "farm (2,009)" in talk.ask("wells by use").text
+    assert "(2,009 of 2,010)" in talk.ask("what percent of the wells are farm").text

@@ -13,7 +13,7 @@ from mapchat.query.describe import STATISTIC_WORDS, Describer
 from mapchat.query.fields import COMPUTED_TITLES, date_text, find_column, is_date, numbers_of
 from mapchat.query.model import DISTANCE, LATITUDE, LENGTH, LONGITUDE, RELATED, Query, Step
 from mapchat.query.result import Result
-from mapchat.query.units import base_unit, figure_text
+from mapchat.query.units import base_unit, figure_text, number_text
 
 NAMED_IN_TEXT = 10
 
@@ -88,6 +88,11 @@ class Phraser:
 
     def _figure(self, value: Cell, unit: str | None) -> str:
         return figure_text(value, unit, self._query.unit)
+
+    def _amount(self, value: float | None, unit: str | None) -> str:
+        """A count or a total is never a year, so 2,010 of them has its comma."""
+        is_plain = unit is None and self._query.statistic in ("count", "sum")
+        return number_text(value) if is_plain and value is not None else self._figure(value, unit)
 
     def _list(self) -> None:
         step = self._query.subject
@@ -171,7 +176,7 @@ class Phraser:
         if result.value is None:
             self.out.sentence(f"There is nothing to take a share of: no {whole}.")
             return
-        figures = " of ".join(self._figure(number, base_unit(query.field)) for number in (result.part, result.whole))
+        figures = " of ".join(self._amount(number, base_unit(query.field)) for number in (result.part, result.whole))
         measure = f" {self._describer.title(query.field)}" if query.field else ""
         self.out.sentence(
             f"{self._figure(result.value, '%')} ({figures}{measure}): {self._subject()}, out of "
@@ -190,7 +195,7 @@ class Phraser:
                 else f"{STATISTIC_WORDS[query.statistic]} {self._describer.title(query.field)} of "
             )
             lead = f"{figure}{self._subject()}, {self._describer.grouping()}"
-        shown = [f"{self._key(g.key)} ({self._figure(g.value, result.unit)})" for g in result.groups[:NAMED_IN_TEXT]]
+        shown = [f"{self._key(g.key)} ({self._amount(g.value, result.unit)})" for g in result.groups[:NAMED_IN_TEXT]]
         more = f" and {len(result.groups) - len(shown):,} more" if len(result.groups) > len(shown) else ""
         self.out.sentence(_capitalised(lead))
         start = len(self.out.text)
@@ -267,6 +272,9 @@ class Phraser:
             self.out.sentence(f"{result.outside_view:,}{more} {_are(result.outside_view)} outside the view.")
         if result.clipped:
             self.out.sentence("Only the parts inside the view or the place are measured.")
+        if partly := result.mostly_outside:
+            who = "It" if self._count == 1 else f"{partly:,} of them"
+            self.out.sentence(f"{who} {_are(partly)} mostly outside that place; any overlap counts.")
         if result.figure_field == LENGTH and not query.subject.name:
             self._note_segment_length()
         elif query.report == "count":

@@ -26,9 +26,10 @@ def intent_of(items: list[Item], scene: Scene) -> Plan | None:
 
 def _no_content(scene: Scene) -> Plan | None:
     """A greeting gets the help. "Again" is a follow-up, and "both?" is one that cannot be read."""
-    if {"again", "refresh"} & set(words_of(scene.question)):
+    words = set(words_of(scene.question))
+    if words & {"again", "refresh"}:
         return None
-    if scene.previous and scene.question.rstrip().endswith("?"):
+    if scene.previous and (words & {"both", "either", "all", "any"} or scene.question.rstrip().endswith("?")):
         raise not_understood("I cannot tell what that asks of the earlier answer. Ask the question in full.")
     return Plan("help")
 

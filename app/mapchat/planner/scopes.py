@@ -1,16 +1,20 @@
 """Applies what a question says of where to look: "anywhere", "in view", "the same area"."""
 
+from mapchat.geo.shapes import Kind
 from mapchat.planner.following.carrying import in_same_area
 from mapchat.planner.items import Item, first
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.scene import Scene
+from mapchat.query.model import Spatial
 
 
 def apply_scope(draft: Draft, items: list[Item], scene: Scene) -> None:
     whole = [draft.to] if draft.report == "share" and draft.to else []
     for phrase in (draft.subject, *draft.subject.plus, *whole):
-        if first(items, "same_area") or _is_there(phrase, items, scene):
+        if first(items, "same_area"):
             in_same_area(phrase, scene)
+        elif first(items, "loose_there") and phrase.scope == "view" and not phrase.spatial and not scene.says_view:
+            _put_there(phrase, scene)
         if first(items, "all"):
             everywhere(phrase)
         elif scene.says_view and phrase.name and phrase.scope == "layer" and draft.report == "statistic":
@@ -25,11 +29,14 @@ def everywhere(phrase: Phrase) -> None:
             each.scope, each.coordinates = "layer", None
 
 
-def _is_there(phrase: Phrase, items: list[Item], scene: Scene) -> bool:
-    """ "any schools there?", after a question about a place."""
-    had_a_place = scene.previous_query and scene.previous_query.subject.spatial
-    has_none = phrase.scope == "view" and not phrase.spatial and not scene.says_view
-    return bool(first(items, "loose_there") and had_a_place and has_none)
+def _put_there(phrase: Phrase, scene: Scene) -> None:
+    """ "any schools there?": in the polygon just shown, or else in the place just asked about."""
+    shown = next(scene.referents(several=False), None)
+    if shown and shown.kind == Kind.POLYGON and shown.size == 1 and shown.layer is not phrase.layer:
+        shown.name = shown.name or scene.first_shown(shown.ref)
+        phrase.spatial.append((Spatial(relation="inside", to=0), shown))
+    elif scene.previous_query and scene.previous_query.subject.spatial:
+        in_same_area(phrase, scene)
 
 
 def _tests_the_view(items: list[Item]) -> bool:

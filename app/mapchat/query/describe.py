@@ -161,6 +161,9 @@ class Describer:
     def tests(self, step: Step) -> str:
         spatial = [" or ".join(self._spatial(test) for test in tests) for tests in alternatives(step.spatial)]
         where = [self._conditions(tests, step) for tests in alternatives(step.where)]
+        if len(where) > 1:  # "A and B or C" could be read either way
+            mixed = [len({test.field for test in tests}) > 1 for tests in alternatives(step.where)]
+            where = [f"({text})" if bracket else text for text, bracket in zip(where, mixed, strict=True)]
         shared = {test.group for test in step.spatial} & {test.group for test in step.where} - {None}
         # The conditions come first, where they cannot be taken for those of a relation's other end.
         parts = ["where " + " and ".join(where) if where else "", " and ".join(spatial)]

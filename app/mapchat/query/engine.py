@@ -46,6 +46,7 @@ class _Reporter:
             for part in self._parts if name not in COMPUTED_TITLES else ():
                 column_of(part.layer, name)
         self._figures()
+        result.mostly_outside = sum(self._measurer.count_mostly_outside(part, step) for part in self._parts)
         reports = {
             "count": self._count,
             "statistic": self._statistic,

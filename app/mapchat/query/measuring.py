@@ -5,9 +5,10 @@ import shapely
 
 from mapchat.errors import QueryError
 from mapchat.geo.arrays import Floats, Geometries
+from mapchat.geo.shapes import Kind
 from mapchat.query.fields import is_date, numbers_of
 from mapchat.query.model import AREA, DISTANCE, LENGTH, Query, Step, alternatives
-from mapchat.query.result import Result
+from mapchat.query.result import MAX_LISTED, Result
 from mapchat.query.spatial import Part, Ruler
 from mapchat.query.statistics import clipped_sizes
 from mapchat.query.steps import StepRunner
@@ -46,10 +47,24 @@ class Measurer:
             regions.append(inherited)
         if step.scope == "view" and step.limit is None:
             regions.append(shapely.union_all([shapely.box(*box) for box in self._runner.view_of(step).boxes]))
-        for tests in alternatives(step.spatial) if step.limit is None else ():
-            if all(test.relation == "inside" and not test.negate for test in tests):
-                places = [part for test in tests for part in self._runner.outcomes[test.to].parts]
-                regions.append(
-                    shapely.union_all([s for part in places for s in part.layer.shapes.geometries(part.rows)])
-                )
+        if step.limit is None:
+            regions += self._places(step)
         return shapely.intersection_all(regions) if regions else None
+
+    def _places(self, step: Step) -> list[shapely.Geometry]:
+        """The shapes that the step's features have to be in."""
+        places = [
+            [part for test in tests for part in self._runner.outcomes[test.to].parts]
+            for tests in alternatives(step.spatial)
+            if all(test.relation == "inside" and not test.negate for test in tests)
+        ]
+        return [shapely.union_all([s for p in parts for s in p.layer.shapes.geometries(p.rows)]) for parts in places]
+
+    def count_mostly_outside(self, part: Part, step: Step) -> int:
+        """Only for a list of polygons that is short enough to be shown."""
+        listed = self._query.report in ("list", "count") and 0 < len(part.rows) <= MAX_LISTED
+        places = self._places(step) if listed and part.layer.shapes.kind == Kind.POLYGON else []
+        if not places:
+            return 0
+        inside = clipped_sizes(part, AREA, np.full(len(part.rows), shapely.intersection_all(places), object))
+        return int(np.sum(inside < numbers_of(part.layer, AREA, part.rows) / 2))

@@ -29,6 +29,7 @@ class Result:
     whole: float | None = None  # what a share is a share of
     part: float | None = None
     clipped: bool = False
+    mostly_outside: int = 0  # polygons that count as in a place, though most of them is not
     unusable: Counter[str] = field(default_factory=Counter)  # features left out, by the field that they lack
 
     def leave_out(self, field: str | None, count: int) -> None:

@@ -83,7 +83,9 @@ class _Binder:
         items = [item for item in self._items if item not in head.used]
         others, head.phrase.plus = head.phrase.plus, []
         bound = self._qualified(head.phrase, items, head)
-        bound.phrase.plus = [self._qualified(other, items, head).phrase for other in others]
+        for other in others:
+            self._qualified(other, items, head)
+        bound.phrase.plus += others
         if rank:
             self.rank(bound)
         return bound

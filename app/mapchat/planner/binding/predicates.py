@@ -1,6 +1,7 @@
 """Joins a noun phrase's tests with "and" and "or"."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from mapchat.planner.items import Item
@@ -33,6 +34,30 @@ class Predicate:
 
 
 def combine(predicates: list[Predicate], phrase: Phrase) -> None:
+    first, *others = _sides(predicates)
+    phrase.plus = [_narrowed(phrase.copy(), side) for side in others]
+    _narrowed(phrase, first)
+
+
+def _sides(predicates: list[Predicate]) -> list[list[Predicate]]:
+    """In "red ones from 2009 or blue ones from 2010", "or" parts two whole sets of conditions."""
+    keys = [_key(predicate) for predicate in predicates]
+    cuts = [at for at in range(1, len(keys)) if predicates[at].joint == "or" and keys[at] != keys[at - 1]]
+    spans = list(pairwise([0, *cuts, len(keys)]))
+    tested = [set(keys[start:stop]) for start, stop in spans]
+    if sum(map(len, tested)) == len(set(keys)):
+        return [predicates]
+    if any(side != tested[0] for side in tested):
+        raise not_understood("That mix of “and” and “or” can be read in two ways. Ask it as two questions.")
+    return [predicates[start:stop] for start, stop in spans]
+
+
+def _key(predicate: Predicate) -> str:
+    test = predicate.tests[0]
+    return test.field if isinstance(test, Condition) else test[0].relation
+
+
+def _narrowed(phrase: Phrase, predicates: list[Predicate]) -> Phrase:
     for chain in _chains(predicates, phrase):
         if len(chain) > 1 and any(len(p.tests) > 1 and not p.either for p in chain):
             raise not_understood("That mix of “or” and “not” can be read in two ways. Ask it as two questions.")
@@ -43,6 +68,7 @@ def combine(predicates: list[Predicate], phrase: Phrase) -> None:
                 phrase.where.append(test.model_copy(update={"group": group}))
             else:
                 phrase.spatial.append((test[0].model_copy(update={"group": group}), test[1]))
+    return phrase
 
 
 def _chains(predicates: list[Predicate], phrase: Phrase) -> list[list[Predicate]]:

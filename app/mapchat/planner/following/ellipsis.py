@@ -20,6 +20,11 @@ def is_elliptical(content: list[Item], items: list[Item], scene: Scene) -> bool:
     )
 
 
+def counts_elsewhere(items: list[Item]) -> bool:
+    """ "how many in X?", where "how many are in X?" would ask about the last answer."""
+    return len(items) > 2 and "count" in items[0] and "in" in items[1] and _is_a_bare_condition(items[1:])
+
+
 def adds_to_the_last(content: list[Item], scene: Scene) -> bool:
     """ "libraries too", "in X as well"; but "with a pool too" narrows."""
     words = words_of(scene.question)
@@ -39,10 +44,16 @@ def _is_a_bare_condition(items: list[Item]) -> bool:
     opening, *rest = [item for item in items if "not" not in item] or items
     if any(item.pause or item.after_verb for item in rest):
         return False
-    if "test" in opening:
+    if "test" in opening or ("not" in items[0] and "field" in opening):
         return not any(map(is_noun, rest))
     if opening.any_of("have", "without"):
         return not first(rest, "name", "pronoun", "selected")
+    return _is_a_bare_place(opening, rest)
+
+
+def _is_a_bare_place(opening: Item, rest: list[Item]) -> bool:
+    if opening.any_of("from", "to"):
+        return bool(rest) and all(item.any_of("layer", "value") and "name" not in item for item in rest)
     is_preposition = "in" in opening or ("rel" in opening and not opening.any_of("layer", "value"))
     is_one_end = all(is_noun(item) or item.any_of("and", "or") for item in rest)
     return is_preposition and is_one_end and not (first(rest, "name") and first(rest, "layer"))

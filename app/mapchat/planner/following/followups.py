@@ -1,16 +1,16 @@
 """Questions that change one part of the previous one: "and now?", "what about schools?", "make that 2 km"."""
 
-from mapchat.conversation.turn import Turn
 from mapchat.planner.following.carrying import asked_again
-from mapchat.planner.following.ellipsis import adds_to_the_last, is_elliptical
+from mapchat.planner.following.ellipsis import adds_to_the_last, counts_elsewhere, is_elliptical
+from mapchat.planner.following.further import at_position, broken_down, further
 from mapchat.planner.following.narrowing import AGGREGATES
-from mapchat.planner.following.new_report import RANKS, with_report
+from mapchat.planner.following.new_report import RANKS
 from mapchat.planner.following.substitution import substituted
-from mapchat.planner.items import GLUE, Item, first, is_noun, means_more
+from mapchat.planner.following.widening import rescope, without_condition
+from mapchat.planner.items import GLUE, Item, first, is_noun
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
-from mapchat.query.model import DISTANCE
 
 _ASKS = (
     "count",
@@ -40,8 +40,11 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
         if first(items, "instead") and not any(map(is_noun, content)):
             raise unclear("There is no earlier question to change. Ask it in full.")
         return None
-    if changed := _further(content, previous, scene) or _broken_down(content, previous, scene):
-        return changed
+    for change in (further, at_position, broken_down, without_condition):
+        if changed := change(content, previous, scene):
+            return changed
+    if counts_elsewhere(items):
+        return _counted(substituted(asked_again(previous, scene), content[1:], items[1:], scene))
     marked, narrows = _is_marked(items), _narrows_a_figure(content, items, scene)
     if not (marked or narrows or is_elliptical(content, items, scene)) or _is_complete(content, items):
         return None
@@ -90,7 +93,12 @@ def _again(content: list[Item], items: list[Item], scene: Scene) -> Draft:
     draft = asked_again(previous, scene, keep_view=in_other_unit)
     if in_other_unit and previous.answer.unit is None and previous.figure_field is None:
         raise not_understood("The earlier answer has no length or area to give in another unit.")
-    return Draft(draft.subject, {"report": "count"}) if content and draft.report == "list" else draft
+    rescope(draft, items, scene)
+    return _counted(draft) if content else draft
+
+
+def _counted(draft: Draft) -> Draft:
+    return Draft(draft.subject, {"report": "count"}) if draft.report == "list" else draft
 
 
 def _narrows_a_figure(content: list[Item], items: list[Item], scene: Scene) -> bool:
@@ -105,35 +113,6 @@ def _is_complete(content: list[Item], items: list[Item]) -> bool:
     if first(items, "same_area") or (asks and not _changes_only_the_report(content, items)):
         return True
     return bool(first(items, "wh") and first(content, "layer")) and not first(items, "instead")
-
-
-def _further(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
-    """ "the next one" after a winner, and "which has the most?" after groups."""
-    words = [item for item in content if not item.any_of("pronoun", "number")]
-    if len(words) != 1 or not words[0].any_of("next", "most", "best", "common", "superlative", "top"):
-        return None
-    draft, word, number = asked_again(previous, scene, keep_view=True), words[0], first(content, "number")
-    count = int(number["number"]) if number and "ones" not in number else 1
-    subject = draft.subject
-    if "next" in word and subject.limit:
-        subject.skip, subject.limit = subject.skip + subject.limit, count
-        return draft
-    if draft.report in ("groups", "distinct") and word.tags.get("concept", "size") == "size" and "next" not in word:
-        if draft.report == "distinct":
-            draft.options |= {"report": "groups", "group_by": draft.options["field"], "field": None}
-        draft.options |= {"top": count, "ascending": not means_more(word)}
-        return draft
-    return None
-
-
-def _broken_down(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
-    """ "break that down by surface", after a total, is about the total and not a count."""
-    query, group = previous.answer.query, first(content, "group")
-    if query is None or group is None or query.statistic == "count" or query.field == DISTANCE:
-        return None
-    if not all(item is group or item.any_of("breakdown", "pronoun") for item in content):
-        return None
-    return with_report(asked_again(previous, scene, keep_view=True), [group], scene)
 
 
 def _changes_only_the_report(content: list[Item], items: list[Item]) -> bool:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from mapchat.geo.shapes import Kind
 from mapchat.planner.binding.fields import is_kind_field
 from mapchat.planner.following.carrying import carry_fields, is_place_test, regrouped, same_field
+from mapchat.planner.linking.schema_words import holds_times
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import RELATED, Condition
+from mapchat.query.model import RELATED, Condition, alternatives
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,9 @@ class Merger:
             relations.add("inside")
         where = [
             test.model_copy(update={"field": same_field(test.field, old_layer, layer, self.scene)})
-            for test in old.where
-            if not self._is_replaced(test, old_layer, fresh, new_place="inside" in relations)
+            for tests in alternatives(old.where)  # these stay or go together
+            if not any(self._is_replaced(test, old_layer, fresh, new_place="inside" in relations) for test in tests)
+            for test in tests
         ]
         spatial = [(test, to) for test, to in old.spatial if test.relation not in relations]
         merged = old.copy(layer=layer, where=where, spatial=spatial)
@@ -66,11 +68,22 @@ class Merger:
             return True
         if is_place_test(test, old_layer, self.scene):
             return new_place
-        # "Elementary" belongs to "schools", and goes with it; "over 100 beds" must be kept or refused.
+        if _is_a_time(test, old_layer) and any(_is_a_time(other, fresh.layer) for other in fresh.where):
+            return not self.narrows  # a year takes the place of a month, though another field holds it
+        return self._was_an_adjective(test, fields, same_layer=same_layer)
+
+    def _was_an_adjective(self, test: Condition, fields: set[str], *, same_layer: bool) -> bool:
+        """ "Elementary" belongs to "schools", and goes with it; "over 100 beds" must be kept or refused."""
         if test.op != "eq" or not isinstance(test.value, str) or test.negate:
             return False
         other_kind = is_kind_field(test.field) and any(map(is_kind_field, fields)) and not self.narrows
         return not same_layer or other_kind or (self.replaces_noun and not fields)
+
+
+def _is_a_time(test: Condition, layer: MapLayer | None) -> bool:
+    return (
+        layer is not None and test.op == "eq" and test.field in layer.columns and holds_times(layer.columns[test.field])
+    )
 
 
 def _as_a_kind(phrase: Phrase) -> Phrase:

@@ -76,8 +76,9 @@ def _with_ranking(draft: Draft, content: list[Item]) -> Draft | None:
 def _is_same_ranking(order: Order, rank: Item, content: list[Item]) -> bool:
     if any(item.any_of(*FIGURE_TAGS) and not item.any_of(*RANKS) for item in content):
         return False
-    by_size = rank.any_of("most", "best") or rank.tags.get("concept") == "size"
-    return by_size or ("nearest" in rank and order.by == DISTANCE)
+    if rank.tags.get("concept") == "size":  # "and the largest?", after the tallest, would change nothing
+        return means_more(rank) != order.descending or len(content) > 1 or order.by == RELATED
+    return rank.any_of("most", "best") or ("nearest" in rank and order.by == DISTANCE)
 
 
 def _turn(subject: Phrase, order: Order, *, descending: bool) -> None:

@@ -15,6 +15,7 @@ from mapchat.planner.items import (
     is_noun,
     places_in,
 )
+from mapchat.planner.linking.schema_words import holds_times
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import not_understood
 from mapchat.planner.reporting.reports import report_on
@@ -34,7 +35,8 @@ def substituted(draft: Draft, content: list[Item], items: list[Item], scene: Sce
     lead = next((item for item in content if "not" not in item), content[0])
     prepositional = bool(first(items[: items.index(lead) + 1], "rel", "in"))
     renamed = _names_a_feature(content) and _with_name(draft, content, scene, as_place=prepositional)
-    return renamed or _with_subject(draft, content, items, scene, prepositional=prepositional)
+    changed = renamed or (not prepositional and _with_target(draft, content, items, scene))
+    return changed or _with_subject(draft, content, items, scene, prepositional=prepositional)
 
 
 def _names_a_report(content: list[Item]) -> bool:
@@ -103,10 +105,42 @@ def _with_subject(draft: Draft, content: list[Item], items: list[Item], scene: S
     if first(bound.rest, *FIGURE_TAGS) and not all(item.any_of(*GLUE) for item in bound.rest):
         return report_on(bound, scene)
     check_all_used(bound.rest)
-    fresh, whole = bound.phrase, draft.to if draft.report == "share" else None
+    fresh = bound.phrase
+    if draft.report == "share" and draft.to:
+        for_both = fresh if new_noun else _for_the_whole(fresh, subject, draft.to, is_setting=prepositional)
+        draft.to = Merger(draft, scene, new_noun).merged(draft.to, for_both)
     draft.subject = Merger(draft, scene, new_noun, narrows=bool(first(items, "only"))).merged(subject, fresh)
-    if whole and (new_noun or (fresh.spatial and whole.spatial)):
-        draft.to = Merger(draft, scene, new_noun).merged(whole, fresh if new_noun else fresh.copy(where=[]))
+    return draft
+
+
+def _for_the_whole(fresh: Phrase, part: Phrase, whole: Phrase, *, is_setting: bool) -> Phrase:
+    """After a share, a new test changes the whole too, unless it replaces what sets the part apart."""
+    fields = {test.field for test in part.where} - {test.field for test in whole.where}
+    relations = {test.relation for test, _ in part.spatial} - {test.relation for test, _ in whole.spatial}
+    shared = fresh.copy(
+        where=[test for test in fresh.where if test.field not in fields],
+        spatial=[(test, to) for test, to in fresh.spatial if test.relation not in relations],
+    )
+    known = {test.field for test in whole.where}
+    for test in shared.where:
+        column = fresh.layer.columns.get(test.field) if fresh.layer else None
+        if not (is_setting or test.field in known or (column is not None and holds_times(column))):
+            raise not_understood("Is that the new share, or what it is a share of? Ask the question in full.")
+    return shared
+
+
+def _with_target(draft: Draft, content: list[Item], items: list[Item], scene: Scene) -> Draft | None:
+    """After "hotels within 100 m of a tram stop", "what about a bus stop?" is still about hotels."""
+    subject = draft.subject
+    kinds = [to for test, to in subject.spatial if test.relation == "near" and not to.definite]
+    if len(kinds) != 1 or not all(item.any_of("layer", "value") and "name" not in item for item in content):
+        return None
+    layers = scene.layers_of(content[-1])
+    marked = content[0].article in ("a", "an") or first(items[: items.index(content[0])], "from", "to", "of")
+    if not (marked or (kinds[0].layer in layers and subject.layer not in layers)):
+        return None
+    new = bind_target(content, scene)
+    subject.spatial = [(test, new if to is kinds[0] else to) for test, to in subject.spatial]
     return draft
 
 

@@ -54,7 +54,7 @@ def _there(item: Item, last: Item | None, following: Item | None) -> Item:
     """A place in "far from there", perhaps one in "any schools there", and nothing in "are there"."""
     if last and (last.any_of("from", "to", "of", "near") or item.words[0] == "in"):
         return item.retagged(there=True)
-    if last and not following and "is" not in last:
+    if last and "is" not in last and not (following and "is" in following):
         return item.retagged(loose_there=True)
     return item.retagged(filler=True)
 

@@ -42,6 +42,14 @@ def scaled_number(match: Match, _: Linker) -> Rewritten:
     )
 
 
+@rules.on("filler number")
+def exactly(match: Match, _: Linker) -> Rewritten:
+    word = match["filler"]
+    return (
+        [word.retagged(cmp="eq"), match["number"]] if word.words == ("exactly",) and not match.follows("cmp") else None
+    )
+
+
 @rules.on("article unit")
 def a_mile(match: Match, _: Linker) -> Rewritten:
     return (

@@ -1,5 +1,7 @@
 """Rules for text to look for, and for fields with their values."""
 
+import re
+
 import pyarrow.compute as pc
 
 from mapchat.geo.text import fold
@@ -146,6 +148,16 @@ def value_then_field(match: Match, linker: Linker) -> Rewritten:
             if column.type == "text" and pc.any(pc.match_substring(column.folded, fold(literal))).as_py():
                 return match.becomes(test=Comparison("contains", literal, about=about))
     return None
+
+
+@rules.on("article letter=*")
+def the_letter(match: Match, linker: Linker) -> Rewritten:
+    """In "on the A" the capital is a value, and not an article to drop."""
+    letter = match["letter"]
+    if match["article"].words != ("the",) or not re.fullmatch("[A-Z]", letter.text) or letter.any_of("field", "layer"):
+        return None
+    links = [link for v in linker.vocabularies.values() for link in v.as_value(letter.words) if link.sure]
+    return [letter.retagged(value=links) if links else letter.retagged()]
 
 
 @rules.on("explicit and|or? article? word=*", "explicit and|or article? word=*")
