@@ -1,5 +1,5 @@
 import pytest
-from shapely import Point
+from shapely import Point, box
 
 from mapchat.project.snapshot import Snapshot
 from support.data import CLINIC, GENERAL, HOSPICE, RIVERSIDE, WEST_TOWN, WHOLE_TOWN, map_layer
@@ -114,6 +114,13 @@ def test_a_typed_reply_completes_the_question(talk, reply, count):
         (["hospital with the most beds", "top 2"], [GENERAL, RIVERSIDE]),
         (["nearest hospital to Station 2", "with a helipad"], [GENERAL]),
         (["psychiatric hospitals", "hospice too"], [CLINIC, HOSPICE]),
+        (["2 nearest hospitals to Station 2", "only the oldest"], [GENERAL]),
+        (["psychiatric hospitals", "or hospice"], [CLINIC, HOSPICE]),
+        (["districts with no psychiatric hospital", "and no hospice either"], ["Eastfield"]),
+        (["which district has the most hospitals", "just hospice"], ["Millbrook"]),
+        (["top 2 hospitals by beds", "excluding general hospitals"], [CLINIC]),
+        (["which district has the most fire stations", "by area"], ["Eastfield"]),
+        (["nearest hospital to Station 2", "one with a helipad"], [GENERAL]),
         (["hospitals in Millbrook", "fire stations too"], [RIVERSIDE, HOSPICE, "Station 3"]),
         (["hospitals within 9 km of Millbrook", "only outside the district"], [GENERAL, CLINIC]),
     ],
@@ -174,3 +181,23 @@ def test_alternatives_are_replaced_together(store):
     stops = map_layer("stops", [Point(0, 0)] * 4, road=["bus", "bus", None, None], rail=[None, "tram", "tram", "metro"])
     talk = Talk(Snapshot((stops,)), store)
     assert [talk.ask(question).value for question in ("how many bus or tram stops", "just trams")] == [3, 2]
+
+
+@pytest.mark.parametrize(
+    "questions", [["how many hospitals", "both together?"], ["total beds in Millbrook", "or Northgate"]]
+)
+def test_what_cannot_be_added_up_is_declined(talk, questions):
+    talk.ask(questions[0])
+    assert talk.ask(questions[1]).status == "not_understood"
+
+
+def test_max_after_a_mean_by_group_is_each_groups_maximum(talk):
+    talk.ask("average beds by type")
+    assert {group.key: group.value for group in talk.ask("max instead").groups} == {"General": 400, "Psychiatric": 40}
+
+
+def test_a_new_place_is_a_place_though_a_feature_has_its_name(store):
+    wards = map_layer("wards", [box(0, 0, 1, 1), box(1, 0, 2, 1)], name=["Ashby", "Brook"])
+    depots = map_layer("depots", [Point(0.2, 0.5), Point(0.7, 0.5)], name=["Brook", "Cliff"])
+    talk = Talk(Snapshot((depots, wards)), store)
+    assert [talk.ask(question).value for question in ("how many depots are in Ashby", "and Brook?")] == [2, 0]

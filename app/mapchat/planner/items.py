@@ -75,6 +75,15 @@ class Item:
     article: str = ""  # the one that stood before it
     after_verb: bool = False  # whether a verb that adds nothing was dropped before it
 
+    @classmethod
+    def implied(cls, word: str, **tags: Any) -> "Item":
+        """A word that the question leaves unsaid."""
+        return cls(word, -1, -1, (word,), tags)
+
+    @classmethod
+    def naming(cls, layer: MapLayer) -> "Item":
+        return cls(layer.name, -1, -1, (), {"layer": [Link(layer, 1)]})
+
     def __contains__(self, tag: str) -> bool:
         return tag in self.tags
 

@@ -1,7 +1,7 @@
 """In "which of the 10 largest cities have no hospital?" the ranking comes before the condition."""
 
 from mapchat.planner.binding.binder import Bound, bind, check_all_used
-from mapchat.planner.items import Item, Link, first, is_noun
+from mapchat.planner.items import Item, first, is_noun
 from mapchat.planner.plans import not_understood
 from mapchat.planner.scene import Scene
 
@@ -16,8 +16,7 @@ def bind_subject(items: list[Item], scene: Scene) -> Bound:
     check_all_used(base.rest)
     layer = base.phrase.layer
     if layer is not None:
-        noun = Item(layer.name, -1, -1, (), {"layer": [Link(layer, 1)]})
-        bound = bind([*items[: span.start - 1], noun, *items[span.stop :]], scene)
+        bound = bind([*items[: span.start - 1], Item.naming(layer), *items[span.stop :]], scene)
         if bound.phrase.layer is layer and bound.phrase.scope in ("view", "layer") and not bound.phrase.name:
             bound.phrase.scope, bound.phrase.base = "step", base.phrase
             return bound

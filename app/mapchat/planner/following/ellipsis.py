@@ -26,10 +26,10 @@ def counts_elsewhere(items: list[Item]) -> bool:
 
 
 def adds_to_the_last(content: list[Item], scene: Scene) -> bool:
-    """ "libraries too", "in X as well"; but "with a pool too" narrows."""
+    """ "libraries too", "in X as well", "or fair"; but "with a pool too" narrows."""
     words = words_of(scene.question)
     says_so = words[-1:] == ("too",) or words[-2:] == ("as", "well")
-    return says_so and all(item.any_of("layer", "value", "name") for item in content)
+    return words[:1] == ("or",) or (says_so and all(item.any_of("layer", "value", "name") for item in content))
 
 
 def _is_a_bare_noun(content: list[Item], items: list[Item], scene: Scene) -> bool:
@@ -66,4 +66,10 @@ def _is_a_bare_report(content: list[Item], previous: Query) -> bool:
     if len(content) == 1 and content[0].any_of("stat", "field") and not content[0].any_of("layer", "value", *RANKS):
         return previous.statistic != "count"
     is_ranking = previous.top or (previous.subject.order and previous.subject.limit)
+    if len(content) == 1 and "group" in content[0]:
+        return bool(is_ranking) and _is_a_figure(content[0]["group"])
     return bool(is_ranking) and all(item.any_of(*RANKS, "top", "number") for item in content)
+
+
+def _is_a_figure(key: Item) -> bool:
+    return "measure" in key or ("layer" not in key and any(link.column.holds_figures for link in key.links("field")))

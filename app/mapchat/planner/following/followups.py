@@ -1,9 +1,10 @@
 """Questions that change one part of the previous one: "and now?", "what about schools?", "make that 2 km"."""
 
+from mapchat.conversation.turn import Turn
 from mapchat.planner.following.carrying import asked_again
 from mapchat.planner.following.ellipsis import adds_to_the_last, counts_elsewhere, is_elliptical
 from mapchat.planner.following.further import at_position, broken_down, further
-from mapchat.planner.following.narrowing import AGGREGATES
+from mapchat.planner.following.narrowing import is_asked_again
 from mapchat.planner.following.new_report import RANKS
 from mapchat.planner.following.substitution import substituted
 from mapchat.planner.following.widening import rescope, without_condition
@@ -11,6 +12,7 @@ from mapchat.planner.items import GLUE, Item, first, is_noun
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
+from mapchat.planner.words import words_of
 
 _ASKS = (
     "count",
@@ -33,6 +35,8 @@ _ASKS = (
 
 def follow_up(items: list[Item], scene: Scene) -> Draft | None:
     """None if the question stands on its own."""
+    if scene.previous and first(items[:1], "or"):
+        items = [items[0].retagged(instead=True), *items[1:]]  # read as a change, and then added to the old
     content, previous = [item for item in items if _has_content(item)], scene.previous
     if _adds_nothing(content, items):
         return _again(content, items, scene) if _asks_again(content, items, scene) else None
@@ -40,6 +44,12 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
         if first(items, "instead") and not any(map(is_noun, content)):
             raise unclear("There is no earlier question to change. Ask it in full.")
         return None
+    return _changed(content, items, previous, scene)
+
+
+def _changed(content: list[Item], items: list[Item], previous: Turn, scene: Scene) -> Draft | None:
+    if "both" in words_of(scene.question) and all(item.any_of("stat", "count") for item in content):
+        raise not_understood("I cannot add two earlier answers together. Ask for both in one question.")
     for change in (further, at_position, broken_down, without_condition):
         if changed := change(content, previous, scene):
             return changed
@@ -53,9 +63,9 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
 
 
 def _added_to(old: Draft, new: Draft) -> Draft:
-    """A ranking or a single feature cannot be added to, so it is asked of the new part alone."""
-    if new.report in ("list", "count") and not (new.subject.order or new.subject.definite):
-        new.subject = old.subject.copy(plus=[*old.subject.plus, new.subject.copy(plus=[]), *new.subject.plus])
+    if new.report not in ("list", "count") or new.subject.order or new.subject.definite:
+        raise not_understood("I can add to a list or a count, but not to that answer. Ask for both in one question.")
+    new.subject = old.subject.copy(plus=[*old.subject.plus, new.subject.copy(plus=[]), *new.subject.plus])
     return new
 
 
@@ -102,9 +112,9 @@ def _counted(draft: Draft) -> Draft:
 
 
 def _narrows_a_figure(content: list[Item], items: list[Item], scene: Scene) -> bool:
-    """ "only the private ones", after a count or a total."""
+    """ "only the private ones", after a count, a total or a ranking."""
     query = scene.previous_query
-    return bool(first(items, "only") and not first(content, "layer") and query and query.report in AGGREGATES)
+    return bool(first(items, "only") and not first(content, "layer") and query and is_asked_again(query, items))
 
 
 def _is_complete(content: list[Item], items: list[Item]) -> bool:

@@ -20,7 +20,9 @@ def further(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
     if "next" in word and subject.limit:
         subject.skip, subject.limit = subject.skip + subject.limit, count
         return draft
-    if draft.report in ("groups", "distinct") and word.tags.get("concept", "size") == "size" and "next" not in word:
+    is_statistic = word.words[0].startswith(("max", "min")) and draft.options["field"]  # "max instead"
+    ranks = word.tags.get("concept", "size") == "size" and "next" not in word and not is_statistic
+    if ranks and draft.report in ("groups", "distinct"):
         if draft.report == "distinct":
             draft.options |= {"report": "groups", "group_by": draft.options["field"], "field": None}
         draft.options |= {"top": count, "ascending": not means_more(word)}

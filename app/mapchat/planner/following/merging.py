@@ -29,11 +29,18 @@ class Merger:
             old = _as_a_kind(old)
         merged = self._with_tests(old, fresh, old_layer, layer)
         merged.plus = self._others(old, fresh)
+        if fresh.order:
+            merged.order, merged.order_to, merged.skip, merged.limit = (
+                fresh.order,
+                fresh.order_to,
+                fresh.skip,
+                fresh.limit,
+            )
         if layer is old_layer:
             return merged
         if layer.shapes.kind != Kind.POLYGON and (retargeted := _with_other_target(old, fresh, merged)):
             return retargeted
-        if merged.order and merged.order.to is None:
+        if merged.order and merged.order.to is None and not fresh.order:
             by = same_field(merged.order.by, old_layer, layer, self.scene)
             merged.order = merged.order.model_copy(update={"by": by})
         carry_fields(self.draft, old_layer, layer, self.scene)
@@ -104,5 +111,8 @@ def _with_other_target(old: Phrase, fresh: Phrase, merged: Phrase) -> Phrase | N
         target = fresh.copy(scope="layer")
         return old.copy(spatial=[(test, target if test.relation == "contains" else to) for test, to in old.spatial])
     if old.order and old.order.by == RELATED and old.order_to:
-        return old.copy(order_to=fresh.copy(scope=old.order_to.scope))
+        fields = {test.field for test in fresh.where}
+        kept = [test for test in old.order_to.where if fresh.layer is old.order_to.layer and test.field not in fields]
+        where = fresh.where + [regrouped(test, fresh.next_group()) for test in kept]
+        return old.copy(order_to=fresh.copy(scope=old.order_to.scope, where=where))
     return None

@@ -96,8 +96,13 @@ def _with_field(draft: Draft, word: Item, scene: Scene) -> Draft | None:
         draft.options["field"] = field_of(word, layer, scene, wanted="figure")
         return draft
     by_key = "group" in word and "layer" not in word["group"]
-    if layer and subject.order and subject.order.to is None and (by_key or (is_figure and subject.limit != 1)):
+    order = subject.order
+    if (
+        layer
+        and order
+        and ((by_key and order.by != DISTANCE) or (is_figure and order.to is None and subject.limit != 1))
+    ):
         by = field_of(word.tags.get("group", word), layer, scene, wanted="figure")
-        subject.order = subject.order.model_copy(update={"by": by})
+        subject.order, subject.order_to = Order(by=by, descending=order.descending), None
         return draft
     return None

@@ -10,7 +10,6 @@ from mapchat.planner.following.new_report import RANKS, spans_layers, with_repor
 from mapchat.planner.items import (
     GLUE,
     Item,
-    Link,
     first,
     is_noun,
     places_in,
@@ -97,10 +96,12 @@ def _with_subject(draft: Draft, content: list[Item], items: list[Item], scene: S
     if subject.layer is None:
         raise spans_layers()
     new_noun = not prepositional and _brings_a_noun(content, items, subject.layer)
-    old_noun = [] if new_noun else [Item(subject.layer.name, -1, -1, (), {"layer": [Link(subject.layer, 1)]})]
+    old_noun = [] if new_noun else [Item.naming(subject.layer)]
     said = [item for item in items if not item.any_of("instead", "pronoun") or (prepositional and item in content)]
+    if not (prepositional or new_noun) and places_in(content[0]):  # though a feature has its name
+        said.insert(said.index(content[0]), Item.implied("in", **{"in": True}))
     bound = bind(old_noun + said, scene)
-    if bound.phrase.layer is None:
+    if bound.phrase.layer is None or bound.phrase.rows:
         raise not_understood("I cannot tell which part of the earlier question that is to replace. Ask it in full.")
     if first(bound.rest, *FIGURE_TAGS) and not all(item.any_of(*GLUE) for item in bound.rest):
         return report_on(bound, scene)
