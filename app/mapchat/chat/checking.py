@@ -10,8 +10,9 @@ import numpy as np
 from mapchat.chat.evidence import Evidence
 from mapchat.chat.figures import FIGURE, Figure, unit_among
 from mapchat.conversation.turn import Link
+from mapchat.geo.text import singular
 from mapchat.planner.linking.vocabulary import Vocabulary
-from mapchat.planner.words import Words, singular, singulars, words_of
+from mapchat.planner.words import Words, singulars, words_of
 from mapchat.project.snapshot import Snapshot
 
 _REFERENCE = re.compile(r"\[\[([^\[\]#]{1,100})#(\d{1,12})\]\]")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +11,14 @@ import pyarrow.compute as pc
 # Letters that Unicode does not decompose into a base letter and an accent.
 _PLAIN_LETTERS = {"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "đ": "d", "ł": "l", "ς": "σ", "’": "'"}  # noqa: RUF001
 _PLAIN_TABLE = str.maketrans(_PLAIN_LETTERS)
+_IRREGULAR_PLURALS = {
+    "people": "person",
+    "feet": "foot",
+    "children": "child",
+    "buses": "bus",
+    "pois": "poi",
+    "movies": "movie",
+}
 _ACCENTS = "[\u0300-\u036f]"
 _NAME_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
@@ -54,3 +63,12 @@ def shortened(text: str, most: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@lru_cache(maxsize=100_000)
+def singular(word: str) -> str:
+    if word in _IRREGULAR_PLURALS:
+        return _IRREGULAR_PLURALS[word]
+    if len(word) <= 3 or word.endswith(("ss", "us", "is")):
+        return word
+    return re.sub(r"ies$|(?<=ch|sh|ss|.x)es$|s$", lambda match: "y" * (match[0] == "ies"), word)

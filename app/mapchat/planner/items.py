@@ -6,7 +6,8 @@ from typing import Any
 
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
-from mapchat.planner.words import Words, singular
+from mapchat.geo.text import singular
+from mapchat.planner.words import Words
 from mapchat.project.map_layer import MapLayer
 
 DATA_TAGS = ("layer", "field", "value", "name")

@@ -6,27 +6,17 @@ from functools import cache, lru_cache
 
 import snowballstemmer
 
-from mapchat.geo.text import fold
+from mapchat.geo.text import fold, singular
 
 Words = tuple[str, ...]
 
 _WORD = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+|[^\W\d_]+|[<>!=]=|<>|[<>=#%+&]")
-_IRREGULAR = {"people": "person", "feet": "foot", "children": "child", "buses": "bus", "pois": "poi", "movies": "movie"}
 _stemmer = snowballstemmer.stemmer("english")
 _stemmer_lock = threading.Lock()
 
 
 def words_of(text: str) -> Words:
     return tuple(_WORD.findall(fold(text)))
-
-
-@lru_cache(maxsize=100_000)
-def singular(word: str) -> str:
-    if word in _IRREGULAR:
-        return _IRREGULAR[word]
-    if len(word) <= 3 or word.endswith(("ss", "us", "is")):
-        return word
-    return re.sub(r"ies$|(?<=ch|sh|ss|.x)es$|s$", lambda match: "y" * (match[0] == "ies"), word)
 
 
 def singulars(words: Words) -> Words:

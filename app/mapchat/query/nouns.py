@@ -2,6 +2,7 @@
 
 import re
 
+from mapchat.geo.text import singular
 from mapchat.project.map_layer import MapLayer
 
 _ORIGIN = " from "  # as in "schools from answer 3"
@@ -19,5 +20,5 @@ def plural_noun(layer: MapLayer) -> str:
 
 def singular_noun(layer: MapLayer) -> str:
     head, joint, tail = plural_noun(layer).partition(_ORIGIN)
-    singular = re.sub(r"(?<=[^aeiou])ies$|(?<=ch|sh|ss)es$|s$", lambda ending: "y" if ending[0] == "ies" else "", head)
-    return singular + joint + tail
+    *others, last = head.split(" ")
+    return " ".join([*others, singular(last)]) + joint + tail

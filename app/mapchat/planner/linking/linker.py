@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from mapchat.geo.text import fold
+from mapchat.geo.text import fold, singular
 from mapchat.planner.items import Item, Link
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linking.meanings import GRAMMAR, Span, Tags, quality, words_in
 from mapchat.planner.linking.spelling import spelled_out, word_meant
 from mapchat.planner.linking.tokens import Token, tokenize
 from mapchat.planner.linking.vocabulary import PARTIAL, Vocabulary
-from mapchat.planner.words import Words, commonness, singular, stem
+from mapchat.planner.words import Words, commonness, stem
 from mapchat.project.snapshot import Snapshot
 
 _LONGEST_SPAN = 12

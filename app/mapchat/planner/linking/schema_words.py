@@ -5,9 +5,9 @@ from functools import lru_cache
 from itertools import islice, product
 
 from mapchat.geo.column import Column
-from mapchat.geo.text import name_words
+from mapchat.geo.text import name_words, singular
 from mapchat.planner.lexicon import lexicon
-from mapchat.planner.words import Words, commonness, is_english, singular, singulars, stem
+from mapchat.planner.words import Words, commonness, is_english, singulars, stem
 
 SYNONYM = 0.85
 _MOST_FORMS = 24

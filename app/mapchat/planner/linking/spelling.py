@@ -6,10 +6,11 @@ from dataclasses import replace
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from mapchat.geo.text import singular
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linking.tokens import Token
 from mapchat.planner.linking.vocabulary import Vocabulary
-from mapchat.planner.words import commonness, is_english, singular
+from mapchat.planner.words import commonness, is_english
 
 
 def spelled_out(token: Token) -> Token:

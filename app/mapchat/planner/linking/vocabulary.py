@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import name_words
+from mapchat.geo.text import name_words, singular
 from mapchat.planner.items import Link
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linking.schema_words import SYNONYM, SchemaName, is_years, rewordings
 from mapchat.planner.linking.value_index import ValueIndex, name_key, value_key
-from mapchat.planner.words import Words, singular, singulars
+from mapchat.planner.words import Words, singulars
 from mapchat.project.map_layer import MapLayer
 
 PARTIAL = 0.6
