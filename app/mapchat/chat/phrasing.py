@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from mapchat.chat.remarks import outside_view_remark, remarks
 from mapchat.conversation.turn import Link
 from mapchat.geo.column import Cell
-from mapchat.geo.shapes import Kind
 from mapchat.geo.text import counted
-from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.describe import STATISTIC_WORDS, Describer
 from mapchat.query.fields import COMPUTED_TITLES, date_text, find_column, is_date, numbers_of
-from mapchat.query.model import DISTANCE, LATITUDE, LENGTH, LONGITUDE, RELATED, Query, Step
+from mapchat.query.model import DISTANCE, LATITUDE, LONGITUDE, RELATED, Query, Step
 from mapchat.query.result import Result
 from mapchat.query.units import base_unit, figure_text, number_text
 
@@ -79,6 +78,12 @@ class Phraser:
         (reports.get(query.report, self._list) if self._count or query.report == "share" else self._list)()
         self._remarks(said_all_are_outside=bool(place) and not self._count)
         return self.out
+
+    def _remarks(self, *, said_all_are_outside: bool = False) -> None:
+        if self._result.outside_view and not said_all_are_outside:
+            self.out.sentence(outside_view_remark(self._result))
+        for remark in remarks(self._query, self._result, self._snapshot):
+            self.out.sentence(remark)
 
     def _subject(self) -> str:
         step = self._query.subject
@@ -265,64 +270,10 @@ class Phraser:
             self.out.add(self._describer.target(query.to))
         self.out.add(", in a straight line.")
 
-    def _remarks(self, *, said_all_are_outside: bool = False) -> None:
-        query, result = self._query, self._result
-        if result.outside_view and not said_all_are_outside:
-            more = " more" if self._count else ""
-            self.out.sentence(f"{result.outside_view:,}{more} {_are(result.outside_view)} outside the view.")
-        if result.clipped:
-            self.out.sentence("Only the parts inside the view or the place are measured.")
-        if partly := result.mostly_outside:
-            who = "It" if self._count == 1 else f"{partly:,} of them"
-            self.out.sentence(f"{who} {_are(partly)} mostly outside that place; any overlap counts.")
-        if result.figure_field == LENGTH and not query.subject.name:
-            self._note_segment_length()
-        elif query.report == "count":
-            self._note_segment_count()
-        for field, count in result.unusable.items():
-            self.out.sentence(f"{count:,} with no usable {self._describer.title(field)} {_are(count)} left out.")
-        if query.subject.scope != "view" and (away := self._off_screen(result.features)):
-            is_one = self._count == 1 or (query.subject.name and away == self._count)
-            self.out.sentence("It is off screen." if is_one else f"{away:,} of them {_are(away)} off screen.")
-
-    def _note_segment_count(self) -> None:
-        for layer_id, rows in self._result.features.items():
-            layer = self._snapshot.layer(layer_id)
-            names = layer.data.label_column if layer.shapes.kind == Kind.LINE else None
-            if names is not None and len(rows) == self._count and not self._query.subject.name:
-                codes = names.codes[rows[names.present[rows]]]
-                if (distinct := np.count_nonzero(np.bincount(codes))) < len(codes):
-                    self.out.sentence(f"They are segments, with {counted(int(distinct), 'name')} among them.")
-
-    def _note_segment_length(self) -> None:
-        """A segment's length beside its name would pass for the length of the whole road."""
-        for layer_id, row in self._result.features.sliced(0, NAMED_IN_TEXT):
-            layer = self._snapshot.layer(layer_id)
-            names = layer.data.label_column
-            if layer.shapes.kind != Kind.LINE or names is None or not names.present[row]:
-                continue
-            if len(segments := np.flatnonzero(names.codes == names.codes[row])) > 1:
-                total = self._figure(float(np.nansum(numbers_of(layer, LENGTH, segments))), "m")
-                name = layer.labels(segments[:1])[0]
-                self.out.sentence(f"Each segment is measured alone: {name} has {len(segments):,}, which total {total}.")
-                return
-
-    def _off_screen(self, features: FeatureSet) -> int:
-        away = 0
-        for layer_id, rows in features.items():
-            shapes = self._snapshot.layer(layer_id).shapes
-            placed = rows[shapes.kinds[rows] != Kind.NONE]
-            away += int(np.isin(placed, shapes.in_view(self._snapshot.view), invert=True, kind="table").sum())
-        return away
-
 
 def _asks_only_what_lacks(step: Step) -> bool:
     tests = [(test.relation, test.negate, test.at_least) for test in step.spatial]
     return tests == [("contains", True, 1)] and not (step.where or step.plus or step.order or step.name)
-
-
-def _are(count: int) -> str:
-    return "is" if count == 1 else "are"
 
 
 def _capitalised(text: str) -> str:

@@ -202,7 +202,5 @@ class Relation:
     kind: str  # a Query relation, or "touches", "nearest", "related" or "per"
     metres: float | None = None
     negate: bool = False
-    at_least: int = 1
-    at_most: int | None = None
     descending: bool = False
     target: list[Item] = field(default_factory=list)
