@@ -6,7 +6,9 @@ from pathlib import Path
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 ROOT = Path(SPECPATH).parent
-ICON = str(ROOT / "build" / ("mapchat.icns" if sys.platform == "darwin" else "mapchat.ico"))# PyInstaller's hooks take these in, and MapChat never loads them.
+ICON = str(ROOT / "build" / ("mapchat.icns" if sys.platform == "darwin" else "mapchat.ico"))
+
+# PyInstaller's hooks take these in, and MapChat never loads them.
 UNUSED_MODULES = [
     *("hypothesis", "mypy", "openpyxl", "pygments", "pytest", "rich", "tkinter"),
     *(f"pyarrow.{name}" for name in ("_azurefs", "_flight", "_gcsfs", "_s3fs", "flight", "tests")),

@@ -8,7 +8,6 @@ from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import Plan, not_understood, unclear
 from mapchat.planner.scene import Scene
 from mapchat.planner.scopes import everywhere
-from mapchat.planner.words import words_of
 
 
 def intent_of(items: list[Item], scene: Scene) -> Plan | None:
@@ -18,7 +17,7 @@ def intent_of(items: list[Item], scene: Scene) -> Plan | None:
     content = [item for item in items if not item.any_of(*GLUE) or item.any_of("layer", "intent", "command", "details")]
     if content and "command" in content[0] and not content[0].any_of("layer", "value"):
         return _command(content[0], [item for item in items if item is not content[0]], scene)
-    shows = words_of(scene.question)[:1] in (("show",), ("display",))
+    shows = scene.words[:1] in (("show",), ("display",))
     if shows and first(items, "layer_word") and len(content) == 1 and "layer" in content[0]:
         return Plan("show", layers=(_only_layer(content[0], scene),))
     return _named_intent(content) or _summary(content, items, scene)
@@ -26,7 +25,7 @@ def intent_of(items: list[Item], scene: Scene) -> Plan | None:
 
 def _no_content(scene: Scene) -> Plan | None:
     """A greeting gets the help. "Again" is a follow-up, and "both?" is one that cannot be read."""
-    words = set(words_of(scene.question))
+    words = set(scene.words)
     if words & {"again", "refresh"}:
         return None
     if scene.previous and (words & {"both", "either", "all", "any"} or scene.question.rstrip().endswith("?")):

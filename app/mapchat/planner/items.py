@@ -13,7 +13,7 @@ from mapchat.project.map_layer import MapLayer
 DATA_TAGS = ("layer", "field", "value", "name")
 DEFINITE_TAGS = ("name", "pronoun", "selected", "point", "pin", "centre", "ordinal")
 NOUN_TAGS = ("layer", "value", "thing", *DEFINITE_TAGS)
-
+RANK_TAGS = ("superlative", "most", "best", "nearest", "compass")
 # Tags of the words that may be left over without changing what a question means
 GLUE = (
     "is",

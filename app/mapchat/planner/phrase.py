@@ -68,6 +68,16 @@ class Draft:
     def report(self) -> str:
         return str(self.options.get("report", "list"))
 
+    @property
+    def whole(self) -> Phrase | None:
+        """What a share is a share of."""
+        return self.to if self.report == "share" else None
+
+    @property
+    def scoped(self) -> list[Phrase]:
+        """The phrases that a word such as "anywhere" speaks of."""
+        return [self.subject, *self.subject.plus, *filter(None, [self.whole])]
+
     def query(self) -> Query:
         steps: list[Step] = []
         numbers: dict[Phrase, int] = {}

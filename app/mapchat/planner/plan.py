@@ -22,7 +22,6 @@ from mapchat.planner.scene import Scene
 from mapchat.planner.scopes import apply_scope
 from mapchat.planner.units import apply_unit
 from mapchat.planner.unknown_words import unknown_words
-from mapchat.planner.words import words_of
 from mapchat.project.snapshot import Snapshot
 
 MAX_WORDS = 120
@@ -61,7 +60,7 @@ def _query_plan(items: list[Item], scene: Scene) -> Plan:
     draft = follow_up(items, scene) or draft_for(items, scene)
     apply_scope(draft, items, scene)
     apply_unit(draft, items, scene.previous_query)
-    asks_whether = words_of(scene.question)[:1] in (("is",), ("are",), ("does",), ("do",), ("has",))
+    asks_whether = scene.words[:1] in (("is",), ("are",), ("does",), ("do",), ("has",))
     return Plan(query=draft.query(), yes_or_no=asks_whether and not first(items, "wh", "or") and draft.report == "list")
 
 

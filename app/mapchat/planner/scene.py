@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from mapchat.conversation.answer import Choice
 from mapchat.conversation.turn import Turn, earlier_result
@@ -10,6 +11,7 @@ from mapchat.planner.linking.linker import Linker
 from mapchat.planner.linking.vocabulary import Vocabulary
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing
+from mapchat.planner.words import Words, words_of
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -24,6 +26,10 @@ class Scene:
     linker: Linker
     notes: list[str] = field(default_factory=list)
     says_view: bool = False  # whether the question itself speaks of the view
+
+    @cached_property
+    def words(self) -> Words:
+        return words_of(self.question)
 
     @property
     def layer_names(self) -> str:
@@ -91,7 +97,7 @@ class Scene:
         answered = self.answered
         for at, turn in enumerate(answered):
             query, count = turn.answer.query, sum(part.count for part in turn.result or ())
-            if query and query.report == "locate":  # "which county is it in?" is still about "it"
+            if query and query.report == "locate":  # "which POLYGON is it in?" is still about "it"
                 asked_about = self.draft_of(turn).subject.spatial[0][1] if query.subject.spatial else None
                 if asked_about and asked_about.scope not in ("view", "point", "pin"):
                     yield asked_about.copy(size=None if several else 1)

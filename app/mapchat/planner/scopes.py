@@ -9,8 +9,7 @@ from mapchat.query.model import Spatial
 
 
 def apply_scope(draft: Draft, items: list[Item], scene: Scene) -> None:
-    whole = [draft.to] if draft.report == "share" and draft.to else []
-    for phrase in (draft.subject, *draft.subject.plus, *whole):
+    for phrase in draft.scoped:
         if first(items, "same_area"):
             in_same_area(phrase, scene)
         elif first(items, "loose_there") and phrase.scope == "view" and not phrase.spatial and not scene.says_view:

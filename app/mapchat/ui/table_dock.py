@@ -123,9 +123,8 @@ class TableDock(QDockWidget):
         self.showing.setCurrentIndex(list(_SHOWING.values()).index(query.showing))
         self.search.setText(query.search)
         order = Qt.SortOrder.DescendingOrder if query.descending else Qt.SortOrder.AscendingOrder
-        self.grid.horizontalHeader().setSortIndicator(
-            [None, *layer.columns].index(query.sort_by) - 1 if query.sort_by in layer.columns else -1, order
-        )
+        sorted_column = next((at for at, name in enumerate(layer.columns) if name == query.sort_by), -1)
+        self.grid.horizontalHeader().setSortIndicator(sorted_column, order)
         self._query = query
         return layer.id
 

@@ -10,7 +10,7 @@ from mapchat.planner.binding.fields import (
     field_of,
     figure_fields,
     is_kind_field,
-    no_such_field,
+    name_field,
     time_field,
     unit_in_name,
 )
@@ -88,8 +88,8 @@ def value_conditions(link: Link) -> list[Condition]:
 
 
 def flag_conditions(item: Item, layer: MapLayer, scene: Scene, *, negate: bool) -> list[Condition]:
-    """ "with a helipad", "without a name", "no bikes": a yes, a value or more than none. Alternatives."""
-    column, said = layer.columns[field_of(item, layer, scene)], words_of(scene.question)
+    """ "with a FIELD", "without a FIELD", "no FIELD": a yes, a value or more than none. Alternatives."""
+    column, said = layer.columns[field_of(item, layer, scene)], scene.words
     filled = [Condition(field=column.name, op="missing", negate=not negate)]
     if column.yes_no and not (negate and "missing" in said):
         yes, no = column.yes_no
@@ -130,9 +130,7 @@ def _compared_field(item: Item, layer: MapLayer, scene: Scene, fallback: Item | 
     if about is None and not test.is_about_text:
         return _unnamed_field(item, layer, scene, fallback)
     if about is None:
-        if layer.data.label_column is None:
-            raise no_such_field(layer, "name")
-        return layer.data.label_column.name
+        return name_field(layer)
     if test.temporal and not about.links("field", layer) and about.any_of("soft", "comparative"):
         return time_field(about if "comparative" in about else item, layer, scene, needs_day=needs_day)
     return field_of(about, layer, scene, wanted="any" if test.is_about_text else "time" if test.temporal else "figure")

@@ -65,8 +65,10 @@ def _check_rivals(items: list[Item]) -> None:
     """ "more parks than any other district" is a ranking, and "more parks than schools" is not."""
     for at, item in enumerate(items):
         rival = item.tags.get("rival")
+        if rival is None or "thing" in rival:
+            continue
         subjects = [singulars(other.words)[-1:] for other in items[:at] if is_noun(other)]
-        if rival and "thing" not in rival and singulars(rival.words)[-1:] not in subjects:
+        if singulars(rival.words)[-1:] not in subjects:
             raise not_understood(
                 f"I cannot compare one count or field with another (“{item.text} … than {rival.text}”). "
                 "Ask for each in turn."

@@ -19,8 +19,14 @@ _AGE_FIELDS = (("built",), ("installed",), ("opened",))
 _BOOKKEEPING = ("load", "source", "val", "edit", "updat", "modif")
 
 
-def no_such_field(layer: MapLayer, said: str) -> Decline:
+def _no_such_field(layer: MapLayer, said: str) -> Decline:
     return missing(f"{layer.name} has no field for “{said}”. Its fields are: {field_list(layer)}.")
+
+
+def name_field(layer: MapLayer) -> str:
+    if layer.data.label_column is None:
+        raise _no_such_field(layer, "name")
+    return layer.data.label_column.name
 
 
 def computed_field(item: Item, layer: MapLayer) -> str | None:
@@ -64,7 +70,7 @@ def field_of(item: Item, layer: MapLayer, scene: Scene, *, wanted: str = "any") 
             f"“{item.text}” cannot be measured on {layer.name}, which is made of {made_of}s. "
             f"Its fields are: {field_list(layer)}."
         )
-    raise no_such_field(layer, item.text)
+    raise _no_such_field(layer, item.text)
 
 
 def _outranks_a_measure(links: list[Link], wanted: str) -> bool:

@@ -44,7 +44,7 @@ class HeadFinder:
         return replace(head, phrase=self._polygons_counted(head.phrase) or head.phrase)
 
     def _polygons_counted(self, shown: Phrase) -> Phrase | None:
-        """After "libraries per district", "which ones lack a school?" can only be about the districts."""
+        """After "POINTS per POLYGON", "which ones lack a LAYER?" can only be about the polygons."""
         turn = self._scene.previous
         if turn is None or shown.ref != turn.number or shown.kind == Kind.POLYGON or "contains" not in self._relations:
             return None
@@ -237,4 +237,4 @@ def _has_value(item: Item, name: Link) -> bool:
     links = item.links("field", name.layer)
     if "measure" in item or not links:
         return has_field(item, name.layer)
-    return any(name.layer.columns[link.field].present[list(name.rows)].any() for link in links)
+    return any(link.column.present[list(name.rows)].any() for link in links)

@@ -159,7 +159,7 @@ def _with_trailing_relation(items: list[Item], stop: int, relation: Relation) ->
 
 
 def _dangling(nested: list[Item], item: Item, relation: Relation) -> list[Item] | None:
-    """ "which county is it in": the relation's other end is the last noun before it, and it runs backwards."""
+    """ "which LAYER is X in": the relation's other end is the last noun before it, and it runs backwards."""
     start, stop = _last_noun_group(nested)
     asked = first(nested[:start], "layer", "value", "thing") or (
         relation.kind == "borders" and first(nested[:start], "wh")

@@ -144,7 +144,7 @@ def _carries_negation(joint: str, item: Item, last: Item) -> bool:
 
 
 def _is_had(word: _Word) -> bool:
-    """ "with a helipad", and "with a helipad and a phone"; but not "where beds is highest"."""
+    """ "with a FIELD", and "with a FIELD and a FIELD"; but not "where FIELD is highest"."""
     if word.joined_to and "field" in word.joined_to.item and "value" not in word.joined_to.item:
         return True
     is_ranked = first(word.after[:1], "is") and first(word.after[1:2], "most", "best", "superlative")

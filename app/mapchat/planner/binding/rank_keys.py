@@ -1,7 +1,7 @@
 """Decides what a ranking is by: a distance, a direction, a name, a field, or another layer's field."""
 
 from mapchat.geo.shapes import Kind
-from mapchat.planner.binding.fields import field_of, figure_fields, has_field, no_such_field
+from mapchat.planner.binding.fields import field_of, figure_fields, has_field, name_field
 from mapchat.planner.binding.names import named
 from mapchat.planner.items import Item, first, layers_in, take
 from mapchat.planner.phrase import Phrase
@@ -44,7 +44,7 @@ class RankKey:
             raise several_layers("to be ranked")
         if group:
             return self._by_stated_key(group, phrase.layer, sorting=sorting)
-        return _by_name(phrase.layer) if by_name else self._by_nearby_key(phrase.layer, sorting=sorting)
+        return Order(by=name_field(phrase.layer)) if by_name else self._by_nearby_key(phrase.layer, sorting=sorting)
 
     @property
     def _descending(self) -> bool:
@@ -149,9 +149,3 @@ class RankKey:
             "Name a feature, select one, or right-click the map to drop a pin.",
             [scene.extended("to the centre of the view", "the centre of the view")],
         )
-
-
-def _by_name(layer: MapLayer) -> Order:
-    if layer.data.label_column is None:
-        raise no_such_field(layer, "name")
-    return Order(by=layer.data.label_column.name)

@@ -1,11 +1,9 @@
-"""In "which of the 10 largest cities have no hospital?" the ranking comes before the condition."""
+"""In "which of the N largest LAYER have no ...?" the ranking comes before the condition."""
 
 from mapchat.planner.binding.binder import Bound, bind, check_all_used
-from mapchat.planner.items import Item, first, is_noun
+from mapchat.planner.items import RANK_TAGS, Item, first, is_noun
 from mapchat.planner.plans import not_understood
 from mapchat.planner.scene import Scene
-
-_RANKS = ("superlative", "top", "nearest", "compass", "most", "best")
 
 
 def bind_subject(items: list[Item], scene: Scene) -> Bound:
@@ -32,6 +30,6 @@ def _ranked_set(items: list[Item]) -> slice | None:
         item, ranked = items[stop], items[start:stop]
         is_verb = item.any_of("is", "wh") or item.tags.get("have") == "verb" or item.after_verb
         if is_verb or (item.pause and "count" in item):
-            is_set = first(ranked, *_RANKS) and any(map(is_noun, ranked)) and "relative" not in ranked[-1]
+            is_set = first(ranked, "top", *RANK_TAGS) and any(map(is_noun, ranked)) and "relative" not in ranked[-1]
             return slice(start, stop) if is_set else None
     return None

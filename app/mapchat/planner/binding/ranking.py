@@ -3,18 +3,16 @@
 from mapchat.planner.binding.fields import has_field
 from mapchat.planner.binding.rank_keys import RankKey, is_figure
 from mapchat.planner.binding.references import ordinal_skip
-from mapchat.planner.items import Item, first, take
+from mapchat.planner.items import RANK_TAGS, Item, first, take
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
 from mapchat.query.model import DISTANCE
 
-_LEADS = ("ranked", "nearest", "compass", "superlative", "most", "best")
-
 
 def apply_ranking(phrase: Phrase, rest: list[Item], scene: Scene, *, as_target: bool) -> None:
     """Sets the phrase's order and limit, and takes the items that said so out of `rest`."""
-    lead = first(rest, *_LEADS)
+    lead = first(rest, "ranked", *RANK_TAGS)
     if _ranks_groups(phrase, rest) or _is_about_groups(phrase, lead, rest):
         return
     if not (lead or _asks_to_sort(rest) or first(rest, "top", "direction", "alphabetical")):

@@ -4,7 +4,7 @@ from itertools import takewhile
 
 from mapchat.geo.shapes import Kind
 from mapchat.planner.binding.layers import LayerChooser
-from mapchat.planner.items import Item, first
+from mapchat.planner.items import RANK_TAGS, Item, first
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import Decline, not_understood, unclear
 from mapchat.planner.scene import Scene
@@ -42,7 +42,7 @@ class References:
     def _looks_back(self, at: int) -> bool:
         """A pronoun that comes after the question's own noun usually just repeats that noun."""
         item, before, after = self._items[at], self._items[:at], self._items[at + 1 : at + 2]
-        ranks = "ordinal" in item and first(after, "superlative", "nearest", "most", "best", "compass")
+        ranks = "ordinal" in item and first(after, *RANK_TAGS)
         if ranks or not item.any_of("pronoun", "ordinal"):
             return False
         nouns = [other for other in before if _is_own_noun(other, listed=bool(first(before, "and")))]
@@ -122,7 +122,7 @@ class References:
         return [option for option in options if kind and self._was_about(option, kind)] or options
 
     def _means_the_polygon(self, options: list[Phrase]) -> bool:
-        """After "which county is it in?", "it" is still the feature, unless the question suits the county better."""
+        """After "which POLYGON is it in?", "it" is still the feature, unless the question suits the polygon better."""
         query = self._scene.answered[0].answer.query if len(options) > 1 else None
         if query is None or query.report != "locate":
             return False

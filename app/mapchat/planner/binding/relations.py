@@ -12,7 +12,6 @@ from mapchat.planner.items import Item, Relation, first, is_noun
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import Decline, not_understood, unclear
 from mapchat.planner.scene import Scene
-from mapchat.planner.words import words_of
 from mapchat.query.model import Spatial
 
 BindTarget = Callable[[list[Item], Scene, str], Phrase]
@@ -23,7 +22,7 @@ def relation_tests(item: Item, phrase: Phrase, scene: Scene, bind_target: BindTa
     relation: Relation = item["rel"]
     if relation.kind in ("nearest", "related"):
         return None
-    not_both = negate and "both" in words_of(scene.question)
+    not_both = negate and "both" in scene.words
     negate ^= relation.negate
     nouns, least, most = _split_count(relation.target)
     if relation.kind == "near" and relation.metres is None:

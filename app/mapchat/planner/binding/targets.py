@@ -111,7 +111,7 @@ def _joins(last: Item, joint: Item, after: Item) -> bool:
 def _modifier_end(
     items: list[Item], start: int, relation: Relation, layers: set[MapLayer], subject: set[MapLayer], scene: Scene
 ) -> int:
-    """Past one more modifier of a target: "a hospital with a helipad", "a fire station in X"."""
+    """Past one more modifier of a target: "a LAYER with a FIELD", "a LAYER in X"."""
     at = start
     while at < len(items) and items[at].any_of(*_LEAD_INS) and not items[at].pause:
         at += 1

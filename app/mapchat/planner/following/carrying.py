@@ -18,7 +18,7 @@ from mapchat.query.model import Condition, Spatial, Test, alternatives
 def asked_again(turn: Turn, scene: Scene, *, keep_view: bool = False) -> Draft:
     """The previous query, for the current view. A narrowing of an earlier answer narrows that question anew."""
     draft = scene.draft_of(turn)
-    for phrase in filter(None, (draft.subject, draft.to if draft.report == "share" else None)):
+    for phrase in filter(None, (draft.subject, draft.whole)):
         if not keep_view and not (phrase.limit and not phrase.order):
             _unfold(phrase, scene)
         for each in (phrase, *phrase.plus):

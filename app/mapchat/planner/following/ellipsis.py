@@ -1,9 +1,7 @@
 """Tells when a few words are no question by themselves, and lean on the previous one."""
 
-from mapchat.planner.following.new_report import RANKS
-from mapchat.planner.items import Item, first, is_noun
+from mapchat.planner.items import RANK_TAGS, Item, first, is_noun
 from mapchat.planner.scene import Scene
-from mapchat.planner.words import words_of
 from mapchat.query.model import Query
 
 _STANDS_ALONE = ("wh", "is", "view", "count", "how_much", "ones", "only")
@@ -26,8 +24,8 @@ def counts_elsewhere(items: list[Item]) -> bool:
 
 
 def adds_to_the_last(content: list[Item], scene: Scene) -> bool:
-    """ "libraries too", "in X as well", "or fair"; but "with a pool too" narrows."""
-    words = words_of(scene.question)
+    """ "LAYER too", "in X as well", "or VALUE"; but "with a FIELD too" narrows."""
+    words = scene.words
     says_so = words[-1:] == ("too",) or words[-2:] == ("as", "well")
     return words[:1] == ("or",) or (says_so and all(item.any_of("layer", "value", "name") for item in content))
 
@@ -40,7 +38,7 @@ def _is_a_bare_noun(content: list[Item], items: list[Item], scene: Scene) -> boo
 
 
 def _is_a_bare_condition(items: list[Item]) -> bool:
-    """ "in X", "not within 1 km of Y", "with a helipad", "under 50 beds"; but not "in X, list the schools"."""
+    """ "in X", "not within 1 km of Y", "with a FIELD", "under 50 FIELD"; but not "in X, list the LAYER"."""
     opening, *rest = [item for item in items if "not" not in item] or items
     if any(item.pause or item.after_verb for item in rest):
         return False
@@ -63,12 +61,12 @@ def _is_a_bare_report(content: list[Item], previous: Query) -> bool:
     """ "the shortest" after a ranking, "total" or another field after an average, or just another number."""
     if len(content) == 1 and content[0].any_of("number", "amount"):
         return True
-    if len(content) == 1 and content[0].any_of("stat", "field") and not content[0].any_of("layer", "value", *RANKS):
+    if len(content) == 1 and content[0].any_of("stat", "field") and not content[0].any_of("layer", "value", *RANK_TAGS):
         return previous.statistic != "count"
     is_ranking = previous.top or (previous.subject.order and previous.subject.limit)
     if len(content) == 1 and "group" in content[0]:
         return bool(is_ranking) and _is_a_figure(content[0]["group"])
-    return bool(is_ranking) and all(item.any_of(*RANKS, "top", "number") for item in content)
+    return bool(is_ranking) and all(item.any_of(*RANK_TAGS, "top", "number") for item in content)
 
 
 def _is_a_figure(key: Item) -> bool:

@@ -5,14 +5,12 @@ from mapchat.planner.following.carrying import asked_again
 from mapchat.planner.following.ellipsis import adds_to_the_last, counts_elsewhere, is_elliptical
 from mapchat.planner.following.further import at_position, broken_down, further
 from mapchat.planner.following.narrowing import is_asked_again
-from mapchat.planner.following.new_report import RANKS
 from mapchat.planner.following.substitution import substituted
 from mapchat.planner.following.widening import rescope, without_condition
-from mapchat.planner.items import GLUE, Item, first, is_noun
+from mapchat.planner.items import GLUE, RANK_TAGS, Item, first, is_noun
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
-from mapchat.planner.words import words_of
 
 _ASKS = (
     "count",
@@ -35,9 +33,10 @@ _ASKS = (
 
 def follow_up(items: list[Item], scene: Scene) -> Draft | None:
     """None if the question stands on its own."""
-    if scene.previous and first(items[:1], "or"):
+    previous = scene.previous
+    if previous and first(items[:1], "or"):
         items = [items[0].retagged(instead=True), *items[1:]]  # read as a change, and then added to the old
-    content, previous = [item for item in items if _has_content(item)], scene.previous
+    content = [item for item in items if _has_content(item)]
     if _adds_nothing(content, items):
         return _again(content, items, scene) if _asks_again(content, items, scene) else None
     if previous is None:
@@ -48,7 +47,7 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
 
 
 def _changed(content: list[Item], items: list[Item], previous: Turn, scene: Scene) -> Draft | None:
-    if "both" in words_of(scene.question) and all(item.any_of("stat", "count") for item in content):
+    if "both" in scene.words and all(item.any_of("stat", "count") for item in content):
         raise not_understood("I cannot add two earlier answers together. Ask for both in one question.")
     for change in (further, at_position, broken_down, without_condition):
         if changed := change(content, previous, scene):
@@ -119,7 +118,7 @@ def _narrows_a_figure(content: list[Item], items: list[Item], scene: Scene) -> b
 
 def _is_complete(content: list[Item], items: list[Item]) -> bool:
     """Whether it is a question of its own, though it opens like a follow-up."""
-    asks = first(content, *_ASKS, *RANKS, "pronoun", "ordinal", "selected")
+    asks = first(content, *_ASKS, *RANK_TAGS, "pronoun", "ordinal", "selected")
     if first(items, "same_area") or (asks and not _changes_only_the_report(content, items)):
         return True
     return bool(first(items, "wh") and first(content, "layer")) and not first(items, "instead")
@@ -134,7 +133,7 @@ def _changes_only_the_report(content: list[Item], items: list[Item]) -> bool:
         )
     if first(content, "selected"):
         return bool(first(items, "instead")) or bool(first(items, "rel", "in"))
-    ranks = [item for item in content if item.any_of(*RANKS)]
+    ranks = [item for item in content if item.any_of(*RANK_TAGS)]
     if ranks and len(content) <= 2 and not any(map(is_noun, content)):
         return True
     return all(item.any_of("stat", "group", "top", "number") for item in content)

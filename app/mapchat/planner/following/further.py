@@ -44,7 +44,7 @@ def at_position(content: list[Item], previous: Turn, scene: Scene) -> Draft | No
 
 
 def broken_down(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:
-    """ "break that down by surface", after a total, is about the total and not a count."""
+    """ "break that down by FIELD", after a total, is about the total and not a count."""
     query, group = previous.answer.query, first(content, "group")
     if query is None or group is None or query.statistic == "count" or query.field == DISTANCE:
         return None

@@ -30,12 +30,8 @@ class Merger:
         merged = self._with_tests(old, fresh, old_layer, layer)
         merged.plus = self._others(old, fresh)
         if fresh.order:
-            merged.order, merged.order_to, merged.skip, merged.limit = (
-                fresh.order,
-                fresh.order_to,
-                fresh.skip,
-                fresh.limit,
-            )
+            merged.order, merged.order_to = fresh.order, fresh.order_to
+            merged.skip, merged.limit = fresh.skip, fresh.limit
         if layer is old_layer:
             return merged
         if layer.shapes.kind != Kind.POLYGON and (retargeted := _with_other_target(old, fresh, merged)):

@@ -1,11 +1,9 @@
-"""A follow-up that only narrows the last answer: "just the middle schools", "excluding the private ones"."""
+"""A follow-up that only narrows the last answer: "just the VALUE LAYER", "excluding the VALUE ones"."""
 
 from dataclasses import replace
 
-from mapchat.planner.following.new_report import RANKS
-from mapchat.planner.items import Item, first, layers_in
+from mapchat.planner.items import RANK_TAGS, Item, first, layers_in
 from mapchat.planner.scene import Scene
-from mapchat.planner.words import words_of
 from mapchat.project.map_layer import MapLayer
 from mapchat.query.model import Query
 
@@ -14,7 +12,7 @@ _STANDS_ALONE = ("wh", "count", "how_much", "stat", "share", "pronoun", "selecte
 
 def is_asked_again(query: Query, items: list[Item]) -> bool:
     """Narrowing a figure or a ranking works it out anew. Narrowing a list, or "the ... ones", picks from it."""
-    is_ranking = query.subject.order and query.subject.limit and not first(items, "ones", "top", *RANKS)
+    is_ranking = query.subject.order and query.subject.limit and not first(items, "ones", "top", *RANK_TAGS)
     return bool(is_ranking) or query.report in ("count", "statistic", "groups", "distinct", "share")
 
 
@@ -24,13 +22,13 @@ def as_narrowing(items: list[Item], scene: Scene) -> list[Item]:
     if query and query.report in ("list", "count") and _piles_on(items, scene):
         return [Item.implied("those", pronoun="many"), *items[1:]]
     if query and query.subject.limit == 1 and len(items) > 2 and items[0].words == ("one",) and "have" in items[1]:
-        return items[1:]  # "one with a helipad", after the nearest
+        return items[1:]  # "one with a FIELD", after the nearest
     return _narrowed(items, query, scene) if query and _opens_as_one(items) else items
 
 
 def _piles_on(items: list[Item], scene: Scene) -> bool:
     """ "and no school either" """
-    adds = words_of(scene.question)[-1:] in (("either",), ("too",), ("well",))
+    adds = scene.words[-1:] in (("either",), ("too",), ("well",))
     return adds and bool(first(items[:1], "and") and first(items[1:2], "have", "without", "not", "test"))
 
 

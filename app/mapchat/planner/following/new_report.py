@@ -3,6 +3,7 @@
 from mapchat.planner.binding.binder import Bound, rank_bound
 from mapchat.planner.binding.fields import FIGURE_TAGS, field_of
 from mapchat.planner.items import (
+    RANK_TAGS,
     Item,
     first,
     means_more,
@@ -14,11 +15,9 @@ from mapchat.planner.reporting.reports import report_on
 from mapchat.planner.scene import Scene
 from mapchat.query.model import DISTANCE, RELATED, Order
 
-RANKS = ("superlative", "most", "best", "nearest", "compass")
-
 
 def with_report(draft: Draft, content: list[Item], scene: Scene) -> Draft:
-    subject, rank = draft.subject, first(content, *RANKS)
+    subject, rank = draft.subject, first(content, *RANK_TAGS)
     word = content[0] if len(content) == 1 else None
     changed = (
         (word and _with_statistic(draft, word))
@@ -58,7 +57,7 @@ def _with_statistic(draft: Draft, word: Item) -> Draft | None:
 
 def _with_ranking(draft: Draft, content: list[Item]) -> Draft | None:
     """The other end of the same ranking, or more of it."""
-    subject, rank, number = draft.subject, first(content, *RANKS), first(content, "number")
+    subject, rank, number = draft.subject, first(content, *RANK_TAGS), first(content, "number")
     if rank is None:
         if not (subject.limit and number and all(item.any_of("top", "number") for item in content)):
             return None
@@ -74,7 +73,7 @@ def _with_ranking(draft: Draft, content: list[Item]) -> Draft | None:
 
 
 def _is_same_ranking(order: Order, rank: Item, content: list[Item]) -> bool:
-    if any(item.any_of(*FIGURE_TAGS) and not item.any_of(*RANKS) for item in content):
+    if any(item.any_of(*FIGURE_TAGS) and not item.any_of(*RANK_TAGS) for item in content):
         return False
     if rank.tags.get("concept") == "size":  # "and the largest?", after the tallest, would change nothing
         return means_more(rank) != order.descending or len(content) > 1 or order.by == RELATED
@@ -91,7 +90,7 @@ def _turn(subject: Phrase, order: Order, *, descending: bool) -> None:
 def _with_field(draft: Draft, word: Item, scene: Scene) -> Draft | None:
     """The same statistic or the same ranking, of another field."""
     subject, layer = draft.subject, draft.subject.layer
-    is_figure = word.any_of(*FIGURE_TAGS) and not word.any_of(*RANKS)
+    is_figure = word.any_of(*FIGURE_TAGS) and not word.any_of(*RANK_TAGS)
     if layer and is_figure and _gives_a_statistic(draft):
         draft.options["field"] = field_of(word, layer, scene, wanted="figure")
         return draft

@@ -11,7 +11,7 @@ def completed_question(scene: Scene) -> str | None:
     last = scene.turns[-1].answer if scene.turns else None
     if last is None or last.status != "needs_clarification" or not last.choices:
         return None
-    said = words_of(scene.question)
+    said = scene.words
     picked = [choice for choice in last.choices if words_of(choice.label) == said]
     picked = picked or [choice for choice in last.choices if said and set(said) <= set(words_of(choice.label))]
     return picked[0].question if len(picked) == 1 else _with_distance(last.choices[0], scene)

@@ -6,9 +6,10 @@ from mapchat.planner.binding.names import named
 from mapchat.planner.following.carrying import carry_fields
 from mapchat.planner.following.merging import Merger
 from mapchat.planner.following.new_figure import is_bare_figure, with_figure
-from mapchat.planner.following.new_report import RANKS, spans_layers, with_report
+from mapchat.planner.following.new_report import spans_layers, with_report
 from mapchat.planner.items import (
     GLUE,
+    RANK_TAGS,
     Item,
     first,
     is_noun,
@@ -19,7 +20,6 @@ from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import not_understood
 from mapchat.planner.reporting.reports import report_on
 from mapchat.planner.scene import Scene
-from mapchat.planner.words import words_of
 from mapchat.project.map_layer import MapLayer
 
 
@@ -40,7 +40,7 @@ def substituted(draft: Draft, content: list[Item], items: list[Item], scene: Sce
 
 def _names_a_report(content: list[Item]) -> bool:
     return not first(content, "layer", "value", "name") and all(
-        item.any_of("stat", "group", "top", "number", *RANKS, *FIGURE_TAGS) for item in content
+        item.any_of("stat", "group", "top", "number", *RANK_TAGS, *FIGURE_TAGS) for item in content
     )
 
 
@@ -85,7 +85,7 @@ def _named_before(draft: Draft, item: Item, scene: Scene, *, as_place: bool) -> 
     others += filter(None, (subject.order_to, draft.to) if draft.report != "share" else ())
     options = [subject] if subject.name and not as_place else []
     options += [other for other in others if other.definite]
-    if draft.report == "distance" and subject.name and {"from", "to"} & set(words_of(scene.question)):
+    if draft.report == "distance" and subject.name and {"from", "to"} & set(scene.words):
         options = options[1:] or options
     return next(iter(options), None)
 
@@ -107,9 +107,9 @@ def _with_subject(draft: Draft, content: list[Item], items: list[Item], scene: S
         return report_on(bound, scene)
     check_all_used(bound.rest)
     fresh = bound.phrase
-    if draft.report == "share" and draft.to:
-        for_both = fresh if new_noun else _for_the_whole(fresh, subject, draft.to, is_setting=prepositional)
-        draft.to = Merger(draft, scene, new_noun).merged(draft.to, for_both)
+    if whole := draft.whole:
+        for_both = fresh if new_noun else _for_the_whole(fresh, subject, whole, is_setting=prepositional)
+        draft.to = Merger(draft, scene, new_noun).merged(whole, for_both)
     draft.subject = Merger(draft, scene, new_noun, narrows=bool(first(items, "only"))).merged(subject, fresh)
     return draft
 
@@ -131,7 +131,7 @@ def _for_the_whole(fresh: Phrase, part: Phrase, whole: Phrase, *, is_setting: bo
 
 
 def _with_target(draft: Draft, content: list[Item], items: list[Item], scene: Scene) -> Draft | None:
-    """After "hotels within 100 m of a tram stop", "what about a bus stop?" is still about hotels."""
+    """After "A within 100 m of a B", "what about a C?" is still about A."""
     subject = draft.subject
     kinds = [to for test, to in subject.spatial if test.relation == "near" and not to.definite]
     if len(kinds) != 1 or not all(item.any_of("layer", "value") and "name" not in item for item in content):

@@ -11,8 +11,7 @@ from mapchat.planner.scene import Scene
 def rescope(draft: Draft, items: list[Item], scene: Scene) -> None:
     """ "And citywide?" leaves the place, and "just in view" undoes "overall"."""
     everywhere = first(items, "all")
-    whole = [draft.to] if draft.report == "share" and draft.to else []
-    for phrase in (draft.subject, *draft.subject.plus, *whole):
+    for phrase in draft.scoped:
         if everywhere and (region := _region_in(everywhere)):
             _leave_places(phrase, region, scene)
         elif not everywhere and first(items, "view") and phrase.scope == "layer" and not phrase.definite:
@@ -47,6 +46,6 @@ def without_condition(content: list[Item], previous: Turn, scene: Scene) -> Draf
     if len(kept) == len(subject.where):
         return None
     subject.where = kept
-    if draft.report == "share" and draft.to:
-        draft.to.where = [test for test in draft.to.where if test.field not in fields]
+    if whole := draft.whole:
+        whole.where = [test for test in whole.where if test.field not in fields]
     return draft

@@ -58,8 +58,11 @@ class Linker:
         return meanings
 
     def _add_unindexed(self, texts: dict[tuple[int, int], str], meanings: Meanings) -> None:
+        large = [vocabulary for vocabulary in self.vocabularies.values() if vocabulary.index.unindexed]
+        if not large:
+            return
         bare = {span: fold(text.strip("\"“”'")) for span, text in texts.items()}
-        for vocabulary in self.vocabularies.values():
+        for vocabulary in large:
             found = vocabulary.scan(list(bare.values()))
             for span, text in bare.items():
                 for tag, link in found.get(text, ()):

@@ -25,10 +25,12 @@ def word_meant(token: Token, vocabularies: Collection[Vocabulary]) -> str | None
     is_acronym = token.text.isupper() and len(word) < 6
     if token.tags or not word.isalpha() or len(word) < 3 or is_acronym:
         return None
+    if is_english(word) or word in lexicon().spellings:
+        return None
     grammar = lexicon().known_words.union(*(vocabulary.schema_words for vocabulary in vocabularies))
     data = [vocabulary.index.words for vocabulary in vocabularies]
     forms = {word, singular(word)}
-    if is_english(word) or word in lexicon().spellings or any(forms & pool for pool in (grammar, *data)):
+    if any(forms & pool for pool in (grammar, *data)):
         return None
     most = 2 if len(word) >= 9 else 1
     found = {

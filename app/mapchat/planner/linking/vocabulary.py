@@ -106,7 +106,7 @@ class Vocabulary:
     def _field_scores(self, words: Words) -> Iterator[tuple[Column, float]]:
         """By each field's name, and by its alias."""
         meant = tuple(word for word in words if word not in ("of", "the", "s")) or words
-        wordings = [*rewordings(meant, lexicon().attributes), *rewordings(meant, lexicon().things), (words, 1)]
+        wordings = {*rewordings(meant, lexicon().attributes), *rewordings(meant, lexicon().things), (words, 1)}
         # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
         ending = singular(meant[-1]) if len(meant) > 1 else ""
         shortened = list(rewordings(meant[:-1], lexicon().attributes)) if lexicon().has("field_endings", ending) else []

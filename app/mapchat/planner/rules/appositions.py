@@ -40,7 +40,7 @@ def _stand_apart(match: Match) -> bool:
 
 def _has_value(name: Link, noun: Item) -> bool:
     for link in noun.links("value", name.layer):
-        cells = name.layer.columns[link.field].cells(np.array(name.rows[:50]))
+        cells = link.column.cells(np.array(name.rows[:50]))
         if link.score > PARTIAL and set(map(str, cells)) & set(link.values):
             return True
     return False

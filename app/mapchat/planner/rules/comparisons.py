@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mapchat.planner.items import NOUN_TAGS, Comparison, Item, is_year, shared_fields
+from mapchat.planner.items import NOUN_TAGS, RANK_TAGS, Comparison, Item, is_year, shared_fields
 from mapchat.planner.linking.vocabulary import PARTIAL
 from mapchat.planner.rules.patterns import Match, Rewritten, Rules
 from mapchat.planner.words import words_of
@@ -42,6 +42,7 @@ def _op_of(said: Item) -> str:
 
 
 _OPERAND = "number|amount|date"
+_PICKS = (*RANK_TAGS, "top", "ordinal", "selected", "pronoun")
 
 
 @rules.on(f"between low={_OPERAND} and|to high={_OPERAND}", f"from|in? low={_OPERAND} to high={_OPERAND}")
@@ -147,16 +148,17 @@ def test_then_field(match: Match, _: None) -> Rewritten:
 @rules.on("about=field is|of|for? not? operand=number|amount", "operand=number|amount about=field")
 def field_equals(match: Match, _: None) -> Rewritten:
     about, operand = match["about"], match["operand"]
-    ranks = ("superlative", "nearest", "most", "best", "compass", "top", "ordinal", "selected", "pronoun")
     if (
         "layer" in about
         or match.items[-1].pause
-        or about.any_of(*ranks)
-        or match.precedes(*ranks[:5])
+        or about.any_of(*_PICKS)
+        or match.precedes(*RANK_TAGS)
         or match.follows("top", "ordinal")
     ):
         return None
-    if operand is match.items[0] and (("ones" in operand and not match.follows("have")) or match.follows(*ranks, "wh")):
+    if operand is match.items[0] and (
+        ("ones" in operand and not match.follows("have")) or match.follows(*_PICKS, "wh")
+    ):
         return None
     test = replace(_comparison("eq", operand), about=about, negate=bool(match.get("not")))
     return match.becomes(test=test)

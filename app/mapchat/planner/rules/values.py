@@ -152,7 +152,7 @@ def value_then_field(match: Match, linker: Linker) -> Rewritten:
 
 @rules.on("article letter=*")
 def the_letter(match: Match, linker: Linker) -> Rewritten:
-    """In "on the A" the capital is a value, and not an article to drop."""
+    """In "the A" the capital is a value, and not an article to drop."""
     letter = match["letter"]
     if match["article"].words != ("the",) or not re.fullmatch("[A-Z]", letter.text) or letter.any_of("field", "layer"):
         return None
