@@ -1,15 +1,23 @@
 """Files as each release wrote them. Never change a fixture: add a folder for a new version."""
 
+import json
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from mapchat.chat.workspace import Workspace
+from mapchat.memory.sessions import SessionStore
 from mapchat.project.file import open_project
 from mapchat.settings import load_settings
-from support.data import ROOT
+from support.data import ROOT, WEST_TOWN, WHOLE_TOWN
 from support.talk import Talk
+
+V1 = ROOT / "tests" / "fixtures" / "v1"
+# What release b47a053 answered to each follow-up, after each turn of each stored session.
+FOLLOW_UPS = json.loads((V1 / "follow_ups.json").read_text(encoding="utf-8"))
+VIEWS = {"how many of those are there?": WHOLE_TOWN, "and now?": WEST_TOWN}
 
 
 @pytest.mark.parametrize("version", sorted(path.name for path in (ROOT / "tests" / "fixtures").iterdir()))
@@ -35,7 +43,38 @@ def test_every_stored_file_opens_whole(version, data_dir):
     assert (len(project.snapshot.selection), project.snapshot.pin) == (1, (10.05, 50.05))
     assert workspace.stores.approvals.covers(project.preferences.instructions)
 
-    (noted,) = workspace.stores.notes.projects()
-    assert "Northgate General" in workspace.stores.notes.recall(noted, project.privacy).text
+    notes = workspace.stores.notes
+    recalled = [notes.recall(noted, project.privacy).text for noted in sorted(notes.projects())]
+    assert ("median beds by type" in recalled[0], "Northgate General" in recalled[1]) == (True, True)
     assert Talk(project.snapshot, workspace.store).names("which of those have a helipad") == ["Northgate General"]
     assert (len(workspace.turns()), workspace.take_notices()) == (0, [])
+
+
+def test_saved_subsets_keep_their_rows():
+    snapshot = open_project(V1 / "survey.mapchat").snapshot
+    assert [layer.problem for layer in snapshot.layers] == [None] * 8
+    assert {layer.name: layer.labels(layer.shapes.in_view(WHOLE_TOWN)) for layer in snapshot.layers[:3]} == {
+        "shallow pits": ["Ash Well", "Cedar Well"],
+        "main garages": ["Station 1", "Station 5"],
+        "northern depots": ["Station 1", "Station 2", "Station 5"],
+    }
+
+
+@pytest.mark.parametrize("name", FOLLOW_UPS)
+def test_a_stored_conversation_carries_on_from_any_turn(name, data_dir):
+    shutil.copytree(V1, data_dir)
+    store = SessionStore(load_settings(), lambda: datetime(2026, 1, 2, tzinfo=UTC))
+    snapshot, stored = open_project(data_dir / "survey.mapchat").snapshot, json.loads(store.path(name).read_bytes())
+    for turns, follow_ups in enumerate(FOLLOW_UPS[name], 1):
+        for question, expected in follow_ups.items():
+            store.path("talk").write_text(json.dumps(stored | {"id": "talk", "turns": stored["turns"][:turns]}))
+            answer = Talk(replace(snapshot, view=VIEWS[question]), store).ask(question)
+            assert {
+                "status": answer.status,
+                "count": answer.count,
+                "value": answer.value,
+                "features": [f"{feature.layer}:{feature.row}" for feature in answer.features],
+                "groups": [[group.key, group.value] for group in answer.groups],
+                "outsideView": answer.outside_view,
+            } == expected, (stored["turns"][turns - 1]["question"], question)
+    assert store.take_notices() == []
