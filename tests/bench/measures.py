@@ -62,8 +62,8 @@ def opened(*paths):
 
 def asker(snapshot):
     """Each question is a whole stored turn, in a view that has moved by a hair so that no count is reused."""
-    from mapchat.chat import conversation
-    from mapchat.chat.question import Question
+    from mapchat.assistant import conversation
+    from mapchat.assistant.question import Question
     from mapchat.memory.sessions import SessionStore
     from mapchat.settings import load_settings
 
@@ -175,10 +175,10 @@ def growth(folder):
 
 
 def _window():
-    from mapchat.chat.workspace import Workspace
     from mapchat.settings import load_settings
-    from mapchat.ui.application import create_application
-    from mapchat.ui.window import MainWindow
+    from mapchat.ui.shell.application import create_application
+    from mapchat.ui.shell.window import MainWindow
+    from mapchat.workspace.workspace import Workspace
 
     application = create_application()
     main = MainWindow(Workspace(load_settings()))

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import Point, box
 
-from mapchat.chat.builtin import answer_builtin
+from mapchat.assistant.builtin import answer_builtin
 from mapchat.geo.view import View
 from mapchat.planner.lexicon import lexicon
 from mapchat.project.snapshot import Snapshot

@@ -29,7 +29,7 @@ def ask(talk, question):
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_a_streamed_conversation_of_two_turns(talk, use, provider, monkeypatch):
     use(provider, base_url=ADDRESS + PROVIDERS[provider], model="smol", max_context_tokens=150, timeout_seconds=300)
-    monkeypatch.setattr("mapchat.chat.prompt._MOST_OUTPUT", 24)  # it rambles
+    monkeypatch.setattr("mapchat.assistant.prompt._MOST_OUTPUT", 24)  # it rambles
     assert endpoint_of(talk.store.settings).is_local
     talk.snapshot = replace(talk.snapshot, layers=(talk.snapshot.layer("districts"),))
     for number, question in enumerate(["How many districts are in view?", "How many of those have over 5000 people?"]):

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from mapchat.chat.model import MAX_TOOL_ROUNDS, try_connection
+from mapchat.assistant.model import MAX_TOOL_ROUNDS, try_connection
 from mapchat.errors import CancelledError, ProviderError
 from mapchat.progress import Progress, tracking
 from mapchat.providers.connection import list_models

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from mapchat.errors import MissingDataError
 from mapchat.geo.view import View, wrapped
+from mapchat.plan.v1 import Condition, Order, Query, Spatial, Step
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.engine import run_query
-from mapchat.query.model import Condition, Order, Query, Spatial, Step
 from support import reference
 from support.data import map_layer
 

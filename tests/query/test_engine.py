@@ -4,9 +4,9 @@ from shapely import Point, box
 
 from mapchat.errors import QueryError
 from mapchat.geo.view import View
+from mapchat.plan.v1 import Condition, Order, Query, Spatial, Step
 from mapchat.project.snapshot import Snapshot
 from mapchat.query.engine import run_query
-from mapchat.query.model import Condition, Order, Query, Spatial, Step
 from support.data import map_layer
 
 

@@ -42,7 +42,7 @@ def line(question):
 WRITE_FOR_EVER = """
 import itertools, sys
 from pathlib import Path
-from mapchat.chat.builtin import answer_builtin
+from mapchat.assistant.builtin import answer_builtin
 from mapchat.memory.sessions import SessionStore
 from mapchat.project.file import save_project
 from mapchat.project.opening import open_sources
@@ -128,7 +128,7 @@ CLOSE_WHEN_BUSY = """
 import sys
 from PySide6.QtCore import QTimer
 from mapchat.cli import main
-from mapchat.ui.window import MainWindow
+from mapchat.ui.shell.window import MainWindow
 
 start, moment = MainWindow.start, sys.argv.pop(1)
 

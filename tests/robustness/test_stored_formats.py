@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from mapchat.chat.workspace import Workspace
 from mapchat.memory.sessions import SessionStore
 from mapchat.project.file import open_project
 from mapchat.settings import load_settings
+from mapchat.workspace.workspace import Workspace
 from support.data import ROOT, WEST_TOWN, WHOLE_TOWN
 from support.talk import Talk
 

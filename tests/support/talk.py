@@ -1,7 +1,7 @@
 """A conversation with no window."""
 
-from mapchat.chat import conversation
-from mapchat.chat.question import Question
+from mapchat.assistant import conversation
+from mapchat.assistant.question import Question
 from mapchat.project.opening import posed
 from mapchat.project.privacy import Privacy
 

@@ -5,9 +5,9 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from mapchat.chat.workspace import Workspace
 from mapchat.settings import load_settings
-from mapchat.ui.window import MainWindow
+from mapchat.ui.shell.window import MainWindow
+from mapchat.workspace.workspace import Workspace
 from support.data import WHOLE_TOWN
 from support.window import Driver
 

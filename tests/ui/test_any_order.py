@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from mapchat.project.file import save_project
 from mapchat.project.opening import open_sources
-from mapchat.ui import application
+from mapchat.ui.shell import application
 
 QUESTIONS = ["hospitals", "how many of those", "and now?", "roads in the same area", "the selection", "gibberish"]
 

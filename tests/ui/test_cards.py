@@ -6,7 +6,7 @@ from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 from shapely import Point
 
-from mapchat.ui.bar_chart import BarChart
+from mapchat.ui.chat.bar_chart import BarChart
 from support.data import WEST_TOWN, write_geojson
 
 

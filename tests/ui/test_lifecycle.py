@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from mapchat.chat import conversation
+from mapchat.assistant import conversation
 from mapchat.geo.view import View
 from support.data import SHARED, needs_shared
 

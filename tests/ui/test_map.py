@@ -6,7 +6,7 @@ from PySide6.QtGui import QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 from shapely import Point
 
-from mapchat.ui import importing
+from mapchat.ui.layers import importing
 from support.data import write_geojson
 from support.window import LEFT, NO_KEY
 

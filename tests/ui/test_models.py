@@ -6,7 +6,7 @@ from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QPushButton
 
 from mapchat.settings import load_settings
-from mapchat.ui.markdown import markdown_html
+from mapchat.ui.chat.markdown import markdown_html
 from support.fake_service import PROVIDERS, Say
 
 OPEN_QUESTION = "Where would you worry about care?"

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from mapchat.chat import conversation
-from mapchat.chat.question import Question, checked_question
+from mapchat.assistant import conversation
+from mapchat.assistant.question import Question, checked_question
 from mapchat.cli.options import (
     crs_option,
     json_option,

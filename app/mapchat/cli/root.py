@@ -30,7 +30,7 @@ _COMMANDS = {
 @crs_option
 def window(sources: tuple[Path, ...], bbox: View | None, crs: str | None) -> None:
     """Open the window on data files or one project; with none, on what was open last."""
-    from mapchat.ui.application import run
+    from mapchat.ui.shell.application import run
 
     sys.exit(run(sources, view=bbox, crs=crs))
 

@@ -6,7 +6,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from mapchat.geo.column import Cell
 from mapchat.geo.view import View
-from mapchat.query.model import Query
+from mapchat.plan.v1 import Query
 from mapchat.query.result import Group
 from mapchat.storage import Value
 

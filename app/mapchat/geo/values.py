@@ -78,3 +78,14 @@ def _date(text: str, day_first: bool | None) -> datetime | None:
         except ValueError:
             continue
     return None
+
+
+def date_text(seconds: float) -> str:
+    return str(np.datetime64(round(seconds), "s")).replace("T", " ").removesuffix(" 00:00:00")
+
+
+def plain_number(number: float) -> int | float | None:
+    """As JSON should show it: whole numbers without decimals, and without the noise of summing floats."""
+    if not np.isfinite(number):
+        return None
+    return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(f"{number:.12g}")

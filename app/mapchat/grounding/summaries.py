@@ -7,9 +7,8 @@ import numpy as np
 from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Cell, Column
 from mapchat.geo.text import name_words, shortened
+from mapchat.geo.values import date_text, plain_number
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.fields import date_text
-from mapchat.query.statistics import plain_number
 
 MAX_VALUE_CHARACTERS = 120
 _TOP_VALUES = 5

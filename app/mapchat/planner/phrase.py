@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import Condition, Order, Query, Scope, Spatial, Step
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.model import Condition, Order, Query, Scope, Spatial, Step
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mapchat.conversation.answer import Choice, Status
-from mapchat.query.model import Query
+from mapchat.plan.v1 import Query
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from mapchat.conversation.answer import Choice
 from mapchat.conversation.turn import Turn, earlier_result
+from mapchat.plan.v1 import Query
 from mapchat.planner.items import Item
 from mapchat.planner.linking.linker import Linker
 from mapchat.planner.linking.vocabulary import Vocabulary
@@ -15,7 +16,6 @@ from mapchat.planner.words import Words, words_of
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.model import Query
 
 
 @dataclass

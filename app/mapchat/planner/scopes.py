@@ -1,11 +1,11 @@
 """Applies what a question says of where to look: "anywhere", "in view", "the same area"."""
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import Spatial
 from mapchat.planner.following.carrying import in_same_area
 from mapchat.planner.items import Item, first
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.scene import Scene
-from mapchat.query.model import Spatial
 
 
 def apply_scope(draft: Draft, items: list[Item], scene: Scene) -> None:

@@ -1,13 +1,12 @@
 """Decides which unit an answer's text uses."""
 
+from mapchat.plan.units import base_unit
+from mapchat.plan.v1 import COMPUTED_TITLES, Query
 from mapchat.planner.binding.fields import unit_in_name
 from mapchat.planner.items import Item, first
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood
-from mapchat.query.fields import COMPUTED_TITLES
-from mapchat.query.model import Query
-from mapchat.query.units import base_unit
 
 # Whoever asks in these goes on thinking in them. Metric figures pick their own unit by their size.
 _KEPT_UNITS = ("mi", "mi2", "acre")

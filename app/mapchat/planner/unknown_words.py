@@ -7,7 +7,7 @@ from mapchat.planner.items import Item, best, first
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.plans import Decline, missing, not_understood
 from mapchat.planner.scene import Scene
-from mapchat.query.fields import field_list
+from mapchat.project.fields import field_list
 
 
 def unknown_words(items: list[Item], scene: Scene, can_answer: Callable[[str], bool]) -> Decline | None:

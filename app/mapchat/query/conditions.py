@@ -12,9 +12,10 @@ from mapchat.geo.arrays import Floats, Ints, Mask
 from mapchat.geo.column import Column, as_mask
 from mapchat.geo.text import fold
 from mapchat.geo.values import LIST_SEPARATORS, parse_numbers
+from mapchat.plan.v1 import COMPUTED_TITLES, Condition
+from mapchat.project.fields import find_column
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.fields import COMPUTED_TITLES, column_of, find_column, is_date, numbers_of
-from mapchat.query.model import Condition
+from mapchat.query.fields import column_of, is_date, numbers_of
 
 _TEXT_TESTS = {"contains": pc.match_substring, "starts_with": pc.starts_with, "ends_with": pc.ends_with}
 

@@ -3,11 +3,11 @@
 from itertools import groupby
 
 from mapchat.geo.shapes import Kind
-from mapchat.project.map_layer import MapLayer
-from mapchat.project.snapshot import Snapshot
-from mapchat.query.fields import COMPUTED_TITLES, is_date
-from mapchat.query.model import (
+from mapchat.plan.nouns import plural_noun, singular_noun
+from mapchat.plan.units import base_unit, figure_text, number_text
+from mapchat.plan.v1 import (
     AREA,
+    COMPUTED_TITLES,
     DISTANCE,
     LATITUDE,
     LENGTH,
@@ -19,8 +19,9 @@ from mapchat.query.model import (
     Step,
     alternatives,
 )
-from mapchat.query.nouns import plural_noun, singular_noun
-from mapchat.query.units import base_unit, figure_text, number_text
+from mapchat.project.map_layer import MapLayer
+from mapchat.project.snapshot import Snapshot
+from mapchat.query.fields import is_date
 
 _MOST_NOUNS = 3  # beyond this, all the layers together are just "features"
 STATISTIC_WORDS = {

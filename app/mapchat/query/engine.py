@@ -5,18 +5,20 @@ import numpy as np
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.geo.arrays import NO_ROWS, Floats
 from mapchat.geo.column import Cell
+from mapchat.geo.values import date_text, plain_number
+from mapchat.plan.units import base_unit
+from mapchat.plan.v1 import COMPUTED_TITLES, DISTANCE, LATITUDE, LONGITUDE, RELATED, Query
 from mapchat.project.features import FeatureSet
+from mapchat.project.fields import find_column
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.fields import COMPUTED_TITLES, column_of, date_text, find_column, is_date, numbers_of
+from mapchat.query.fields import column_of, is_date, numbers_of
 from mapchat.query.grouping import Grouper, polygon_names
 from mapchat.query.measuring import Measurer
-from mapchat.query.model import DISTANCE, LATITUDE, LONGITUDE, RELATED, Query
 from mapchat.query.result import MAX_LISTED, Result
 from mapchat.query.spatial import Ruler
-from mapchat.query.statistics import by_group, plain_number
+from mapchat.query.statistics import by_group
 from mapchat.query.steps import EarlierResults, StepRunner
-from mapchat.query.units import base_unit
 
 
 def no_earlier_results(turn: int) -> FeatureSet:

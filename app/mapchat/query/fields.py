@@ -8,33 +8,9 @@ from mapchat.geo import measures
 from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import AREA, COMPUTED_TITLES, LATITUDE, LENGTH, LONGITUDE
+from mapchat.project.fields import field_list, find_column
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import AREA, DISTANCE, LATITUDE, LENGTH, LONGITUDE
-
-COMPUTED_TITLES = {
-    AREA: "area",
-    LENGTH: "length",
-    LATITUDE: "latitude",
-    LONGITUDE: "longitude",
-    DISTANCE: "distance",
-}
-_FIELDS_NAMED = 25
-
-
-def field_list(layer: MapLayer) -> str:
-    """The fields worth asking about first, for a message."""
-    usable = [column for column in layer.columns.values() if not column.empty]
-    names = [layer.title(column.name) for column in sorted(usable, key=lambda column: column.is_identifier)]
-    more = f" and {len(names) - _FIELDS_NAMED} more" if len(names) > _FIELDS_NAMED else ""
-    return ", ".join(names[:_FIELDS_NAMED]) + more if names else "none"
-
-
-def find_column(layer: MapLayer, name: str) -> Column | None:
-    """By its name or its alias, in any case."""
-    loosely = (
-        c for c in layer.columns.values() if name.casefold() in (c.name.casefold(), layer.title(c.name).casefold())
-    )
-    return layer.columns[name] if name in layer.columns else next(loosely, None)
 
 
 def column_of(layer: MapLayer, name: str, *, allow_empty: bool = False) -> Column:
@@ -79,7 +55,3 @@ def sort_keys(layer: MapLayer, name: str, rows: Ints) -> Floats:
 def is_date(layer: MapLayer, name: str) -> bool:
     column = find_column(layer, name)
     return column is not None and column.dates is not None
-
-
-def date_text(seconds: float) -> str:
-    return str(np.datetime64(round(seconds), "s")).replace("T", " ").removesuffix(" 00:00:00")

@@ -7,14 +7,15 @@ from mapchat.errors import QueryError
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask, mask_of
 from mapchat.geo.column import Cell
 from mapchat.geo.text import fold
+from mapchat.geo.values import plain_number
+from mapchat.plan.units import base_unit
+from mapchat.plan.v1 import AREA, LENGTH, Query
 from mapchat.query.fields import column_of
 from mapchat.query.measuring import Measurer
-from mapchat.query.model import AREA, LENGTH, Query
 from mapchat.query.result import Group, Result
 from mapchat.query.spatial import Part, pairs
-from mapchat.query.statistics import by_group, plain_number
+from mapchat.query.statistics import by_group
 from mapchat.query.steps import StepRunner
-from mapchat.query.units import base_unit
 
 
 class Grouper:

@@ -6,8 +6,8 @@ import shapely
 from mapchat.errors import QueryError
 from mapchat.geo.arrays import Floats, Geometries
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import AREA, DISTANCE, LENGTH, Query, Step, alternatives
 from mapchat.query.fields import is_date, numbers_of
-from mapchat.query.model import AREA, DISTANCE, LENGTH, Query, Step, alternatives
 from mapchat.query.result import MAX_LISTED, Result
 from mapchat.query.spatial import Part, Ruler
 from mapchat.query.statistics import clipped_sizes

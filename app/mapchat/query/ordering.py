@@ -4,8 +4,7 @@ import numpy as np
 
 from mapchat.geo.arrays import NO_ROWS, Floats
 from mapchat.geo.view import View
-from mapchat.query.fields import numbers_of, sort_keys
-from mapchat.query.model import (
+from mapchat.plan.v1 import (
     AREA,
     DISTANCE,
     LATITUDE,
@@ -14,6 +13,7 @@ from mapchat.query.model import (
     RELATED,
     Order,
 )
+from mapchat.query.fields import numbers_of, sort_keys
 from mapchat.query.spatial import Part, Ruler, pairs
 from mapchat.query.statistics import by_group, clipped_sizes
 

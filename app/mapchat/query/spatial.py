@@ -12,9 +12,9 @@ from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask, mask_of
 from mapchat.geo.distance import Targets
 from mapchat.geo.shapes import Kind
 from mapchat.geo.topology import Predicate, related_pairs
+from mapchat.plan.v1 import Spatial
 from mapchat.progress import checkpoint
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import Spatial
 
 _PREDICATES: Mapping[str, Predicate] = {
     "inside": "overlaps",

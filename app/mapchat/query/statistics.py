@@ -6,9 +6,9 @@ import shapely
 from mapchat.geo import measures
 from mapchat.geo.arrays import Floats, Geometries, Ints, offsets_of
 from mapchat.geo.shapes import BATCH_ROWS
+from mapchat.plan.v1 import AREA, Statistic
 from mapchat.progress import in_batches
 from mapchat.query.fields import numbers_of
-from mapchat.query.model import AREA, Statistic
 from mapchat.query.spatial import Part
 
 
@@ -30,13 +30,6 @@ def by_group(statistic: Statistic, numbers: Floats, groups: Ints, group_count: i
     else:
         (np.fmin if statistic == "min" else np.fmax).at(found, groups, numbers)
     return found
-
-
-def plain_number(number: float) -> int | float | None:
-    """As JSON should show it: whole numbers without decimals, and without the noise of summing floats."""
-    if not np.isfinite(number):
-        return None
-    return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(f"{number:.12g}")
 
 
 def clipped_sizes(part: Part, field: str, regions: Geometries) -> Floats:

@@ -14,11 +14,7 @@ from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask, mask_of, smallest
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind, Shapes
 from mapchat.geo.view import View
-from mapchat.project.features import FeatureSet
-from mapchat.project.map_layer import LayerEntry, MapLayer
-from mapchat.project.snapshot import Snapshot
-from mapchat.query.conditions import judge
-from mapchat.query.model import (
+from mapchat.plan.v1 import (
     DISTANCE,
     Condition,
     Order,
@@ -27,6 +23,10 @@ from mapchat.query.model import (
     Step,
     alternatives,
 )
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import LayerEntry, MapLayer
+from mapchat.project.snapshot import Snapshot
+from mapchat.query.conditions import judge
 from mapchat.query.ordering import rank_figures
 from mapchat.query.spatial import Part, passes
 

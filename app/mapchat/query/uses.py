@@ -1,10 +1,10 @@
 """Which layers and fields a query reads, so that its answer can be withheld once one of them is private."""
 
+from mapchat.plan.v1 import Query
 from mapchat.project.features import FeatureSet
+from mapchat.project.fields import find_column
 from mapchat.project.map_layer import ALL_FIELDS
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.fields import find_column
-from mapchat.query.model import Query
 
 
 def fields_used(query: Query, found: FeatureSet, snapshot: Snapshot, *, labels: bool = True) -> dict[str, list[str]]:

@@ -7,8 +7,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.units import figure_text
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.units import figure_text
 from mapchat.render.surface import Symbol
 from mapchat.render.viewport import Viewport
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.units import UNITS
+from mapchat.plan.v1 import AREA, COMPUTED_TITLES, LENGTH, Condition
 from mapchat.planner.binding.fields import (
     field_of,
     figure_fields,
@@ -20,10 +22,8 @@ from mapchat.planner.linking.schema_words import is_years
 from mapchat.planner.plans import Decline, missing, not_understood, unclear
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import words_of
+from mapchat.project.fields import field_list
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.fields import COMPUTED_TITLES, field_list
-from mapchat.query.model import AREA, LENGTH, Condition
-from mapchat.query.units import UNITS
 
 _KIND_BONUS = 0.2
 _DOMINANT = 3  # times as many rows as the runner-up

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import RELATED, Order, Spatial
 from mapchat.planner.binding.conjuncts import conjuncts
 from mapchat.planner.binding.fields import FIGURE_TAGS, field_of
 from mapchat.planner.binding.heads import Head, HeadFinder
@@ -15,7 +16,6 @@ from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import singulars
-from mapchat.query.model import RELATED, Order, Spatial
 
 
 @dataclass

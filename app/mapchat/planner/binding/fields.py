@@ -3,15 +3,15 @@
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words
+from mapchat.plan.units import UNITS
+from mapchat.plan.v1 import AREA, LENGTH
 from mapchat.planner.items import Item, Link, best
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.linking.schema_words import forms_of, holds_times, is_years
 from mapchat.planner.plans import Decline, missing, unclear
 from mapchat.planner.scene import Scene
+from mapchat.project.fields import field_list
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.fields import field_list
-from mapchat.query.model import AREA, LENGTH
-from mapchat.query.units import UNITS
 
 FIGURE_TAGS = ("field", "measure", "unit", "how", "kind")
 _AGE_FIELDS = (("built",), ("installed",), ("opened",))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.nouns import plural_noun
+from mapchat.plan.v1 import MAX_STEPS
 from mapchat.planner.binding.fields import FIGURE_TAGS, has_field
 from mapchat.planner.binding.layers import LayerChooser, counts_people, names_a_kind
 from mapchat.planner.binding.names import named
@@ -13,8 +15,6 @@ from mapchat.planner.plans import unclear
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import singulars
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import MAX_STEPS
-from mapchat.query.nouns import plural_noun
 
 _MOST_LAYERS_AT_ONCE = MAX_STEPS - 2  # the rest are for what they are measured against
 _SHAPE_WORDS = {"point": Kind.POINT, "line": Kind.LINE, "polygon": Kind.POLYGON}

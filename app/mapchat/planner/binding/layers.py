@@ -1,6 +1,7 @@
 """Decides which layer a noun phrase is about."""
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.nouns import plural_noun
 from mapchat.planner.binding.attributes import rows_with, strongest
 from mapchat.planner.binding.fields import has_field, is_kind_field
 from mapchat.planner.items import Item, Link, best, first, layers_in
@@ -12,7 +13,6 @@ from mapchat.planner.plans import missing, not_understood, unclear
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import singulars
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.nouns import plural_noun
 
 _DOMINANT = 2  # a layer wins a value by having this many times as many rows with it
 

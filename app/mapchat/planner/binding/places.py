@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from mapchat.geo.text import fold
+from mapchat.plan.v1 import Condition, Spatial
 from mapchat.planner.binding import attributes
 from mapchat.planner.binding.names import named
 from mapchat.planner.binding.predicates import Tests, negated
@@ -11,7 +12,6 @@ from mapchat.planner.items import Item, first, places_in
 from mapchat.planner.plans import missing
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import Condition, Spatial
 
 
 def place_tests(item: Item, layer: MapLayer | None, scene: Scene, *, negate: bool) -> Tests:

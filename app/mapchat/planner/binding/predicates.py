@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from mapchat.plan.v1 import Condition, Spatial
 from mapchat.planner.items import Item
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import Condition, Spatial
 
 Test = Condition | tuple[Spatial, Phrase]
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from mapchat.plan.v1 import COMPUTED_TITLES
 from mapchat.planner.binding import attributes
 from mapchat.planner.binding.fields import computed_field, has_field
 from mapchat.planner.binding.names import named
@@ -14,7 +15,6 @@ from mapchat.planner.plans import missing, several_layers, unclear
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
 from mapchat.query.engine import run_query
-from mapchat.query.fields import COMPUTED_TITLES
 
 _ASKS_FOR_A_FIELD = ("wh", "stat", "most", "best", "superlative", "distinct", "common", "pronoun", "how_much")
 _GRAMMAR = (*GLUE, "kind", "superlative", "best", "top", "stat", "sort", "distinct", "period")

@@ -1,6 +1,7 @@
 """Decides what a ranking is by: a distance, a direction, a name, a field, or another layer's field."""
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import DISTANCE, LATITUDE, LONGITUDE, RELATED, Order
 from mapchat.planner.binding.fields import field_of, figure_fields, has_field, name_field
 from mapchat.planner.binding.names import named
 from mapchat.planner.items import Item, first, layers_in, take
@@ -8,7 +9,6 @@ from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood, several_layers, unclear
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import DISTANCE, LATITUDE, LONGITUDE, RELATED, Order
 
 _ADJACENT_CHARACTERS = 12  # how far after "largest" its field may start
 

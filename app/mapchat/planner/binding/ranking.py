@@ -1,5 +1,6 @@
 """Superlatives, nearest, top N, sorting and "the second one"."""
 
+from mapchat.plan.v1 import DISTANCE
 from mapchat.planner.binding.fields import has_field
 from mapchat.planner.binding.rank_keys import RankKey, is_figure
 from mapchat.planner.binding.references import ordinal_skip
@@ -7,7 +8,6 @@ from mapchat.planner.items import RANK_TAGS, Item, first, take
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.scene import Scene
-from mapchat.query.model import DISTANCE
 
 
 def apply_ranking(phrase: Phrase, rest: list[Item], scene: Scene, *, as_target: bool) -> None:

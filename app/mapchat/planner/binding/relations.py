@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import Spatial
 from mapchat.planner.binding.conjuncts import each_required
 from mapchat.planner.binding.places import listed_places
 from mapchat.planner.binding.predicates import Test, Tests
@@ -12,7 +13,6 @@ from mapchat.planner.items import Item, Relation, first, is_noun
 from mapchat.planner.phrase import Phrase
 from mapchat.planner.plans import Decline, not_understood, unclear
 from mapchat.planner.scene import Scene
-from mapchat.query.model import Spatial
 
 BindTarget = Callable[[list[Item], Scene, str], Phrase]
 

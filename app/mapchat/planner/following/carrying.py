@@ -4,15 +4,15 @@ from typing import cast
 
 from mapchat.conversation.turn import Turn
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import COMPUTED_TITLES, Condition, Spatial, Test, alternatives
 from mapchat.planner.items import best
 from mapchat.planner.lexicon import lexicon
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing, unclear
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import words_of
+from mapchat.project.fields import field_list
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.fields import COMPUTED_TITLES, field_list
-from mapchat.query.model import Condition, Spatial, Test, alternatives
 
 
 def asked_again(turn: Turn, scene: Scene, *, keep_view: bool = False) -> Draft:

@@ -1,8 +1,8 @@
 """Tells when a few words are no question by themselves, and lean on the previous one."""
 
+from mapchat.plan.v1 import Query
 from mapchat.planner.items import RANK_TAGS, Item, first, is_noun
 from mapchat.planner.scene import Scene
-from mapchat.query.model import Query
 
 _STANDS_ALONE = ("wh", "is", "view", "count", "how_much", "ones", "only")
 

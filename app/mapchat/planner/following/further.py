@@ -1,12 +1,12 @@
 """Follow-ups that go further into the last answer: its next, its second, its largest group, its parts."""
 
 from mapchat.conversation.turn import Turn
+from mapchat.plan.v1 import DISTANCE
 from mapchat.planner.following.carrying import asked_again
 from mapchat.planner.following.new_report import with_report
 from mapchat.planner.items import Item, first, means_more
 from mapchat.planner.phrase import Draft
 from mapchat.planner.scene import Scene
-from mapchat.query.model import DISTANCE
 
 
 def further(content: list[Item], previous: Turn, scene: Scene) -> Draft | None:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import RELATED, Condition, alternatives
 from mapchat.planner.binding.fields import is_kind_field
 from mapchat.planner.following.carrying import carry_fields, is_place_test, regrouped, same_field
 from mapchat.planner.linking.schema_words import holds_times
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import RELATED, Condition, alternatives
 
 
 @dataclass(frozen=True)

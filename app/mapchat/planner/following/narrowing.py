@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from mapchat.plan.v1 import Query
 from mapchat.planner.items import RANK_TAGS, Item, first, layers_in
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.model import Query
 
 _STANDS_ALONE = ("wh", "count", "how_much", "stat", "share", "pronoun", "selected", "all", "view", "instead")
 

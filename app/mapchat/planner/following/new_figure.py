@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.units import UNITS
+from mapchat.plan.v1 import AREA, LENGTH, Condition
 from mapchat.planner.items import Comparison, Item, is_year
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing, not_understood
-from mapchat.query.model import AREA, LENGTH, Condition
-from mapchat.query.units import UNITS
 
 
 def is_bare_figure(item: Item) -> bool:

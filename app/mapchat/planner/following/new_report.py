@@ -1,5 +1,6 @@
 """A follow-up that keeps the subject: "and the median?", "what about the smallest?", "and by type?"."""
 
+from mapchat.plan.v1 import DISTANCE, RELATED, Order
 from mapchat.planner.binding.binder import Bound, rank_bound
 from mapchat.planner.binding.fields import FIGURE_TAGS, field_of
 from mapchat.planner.items import (
@@ -13,7 +14,6 @@ from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import Decline, unclear
 from mapchat.planner.reporting.reports import report_on
 from mapchat.planner.scene import Scene
-from mapchat.query.model import DISTANCE, RELATED, Order
 
 
 def with_report(draft: Draft, content: list[Item], scene: Scene) -> Draft:

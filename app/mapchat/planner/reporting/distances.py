@@ -1,11 +1,11 @@
 """Questions that ask how far one thing is from another."""
 
+from mapchat.plan.v1 import DISTANCE, Order
 from mapchat.planner.binding.binder import bind, bind_target, check_all_used
 from mapchat.planner.items import DEFINITE_TAGS, Item, first, is_noun, statistic_of
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import unclear
 from mapchat.planner.scene import Scene
-from mapchat.query.model import DISTANCE, Order
 
 
 def asks_distance(items: list[Item]) -> bool:

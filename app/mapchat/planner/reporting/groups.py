@@ -3,6 +3,7 @@
 from typing import Any
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import COMPUTED_TITLES
 from mapchat.planner.binding.binder import bind_target
 from mapchat.planner.binding.fields import field_of, time_field
 from mapchat.planner.items import Item, Link, best, means_more, statistic_of
@@ -11,7 +12,6 @@ from mapchat.planner.phrase import Draft
 from mapchat.planner.plans import not_understood, unclear
 from mapchat.planner.reporting.leftovers import Leftovers, check_one_field
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.fields import COMPUTED_TITLES
 
 
 def groups_draft(

@@ -5,6 +5,7 @@ from typing import Any
 
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import AREA, LENGTH
 from mapchat.planner.binding.binder import Bound, check_all_used
 from mapchat.planner.binding.fields import time_field
 from mapchat.planner.binding.ranked_first import bind_subject
@@ -18,7 +19,6 @@ from mapchat.planner.reporting.leftovers import Leftovers, check_one_field
 from mapchat.planner.reporting.shares import asks_share, share_draft
 from mapchat.planner.scene import Scene
 from mapchat.planner.words import singulars
-from mapchat.query.model import AREA, LENGTH
 
 
 def draft_for(items: list[Item], scene: Scene) -> Draft:

@@ -1,13 +1,13 @@
 """Questions that ask what share of something has some property."""
 
 from mapchat.geo.shapes import Kind
+from mapchat.plan.v1 import AREA
 from mapchat.planner.binding.binder import bind, check_all_used
 from mapchat.planner.binding.fields import FIGURE_TAGS, field_of
 from mapchat.planner.items import Item, first, is_noun, places_in
 from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import unclear
 from mapchat.planner.scene import Scene
-from mapchat.query.model import AREA
 
 
 def asks_share(items: list[Item]) -> bool:

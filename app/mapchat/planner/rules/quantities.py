@@ -2,11 +2,11 @@
 
 import re
 
+from mapchat.plan.units import UNITS
 from mapchat.planner.items import Comparison, merged
 from mapchat.planner.linking.linker import Linker
 from mapchat.planner.plans import unclear
 from mapchat.planner.rules.patterns import Match, Rewritten, Rules
-from mapchat.query.units import UNITS
 
 rules = Rules()
 

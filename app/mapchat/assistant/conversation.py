@@ -1,0 +1,40 @@
+"""Asks one question: grounds it, answers it and stores the turn. Safe to call from any thread."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from mapchat.assistant.builtin import answer_builtin
+from mapchat.assistant.model import answer_with_model
+from mapchat.assistant.query_tool import reads_private_data
+from mapchat.assistant.question import Question
+from mapchat.assistant.reply import Reply
+from mapchat.memory.sessions import SessionStore
+from mapchat.progress import checkpoint
+
+_NOTHING_RECALLED = "Nothing is remembered of earlier conversations. Notes are kept only for a saved project."
+
+
+def ask(question: Question, store: SessionStore, on_text: Callable[[str], None] = lambda text: None) -> Reply:
+    """`on_text` gets a model's reply so far. Raises MapChatError for a failure, and then nothing is stored."""
+    reply = answer_builtin(
+        question.text, question.snapshot, question.turns, question.recall.text if question.recall else _NOTHING_RECALLED
+    )
+    query = reply.answer.query
+    private = query is not None and reads_private_data(query, question)
+    if question.settings.provider != "builtin" and not reply.answer.actions:
+        if private:
+            note = " This uses private data, so it was answered here and nothing was sent."
+            reply.answer = reply.answer.model_copy(update={"text": reply.answer.text + note})
+        else:
+            reply = replace(answer_with_model(question, reply, on_text), about_memory=reply.about_memory)
+    reply.request = reply.request or question.request()
+    checkpoint()
+    if question.session:
+        # What was read through an earlier answer counts as used by this one too.
+        cited = {step.ref for step in reply.answer.query.steps if step.scope == "turn"} if reply.answer.query else set()
+        for turn in (turn for turn in question.turns if turn.number in cited):
+            reply.uses |= {layer: sorted({*fields, *reply.uses.get(layer, ())}) for layer, fields in turn.uses.items()}
+        turn = reply.as_turn(question.text, question.snapshot)
+        withheld = reply.provider == "builtin" and (private or question.privacy.covers(reply.uses))
+        reply.turn = store.append(question.session, turn.model_copy(update={"private": withheld}))
+    return reply

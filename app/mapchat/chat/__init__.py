@@ -1,1 +1,0 @@
-"""One turn from question to stored answer, and the lifecycle of a conversation."""

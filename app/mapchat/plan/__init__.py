@@ -1,0 +1,1 @@
+"""The plan language: its steps, types, text form and reading."""

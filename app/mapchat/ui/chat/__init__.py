@@ -1,0 +1,1 @@
+"""The chat dock: cards, the question box, and the dialogs for models and memory."""

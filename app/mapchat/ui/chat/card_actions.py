@@ -1,0 +1,125 @@
+"""What a card's links, rows and buttons do."""
+
+import csv
+import io
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QApplication
+
+from mapchat.errors import MapChatError
+from mapchat.formats.export import spreadsheet_safe
+from mapchat.geo.column import Cell
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
+from mapchat.ui.chat.cards import TurnCard
+from mapchat.ui.map.map_controller import MapController
+from mapchat.ui.shell.exporting import Exporter
+from mapchat.ui.workers import Worker
+
+
+class CardActions(QObject):
+    refused = Signal(str)
+    done = Signal(str)
+
+    def __init__(self, map_controller: MapController, exporter: Exporter, worker: Worker) -> None:
+        super().__init__(map_controller)
+        self._map, self._exporter, self._worker = map_controller, exporter, worker
+
+    def attach(self, card: TurnCard) -> None:
+        card.requested.connect(self._requested)
+        card.feature_hovered.connect(self._flash)
+        card.feature_chosen.connect(self._zoom)
+
+    def _feature(self, card: TurnCard, feature: tuple[str, int] | None) -> FeatureSet:
+        """Empty if the row could be another feature by now."""
+        layer = self._map.project.snapshot.find(feature[0]) if feature else None
+        if (
+            feature
+            and layer
+            and card.turn.fingerprints.get(layer.id) == layer.data.fingerprint
+            and feature[1] < len(layer.data)
+        ):
+            return FeatureSet.one(layer.id, feature[1])
+        return FeatureSet()
+
+    def _flash(self, card: TurnCard, feature: tuple[str, int] | None) -> None:
+        self._map.flash(self._feature(card, feature))
+
+    def _zoom(self, card: TurnCard, feature: tuple[str, int]) -> None:
+        found = self._feature(card, feature)
+        if not len(found):
+            self.refused.emit("That feature's layer has been changed or removed since the answer.")
+        elif self._map.project.snapshot.extent_of(found) is None:
+            self.refused.emit("That feature has no position.")
+        self._map.zoom_to(found)
+        self._map.flash(found)
+
+    def _requested(self, name: str, card: TurnCard) -> None:
+        actions: dict[str, Callable[[TurnCard], None]] = {
+            "view": self._return_to_view,
+            "Select": self._select,
+            "Add as Layer": self._add_as_layer,
+            "Export": self._export,
+            "Copy": self._copy,
+        }
+        try:
+            if name in actions:
+                actions[name](card)
+        except MapChatError as error:
+            self.refused.emit(str(error))
+
+    def _features(self, card: TurnCard) -> FeatureSet:
+        return card.turn.features(self._map.project.snapshot)
+
+    def _return_to_view(self, card: TurnCard) -> None:
+        self._map.canvas.show_view(card.turn.view)
+        self._map.highlight(self._features(card))
+
+    def _select(self, card: TurnCard) -> None:
+        self._map.project.select(self._features(card))
+        self._map.highlight(FeatureSet())
+
+    def _add_as_layer(self, card: TurnCard) -> None:
+        snapshot = self._map.project.snapshot
+        for layer_id, rows in self._features(card).items():
+            layer = snapshot.layer(layer_id)
+            self._worker.submit(partial(layer.subset, rows, f"{layer.name} from answer {card.turn.number}"), self._add)
+
+    def _add(self, layer: MapLayer) -> None:
+        self._map.highlight(FeatureSet())
+        self.done.emit(f"Added {self._map.project.add_layer(layer).name}.")
+
+    def _export(self, card: TurnCard) -> None:
+        if card.turn.answer.groups:
+            self._exporter.export_table(_table_of(card), "groups")
+        else:
+            self._exporter.export_features(self._features(card), "answer")
+
+    def _copy(self, card: TurnCard) -> None:
+        """The sentence, then the table with tabs between its cells, as a spreadsheet takes it."""
+        table = io.StringIO()
+        csv.writer(table, delimiter="\t", lineterminator="\n").writerows(
+            [map(spreadsheet_safe, row) for row in _table_of(card)]
+        )
+        QApplication.clipboard().setText(f"{spreadsheet_safe(card.turn.answer.text)}\n\n{table.getvalue()}".strip())
+        self.done.emit("Copied the answer.")
+
+
+def _table_of(card: TurnCard) -> list[list[Cell]]:
+    answer = card.turn.answer
+    if answer.groups:
+        heading: list[Cell] = ["group", f"value ({answer.unit})" if answer.unit else "value"]
+        return [
+            heading,
+            *([group.key, group.value] for group in answer.groups),
+            *([key, None] for key in answer.empty_groups),
+        ]
+    if card.table is None:
+        return []
+    listing = card.table.rows.listing
+    rows: list[list[Cell]] = [
+        [listing.text(row, column) for column in range(len(listing.headers))] for row in card.table.rows.order
+    ]
+    return [[*listing.headers], *rows]

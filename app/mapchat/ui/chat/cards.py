@@ -1,0 +1,186 @@
+"""One stored turn in the dock: the question, a sentence, and a card."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+
+from mapchat.conversation.answer import Choice, Feature
+from mapchat.conversation.turn import Turn
+from mapchat.geo.text import counted, shortened
+from mapchat.plan.units import figure_text
+from mapchat.project.snapshot import Snapshot
+from mapchat.query.result import MAX_LISTED
+from mapchat.ui import theme
+from mapchat.ui.chat.bar_chart import MOST_BARS, BarChart
+from mapchat.ui.chat.listing import Listing
+from mapchat.ui.chat.result_table import ResultTable
+from mapchat.ui.chat.rich_text import anchor, answer_html
+
+_NAMES_IN_SENTENCE = 3  # a longer list is left to the table
+_CHANGES_NAMED = 6
+_LONGEST_CHIP = 52
+CARD_ACTIONS = ("Select", "Add as Layer", "Export", "Copy")
+
+
+def _shrinkable(widget: QWidget) -> None:
+    """A long unbroken word must not widen the dock."""
+    policy = widget.sizePolicy()
+    policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+    widget.setSizePolicy(policy)
+
+
+def question_bubble(text: str) -> QLabel:
+    bubble = theme.plain_label(text, "question")
+    bubble.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    _shrinkable(bubble)
+    return bubble
+
+
+def rich_label(html: str, name: str = "") -> QLabel:
+    label = theme.plain_label(name=name)
+    label.setTextFormat(Qt.TextFormat.RichText)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+    label.setText(html)
+    _shrinkable(label)
+    return label
+
+
+def chip(choice: Choice) -> QPushButton:
+    button = QPushButton(theme.without_mnemonic(shortened(choice.label, _LONGEST_CHIP)))
+    button.setObjectName("chip")
+    button.setToolTip(theme.tooltip(choice.question))
+    button.setCursor(Qt.CursorShape.PointingHandCursor)
+    button.setMinimumWidth(40)
+    return button
+
+
+class TurnCard(QWidget):
+    asked = Signal(str)
+    requested = Signal(str, object)  # one of CARD_ACTIONS or "view", and this card
+    feature_hovered = Signal(object, object)  # this card, and (layer, row) or None
+    feature_chosen = Signal(object, object)
+
+    def __init__(self, turn: Turn, snapshot: Snapshot) -> None:
+        super().__init__()
+        self.turn = turn
+        self.table: ResultTable | None = None
+        self.buttons: dict[str, QToolButton] = {}
+        self._linked = [(link.layer, link.row) for link in turn.links]
+        answer = turn.answer
+        frame = QFrame(objectName="answer")  # type: ignore[call-arg]
+        outer = QVBoxLayout(self)
+        outer.setContentsMargins(0, 0, 0, 0)
+        bubble = QHBoxLayout()
+        bubble.addSpacing(36)
+        bubble.addWidget(question_bubble(turn.question))
+        outer.addLayout(bubble)
+        outer.addWidget(frame)
+        self._body = QVBoxLayout(frame)
+        self._body.setContentsMargins(10, 8, 10, 6)
+        listed = sum(len(part.first) for part in turn.result or ())
+        by_model = turn.provider != "builtin"
+        tabled = listed > (not by_model) and not answer.groups
+        self.text = self._add_text(
+            answer_html(turn, brief=len(answer.groups) > _NAMES_IN_SENTENCE or (tabled and listed > _NAMES_IN_SENTENCE))
+        )
+        if by_model and answer.query:
+            value = "" if answer.value is None else f", {figure_text(answer.value, answer.unit, answer.query.unit)}"
+            self._add_text(
+                f"<b>Computed:</b> "
+                f"{counted(answer.count or 0, 'feature')}{theme.escaped(value) * (answer.value != answer.count)}"
+            )
+        if answer.groups:
+            self._add_chart()
+        elif tabled:
+            self._add_table(snapshot)
+        self._add_changes("Entered", answer.entered)
+        self._add_changes("Left", answer.left)
+        if answer.reading:
+            earlier = anchor("view", "Back to this view")
+            self.reading = self._add_text(
+                f"<small>Read as: {theme.escaped(answer.reading)}. {earlier}</small>", "muted"
+            )
+        if usage := answer.usage:
+            outside = f"{answer.outside_view:,} more outside the view. " if answer.outside_view else ""
+            self._add_note(
+                f"{outside}{turn.provider}, "
+                f"{'about ' * usage.estimated}{usage.input_tokens + usage.output_tokens:,} tokens"
+            )
+        for choice in answer.choices:
+            button = chip(choice)
+            button.clicked.connect(partial(self.asked.emit, choice.question))
+            self._body.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
+        if answer.status == "answered" and not answer.actions:
+            self._add_buttons(CARD_ACTIONS if listed else CARD_ACTIONS[-1:])
+
+    def _add_text(self, html: str, name: str = "") -> QLabel:
+        label = rich_label(html, name)
+        label.linkActivated.connect(self._follow)
+        label.linkHovered.connect(self._hover_link)
+        self._body.addWidget(label)
+        return label
+
+    def _add_note(self, text: str) -> None:
+        self._add_text(f"<small>{theme.escaped(text)}</small>", "muted")
+
+    def _add_chart(self) -> None:
+        answer = self.turn.answer
+        self._body.addWidget(BarChart(answer.groups, answer.unit, answer.query.unit if answer.query else None, self))
+        if len(answer.groups) > MOST_BARS:
+            self._add_note(f"The first {MOST_BARS} groups. Copy or Export gives the rest.")
+        if empty := answer.empty_groups:
+            self._add_note(
+                f"None in: {', '.join(map(str, empty[:20]))}"
+                + (f" and {len(empty) - 20} more." if len(empty) > 20 else ".")
+            )
+
+    def _add_table(self, snapshot: Snapshot) -> None:
+        self.table = ResultTable(Listing.of(self.turn, snapshot), self)
+        self.table.feature_hovered.connect(self._hover)
+        self.table.feature_chosen.connect(self._choose)
+        self._body.addWidget(self.table)
+        if (self.turn.answer.count or 0) > MAX_LISTED:
+            self._add_note(f"The first {MAX_LISTED:,} are listed. Select, Add as Layer and Export take them all.")
+
+    def _add_changes(self, title: str, features: list[Feature] | None) -> None:
+        if not features:
+            return
+        ids = {part.layer_name: part.layer for part in self.turn.result or ()}
+        names = []
+        for feature in features[:_CHANGES_NAMED]:
+            names.append(anchor(f"feature:{len(self._linked)}", feature.label))
+            self._linked.append((ids.get(feature.layer, feature.layer), feature.row))
+        self._add_text(f"<small>{title}: {', '.join(names)}{', …' * (len(features) > _CHANGES_NAMED)}</small>", "muted")
+
+    def _add_buttons(self, names: tuple[str, ...]) -> None:
+        row = QHBoxLayout()
+        row.setSpacing(0)
+        for name in names:
+            button = self.buttons[name] = QToolButton(objectName="cardAction", text=name)  # type: ignore[call-arg]
+            button.setCursor(Qt.CursorShape.PointingHandCursor)
+            button.clicked.connect(self._press)
+            row.addWidget(button)
+        row.addStretch()
+        self._body.addLayout(row)
+
+    def _press(self) -> None:
+        self.requested.emit(next(name for name, button in self.buttons.items() if button is self.sender()), self)
+
+    def _feature_of(self, link: str) -> tuple[str, int] | None:
+        return self._linked[int(link.removeprefix("feature:"))] if link.startswith("feature:") else None
+
+    def _follow(self, link: str) -> None:
+        if feature := self._feature_of(link):
+            self._choose(feature)
+        else:
+            self.requested.emit(link, self)
+
+    def _hover_link(self, link: str) -> None:
+        self._hover(self._feature_of(link))
+
+    def _hover(self, feature: object) -> None:
+        self.feature_hovered.emit(self, feature)
+
+    def _choose(self, feature: object) -> None:
+        self.feature_chosen.emit(self, feature)

@@ -1,0 +1,1 @@
+"""The layer panel, and the dialogs that add and change layers."""

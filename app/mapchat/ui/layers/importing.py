@@ -1,0 +1,145 @@
+"""Adds data files to the project: reads on a worker, and asks where a file leaves something open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from mapchat.errors import MapChatError, MissingCrsError, TableLayoutError
+from mapchat.formats.reading import is_table, list_layers, main_file, read_layer
+from mapchat.formats.source import Source, has_suffix
+from mapchat.geo.layer import Layer
+from mapchat.geo.view import View
+from mapchat.project.snapshot import Snapshot
+from mapchat.ui import prompts
+from mapchat.ui.layers.import_dialogs import CrsDialog, LayerChoiceDialog, TablePreviewDialog
+from mapchat.ui.map.map_controller import MapController
+from mapchat.ui.workers import Worker
+
+DATA_FILES = (
+    "Data files (*.geojson *.json *.geojsonl *.topojson *.shp *.zip *.gpkg *.fgb *.parquet *.kml *.kmz *.gpx "
+    "*.csv *.tsv *.txt *.xlsx *.xls *.ods gdb);;All files (*)"
+)
+
+
+@dataclass
+class _Batch:
+    """The files of one drop, menu choice or command line."""
+
+    paths: list[Path]
+    crs: str | None
+    view: View | None
+    interactive: bool  # whether to offer choices that have a sound default
+    several: bool
+    sources: list[tuple[str, Source]] = field(default_factory=list)
+    read: list[tuple[str, Source, Layer]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def may_be_prose(self, source: Source) -> bool:
+        """A .txt file that comes with others is often their licence, and should hold nothing up."""
+        return self.several and has_suffix(source.path, ".txt")
+
+
+class Importer(QObject):
+    """Layers join the project together once all have been read, so Cancel leaves it untouched."""
+
+    started = Signal(str)
+    added = Signal(list)
+    skipped = Signal(str)
+
+    def __init__(self, window: QWidget, map_controller: MapController, worker: Worker) -> None:
+        super().__init__(window)
+        self._window, self._map, self._worker = window, map_controller, worker
+
+    def choose_files(self) -> None:
+        self.add_files(prompts.files_to_open(self._window, "Add Layer", DATA_FILES))
+
+    def add_files(
+        self, paths: Sequence[Path], crs: str | None = None, view: View | None = None, *, interactive: bool = True
+    ) -> None:
+        if paths:
+            self._next(
+                _Batch(list(dict.fromkeys(map(main_file, paths))), crs, view, interactive, several=len(paths) > 1)
+            )
+
+    def _next(self, batch: _Batch) -> None:
+        if batch.sources:
+            name, source = batch.sources.pop(0)
+            self.started.emit(f"Reading {source.path.name}")
+            self._worker.submit(
+                partial(read_prepared, source),
+                partial(self._read, batch, name, source),
+                partial(self._refused, batch, name, source),
+            )
+        elif batch.paths:
+            path = batch.paths.pop(0)
+            self.started.emit(f"Opening {path.name}")
+            self._worker.submit(
+                partial(list_layers, path, batch.crs), partial(self._listed, batch), partial(self._skip, batch)
+            )
+        else:
+            self._finish(batch)
+
+    def _listed(self, batch: _Batch, sources: dict[str, Source]) -> None:
+        if len(sources) > 1 and batch.interactive:
+            dialog = LayerChoiceDialog(self._window, next(iter(sources.values())).path.name, list(sources))
+            sources = {name: sources[name] for name in dialog.chosen} if dialog.run() else {}
+        for name, source in sources.items():
+            previews = batch.interactive and is_table(source) and not batch.may_be_prose(source)
+            if checked := (self._previewed(source) if previews else source):
+                batch.sources.append((name, checked))
+        self._next(batch)
+
+    def _previewed(self, source: Source) -> Source | None:
+        dialog = TablePreviewDialog(self._window, source)
+        return dialog.source if dialog.run() else None
+
+    def _read(self, batch: _Batch, name: str, source: Source, data: Layer) -> None:
+        batch.read.append((name, source, data))
+        self._next(batch)
+
+    def _refused(self, batch: _Batch, name: str, source: Source, error: MapChatError) -> None:
+        """Ask, if an answer would help. A coordinate system is asked once for all the layers of a file."""
+        again: Source | None = None
+        if isinstance(error, MissingCrsError):
+            dialog = CrsDialog(self._window, source.path.name)
+            again = source.model_copy(update={"crs": dialog.code}) if dialog.run() else None
+            crs = {"crs": dialog.code or None}
+            batch.sources = [(other, waiting.model_copy(update=crs)) for other, waiting in batch.sources]
+        elif isinstance(error, TableLayoutError) and batch.may_be_prose(source):
+            self.skipped.emit(
+                f"{source.path.name} was skipped: it has no coordinates. To pick its columns, add it alone."
+            )
+        elif isinstance(error, TableLayoutError) and is_table(source):
+            again = self._previewed(source)
+        else:
+            batch.problems.append(str(error))
+        batch.sources[:0] = [(name, again)] if again else []
+        self._next(batch)
+
+    def _skip(self, batch: _Batch, error: MapChatError) -> None:
+        batch.problems.append(str(error))
+        self._next(batch)
+
+    def _finish(self, batch: _Batch) -> None:
+        project = self._map.project
+        was_empty = not project.snapshot.layers
+        added = project.add_sources(batch.read)
+        extent = Snapshot(tuple(added)).extent()
+        in_sight = not was_empty and any(len(layer.shapes.in_view(project.snapshot.view)) for layer in added)
+        if view := batch.view or (extent.padded() if extent and not in_sight else None):
+            self._map.canvas.show_view(view)
+        if added:
+            self.added.emit(added)
+        if batch.problems:
+            prompts.tell(self._window, "\n\n".join(batch.problems), "Cannot Add Layer")
+
+
+def read_prepared(source: Source) -> Layer:
+    """With what the GUI thread and the first frame will need of it."""
+    data = read_layer(source)
+    data.prepare()
+    return data

@@ -1,0 +1,1 @@
+"""The map on screen, and what the pointer does on it."""

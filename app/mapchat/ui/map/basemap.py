@@ -1,0 +1,102 @@
+"""The online basemap. No tile is fetched until the user turns it on in this window."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
+
+from mapchat.errors import InputError
+from mapchat.render.tiles import OPENSTREETMAP, Tile, checked_template, tiles_for
+from mapchat.ui.dialog import Dialog
+from mapchat.ui.map.map_controller import MapController
+from mapchat.ui.map.tile_fetcher import TileFetcher
+
+_SETTLE_MS = 120
+_PARENTS_TRIED = 4
+
+
+class Basemap(QObject):
+    changed = Signal()
+
+    def __init__(self, map_controller: MapController, cache_dir: Path) -> None:
+        super().__init__(map_controller)
+        self._map, self._cache_dir = map_controller, cache_dir
+        self._fetcher: TileFetcher | None = None
+        self.template = ""
+        self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._timer.timeout.connect(self._refresh)
+        map_controller.canvas.viewport_changed.connect(self._refresh_soon)
+
+    @property
+    def waiting_host(self) -> str | None:
+        """The server of the project's basemap, if that has yet to be turned on."""
+        try:
+            return None if self.template else urlsplit(checked_template(self._map.project.preferences.basemap)).netloc
+        except InputError:
+            return None
+
+    def toggle(self) -> None:
+        preferences = self._map.project.preferences
+        if self.template:
+            self.use("", "")
+        elif self.waiting_host:
+            self.use(preferences.basemap, preferences.basemap_credit)
+        else:
+            self.use(*OPENSTREETMAP)
+
+    def choose(self) -> None:
+        preferences = self._map.project.preferences
+        dialog = _AddressDialog(self._map.canvas, preferences.basemap, preferences.basemap_credit)
+        if dialog.run():
+            self.use(dialog.address.text().strip(), dialog.credit.text().strip())
+
+    def use(self, template: str, credit: str) -> None:
+        project = self._map.project
+        if (template, credit) != (project.preferences.basemap, project.preferences.basemap_credit):
+            project.set_preferences(basemap=template, basemap_credit=credit)
+        self.show(template, credit or urlsplit(template).netloc)
+
+    def show(self, template: str = "", credit: str = "") -> None:
+        self.template = template
+        if template and self._fetcher is None:
+            self._fetcher = TileFetcher(self, self._cache_dir)
+            self._fetcher.arrived.connect(self._refresh_soon)
+        if self._fetcher:
+            self._map.canvas.change(tile_credit=credit)
+            self._refresh()
+        self.changed.emit()
+
+    def _refresh_soon(self) -> None:
+        if self.template and not self._timer.isActive():
+            self._timer.start()
+
+    def _refresh(self) -> None:
+        if self._fetcher is None:
+            return
+        wanted = tiles_for(self._map.canvas.viewport) if self.template else []
+        self._fetcher.want([tile.address(self.template) for tile in wanted])
+        found: dict[Tile, QImage] = {}
+        for tile in wanted:  # a coarser tile stands in for one that has not come
+            for _ in range(min(_PARENTS_TRIED, tile.z) + 1):
+                if image := self._fetcher.images.get(tile.address(self.template)):
+                    found[tile] = image
+                    break
+                tile = tile.parent
+        self._map.canvas.change(tiles=tuple(sorted(found.items(), key=lambda entry: entry[0])))
+
+
+class _AddressDialog(Dialog):
+    def __init__(self, parent: QWidget, template: str, credit: str) -> None:
+        super().__init__(parent, "XYZ Basemap")
+        self.address, self.credit = QLineEdit(template), QLineEdit(credit)
+        self.address.setPlaceholderText(OPENSTREETMAP[0])
+        form = QFormLayout()
+        form.addRow("&Address", self.address)
+        form.addRow("A&ttribution", self.credit)
+        self.body.addLayout(form)
+        self.setMinimumWidth(560)
+
+    def apply(self) -> None:
+        checked_template(self.address.text().strip())

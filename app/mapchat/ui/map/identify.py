@@ -1,0 +1,76 @@
+"""A clicked feature's attributes."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QHeaderView,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from mapchat.geo.text import one_line
+from mapchat.project.features import FeatureSet
+from mapchat.ui import theme
+from mapchat.ui.map.map_controller import MapController
+
+_LONGEST_VALUE = 2000
+
+
+class IdentifyDock(QDockWidget):
+    def __init__(self, parent: QWidget, map_controller: MapController) -> None:
+        super().__init__("Feature", parent)
+        self.setObjectName("featureDock")
+        self._map = map_controller
+        self._layer: str | None = None
+        self._selection = FeatureSet()
+        self.fields = _attribute_table()
+        self.setWidget(self.fields)
+        map_controller.picked.connect(self._open_on)
+
+    def refresh(self) -> None:
+        """It follows a selection of one feature, however that was made. Only a click opens the dock."""
+        snapshot = self._map.project.snapshot
+        changed, self._selection = snapshot.selection is not self._selection, snapshot.selection
+        if changed and len(snapshot.selection) <= 1:
+            self._fill(snapshot.selection)
+        elif self._layer and not snapshot.find(self._layer):
+            self._fill(FeatureSet())
+
+    def _open_on(self, clicked: FeatureSet) -> None:
+        self._fill(clicked)
+        if len(clicked):
+            self.show()
+
+    def _fill(self, found: FeatureSet) -> None:
+        self._layer, row = next(iter(found), (None, 0))
+        layer = self._map.project.snapshot.find(self._layer or "")
+        self.setWindowTitle(f"{layer.name}, row {row}" if layer else "Feature")
+        self.fields.setRowCount(len(layer.columns) if layer else 0)
+        if layer is None:
+            return
+        for position, (name, cell) in enumerate(layer.data.properties(np.array([row]))[0].items()):
+            for column, text in enumerate((layer.title(name), "" if cell is None else one_line(cell, _LONGEST_VALUE))):
+                item = QTableWidgetItem(text)
+                item.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
+                item.setToolTip(theme.tooltip(text))
+                self.fields.setItem(position, column, item)
+
+
+def _attribute_table() -> QTableWidget:
+    """Long values wrap, since the dock is narrow."""
+    table = QTableWidget(0, 2)
+    table.setObjectName("results")
+    table.setAccessibleName("Attributes of the clicked feature")
+    table.setHorizontalHeaderLabels(["Field", "Value"])
+    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+    table.setVerticalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
+    table.setTabKeyNavigation(False)
+    table.setShowGrid(False)
+    table.setColumnWidth(0, 85)
+    table.horizontalHeader().setStretchLastSection(True)
+    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    table.verticalHeader().hide()
+    table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    return table

@@ -1,0 +1,64 @@
+"""Asks where to export to, and writes on a worker."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from mapchat.formats import export
+from mapchat.geo.column import Cell
+from mapchat.project.features import FeatureSet
+from mapchat.render.renderer import Picture, Renderer, save_png, with_decorations
+from mapchat.ui import prompts
+from mapchat.ui.map.map_controller import MapController
+from mapchat.ui.workers import Worker
+
+_FEATURE_FORMATS = {".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".csv": "CSV"}
+
+
+class Exporter(QObject):
+    exported = Signal(str)
+
+    def __init__(self, window: QWidget, map_controller: MapController, worker: Worker) -> None:
+        super().__init__(window)
+        self._window, self._map, self._worker = window, map_controller, worker
+
+    def export_layer(self, layer_id: str) -> None:
+        layer = self._map.project.snapshot.layer(layer_id)
+        self.export_features(FeatureSet({layer.id: np.arange(len(layer.data))}), f"{layer.name} export")
+
+    def export_selection(self) -> None:
+        self.export_features(self._map.project.snapshot.selection, "selection")
+
+    def export_features(self, features: FeatureSet, name: str) -> None:
+        snapshot = self._map.project.snapshot
+        parts = {snapshot.layer(layer).name: (snapshot.layer(layer).data, rows) for layer, rows in features.items()}
+        if parts:
+            self._write(name, _FEATURE_FORMATS, partial(export.export_features, parts))
+        else:
+            prompts.tell(self._window, "There are no features to export.", warning=False)
+
+    def export_table(self, rows: list[list[Cell]], name: str) -> None:
+        self._write(name, {".csv": "CSV"}, partial(export.export_rows, rows))
+
+    def export_map(self) -> None:
+        self._write(self._map.project.title, {".png": "PNG image"}, partial(_write_map, self._map.canvas.picture))
+
+    def _write(self, name: str, kinds: dict[str, str], write: Callable[[Path], None]) -> None:
+        project = self._map.project
+        path = prompts.file_to_save(self._window, "Export", project.folder / re.sub(r"[^\w -]+", "_", name), kinds)
+        if path and any(path.resolve() == layer.entry.source.path.resolve() for layer in project.snapshot.layers):
+            prompts.tell(
+                self._window,
+                f"{path.name} is the source of an open layer, and MapChat never writes to those. Choose another name.",
+            )
+        elif path:
+            self._worker.submit(partial(write, path), lambda _: self.exported.emit(f"Exported {path}."))
+
+
+def _write_map(picture: Picture, path: Path) -> None:
+    save_png(with_decorations(Renderer().frame(picture), picture), path)

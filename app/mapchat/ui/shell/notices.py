@@ -1,0 +1,50 @@
+"""Tells the user, in the chat dock, what needs their attention about the project's files."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from mapchat.project.map_layer import MapLayer
+from mapchat.ui.chat.transcript import Transcript
+from mapchat.ui.layers.layer_actions import LayerActions
+from mapchat.ui.map.basemap import Basemap
+from mapchat.ui.map.map_controller import MapController
+
+
+class ProjectNotices(QObject):
+    def __init__(
+        self, transcript: Transcript, map_controller: MapController, layers: LayerActions, basemap: Basemap
+    ) -> None:
+        super().__init__(transcript)
+        self._transcript, self._map, self._layers, self._basemap = transcript, map_controller, layers, basemap
+
+    def on_added(self, layers: list[MapLayer]) -> None:
+        if lines := [f"{layer.name}: {' '.join(layer.data.warnings)}" for layer in layers if layer.data.warnings]:
+            self._transcript.add_notice("\n".join(lines))
+
+    def on_opened(self) -> None:
+        for layer in self._map.project.snapshot.layers:
+            if layer.problem:
+                self._transcript.add_notice(f"{layer.name} has no data. {layer.problem}")
+                self._offer_to_locate(layer)
+        if host := self._basemap.waiting_host:
+            self._transcript.add_notice(f"This project's basemap comes from {host}. Opening a project fetches nothing.")
+            self._transcript.add_offer("Turn the basemap on", self._turn_basemap_on)
+
+    def on_outdated(self, layer_id: str, exists: bool) -> None:
+        layer = self._map.project.snapshot.layer(layer_id)
+        what = "has changed" if exists else "is gone"
+        self._transcript.add_notice(
+            f"{layer.entry.source.path.name} {what}. The map and the answers still use {layer.name} as it was read."
+        )
+        if exists:
+            self._transcript.add_offer(f"Reload {layer.name}", partial(self._layers.reload, layer.id))
+        else:
+            self._offer_to_locate(layer)
+
+    def _offer_to_locate(self, layer: MapLayer) -> None:
+        self._transcript.add_offer(f"Locate {layer.entry.source.path.name}…", partial(self._layers.locate, layer.id))
+
+    def _turn_basemap_on(self) -> None:
+        if self._basemap.waiting_host:
+            self._basemap.toggle()

@@ -1,0 +1,209 @@
+"""The attribute table of the current layer."""
+
+import json
+from dataclasses import asdict, replace
+from functools import partial
+
+from pydantic import TypeAdapter, ValidationError
+from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShowEvent
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QDockWidget,
+    QHBoxLayout,
+    QHeaderView,
+    QLineEdit,
+    QPushButton,
+    QTableView,
+    QVBoxLayout,
+    QWidget,
+)
+
+from mapchat.geo.arrays import NO_ROWS, Ints
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
+from mapchat.ui import theme
+from mapchat.ui.map.map_controller import MapController
+from mapchat.ui.table.table_model import TableModel
+from mapchat.ui.workers import Worker
+from mapchat.workspace.table_rows import TableQuery
+
+_SETTLE_MS = 120
+_ROW_PX = 22
+_SHOWING = {"All features": "all", "In view": "view", "Selected": "selected"}
+
+
+class _Grid(QTableView):
+    """Space selects the current row, Enter zooms to it, and Select All takes every listed row."""
+
+    all_wanted = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        index = self.currentIndex()
+        if event.matches(QKeySequence.StandardKey.SelectAll):
+            self.all_wanted.emit()
+        elif event.key() == Qt.Key.Key_Space and index.isValid():
+            self.clicked.emit(index)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and index.isValid():
+            self.doubleClicked.emit(index)
+        else:
+            super().keyPressEvent(event)
+
+
+class TableDock(QDockWidget):
+    export_wanted = Signal(object, str)  # a FeatureSet, and a name for its file
+
+    def __init__(self, parent: QWidget, map_controller: MapController) -> None:
+        super().__init__("Table", parent)
+        self.setObjectName("tableDock")
+        self._map = map_controller
+        self._worker = Worker(self, "table")
+        self._query = TableQuery("")
+        self._basis: object = None  # what the listed rows were worked out from
+        self._anchor = 0
+        self._marked: FeatureSet | None = None
+        self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self.rows = TableModel(self)
+        self.grid, self.showing, self.search = _Grid(), QComboBox(), QLineEdit()
+        self.count, self.export = theme.plain_label(name="muted"), QPushButton("Export These…")
+        self._arrange()
+        self._timer.timeout.connect(self.refresh)
+        self.showing.currentIndexChanged.connect(self.refresh)
+        self.search.textChanged.connect(self._refresh_soon)
+        self.export.clicked.connect(self._export)
+        self.grid.horizontalHeader().sortIndicatorChanged.connect(self._sort)
+        self.grid.clicked.connect(self._select)
+        self.grid.doubleClicked.connect(self._zoom)
+        self.grid.all_wanted.connect(self._select_all)
+
+    def _arrange(self) -> None:
+        self.showing.addItems(list(_SHOWING))
+        self.showing.setAccessibleName("Rows to show")
+        self.search.setPlaceholderText("Search all fields")
+        self.search.setAccessibleName("Search the table")
+        self.search.setClearButtonEnabled(True)
+        self.count.setWordWrap(False)
+        self.grid.setAccessibleName("Attribute table")
+        self.grid.setModel(self.rows)
+        self.grid.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+        self.grid.setWordWrap(False)
+        self.grid.setTabKeyNavigation(False)
+        self.grid.verticalHeader().setMinimumSectionSize(_ROW_PX)
+        self.grid.verticalHeader().setDefaultSectionSize(_ROW_PX)
+        self.grid.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        header = self.grid.horizontalHeader()
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        bar = QHBoxLayout()
+        bar.setContentsMargins(6, 0, 6, 0)
+        for widget in (self.showing, self.search, self.count, self.export):
+            bar.addWidget(widget)
+        self.setWidget(QWidget())
+        column = QVBoxLayout(self.widget())
+        column.setContentsMargins(0, 2, 0, 0)
+        column.addLayout(bar)
+        column.addWidget(self.grid)
+
+    def state(self) -> str:
+        """What `restore` takes."""
+        return json.dumps(asdict(self._query))
+
+    def restore(self, state: str) -> str | None:
+        """Take up an earlier filter, search and order, and return the layer that they were for."""
+        try:
+            query = TypeAdapter(TableQuery).validate_json(state)
+        except ValidationError:
+            return None
+        layer = self._map.project.snapshot.find(query.layer)
+        if layer is None:
+            return None
+        self.showing.setCurrentIndex(list(_SHOWING.values()).index(query.showing))
+        self.search.setText(query.search)
+        order = Qt.SortOrder.DescendingOrder if query.descending else Qt.SortOrder.AscendingOrder
+        sorted_column = next((at for at, name in enumerate(layer.columns) if name == query.sort_by), -1)
+        self.grid.horizontalHeader().setSortIndicator(sorted_column, order)
+        self._query = query
+        return layer.id
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh_soon()
+
+    def _refresh_soon(self) -> None:
+        self._timer.start()
+
+    @property
+    def is_current(self) -> bool:
+        return not self._timer.isActive() and not self._worker.busy
+
+    def refresh(self) -> None:
+        snapshot = self._map.project.snapshot
+        layer = snapshot.find(self._map.current_layer or "")
+        if layer is None or not self.isVisible():
+            self._worker.cancel()
+            self._basis = None
+            self._show(None, NO_ROWS)
+            return
+        if layer.id != self._query.layer:
+            self._query = TableQuery(layer.id)
+            self.grid.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self._query = replace(self._query, showing=_SHOWING[self.showing.currentText()], search=self.search.text())  # type: ignore[arg-type]
+        basis = (self._query, layer, {"view": snapshot.view, "selected": snapshot.selection}.get(self._query.showing))
+        if basis != self._basis:
+            self._basis = basis
+            self._worker.replace(partial(self._query.rows, snapshot), partial(self._show, layer))
+        if self.rows.layer is layer and snapshot.selection is not self._marked:
+            self._marked = snapshot.selection
+            self.rows.mark(snapshot.selection.rows(layer.id))
+            self.grid.viewport().update()
+
+    def _show(self, layer: MapLayer | None, rows: Ints) -> None:
+        if layer is None and self.rows.layer is None:
+            return
+        new = layer is not None and (self.rows.layer is None or self.rows.layer.data is not layer.data)
+        if self.grid.rowAt(0) >= len(rows):  # scrolled past the end, Qt paints the header of every row
+            self.grid.scrollToTop()
+        self.rows.show(layer, rows, self._map.project.snapshot.selection.rows(layer.id) if layer else NO_ROWS)
+        self.setWindowTitle(f"Table: {layer.name}" if layer else "Table")
+        self.count.setText(f"{len(rows):,} of {len(layer.data):,}" if layer else "")
+        advance = self.fontMetrics().horizontalAdvance
+        for number, column in enumerate(self.rows.columns[:40] if new and layer else ()):
+            texts = [column.name + "     ", *(self.rows.text(row, number) for row in range(min(len(rows), 12)))]
+            self.grid.setColumnWidth(number, min(max(map(advance, texts)) + 20, 260))
+
+    def _sort(self, column: int, order: Qt.SortOrder) -> None:
+        field = self.rows.columns[column].name if 0 <= column < len(self.rows.columns) else None
+        self._query = replace(self._query, sort_by=field, descending=order == Qt.SortOrder.DescendingOrder)
+        self._refresh_soon()
+
+    def _features(self, start: int = 0, stop: int | None = None) -> FeatureSet:
+        """Empty if the listed rows are of data that has since been replaced."""
+        layer = self.rows.layer
+        now = layer and self._map.project.snapshot.find(layer.id)
+        return FeatureSet({layer.id: self.rows.rows[start:stop]} if layer and now and now.data is layer.data else {})
+
+    def _select(self, index: QModelIndex) -> None:
+        """While only the selection is listed, a plain click would empty the list, so it points the feature out."""
+        project, keys, at = self._map.project, QApplication.keyboardModifiers(), index.row()
+        one, selection = self._features(at, at + 1), self._map.project.snapshot.selection
+        if keys & Qt.KeyboardModifier.ShiftModifier:
+            project.select(self._features(min(at, self._anchor), max(at, self._anchor) + 1))
+            return
+        self._anchor = at
+        if keys & Qt.KeyboardModifier.ControlModifier:
+            project.select(selection.toggled(one))
+        elif self._query.showing == "selected":
+            self._map.flash(one)
+        else:
+            project.select(one)
+
+    def _select_all(self) -> None:
+        self._map.project.select(self._features())
+
+    def _zoom(self, index: QModelIndex) -> None:
+        self._map.zoom_to(self._features(index.row(), index.row() + 1))
+
+    def _export(self) -> None:
+        self.export_wanted.emit(self._features(), f"{self.rows.layer.name} export" if self.rows.layer else "")

@@ -1,0 +1,84 @@
+"""Some rows of a layer, as Qt's views take them. Only the cells on screen are ever read."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QObject, Qt
+from PySide6.QtGui import QColor
+
+from mapchat.geo.arrays import NO_ROWS, Ints, mask_of
+from mapchat.geo.column import Cell, Column
+from mapchat.geo.text import one_line
+from mapchat.project.map_layer import MapLayer
+from mapchat.ui import theme
+from mapchat.ui.chat.result_table import ROOT, Index
+
+_BLOCK_ROWS = 64
+_MOST_BLOCKS = 400
+_SELECTED = QColor(255, 210, 31, 110)
+_DISPLAY, _TIP, _BACKGROUND, _ALIGNMENT = (
+    int(role)
+    for role in (
+        Qt.ItemDataRole.DisplayRole,
+        Qt.ItemDataRole.ToolTipRole,
+        Qt.ItemDataRole.BackgroundRole,
+        Qt.ItemDataRole.TextAlignmentRole,
+    )
+)
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class TableModel(QAbstractTableModel):
+    """The selection is painted from a mask: Qt's own selection model would hold a million scattered ranges."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.layer: MapLayer | None = None
+        self.rows = NO_ROWS
+        self.columns: list[Column] = []
+        self._selected = mask_of(NO_ROWS, 0)
+        self._blocks: dict[tuple[int, int], list[Cell]] = {}
+
+    def show(self, layer: MapLayer | None, rows: Ints, selected: Ints) -> None:
+        self.beginResetModel()
+        self.layer, self.rows, self._blocks = layer, rows, {}
+        self.columns = list(layer.columns.values()) if layer else []
+        self.mark(selected)
+        self.endResetModel()
+
+    def mark(self, selected: Ints) -> None:
+        size = len(self.layer.data) if self.layer else 0
+        self._selected = mask_of(selected[selected < size], size)
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return len(self.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if role != _DISPLAY or self.layer is None:
+            return None
+        return (
+            self.layer.title(self.columns[section].name)
+            if orientation == Qt.Orientation.Horizontal
+            else str(self.rows[section])
+        )
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role == _DISPLAY:
+            return self.text(index.row(), index.column())
+        if role == _BACKGROUND:
+            return _SELECTED if self._selected[self.rows[index.row()]] else None
+        if role == _ALIGNMENT:
+            return _RIGHT if self.columns[index.column()].type in ("integer", "number") else None
+        return theme.tooltip(self.text(index.row(), index.column())) if role == _TIP else None
+
+    def text(self, position: int, column: int) -> str:
+        block, within = divmod(position, _BLOCK_ROWS)
+        if (block, column) not in self._blocks:
+            self._blocks = self._blocks if len(self._blocks) < _MOST_BLOCKS else {}
+            self._blocks[block, column] = self.columns[column].cells(
+                self.rows[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS]
+            )
+        cell = self._blocks[block, column][within]
+        return "" if cell is None else one_line(cell, 300)
