@@ -17,6 +17,8 @@ from mapchat.progress import in_batches
 
 # Shapely holds the GIL while it builds objects; this many take about 10 ms.
 BATCH_ROWS = 8192
+_TAKE_ROWS = 65_536
+_POINT_WKB = np.dtype([("little_endian", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
 
 
 class Kind(IntEnum):
@@ -50,6 +52,10 @@ class Paths:
         return cls(xy[:, 0].copy(), xy[:, 1].copy(), run_starts, offsets_of(np.bincount(rows, minlength=row_count)))
 
     @classmethod
+    def none(cls, row_count: int) -> Self:
+        return cls(np.empty(0), np.empty(0), np.zeros(1, np.int32), np.zeros(row_count + 1, np.int32))
+
+    @classmethod
     def joined(cls, pieces: Sequence["Paths"]) -> Self:
         return cls(
             np.concatenate([piece.x for piece in pieces]),
@@ -57,6 +63,15 @@ class Paths:
             offsets_of(np.concatenate([np.diff(piece.run_starts) for piece in pieces])).astype(np.int32),
             offsets_of(np.concatenate([np.diff(piece.row_starts) for piece in pieces])).astype(np.int32),
         )
+
+    def take(self, rows: Ints) -> "Paths":
+        """The given rows, in that order. A row of -1 has no runs."""
+        if not len(self.x):
+            return self.none(len(rows))
+        present = np.flatnonzero(rows >= 0)
+        vertices, sizes, owners = self.runs(rows[present])
+        counts = np.bincount(present[owners], minlength=len(rows))
+        return Paths(self.x[vertices], self.y[vertices], offsets_of(sizes), offsets_of(counts))
 
     def runs(self, rows: Ints) -> Runs:
         counts = self.row_starts[rows + 1] - self.row_starts[rows]
@@ -110,6 +125,26 @@ class Shapes:
         )
 
     @classmethod
+    def none(cls, count: int) -> Self:
+        """That many rows with no position."""
+        nowhere, paths = np.full(count, np.nan), Paths.none(count)
+        kinds = np.full(count, Kind.NONE, np.int8)
+        return cls(pa.nulls(count, pa.large_binary()), kinds, nowhere, nowhere, nowhere, nowhere, paths, paths, paths)
+
+    @classmethod
+    def of_points(cls, x: Floats, y: Floats) -> Self:
+        """One point for each longitude and latitude. A row where either is not finite has no position."""
+        present = np.isfinite(x) & np.isfinite(y)
+        x, y = np.where(present, x, np.nan), np.where(present, y, np.nan)
+        records = np.empty(np.count_nonzero(present), _POINT_WKB)
+        records["little_endian"], records["type"], records["x"], records["y"] = 1, 1, x[present], y[present]
+        row_starts = offsets_of(present.astype(np.int64))
+        buffers = (np.packbits(present, bitorder="little"), row_starts * _POINT_WKB.itemsize, records.view(np.uint8))
+        wkb = pa.Array.from_buffers(pa.large_binary(), len(x), [pa.py_buffer(buffer) for buffer in buffers])
+        points, empty = Paths(x[present], y[present], np.arange(len(records) + 1), row_starts), Paths.none(len(x))
+        return cls(wkb, np.where(present, Kind.POINT, Kind.NONE).astype(np.int8), x, y, x, y, points, empty, empty)
+
+    @classmethod
     def joined(cls, pieces: Sequence["Shapes"]) -> Self:
         pieces = pieces or [cls.of([])]
         return cls(
@@ -128,7 +163,27 @@ class Shapes:
         return len(self.kinds)
 
     def take(self, rows: Ints) -> "Shapes":
-        return self.joined([self.of(self.geometries(rows[part])) for part in in_batches(len(rows), BATCH_ROWS)])
+        """The given rows, in that order. A row of -1 has no position."""
+        if not len(self):
+            return self.none(len(rows))
+        return self.joined([self._taken(rows[part]) for part in in_batches(len(rows), _TAKE_ROWS)])
+
+    def _taken(self, rows: Ints) -> "Shapes":
+        absent = rows < 0
+        west, south, east, north = (
+            np.where(absent, np.nan, side[rows]) for side in (self.west, self.south, self.east, self.north)
+        )
+        return Shapes(
+            self.wkb.take(pa.array(rows, mask=absent)),
+            np.where(absent, np.int8(Kind.NONE), self.kinds[rows]),
+            west,
+            south,
+            east,
+            north,
+            self.points.take(rows),
+            self.lines.take(rows),
+            self.rings.take(rows),
+        )
 
     def geometries(self, rows: Ints) -> Geometries:
         built = np.empty(len(rows), object)
