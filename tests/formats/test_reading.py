@@ -250,7 +250,7 @@ def test_opening_a_file_makes_no_request(tmp_path, name, content, monkeypatch):
             '{"type": "Feature", "properties": {"a":' + "[" * 5000 + "]" * 5000 + '}, "geometry": null}',
             "1,024 levels",
         ),
-        ("a.csv", "name,address\nA,1 High St\n", "no coordinate columns"),
+        ("a.csv", "<!DOCTYPE html>\n<p>Not found</p>\n", "not a table"),
         ("a.csv", 'name,lat,lon\n"A,1,2\nB,3,4\nC,5,6\n', "line 2"),
         ("a.zip", "PK\x03\x04 and no more", "not a whole zip"),
         ("a.xlsx", "text", "not a whole zip"),

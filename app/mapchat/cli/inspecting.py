@@ -28,8 +28,11 @@ def info(sources: tuple[Path, ...], crs: str | None, as_json: bool) -> None:
         print_json({"layers": layers})
         return
     for layer in layers:
+        content = f"{counted(layer['count'], 'feature')}, {layer['geometryType']}, {layer['crs']}"
+        if layer["geometryType"] is None:
+            content = f"{counted(layer['count'], 'row')}, a table with no positions"
         lines = [
-            f"{layer['name']}: {counted(layer['count'], 'feature')}, {layer['geometryType']}, {layer['crs']}",
+            f"{layer['name']}: {content}",
             f"  bounds: {','.join(f'{edge:.6f}' for edge in layer['bounds'] or ()) or 'none'}",
             "  fields: " + (", ".join(f"{field['name']} ({field['type']})" for field in layer["fields"]) or "none"),
             *(f"  warning: {warning}" for warning in layer["warnings"]),

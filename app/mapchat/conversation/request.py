@@ -23,7 +23,7 @@ class ContextFeature(Value):
 class ContextLayer(Value):
     name: str
     visible: bool
-    geometry_type: str
+    geometry_type: str | None  # None for a table
     total_count: int
     in_extent_count: int
     listed_count: int = 0

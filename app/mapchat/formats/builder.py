@@ -9,12 +9,15 @@ import shapely
 from mapchat.formats.antimeridian import cut_at_antimeridian
 from mapchat.formats.crs import WGS84, Placement, choose_placement
 from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, MAX_VERTICES, check_limit
+from mapchat.formats.table_positions import missing_positions_warning
 from mapchat.geo.arrays import Floats, Geometries, Mask
 from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind, Shapes
 from mapchat.geo.text import counted, unused_name
 from mapchat.progress import checkpoint
+
+Fields = Iterable[tuple[str, pa.Array | pa.ChunkedArray]]
 
 _EDGE_TOLERANCE_DEGREES = 1e-6
 _PROBLEMS = {
@@ -68,17 +71,12 @@ class LayerBuilder:
         self._pieces.append(shapes)
         self._rows += len(shapes)
 
-    def finish(self, fields: Iterable[tuple[str, pa.Array | pa.ChunkedArray]]) -> Layer:
-        columns: dict[str, Column] = {}
-        for name, array in fields:
-            checkpoint()
-            check_limit(self._name, len(columns) + 1, MAX_FIELDS, "fields")
-            unique = unused_name(name, columns)
-            columns[unique] = Column.of(unique, array)
+    def finish(self, fields: Fields, position_fields: tuple[str, ...] = ()) -> Layer:
+        columns = _columns(self._name, fields)
         placement = self._placement or Placement(WGS84, None)
         warnings = [*self.warnings, *filter(None, [placement.warning]), *self._problem_warnings()]
         shapes, self._pieces = Shapes.joined(self._pieces), []
-        return Layer(shapes, columns, placement.crs, tuple(warnings))
+        return Layer(shapes, columns, placement.crs, tuple(warnings), position_fields=position_fields)
 
     def _problem_warnings(self) -> Iterable[str]:
         for problem, rows in self._problems.items():
@@ -98,6 +96,24 @@ class LayerBuilder:
         if degrees is not xy:
             geometries = shapely.set_coordinates(geometries, degrees[~np.isin(owners, owners[impossible])])
         return geometries
+
+
+def build_table(name: str, rows: int, fields: Fields, warnings: Iterable[str] = (), *, remedy: str = "") -> Layer:
+    """A layer with no positions. `remedy` says how to place it, should its fields look like coordinates."""
+    check_limit(name, rows, MAX_FEATURES, "rows")
+    columns = _columns(name, fields)
+    hint = missing_positions_warning(list(columns), remedy or "To map it, save it as CSV or with geometry.")
+    return Layer(Shapes.none(rows), columns, None, (*warnings, *filter(None, [hint])), is_table=True)
+
+
+def _columns(source_name: str, fields: Fields) -> dict[str, Column]:
+    columns: dict[str, Column] = {}
+    for name, array in fields:
+        checkpoint()
+        check_limit(source_name, len(columns) + 1, MAX_FIELDS, "fields")
+        unique = unused_name(name, columns)
+        columns[unique] = Column.of(unique, array)
+    return columns
 
 
 def _snapped(degrees: Floats) -> Floats:

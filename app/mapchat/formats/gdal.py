@@ -16,10 +16,10 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from mapchat.errors import SourceError
 from mapchat.formats.archives import check_archive
-from mapchat.formats.builder import LayerBuilder
+from mapchat.formats.builder import LayerBuilder, build_table
 from mapchat.formats.json_files import prepare_json
-from mapchat.formats.shapefile import prepare_shapefile
-from mapchat.formats.source import MAX_FEATURES, Source, check_limit, has_suffix
+from mapchat.formats.shapefile import prepare_dbf, prepare_shapefile
+from mapchat.formats.source import MAX_FEATURES, Contents, Source, check_limit, has_suffix
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import BATCH_ROWS
 from mapchat.progress import checkpoint
@@ -28,6 +28,7 @@ JSON_SUFFIXES = (".geojson", ".json", ".geojsonl", ".geojsons", ".geojsonseq", "
 # GDAL picks a driver by content, and some drivers follow addresses, so the content must be what the name says.
 _SIGNATURES = {
     ".shp": rb"\x00\x00\x27\x0a",
+    ".dbf": rb"(?s)[\x02-\x05\x30-\x32\x43\x83\x8b\xcb\xf5].[\x00-\x1f]{2}.{3}[\x00\x01].{4}\x00\x00",
     ".gpkg": rb"SQLite format 3\x00",
     ".fgb": rb"fgb\x03",
     ".kmz": rb"PK\x03\x04",
@@ -37,6 +38,10 @@ _SIGNATURES = {
 SUFFIXES = (*JSON_SUFFIXES, *_SIGNATURES, ".gdb")
 _ADDRESS_LIKE = re.compile(r"[!?#;]")
 _GPX_VERTEX_VIEWS = ("track_points", "route_points")
+_BOOKKEEPING = re.compile(
+    r"(?i)layer_styles|qgis_projects|ogr_empty_table|(gpkg|gpkgext|nga|rtree|sqlite|gdb|fras)_.*|.*__attach"
+)
+_ROW_NUMBERS = ("", "fid", "ogc_fid", "objectid", "oid")
 _KML_DISPLAY_FIELDS = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
 
 
@@ -49,18 +54,32 @@ class _Dataset:
     features: int = 0  # if known without asking GDAL
 
 
-def layer_names(path: Path) -> list[str | None]:
-    """The layers that have features and geometry, or [None] for a format that holds just one."""
+def contents(path: Path) -> Contents:
+    """The layers that have features and geometry, and a database's attribute tables that have rows."""
+    if has_suffix(path, ".dbf"):
+        return Contents([], [None])
     if has_suffix(path, ".shp", ".fgb"):
-        return [None]
+        return Contents([None])
     with _opened(path) as dataset:
         if dataset.name.startswith(("GeoJSON", "ESRIJSON")):
-            return [None]
-        names = [name for name, geometry in pyogrio.list_layers(dataset.name) if geometry]
+            return Contents([None])
+        listed = pyogrio.list_layers(dataset.name)
+        names = [name for name, geometry in listed if geometry]
         if has_suffix(path, ".gpx"):
             names = [name for name in names if name not in _GPX_VERTEX_VIEWS]
         filled = [name for name in names if pyogrio.read_info(dataset.name, name, force_feature_count=True)["features"]]
-        return filled or names[:1]
+        plain = [name for name, geometry in listed if not geometry and has_suffix(path, ".gpkg", ".gdb")]
+        return Contents(filled or names[:1], [name for name in plain if _is_data_table(dataset, name)])
+
+
+def _is_data_table(dataset: _Dataset, name: str) -> bool:
+    if _BOOKKEEPING.fullmatch(name):
+        return False
+    try:
+        about = pyogrio.read_info(dataset.name, name, force_feature_count=True)
+    except (DataSourceError, DataLayerError):  # a broken view must not keep the file's layers from opening
+        return False
+    return bool(about["features"] > 0 and len(about["fields"]))
 
 
 def read(path: Path, source: Source) -> Layer:
@@ -75,15 +94,18 @@ def read(path: Path, source: Source) -> Layer:
 
 def _read(path: Path, dataset: _Dataset, source: Source, linear: pa.Array | None) -> Layer:
     # Counting is free in an indexed format, and a second pass over the file in the others.
-    total = dataset.features
-    if has_suffix(path, ".shp", ".gpkg", ".fgb", ".gdb"):
-        total = pyogrio.read_info(dataset.name, source.layer, encoding=dataset.encoding)["features"]
+    total, has_own_key = dataset.features, False
+    if has_suffix(path, ".shp", ".dbf", ".gpkg", ".fgb", ".gdb"):
+        about = pyogrio.read_info(dataset.name, source.layer, encoding=dataset.encoding)
+        total = about["features"]
         check_limit(path.name, total, MAX_FEATURES, "features")
+        # GDAL does not count a primary key among the fields, and a table may have nothing else to be joined on.
+        has_own_key = not about["geometry_type"] and about["fid_column"].lower() not in _ROW_NUMBERS
     options = {"layer": source.layer, "encoding": dataset.encoding, "batch_size": BATCH_ROWS, "use_pyarrow": True}
-    with pyogrio.open_arrow(dataset.name, **options) as (meta, reader):
+    with pyogrio.open_arrow(dataset.name, return_fids=has_own_key, **options) as (meta, reader):
         geometry = meta["geometry_name"] or "wkb_geometry"
         if geometry not in reader.schema.names:
-            raise SourceError(f"{path.name} has no geometry or coordinates. Open a file that has positions.")
+            return _read_table(path, dataset, reader, total)
         builder = LayerBuilder(path.name, meta["crs"] if dataset.crs is None else dataset.crs, source.crs)
         builder.warnings += dataset.warnings
         at = len(reader.schema.names) - 1 - reader.schema.names[::-1].index(geometry)
@@ -105,6 +127,20 @@ def _read(path: Path, dataset: _Dataset, source: Source, linear: pa.Array | None
             (name, cells) for name, cells in fields if cells.null_count < rows and name not in _KML_DISPLAY_FIELDS
         ]
     return builder.finish(fields)
+
+
+def _read_table(path: Path, dataset: _Dataset, reader: pa.RecordBatchReader, total: int) -> Layer:
+    batches, rows = [], 0
+    for batch in reader:
+        checkpoint(rows / total if total > 0 else None)
+        batches.append(batch)
+        rows += len(batch)
+    table = pa.Table.from_batches(batches, reader.schema)
+    if not table.num_columns:
+        raise SourceError(f"{path.name} has neither geometry nor fields. Get a new copy.")
+    if rows < total:
+        dataset.warnings.append(f"The file seems to have {total:,} rows, but only {rows:,} could be read.")
+    return build_table(path.name, rows, zip(table.column_names, table.columns, strict=True), dataset.warnings)
 
 
 @contextmanager
@@ -138,10 +174,17 @@ def _prepared(path: Path, scratch: Path) -> _Dataset:
         return _Dataset(prepared.name, prepared.warnings, crs=prepared.crs, features=prepared.geometries)
     if has_suffix(path, ".shp"):
         indexed, notes, encoding = prepare_shapefile(path, scratch)
-        return _Dataset(str(indexed), notes, encoding.upper().replace("ISO8859", "ISO-8859") if encoding else None)
+        return _Dataset(str(indexed), notes, _iconv_name(encoding) if encoding else None)
+    if has_suffix(path, ".dbf"):
+        notes, encoding = prepare_dbf(path)
+        return _Dataset(str(path), notes, _iconv_name(encoding))
     if has_suffix(path, ".kmz"):
         check_archive(path)
     return _Dataset(str(path))
+
+
+def _iconv_name(encoding: str) -> str:
+    return encoding.upper().replace("ISO8859", "ISO-8859")
 
 
 def _safely_placed(path: Path, scratch: Path) -> Path:

@@ -10,9 +10,10 @@ from tempfile import TemporaryDirectory
 
 from mapchat.errors import SourceError
 from mapchat.formats.archives import unpack
-from mapchat.formats.source import MAX_FILE_BYTES, Source, check_limit, has_suffix, sidecar
+from mapchat.formats.source import MAX_FILE_BYTES, Contents, Source, check_limit, has_suffix, sidecar
 from mapchat.formats.table_rows import TABLE_SUFFIXES
 from mapchat.geo.layer import Layer
+from mapchat.geo.text import unused_name
 
 _MEMBER_MARK = "::"  # in a zip file, a layer is named "path/in/archive::layer"
 _SHAPEFILE_SIDECARS = (".dbf", ".shx", ".prj", ".cpg")
@@ -21,7 +22,7 @@ _SHAPEFILE_SIDECARS = (".dbf", ".shx", ".prj", ".cpg")
 @dataclass(frozen=True)
 class Format:
     suffixes: tuple[str, ...]
-    layer_names: Callable[[Path], list[str | None]]
+    contents: Callable[[Path], Contents]
     read: Callable[[Path, Source], Layer]
 
 
@@ -31,37 +32,42 @@ def formats() -> tuple[Format, ...]:
     from mapchat.formats import gdal, geoparquet, tables
 
     return (
-        Format(gdal.SUFFIXES, gdal.layer_names, gdal.read),
-        Format(TABLE_SUFFIXES, tables.layer_names, tables.read),
-        Format(geoparquet.SUFFIXES, lambda _: [None], geoparquet.read),
-        Format((".zip",), _archive_layer_names, _read_archive),
+        Format(gdal.SUFFIXES, gdal.contents, gdal.read),
+        Format(TABLE_SUFFIXES, tables.contents, tables.read),
+        Format(geoparquet.SUFFIXES, lambda _: Contents([None]), geoparquet.read),
+        Format((".zip",), _archive_contents, _read_archive),
     )
 
 
 def main_file(path: Path) -> Path:
-    """The .shp for one of its sidecars; otherwise the path itself, made absolute."""
+    """The .shp (or else the .dbf) for one of its sidecars; otherwise the path itself, made absolute."""
     path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 (resolving would rename a linked file's layer)
     if has_suffix(path.parent, ".gdb"):  # a file chooser cannot pick the folder itself
         return path.parent
-    return (has_suffix(path, *_SHAPEFILE_SIDECARS) and sidecar(path, ".shp")) or path
+    return (has_suffix(path, *_SHAPEFILE_SIDECARS) and (sidecar(path, ".shp") or sidecar(path, ".dbf"))) or path
 
 
-def is_table(source: Source) -> bool:
+def has_layout(source: Source) -> bool:
+    """Whether it is a CSV file or a sheet, which is read according to `source.table`."""
     return has_suffix(source.path, *TABLE_SUFFIXES)
 
 
 def list_layers(path: Path, crs: str | None = None) -> dict[str, Source]:
-    """Each layer of the file by its name: the file's stem or, if there are several, its own."""
+    """Each layer of the file by its name: the file's stem or, if there are several, its own.
+
+    A layer that has only plain tables beside it is still named after the file.
+    """
     path = main_file(path)
     with _explained(path):
-        layers = _format(path).layer_names(path)
-    if not layers:
-        raise SourceError(f"{path.name} holds no layer with geometry. Open a file that has positions.")
+        main, extra = _format(path).contents(path)
+    if not main and not extra:
+        raise SourceError(f"{path.name} holds no layer and no table. Open a file that has data.")
     named: dict[str, Source] = {}
-    for layer in layers:
+    for layer in (*main, *extra):
         member, _, inner = (layer or "").rpartition(_MEMBER_MARK)
-        name = (inner or Path(member).stem) if len(layers) > 1 else path.stem.removesuffix(".gdb")
-        named[name if name not in named else str(layer)] = Source(path=path, layer=layer, crs=crs)
+        alone = [layer] == list(main or extra)
+        name = path.stem.removesuffix(".gdb") if alone else inner or Path(member).stem
+        named[unused_name(name if name not in named else str(layer), named)] = Source(path=path, layer=layer, crs=crs)
     return named
 
 
@@ -89,7 +95,7 @@ def _format(path: Path) -> Format:
     if found is None or not (path.is_dir() if has_suffix(path, ".gdb") else path.is_file()):
         raise SourceError(
             f"{path.name} is not a kind of file that MapChat reads. It reads GeoJSON, Esri JSON, TopoJSON, "
-            "Shapefile, GeoPackage, File Geodatabase, FlatGeobuf, GeoParquet, KML, GPX, CSV, xlsx and zip."
+            "Shapefile, GeoPackage, File Geodatabase, FlatGeobuf, Parquet, KML, GPX, CSV, xlsx, dbf and zip."
         )
     if path.is_file() and not path.stat().st_size:
         raise SourceError(f"{path.name} is empty. Get a new copy.")
@@ -104,17 +110,31 @@ def _unpacked(path: Path) -> Iterator[Path]:
         yield Path(scratch)
 
 
-def _archive_layer_names(path: Path) -> list[str | None]:
+def _archive_contents(path: Path) -> Contents:
     readable = [suffix for option in formats() for suffix in option.suffixes if suffix not in (".zip", ".txt")]
     with _unpacked(path) as folder:
         members = sorted(file for file in folder.rglob("*") if has_suffix(file, *readable))
-        # Beside real layers, a table is usually their data dictionary.
-        members = [file for file in members if not has_suffix(file, *TABLE_SUFFIXES)] or members
-        return [
-            f"{member.relative_to(folder).as_posix()}{_MEMBER_MARK}{layer or ''}"
-            for member in members
-            for layer in _format(member).layer_names(member)
-        ]
+        members = [file for file in members if not (has_suffix(file, ".dbf") and sidecar(file, ".shp"))]
+        layers = [file for file in members if not has_suffix(file, ".dbf", *TABLE_SUFFIXES)]
+        leading = layers or [file for file in members if not has_suffix(file, ".dbf")] or members
+        main: list[str] = []
+        extra: list[str] = []
+        for member in members:
+            found = _format(member).contents(member) if member in leading else Contents([], _plain_tables(member))
+            prefix = f"{member.relative_to(folder).as_posix()}{_MEMBER_MARK}"
+            main += [prefix + (layer or "") for layer in found.main]
+            extra += [prefix + (layer or "") for layer in found.extra]
+        return Contents(main, extra)
+
+
+def _plain_tables(member: Path) -> list[str | None]:
+    """Of a file beside an archive's layers. One with positions is usually their copy; a bad one must not stop them."""
+    try:
+        reader = _format(member)
+        main, extra = reader.contents(member)
+        return [name for name in (*main, *extra) if reader.read(member, Source(path=member, layer=name)).is_table]
+    except SourceError:
+        return []
 
 
 def _read_archive(path: Path, source: Source) -> Layer:

@@ -49,6 +49,17 @@ def prepare_shapefile(path: Path, scratch: Path) -> tuple[Path, list[str], str |
     return path, warnings, encoding
 
 
+def prepare_dbf(path: Path) -> tuple[list[str], str]:
+    """Warnings and the encoding, for a table that has no .shp."""
+    encoding, warning = _encoding(path)
+    warnings = [warning] if warning else []
+    if sidecar(path, ".shx") or sidecar(path, ".prj"):
+        warnings.append(
+            "The .shp file is missing, so this opened as a table with no positions. Put it beside the .dbf."
+        )
+    return warnings, encoding
+
+
 def _check_size(path: Path, declared_bytes: int) -> None:
     if path.stat().st_size < declared_bytes:
         raise SourceError(f"{path.name} is cut short: it is smaller than its header says. Get a new copy.")

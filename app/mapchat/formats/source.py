@@ -1,8 +1,9 @@
 """Where a layer comes from, and the limits on what is read."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, PlainSerializer
 
@@ -13,6 +14,7 @@ MAX_FILE_BYTES = 4 * 1024**3
 MAX_FEATURES = 20_000_000
 MAX_VERTICES = 200_000_000
 MAX_FIELDS = 5000
+NO_POSITIONS = ""  # as a layout's `geometry`: read a plain table, whatever its columns are called
 _HASHED_BLOCKS = 64
 _BLOCK_BYTES = 64 * 1024
 
@@ -26,7 +28,14 @@ class TableLayout(Value):
     decimal_comma: bool | None = None
     x: str | None = None
     y: str | None = None
-    geometry: str | None = None  # a column of WKT, or of "latitude, longitude"
+    geometry: str | None = None  # a column of WKT, or of "latitude, longitude"; or NO_POSITIONS
+
+
+class Contents(NamedTuple):
+    """The names of a file's layers. None stands for the only one, in a format that holds just one."""
+
+    main: Sequence[str | None]
+    extra: Sequence[str | None] = ()  # tables with no positions, which have no bearing on what the others are called
 
 
 class Source(Value):

@@ -9,8 +9,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mapchat.formats import plain_tables
 from mapchat.formats import table_positions as positions
-from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, Source, TableLayout, check_limit, has_suffix
+from mapchat.formats.plain_tables import Rows, filled
+from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, NO_POSITIONS, Source, TableLayout, check_limit, has_suffix
 from mapchat.formats.table_cells import decimal_comma_evidence
 from mapchat.formats.table_rows import (
     TEXT_SUFFIXES,
@@ -30,14 +32,29 @@ class Table:
     columns: dict[str, pa.Array]  # of trimmed text
     layout: TableLayout  # with every guess filled in
     warnings: list[str]
+    first_rows: Rows  # as they stand in the file
 
     @property
     def has_positions(self) -> bool:
+        if self.layout.geometry == NO_POSITIONS:
+            return False
         named = [self.layout.geometry] if self.layout.geometry else [self.layout.x, self.layout.y]
         return all(name in self.columns for name in named)
 
 
 def load_table(path: Path, source: Source, most_rows: int | None) -> Table:
+    """The header is looked for by the names of coordinates and, if that gives no positions, by the kinds of cells."""
+    table = _load(path, source, most_rows)
+    if table.has_positions or source.table.header_row is not None:
+        return table
+    header_row = plain_tables.header_row(table.first_rows)
+    if header_row == table.layout.header_row:
+        return table
+    layout = source.table.model_copy(update={"header_row": header_row})
+    return _load(path, source.model_copy(update={"table": layout}), most_rows)
+
+
+def _load(path: Path, source: Source, most_rows: int | None) -> Table:
     layout, warnings = source.table, list[str]()
     if has_suffix(path, *TEXT_SUFFIXES):
         layout, warnings = guess_text_layout(path, layout)
@@ -47,29 +64,25 @@ def load_table(path: Path, source: Source, most_rows: int | None) -> Table:
     first = list(islice(rows, max(_HEADER_SEARCH_ROWS, layout.header_row or 0)))
     header_row = _header_row(first) if layout.header_row is None else min(layout.header_row, len(first))
     header = [one_line(cell) for cell in first[header_row - 1]] if header_row else []
-    if titles := sum(1 for row in first[: max(header_row - 1, 0)] if _filled(row)):
+    if titles := sum(1 for row in first[: max(header_row - 1, 0)] if filled(row)):
         warnings.append(f"Skipped {counted(titles, 'row')} above the header.")
-    table = Table({}, layout.model_copy(update={"header_row": header_row}), warnings)
+    table = Table({}, layout.model_copy(update={"header_row": header_row}), warnings, first)
     _fill(table, path, header, islice(chain(first[header_row:], rows), most_rows))
-    if not (layout.geometry or (layout.x and layout.y)):
+    if layout.geometry is None and not (layout.x and layout.y):
         table.layout = table.layout.model_copy(update=_guess_positions(table))
     if layout.decimal_comma is None:
         table.layout = table.layout.model_copy(update={"decimal_comma": _has_decimal_commas(table)})
     return table
 
 
-def _filled(row: list[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
-
-
 def _header_row(rows: list[list[str]]) -> int:
     """The first row that names two coordinates or, failing that, is about as full as the fullest."""
-    fullest = max(map(_filled, rows), default=0)
+    fullest = max(map(filled, rows), default=0)
     for number, row in enumerate(rows, 1):
-        if sum(map(positions.names_a_position, row)) >= 2 and _filled(row) > fullest / 2:
+        if sum(map(positions.names_a_position, row)) >= 2 and filled(row) > fullest / 2:
             return number
     for number, row in enumerate(rows, 1):
-        if _filled(row) >= max(1, fullest * 0.6):
+        if filled(row) >= max(1, fullest * 0.6):
             is_data = any(
                 re.fullmatch(r"[+-]?\d+[.,]\d+|(?i:point|multi\w+|polygon) ?\(.*", cell.strip()) for cell in row
             )

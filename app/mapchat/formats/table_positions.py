@@ -25,6 +25,8 @@ _NORTHING = re.compile(r"y|y_?coord\w*|coord\w*y|northings?|hochwert|nordwert")
 _EASTING = re.compile(r"x|x_?coord\w*|coord\w*x|eastings?|rechtswert|ostwert")
 _WKT = r"(?i)^(srid=\d+;)?\s*(multi)?(point|linestring|polygon|geometrycollection)\s*[zm]*\s*(\(|empty)"
 _HEX_WKB = r"(?i)^0[01][0-9a-f]{40,}$"
+_PLACE = re.compile(r"(the_)?geom(etry)?|wk[tb]|coord(inate)?s?|lat_?lo?ng?")
+_ADDRESS = re.compile(r"addr(ess)?(es)?|street|adresse?|stra(ss|ß)e|direccion|indirizzo")
 _SAMPLE_ROWS = 500
 
 
@@ -38,6 +40,16 @@ def names_degrees(name: str) -> bool:
 
 def _named(name: str, axis: re.Pattern[str]) -> bool:
     return len(name) < 60 and any(axis.fullmatch(word) for word in [*name_words(name), name.lower()])
+
+
+def missing_positions_warning(names: list[str], remedy: str) -> str | None:
+    """For a table whose field names suggest that it was meant to be mapped."""
+    axes = [name for name in names if names_a_position(name)]
+    if likely := (axes if len(axes) > 1 else []) or [name for name in names if _named(name, _PLACE)]:
+        return f"Opened as a table with no positions: none were read from {' and '.join(likely[:2])}. {remedy}"
+    if any(_named(name, _ADDRESS) and not re.search(r"(?i)e-?mail|\bip\b|web", name) for name in names):
+        return "Opened as a table with no positions. To map its addresses, geocode them to latitude and longitude."
+    return None
 
 
 def axis_pairs(columns: Mapping[str, pa.Array]) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from mapchat.errors import SourceError
 from mapchat.formats.archives import check_archive
@@ -25,9 +25,11 @@ _MAX_CELL_CHARACTERS = 2**30  # one cell of WKT can hold a whole coastline
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*')
 
 
-def sheet_names(path: Path) -> list[str]:
+def sheet_names(path: Path, *, shown: bool = False) -> list[str]:
+    """All of them, or only those that are not hidden."""
     with _workbook(path) as workbook:
-        return list(workbook.sheet_names)
+        sheets = workbook.sheets_metadata
+        return [sheet.name for sheet in sheets if not shown or sheet.visible == SheetVisibleEnum.Visible]
 
 
 def sheet_rows(path: Path, sheet: str | None) -> Iterator[list[str]]:

@@ -1,6 +1,7 @@
-"""Reads a CSV file or a sheet that has coordinates or WKT."""
+"""Reads a CSV file or a sheet: as a layer if it has coordinates or WKT, and otherwise as a table."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from mapchat.errors import TableLayoutError
+from mapchat.errors import SourceError, TableLayoutError
+from mapchat.formats import plain_tables
 from mapchat.formats import table_positions as positions
-from mapchat.formats.builder import LayerBuilder
+from mapchat.formats.builder import LayerBuilder, build_table
 from mapchat.formats.crs import WGS84
-from mapchat.formats.source import Source, has_suffix
+from mapchat.formats.source import NO_POSITIONS, Contents, Source, has_suffix
 from mapchat.formats.table_cells import typed
 from mapchat.formats.table_layout import Table, load_table
 from mapchat.formats.table_rows import (
@@ -28,12 +30,22 @@ _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totaal|totale):?")
 _PREVIEW_ROWS = 200
 
 
-def layer_names(path: Path) -> list[str | None]:
-    """The sheets that have positions or, failing that, the first."""
+def contents(path: Path) -> Contents:
+    """The sheets that have positions, and those that hold plain tables; failing both, the first."""
     if has_suffix(path, *TEXT_SUFFIXES):
-        return [None]
-    sheets: list[str | None] = [*sheet_names(path)]
-    return [sheet for sheet in sheets if preview(Source(path=path, layer=sheet)).has_positions] or sheets[:1]
+        return Contents([None])
+    sheets = {sheet: preview(Source(path=path, layer=sheet)) for sheet in sheet_names(path)}
+    placed = [sheet for sheet, table in sheets.items() if table.has_positions]
+    plain = [sheet for sheet in sheet_names(path, shown=True) if sheet not in placed and _holds_data(sheets[sheet])]
+    return Contents(placed, plain) if placed else Contents(plain or list(sheets)[:1])
+
+
+def _holds_data(table: Table) -> bool:
+    """A cover or a sheet of notes has no two rows that fill two cells, unless it is a list of short entries."""
+    rows = [row for row in table.first_rows if plain_tables.filled(row)]
+    if len(table.columns) == 1:
+        return len(rows) > 3 and all(len("".join(row).split()) <= 5 for row in rows)
+    return sum(plain_tables.filled(row) > 1 for row in rows) > 1
 
 
 def preview(source: Source) -> Table:
@@ -44,11 +56,7 @@ def read(path: Path, source: Source) -> Layer:
     table = load_table(path, source, None)
     layout, columns = table.layout, table.columns
     if not table.has_positions:
-        raise TableLayoutError(
-            f"{path.name} has no coordinate columns that MapChat can find among: "
-            f"{', '.join(list(columns)[:12])[:300]}. "
-            "It needs latitude and longitude, X and Y, or WKT. Addresses have to be geocoded first."
-        )
+        return _plain_table(path, table)
     _drop_rows_that_are_not_data(table)
     if layout.geometry and positions.holds_shapes(columns[layout.geometry]):
         texts = columns.pop(layout.geometry)
@@ -58,7 +66,42 @@ def read(path: Path, source: Source) -> Layer:
     else:
         builder = _points(path, table, source.crs)
     builder.warnings[:0] = table.warnings
-    return builder.finish((name, typed(texts, bool(layout.decimal_comma))) for name, texts in columns.items())
+    used = [layout.geometry] if layout.geometry else [layout.x, layout.y]
+    return builder.finish(_typed_fields(table), tuple(name for name in used if name and name in columns))
+
+
+def _typed_fields(table: Table, rows: slice = slice(None)) -> Iterator[tuple[str, pa.Array]]:
+    return ((name, typed(texts[rows], bool(table.layout.decimal_comma))) for name, texts in table.columns.items())
+
+
+def check_plain_table(path: Path, table: Table) -> None:
+    """Raise unless what has no positions can open as a table."""
+    layout = table.layout
+    if not table.columns:
+        raise SourceError(f"{path.name} has no rows or columns. Get a new copy.")
+    if layout.geometry == NO_POSITIONS:
+        return
+    if layout.geometry or (layout.x and layout.y):
+        named = layout.geometry or f"{layout.x} and {layout.y}"
+        raise TableLayoutError(f"{path.name} no longer has its positions in {named}. Add the file again.")
+    if has_suffix(path, *TEXT_SUFFIXES) and plain_tables.is_other_format(table.first_rows):
+        raise SourceError(f"{path.name} is not a table, whatever its name says. Get a new copy, or save it as CSV.")
+    if has_suffix(path, ".txt") and plain_tables.is_prose(table.first_rows):
+        raise TableLayoutError(f"{path.name} seems to be text and not a table. If it is one, save it as CSV.")
+
+
+def _plain_table(path: Path, table: Table) -> Layer:
+    check_plain_table(path, table)
+    rows, skipped = plain_tables.data_rows(list(table.columns.values()), bool(table.layout.decimal_comma))
+    if not table.layout.header_row:
+        skipped.append("The first row was read as data, so the columns are numbered.")
+    return build_table(
+        path.name,
+        rows.stop - rows.start,
+        _typed_fields(table, rows),
+        [*table.warnings, *skipped],
+        remedy="To map it, fill in latitude and longitude, or pick the columns in Add Layer.",
+    )
 
 
 def _drop_rows_that_are_not_data(table: Table) -> None:

@@ -34,10 +34,12 @@ class _Naming(IntEnum):
 class Layer:
     shapes: Shapes
     columns: dict[str, Column] = field(default_factory=dict)
-    crs: str = "EPSG:4326"  # of the source; `shapes` are always in degrees
+    crs: str | None = "EPSG:4326"  # of the source, and None for a table; `shapes` are always in degrees
     warnings: tuple[str, ...] = ()
     fingerprint: str = ""  # changes whenever a row number could come to mean another feature
     stamp: object = None  # of the source as it was read
+    is_table: bool = False  # the source has no positions, so no row of `shapes` has one
+    position_fields: tuple[str, ...] = ()  # the fields from which the positions were read
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -48,7 +50,9 @@ class Layer:
         _ = self.shapes.extent, self.shapes.kind, self.geometry_type
 
     @cached_property
-    def geometry_type(self) -> str:
+    def geometry_type(self) -> str | None:
+        if self.is_table:
+            return None
         names = {Kind.POINT: "Point", Kind.LINE: "LineString", Kind.POLYGON: "Polygon"}
         found = [name for kind, name in names.items() if (self.shapes.kinds == kind).any()]
         return "Mixed" if len(found) > 1 else next(iter(found), "None")

@@ -65,7 +65,7 @@ def field_of(item: Item, layer: MapLayer, scene: Scene, *, wanted: str = "any") 
         fitting = [link for link in links if _fits(link.column, wanted)] or links
         return _one_of(fitting, item, scene, replaces=not concept)
     if item.any_of("measure", "unit") or concept in ("size", "length"):
-        made_of = layer.data.geometry_type.lower().removesuffix("string")
+        made_of = (layer.data.geometry_type or "row").lower().removesuffix("string")
         raise missing(
             f"“{item.text}” cannot be measured on {layer.name}, which is made of {made_of}s. "
             f"Its fields are: {field_list(layer)}."

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from mapchat.errors import MapChatError, MissingCrsError, TableLayoutError
-from mapchat.formats.reading import is_table, list_layers, main_file, read_layer
+from mapchat.formats.reading import has_layout, list_layers, main_file, read_layer
 from mapchat.formats.source import Source, has_suffix
 from mapchat.geo.layer import Layer
 from mapchat.geo.view import View
@@ -88,7 +88,7 @@ class Importer(QObject):
             dialog = LayerChoiceDialog(self._window, next(iter(sources.values())).path.name, list(sources))
             sources = {name: sources[name] for name in dialog.chosen} if dialog.run() else {}
         for name, source in sources.items():
-            previews = batch.interactive and is_table(source) and not batch.may_be_prose(source)
+            previews = batch.interactive and has_layout(source) and not batch.may_be_prose(source)
             if checked := (self._previewed(source) if previews else source):
                 batch.sources.append((name, checked))
         self._next(batch)
@@ -113,7 +113,7 @@ class Importer(QObject):
             self.skipped.emit(
                 f"{source.path.name} was skipped: it has no coordinates. To pick its columns, add it alone."
             )
-        elif isinstance(error, TableLayoutError) and is_table(source):
+        elif isinstance(error, TableLayoutError) and has_layout(source):
             again = self._previewed(source)
         else:
             batch.problems.append(str(error))
