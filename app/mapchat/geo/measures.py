@@ -16,12 +16,15 @@ if TYPE_CHECKING:
 SEMI_MAJOR_M = 6378137.0
 ECCENTRICITY_SQUARED = 0.0066943799901413165
 _AUTHALIC_RADIUS_M = 6371007.180918475
+# Fourier terms between geodetic and authalic latitude, good to 0.1 mm
+_TO_AUTHALIC = (-2.2392098387e-03, 2.1308606509e-06, -2.5592571057e-09)
+_FROM_AUTHALIC = (2.2392089964e-03, 2.8831978037e-06, 5.0862453596e-09)
 _BATCH_ROWS = 20_000
 _CLIP_EDGE_DEGREES = 0.05
 
 
 @cache
-def _geod() -> "Geod":
+def geod() -> "Geod":
     from pyproj import Geod  # slow to import, and the window starts without it
 
     return Geod(ellps="WGS84")
@@ -29,8 +32,8 @@ def _geod() -> "Geod":
 
 def metres_between(x1: Floats, y1: Floats, x2: Floats, y2: Floats) -> Floats:
     if len(x1) == 1:  # pyproj would take the arrays for scalars
-        return np.array([_geod().inv(x1[0], y1[0], x2[0], y2[0])[2]])
-    return np.asarray(_geod().inv(x1, y1, x2, y2)[2])
+        return np.array([geod().inv(x1[0], y1[0], x2[0], y2[0])[2]])
+    return np.asarray(geod().inv(x1, y1, x2, y2)[2])
 
 
 def lengths(shapes: Shapes, rows: Ints) -> Floats:
@@ -57,7 +60,7 @@ def areas(shapes: Shapes, rows: Ints) -> Floats:
     for part in in_batches(len(rows), _BATCH_ROWS):
         start, owners = rings.edges(rows[part])
         half_turn = np.radians(rings.x[start + 1] - rings.x[start]) / 2
-        first, second = (np.tan(_authalic_latitude(rings.y[at]) / 2) for at in (start, start + 1))
+        first, second = (np.tan(authalic_latitude(rings.y[at]) / 2) for at in (start, start + 1))
         excess = 2 * np.arctan2(np.sin(half_turn) * (first + second), np.cos(half_turn) * (1 + first * second))
         totals[part] = np.abs(np.bincount(owners, excess, part.stop - part.start))
     return totals * _AUTHALIC_RADIUS_M**2
@@ -72,9 +75,17 @@ def clipped(geometries: Geometries, regions: Geometries) -> Shapes:
     return Shapes.of(pieces)
 
 
-def _authalic_latitude(degrees: Floats) -> Floats:
-    def zone(sine: Floats | float) -> Floats:
-        eccentricity = np.sqrt(ECCENTRICITY_SQUARED)
-        return np.asarray(sine / (1 - ECCENTRICITY_SQUARED * sine**2) + np.arctanh(eccentricity * sine) / eccentricity)
+def authalic_latitude(degrees: Floats) -> Floats:
+    """The latitude on the equal-area sphere, in radians."""
+    return _shifted(np.radians(degrees), _TO_AUTHALIC)
 
-    return np.asarray(np.arcsin(np.clip(zone(np.sin(np.radians(degrees))) / zone(1.0), -1, 1)))
+
+def geodetic_latitude(authalic: Floats) -> Floats:
+    """The inverse of `authalic_latitude`, in degrees."""
+    return np.asarray(np.degrees(_shifted(authalic, _FROM_AUTHALIC)))
+
+
+def _shifted(radians: Floats, terms: tuple[float, float, float]) -> Floats:
+    """Adds a series in the sines of 2, 4 and 6 times the angle, which keeps its precision at the poles."""
+    sine, cosine = np.sin(2 * radians), np.cos(2 * radians)
+    return np.asarray(radians + sine * (terms[0] + 2 * terms[1] * cosine + terms[2] * (4 * cosine**2 - 1)))
