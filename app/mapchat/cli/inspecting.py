@@ -2,17 +2,22 @@
 
 import re
 import time
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 
-from mapchat.cli.options import crs_option, json_option, map_options, print_json, print_text, sources_argument
+from mapchat.cli.options import (
+    crs_option,
+    json_option,
+    map_options,
+    print_json,
+    print_notice,
+    print_text,
+    sources_argument,
+)
 from mapchat.geo.text import counted
 from mapchat.geo.view import View
-from mapchat.project.map_layer import MapLayer
-from mapchat.project.opening import open_sources, posed
+from mapchat.workspace.scripting import Pose, describe_layers, open_workspace
 
 MAX_IMAGE_SIDE = 16_000
 
@@ -23,7 +28,7 @@ MAX_IMAGE_SIDE = 16_000
 @json_option
 def info(sources: tuple[Path, ...], crs: str | None, as_json: bool) -> None:
     """Describe each layer, with whatever was guessed or repaired."""
-    layers = [_description(layer) for layer in open_sources(sources, crs).snapshot.layers]
+    layers = describe_layers(open_workspace(sources, crs))
     if as_json:
         print_json({"layers": layers})
         return
@@ -38,18 +43,6 @@ def info(sources: tuple[Path, ...], crs: str | None, as_json: bool) -> None:
             *(f"  warning: {warning}" for warning in layer["warnings"]),
         ]
         print_text("\n".join(lines))
-
-
-def _description(layer: MapLayer) -> dict[str, Any]:
-    return {
-        "name": layer.name,
-        "count": len(layer.data),
-        "geometryType": layer.data.geometry_type,
-        "crs": layer.data.crs,
-        "bounds": layer.shapes.extent,
-        "fields": [{"name": column.name, "type": column.type} for column in layer.columns.values()],
-        "warnings": layer.remarks,
-    }
 
 
 def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
@@ -84,21 +77,11 @@ def render(
     as_json: bool,
 ) -> None:
     """Draw the view with the window's renderer."""
-    from mapchat.render.headless import ensure_application
-    from mapchat.render.renderer import Picture, Renderer, save_png, warm_up, with_decorations
-    from mapchat.render.viewport import Viewport
+    from mapchat.workspace.rendering import render_png
 
     started = time.perf_counter()
-    ensure_application()
-    snapshot = posed(open_sources(sources, crs, stacked=True).snapshot, bbox, select, hide)
-    picture = Picture(snapshot, Viewport.fitting(snapshot.view, *size), backdrop=not no_backdrop, labels=not no_labels)
-    warm_up(snapshot)
-    Renderer().frame(replace(picture, snapshot=replace(snapshot, layers=())))  # reads the backdrop, if it shows
-    loaded = time.perf_counter()
-    frame = Renderer().frame(picture)
-    drawn = time.perf_counter()
-    save_png(with_decorations(frame, picture) if legend else frame, output)
-    for problem in filter(None, (layer.problem for layer in snapshot.layers)):
-        print_text(f"mapchat: {problem}", err=True)
+    project = open_workspace(sources, crs, print_notice, stacked=True).project
+    snapshot = Pose(bbox=list(bbox) if bbox else None, select=select, hide=list(hide)).applied_to(project.snapshot)
+    loaded, drawn = render_png(snapshot, output, size, backdrop=not no_backdrop, labels=not no_labels, legend=legend)
     if as_json:
         print_json({"loadMs": round((loaded - started) * 1000, 1), "frameMs": round((drawn - loaded) * 1000, 1)})

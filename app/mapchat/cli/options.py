@@ -78,3 +78,7 @@ def print_text(text: str, *, err: bool = False) -> None:
     click.echo(
         "".join(character if character.isprintable() or character in "\n\t" else " " for character in text), err=err
     )
+
+
+def print_notice(text: str) -> None:
+    print_text(f"mapchat: {text}", err=True)

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from mapchat.assistant.question import Question, checked_question
@@ -15,6 +16,7 @@ from mapchat.project.file import Position, open_project, open_sample, save_proje
 from mapchat.project.project import Project
 from mapchat.settings import Settings
 from mapchat.storage import Document, read_document, write_document
+from mapchat.workspace.events import Events, Notice
 
 _RECENT_PROJECTS = 8
 
@@ -33,10 +35,11 @@ class WindowState(Document):
 class Workspace:
     """Used from the GUI thread only. Reading a project is left to the caller, so that it can be done on a worker."""
 
-    def __init__(self, settings: Settings, clock: Clock = utc_now) -> None:
+    def __init__(self, settings: Settings, clock: Clock = utc_now, project: Project | None = None) -> None:
         self.stores = Stores(settings, clock)
         self.store = self.stores.sessions
-        self.project = Project()
+        self.events = Events()
+        self.project = self.stores.open_project = project or Project()
         self.on_project_change: Callable[[], None] = lambda: None
         self.on_conversation_change: Callable[[], None] = lambda: None
         self.session_id = _new_id()
@@ -46,11 +49,19 @@ class Workspace:
         self._state_file = settings.folders.data / "state.json"
         self._untitled_file = settings.folders.data / "untitled.mapchat"
         self._state_is_ours = True
-        self.state = self._read_state()
 
     @property
     def settings(self) -> Settings:
         return self.store.settings
+
+    @property
+    def has_unseen_instructions(self) -> bool:
+        """Whether the project has instructions for the model that the user has yet to approve."""
+        instructions = self.project.preferences.instructions
+        return self.settings.provider != "builtin" and not self.stores.approvals.covers(instructions)
+
+    def report_notices(self) -> None:
+        self.events.publish(*map(Notice, self.take_notices()))
 
     def take_notices(self) -> list[str]:
         notices, self._notices = [*self.store.take_notices(), *self._notices], []
@@ -196,7 +207,8 @@ class Workspace:
             recent = tuple(dict.fromkeys([self.project.path, *self.state.recent]))[:_RECENT_PROJECTS]
             self.state = self.state.model_copy(update={"recent": recent})
 
-    def _read_state(self) -> WindowState:
+    @cached_property
+    def state(self) -> WindowState:
         try:
             return read_document(self._state_file, WindowState) or WindowState()
         except StorageError as error:

@@ -1,0 +1,17 @@
+"""The way into the assistant. It is imported on first use, so that the window shows without waiting for it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from mapchat.assistant.question import Question
+from mapchat.memory.sessions import SessionStore
+
+if TYPE_CHECKING:
+    from mapchat.assistant.reply import Reply
+
+
+def reply_to(question: Question, store: SessionStore, on_text: Callable[[str], None] = lambda text: None) -> "Reply":
+    """Answer the question and store its turn. `on_text` gets a model's reply so far."""
+    from mapchat.assistant.conversation import ask
+
+    return ask(question, store, on_text)

@@ -1,0 +1,152 @@
+"""The workspace for scripts: open sources, then ask about them. Each call returns when its work is done.
+
+workspace = open_for_questions([Path("hospitals.geojson")])
+answer(workspace, Inquiry(question="How many hospitals?", bbox=[-97, 33, -96, 34])).count
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from mapchat.assistant.question import Question, checked_question
+from mapchat.conversation.answer import Answer
+from mapchat.conversation.request import Request
+from mapchat.crash_log import record
+from mapchat.errors import InputError, MapChatError
+from mapchat.geo.view import View
+from mapchat.memory.sessions import named_session_id
+from mapchat.project.file import open_sample
+from mapchat.project.opening import open_sources, posed
+from mapchat.project.snapshot import Snapshot
+from mapchat.settings import load_settings
+from mapchat.storage import first_problem
+from mapchat.workspace.answering import reply_to
+from mapchat.workspace.events import Answered, Notice
+from mapchat.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mapchat.assistant.reply import Reply
+
+MAX_SESSION_NAME = 10_000
+OnNotice = Callable[[str], object]
+
+
+class Pose(BaseModel):
+    """A view, a selection and layers to hide, for one call. The project itself is left as it is."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
+
+    bbox: list[float] | None = None
+    select: dict[str, list[int]] | None = None
+    hide: list[str] | None = None
+
+    def applied_to(self, snapshot: Snapshot) -> Snapshot:
+        view = None if self.bbox is None else View.checked(self.bbox)
+        return posed(snapshot, view, self.select or {}, self.hide or ())
+
+
+class Inquiry(Pose):
+    """One line of a batch, or the options of `ask`. Without a session it has no history, and nothing is stored."""
+
+    question: str
+    session: str | None = None
+
+
+def open_workspace(
+    sources: Sequence[Path], crs: str | None = None, on_notice: OnNotice | None = None, *, stacked: bool = False
+) -> Workspace:
+    """On data files, one project file or, with no source, the sample map. `stacked` puts points above polygons."""
+    workspace = Workspace(
+        load_settings(), project=open_sources(sources, crs, stacked=stacked) if sources else open_sample()
+    )
+    if on_notice:
+        workspace.events.subscribe(Notice, lambda notice: on_notice(notice.text))
+    problems = dict.fromkeys(layer.problem for layer in workspace.project.snapshot.layers if layer.problem)
+    workspace.events.publish(*map(Notice, problems))
+    return workspace
+
+
+def open_for_questions(
+    sources: Sequence[Path], crs: str | None = None, on_notice: OnNotice | None = None, *, prune: bool = True
+) -> Workspace:
+    """Also deletes the sessions that have expired, and gives notice of instructions that will not be used."""
+    workspace = open_workspace(sources, crs, on_notice)
+    if workspace.has_unseen_instructions:
+        unused = "The project's instructions are not used until you approve them in the window"
+        workspace.events.publish(Notice(f"{unused}: {workspace.project.preferences.instructions}"))
+    if prune:
+        workspace.stores.prune()
+        workspace.report_notices()
+    return workspace
+
+
+def ask(workspace: Workspace, inquiry: Inquiry) -> tuple[Question, "Reply"]:
+    """The question as it was asked, and the reply with its whole result. Raises MapChatError for a failure."""
+    project, stores = workspace.project, workspace.stores
+    try:
+        snapshot, text, session = inquiry.applied_to(project.snapshot), checked_question(inquiry.question), None
+        if inquiry.session is not None:
+            key = project.saved_key
+            session = stores.sessions.begin(_session_id(inquiry.session, key), key, project_saved=bool(key), named=True)
+        question = Question.in_project(text, project, stores, session, snapshot)
+        reply = reply_to(question, stores.sessions)
+        workspace.events.publish(Answered(question, reply))
+        return question, reply
+    finally:
+        workspace.report_notices()
+
+
+def answer(workspace: Workspace, inquiry: Inquiry) -> Answer:
+    """Any failure is an Answer with the status `error`, so that one question cannot end a batch."""
+    try:
+        question, reply = ask(workspace, inquiry)
+        return reply.full_answer(question.snapshot)
+    except MapChatError as error:
+        return Answer(status="error", text=str(error))
+    except Exception as error:
+        return Answer(status="error", text=record(error))
+
+
+def answer_json(workspace: Workspace, line: bytes) -> Answer:
+    """For an Inquiry written as JSON, with or without a byte order mark."""
+    try:
+        inquiry = Inquiry.model_validate_json(line.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        text = f'Bad line: {first_problem(error)}. A line is a JSON object such as {{"question": "..."}}.'
+        return Answer(status="error", text=text)
+    return answer(workspace, inquiry)
+
+
+def request(workspace: Workspace, inquiry: Inquiry) -> Request:
+    """What the question, which may be empty, would carry. Sends and stores nothing."""
+    project, stores, session = workspace.project, workspace.stores, None
+    if inquiry.session is not None and stores.sessions.folder.exists():
+        session = stores.sessions.load(_session_id(inquiry.session, project.saved_key))
+    text = inquiry.question and checked_question(inquiry.question)
+    question = Question.in_project(text, project, stores, session, inquiry.applied_to(project.snapshot))
+    workspace.report_notices()
+    return question.request().model_copy(update={"session_id": inquiry.session})
+
+
+def describe_layers(workspace: Workspace) -> list[dict[str, Any]]:
+    """Each layer as `mapchat info --json` prints it."""
+    return [
+        {
+            "name": layer.name,
+            "count": len(layer.data),
+            "geometryType": layer.data.geometry_type,
+            "crs": layer.data.crs,
+            "bounds": layer.shapes.extent,
+            "fields": [{"name": column.name, "type": column.type} for column in layer.columns.values()],
+            "warnings": layer.remarks,
+        }
+        for layer in workspace.project.snapshot.layers
+    ]
+
+
+def _session_id(name: str, project: str | None) -> str:
+    if len(name) > MAX_SESSION_NAME:
+        raise InputError(f"A session's name can have at most {MAX_SESSION_NAME:,} characters.")
+    return named_session_id(name.encode(errors="backslashreplace").decode(), project)
