@@ -1,4 +1,4 @@
-"""Writes features as GeoPackage, GeoJSON or CSV."""
+"""Writes features, or the rows of a table, as GeoPackage, GeoJSON or CSV."""
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
@@ -39,14 +39,14 @@ def export_features(parts: Parts, path: Path) -> None:
             # A field named fid would be taken for the GeoPackage's own key.
             taken = [field.lower() for field in table.column_names[:-1]]
             keys = {"FID": unused_name("fid", taken), "GEOMETRY_NAME": unused_name("geom", taken)}
+            plain = has_suffix(path, ".gpkg") and parts[name][0].is_table
+            geometry = {"geometry_name": table.column_names[-1], "geometry_type": "Unknown", "crs": "EPSG:4326"}
             try:
                 pyogrio.write_arrow(
-                    table,
+                    table.drop_columns(table.column_names[-1]) if plain else table,
                     draft,
                     layer=name,
-                    geometry_name=table.column_names[-1],
-                    geometry_type="Unknown",
-                    crs="EPSG:4326",
+                    **({} if plain else geometry),
                     layer_options=keys if has_suffix(path, ".gpkg") else {},
                 )
             except (DataSourceError, DataLayerError) as error:
@@ -98,6 +98,8 @@ def _export_csv(parts: Parts, path: Path) -> None:
     points = all(layer.shapes.single_points for layer, _ in parts.values())
     lead = [unused_name("layer", fields)] * (len(parts) > 1)
     position = [unused_name(name, fields) for name in (("longitude", "latitude") if points else ("WKT",))]
+    if all(layer.is_table for layer, _ in parts.values()):
+        position = []
 
     def lines() -> Iterable[Sequence[Cell]]:
         yield [*lead, *fields, *position]
