@@ -20,6 +20,7 @@ from mapchat.progress import checkpoint
 Fields = Iterable[tuple[str, pa.Array | pa.ChunkedArray]]
 
 _EDGE_TOLERANCE_DEGREES = 1e-6
+_CONVERT = "To map it, save it as CSV or with geometry."
 _PROBLEMS = {
     "unplaced": "{} kept in the table without a position, since the file gives none",
     "unreadable": "{} kept in the table without a position, since the geometry or coordinates cannot be read",
@@ -98,11 +99,13 @@ class LayerBuilder:
         return geometries
 
 
-def build_table(name: str, rows: int, fields: Fields, warnings: Iterable[str] = (), *, remedy: str = "") -> Layer:
+def build_table(
+    name: str, rows: int, fields: Fields, warnings: Iterable[str] = (), *, remedy: str | None = _CONVERT
+) -> Layer:
     """A layer with no positions. `remedy` says how to place it, should its fields look like coordinates."""
     check_limit(name, rows, MAX_FEATURES, "rows")
     columns = _columns(name, fields)
-    hint = missing_positions_warning(list(columns), remedy or "To map it, save it as CSV or with geometry.")
+    hint = remedy and missing_positions_warning(list(columns), remedy)
     return Layer(Shapes.none(rows), columns, None, (*warnings, *filter(None, [hint])), is_table=True)
 
 

@@ -27,6 +27,7 @@ from mapchat.geo.shapes import BATCH_ROWS
 from mapchat.progress import in_batches
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totaal|totale):?")
+_PICK_COLUMNS = "To map it, fill in latitude and longitude, or pick the columns in Add Layer."
 _PREVIEW_ROWS = 200
 
 
@@ -100,7 +101,7 @@ def _plain_table(path: Path, table: Table) -> Layer:
         rows.stop - rows.start,
         _typed_fields(table, rows),
         [*table.warnings, *skipped],
-        remedy="To map it, fill in latitude and longitude, or pick the columns in Add Layer.",
+        remedy=None if table.layout.geometry == NO_POSITIONS else _PICK_COLUMNS,
     )
 
 

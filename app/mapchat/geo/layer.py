@@ -57,6 +57,10 @@ class Layer:
         found = [name for kind, name in names.items() if (self.shapes.kinds == kind).any()]
         return "Mixed" if len(found) > 1 else next(iter(found), "None")
 
+    @property
+    def summary(self) -> str:
+        return "Table with no positions" if self.is_table else f"{self.geometry_type}, {self.crs}"
+
     @cached_property
     def label_column(self) -> Column | None:
         """The field that best says what each feature is called."""

@@ -81,9 +81,9 @@ class Project:
         ]
 
     def add_layer(self, layer: MapLayer, *, stacked: bool = True) -> MapLayer:
-        """With a style of its own. If `stacked`, points go above lines and lines above polygons; else it goes last."""
+        """With a style of its own. If `stacked`, the order is points, lines, polygons, tables; else it goes last."""
         layers = list(self.snapshot.layers)
-        colors = [other.entry.style.color for other in layers]
+        colors = [other.entry.style.color for other in layers if not other.data.is_table]
         if layer.entry.subset:  # it lies on the layer that it was taken from, so it must not get that one's colour
             colors += [layer.entry.style.color] * len(layers)
         over_polygons = any(other.shapes.kind == Kind.POLYGON for other in layers)
@@ -93,8 +93,8 @@ class Project:
             style=default_style(layer.shapes.kind, colors, over_polygons=over_polygons),
         )
         kind = max(layer.shapes.kind, Kind.POINT)
-        below = (n for n, other in enumerate(layers) if stacked and other.shapes.kind >= kind)
-        layers.insert(next(below, len(layers)), layer)
+        below = (n for n, other in enumerate(layers) if other.shapes.kind >= kind or other.data.is_table)
+        layers.insert(next(below, len(layers)) if stacked and not layer.data.is_table else len(layers), layer)
         self._edit(replace(self.snapshot, layers=tuple(layers)))
         return layer
 
@@ -116,7 +116,7 @@ class Project:
         self._edit(replace(self.snapshot, layers=layers))
 
     def reorder(self, layer_ids: Sequence[str]) -> None:
-        layers = sorted(self.snapshot.layers, key=lambda layer: layer_ids.index(layer.id))
+        layers = sorted(self.snapshot.layers, key=lambda layer: (layer.data.is_table, layer_ids.index(layer.id)))
         self._edit(replace(self.snapshot, layers=tuple(layers)))
 
     def change_layer(self, layer_id: str, **changes: object) -> None:

@@ -80,7 +80,7 @@ def draw_swatch(painter: QPainter, box: QRectF, kind: Kind, symbol: Symbol) -> N
 
 def legend_entries(layer: MapLayer) -> list[tuple[str, Symbol]]:
     """One for each class, and one for the rest if there is any; none for a single symbol."""
-    if layer.classes is None:
+    if layer.data.is_table or layer.classes is None:
         return []
     other, *symbols = Symbol.all_of(layer.entry.style)
     entries = [(entry.label, symbol) for entry, symbol in zip(layer.entry.style.classes, symbols, strict=True)]

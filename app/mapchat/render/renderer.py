@@ -43,10 +43,14 @@ class Picture:
     labels: bool = True
 
     @property
+    def drawn_layers(self) -> list[MapLayer]:
+        return [layer for layer in self.snapshot.visible_layers if not layer.data.is_table]
+
+    @property
     def credits(self) -> list[str]:
         shown = self.backdrop and backdrop.strength(self.viewport)
         return [
-            *(layer.entry.credit for layer in self.snapshot.visible_layers),
+            *(layer.entry.credit for layer in self.drawn_layers),
             self.tile_credit,
             backdrop.CREDIT if shown else "",
         ]
@@ -59,7 +63,7 @@ class Renderer:
         self._base: tuple[object, QImage] | None = None
 
     def frame(self, picture: Picture) -> QImage:
-        layers, selection = picture.snapshot.visible_layers, picture.snapshot.selection
+        layers, selection = picture.drawn_layers, picture.snapshot.selection
         # Selected polygons are drawn with their layer, so that they hide nothing that lies on them.
         on_top = _without_polygons(selection, picture)
         base = self._cached_layers(picture, selection if len(on_top) < len(selection) else None)
@@ -77,7 +81,7 @@ class Renderer:
 
     def _cached_layers(self, picture: Picture, selection: FeatureSet | None) -> QImage:
         """`selection` is given if any of it is drawn with the layers."""
-        layers, tiles = picture.snapshot.visible_layers, [(tile, image.cacheKey()) for tile, image in picture.tiles]
+        layers, tiles = picture.drawn_layers, [(tile, image.cacheKey()) for tile, image in picture.tiles]
         key = (picture.viewport, layers, picture.backdrop, selection, tiles)
         if self._base is None or self._base[0] != key:
             self._base = None  # frees the old image first
@@ -116,7 +120,7 @@ def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -
     """A short answer's names go first, so that they win their places."""
     labeller = Labeller(surface)
     if len(picture.highlight) <= _MOST_HIGHLIGHTS_NAMED:
-        for layer in picture.snapshot.visible_layers:
+        for layer in picture.drawn_layers:
             named_anyway = layer in labelled and layer.shapes.kind != Kind.POINT
             if len(rows := picture.highlight.rows(layer.id)) and not named_anyway:
                 labeller.label(layer, rows)
@@ -151,7 +155,7 @@ def with_decorations(frame: QImage, picture: Picture) -> QImage:
     painter = QPainter(image)
     if picture.snapshot.pin:
         decorations.draw_pin(painter, *picture.viewport.pixel(*picture.snapshot.pin))
-    decorations.draw_legend(painter, picture.viewport, picture.snapshot.visible_layers)
+    decorations.draw_legend(painter, picture.viewport, picture.drawn_layers)
     decorations.draw_scale_bar(painter, picture.viewport)
     decorations.draw_credits(painter, picture.viewport, picture.credits)
     painter.end()

@@ -46,7 +46,7 @@ def features_named(snapshot: Snapshot, text: str) -> list[Match]:
 
 
 def _matches(layer: MapLayer, test: Callable[[pa.Array, str], pa.Array], text: str) -> Iterator[Match]:
-    if (names := layer.data.label_column) is None:
+    if (names := layer.data.label_column) is None or layer.data.is_table:
         return
     for code in pc.indices_nonzero(test(names.folded, text))[:MOST_MATCHES].to_pylist():
         rows = np.flatnonzero(names.codes == code)

@@ -27,7 +27,7 @@ class TableQuery:
     def rows(self, snapshot: Snapshot) -> Ints:
         """Rows with no value in the sorted field come last, either way round."""
         layer = snapshot.layer(self.layer)
-        if self.showing == "view":
+        if self.showing == "view" and not layer.data.is_table:
             rows = layer.shapes.intersecting(snapshot.view)
         else:
             rows = (

@@ -39,9 +39,7 @@ class FieldsDialog(Dialog):
                 if column != _ALIAS:
                     cell.setFlags(cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
                 self.table.setItem(row, column, cell)
-        self.body.addWidget(
-            theme.plain_label(f"{layer.entry.source.path}\n{layer.data.geometry_type}, {layer.data.crs}", "muted")
-        )
+        self.body.addWidget(theme.plain_label(f"{layer.entry.source.path}\n{layer.data.summary}", "muted"))
         if remarks := layer.remarks:
             self.body.addWidget(theme.plain_label("\n".join(remarks), "notice"))
         self.body.addWidget(self.table)

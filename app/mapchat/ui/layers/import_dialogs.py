@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QFormLayout,
     QHBoxLayout,
@@ -18,7 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from mapchat.errors import InputError, MapChatError
-from mapchat.formats.source import Source, TableLayout
+from mapchat.formats.source import NO_POSITIONS, Source, TableLayout
 from mapchat.geo.text import one_line
 from mapchat.ui import theme
 from mapchat.ui.dialog import Dialog
@@ -54,7 +55,7 @@ class LayerChoiceDialog(Dialog):
         self._items = [QListWidgetItem(name, self.list) for name in names]
         for item in self._items:
             item.setCheckState(Qt.CheckState.Checked)
-        self.body.addWidget(theme.plain_label(f"{file_name} has {len(names)} layers with features."))
+        self.body.addWidget(theme.plain_label(f"{file_name} has {len(names)} layers or tables."))
         self.body.addWidget(self.list)
 
     @property
@@ -110,6 +111,8 @@ class TablePreviewDialog(Dialog):
         self._table: Table | None = None
         self.boxes = {name: QComboBox() for name in ("encoding", "separator", "decimal_comma", "geometry", "x", "y")}
         self.header_row, self.grid = QSpinBox(), QTableWidget()
+        self.plain = QCheckBox("&No positions: add it as a table")
+        self._wants_positions = False  # whether the user has cleared that box
         self.header_row.setRange(0, 1000)
         self.header_row.setSpecialValueText("None")
         self.grid.setAccessibleName("Preview")
@@ -121,6 +124,7 @@ class TablePreviewDialog(Dialog):
         for title, name in (("&Encoding", "encoding"), ("&Separator", "separator"), ("&Decimal mark", "decimal_comma")):
             text.addRow(title, self.boxes[name])
         text.addRow("&Header row", self.header_row)
+        position.addRow(self.plain)
         for title, name in (
             ("&X or longitude", "x"),
             ("&Y or latitude", "y"),
@@ -137,6 +141,7 @@ class TablePreviewDialog(Dialog):
         for name, box in self.boxes.items():
             box.activated.connect(partial(self._picked, name))
         self.header_row.valueChanged.connect(self._set_header_row)
+        self.plain.clicked.connect(self._set_plain)
         self._change()
 
     def _picked(self, name: str, _index: int) -> None:
@@ -145,6 +150,10 @@ class TablePreviewDialog(Dialog):
             self._change(geometry=None, x=self.boxes["x"].currentData(), y=self.boxes["y"].currentData())
         else:
             self._change(**{name: value})
+
+    def _set_plain(self, plain: bool) -> None:
+        self._wants_positions = not plain
+        self._change(geometry=NO_POSITIONS if plain else None, x=None, y=None)
 
     def _set_header_row(self, row: int) -> None:
         self._change(header_row=row)
@@ -171,7 +180,20 @@ class TablePreviewDialog(Dialog):
             for row, text in enumerate(texts[:_PREVIEW_ROWS].to_pylist()):
                 self.grid.setItem(row, column, QTableWidgetItem(one_line(text, 200)))
         self.remarks.setText(" ".join(table.warnings))
-        self.show_problem("" if table.has_positions else "No positions were found. Pick the columns that hold them.")
+        problem = "" if table.has_positions else self._problem_without_positions(table)
+        self.plain.setChecked(not table.has_positions and not problem)
+        self.show_problem(problem)
+
+    def _problem_without_positions(self, table: "Table") -> str:
+        from mapchat.formats.tables import check_plain_table
+
+        if self._wants_positions or table.layout.x or table.layout.y or table.layout.geometry:
+            return "Pick the columns that hold the positions, or choose No positions."
+        try:
+            check_plain_table(self.source.path, table)
+        except MapChatError as error:
+            return str(error)
+        return ""
 
     def _show_layout(self, layout: TableLayout, columns: list[str]) -> None:
         named: dict[str, object] = {"–": None} | {name: name for name in columns}
@@ -191,5 +213,7 @@ class TablePreviewDialog(Dialog):
         self.header_row.blockSignals(False)
 
     def apply(self) -> None:
-        if self.worker.busy or self._table is None or not self._table.has_positions:
-            raise InputError("Pick the columns that hold the positions.")
+        if self.worker.busy or self._table is None:
+            raise InputError("The table has not been read. Wait for its preview, or change how it is read.")
+        if not self._table.has_positions and (problem := self._problem_without_positions(self._table)):
+            raise InputError(problem)

@@ -21,7 +21,7 @@ from mapchat.ui.workers import Worker
 
 DATA_FILES = (
     "Data files (*.geojson *.json *.geojsonl *.topojson *.shp *.zip *.gpkg *.fgb *.parquet *.kml *.kmz *.gpx "
-    "*.csv *.tsv *.txt *.xlsx *.xls *.ods gdb);;All files (*)"
+    "*.csv *.tsv *.txt *.xlsx *.xls *.ods *.dbf gdb);;All files (*)"
 )
 
 
@@ -111,7 +111,7 @@ class Importer(QObject):
             batch.sources = [(other, waiting.model_copy(update=crs)) for other, waiting in batch.sources]
         elif isinstance(error, TableLayoutError) and batch.may_be_prose(source):
             self.skipped.emit(
-                f"{source.path.name} was skipped: it has no coordinates. To pick its columns, add it alone."
+                f"{source.path.name} was skipped: it does not look like a table. If it is one, add it alone."
             )
         elif isinstance(error, TableLayoutError) and has_layout(source):
             again = self._previewed(source)

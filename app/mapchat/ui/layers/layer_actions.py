@@ -51,7 +51,7 @@ class LayerActions(QObject):
             self._exporter.export_layer(self.layer.id)
 
     def edit_style(self) -> None:
-        if layer := self.layer:
+        if (layer := self.layer) and not layer.data.is_table:
             project, old, was_modified = self._map.project, layer.entry.style, self._map.project.modified
             if not StyleDialog(self._panel, layer, lambda style: project.change_layer(layer.id, style=style)).run():
                 project.change_layer(layer.id, style=old)

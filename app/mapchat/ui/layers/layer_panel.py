@@ -34,6 +34,7 @@ class LayerPanel(QTreeWidget):
     visibility_changed = Signal(str, bool)
     renamed = Signal(str, str)
     reordered = Signal(list)
+    table_opened = Signal()
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -53,6 +54,7 @@ class LayerPanel(QTreeWidget):
         # An item must not be rebuilt while its own change is being reported.
         self._changed: list[tuple[str, str, bool]] = []
         self.itemChanged.connect(self._note_change)
+        self.itemDoubleClicked.connect(self._open_table)
 
     @property
     def current_id(self) -> str | None:
@@ -94,14 +96,15 @@ class LayerPanel(QTreeWidget):
         item.setForeground(1, QColor(theme.muted()))
         item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         entries = legend_entries(layer)
-        item.setIcon(0, swatch(layer.shapes.kind, entries[0][1] if entries else Symbol.all_of(layer.entry.style)[0]))
+        first = entries[0][1] if entries else Symbol.all_of(layer.entry.style)[0]
+        item.setIcon(0, theme.icon("table") if layer.data.is_table else swatch(layer.shapes.kind, first))
         remarks = layer.remarks
         if remarks or layer.entry.private:
             item.setIcon(1, theme.icon("warning" if remarks else "private"))
         for column in (0, 1):
             item.setToolTip(
                 column,
-                theme.tooltip("\n".join([layer.name, f"{layer.entry.source.path.name}, {layer.data.crs}", *remarks])),
+                theme.tooltip("\n".join([layer.name, layer.entry.source.path.name, layer.data.summary, *remarks])),
             )
         for label, symbol in entries:
             child = QTreeWidgetItem(item, [label])
@@ -109,6 +112,10 @@ class LayerPanel(QTreeWidget):
             child.setToolTip(0, theme.tooltip(label))
             child.setFlags(Qt.ItemFlag.ItemIsEnabled)
         return item
+
+    def _open_table(self) -> None:
+        if any(layer.id == self.current_id and layer.data.is_table for layer in self._layers):
+            self.table_opened.emit()
 
     def _note_change(self, item: QTreeWidgetItem) -> None:
         self._changed.append((item.data(0, _ID), item.text(0), item.checkState(0) == Qt.CheckState.Checked))
@@ -129,3 +136,4 @@ class LayerPanel(QTreeWidget):
 
     def _report_order(self) -> None:
         self.reordered.emit([item.data(0, _ID) for item in self._items()])
+        self.show_layers(self._layers, force=True)  # a table that was dragged above a layer goes back

@@ -23,7 +23,7 @@ class Spec:
     run: Callable[[], object]
     keys: Key | str | None = None
     icon: str = ""  # an action with one is on the toolbar too
-    needs: str = ""  # "layer" or "selection"
+    needs: str = ""  # "layer", "shapes" (a layer that is not a table) or "selection"
     checkable: bool = False
     panel_key: bool = False  # whether its key works only in the layer panel
 
@@ -70,9 +70,9 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             None,
         ],
         "&Layer": [
-            Spec("&Zoom to Layer", layers.zoom_to, needs="layer"),
+            Spec("&Zoom to Layer", layers.zoom_to, needs="shapes"),
             Spec("Attribute &Table", window.show_table, "Ctrl+T", "table", needs="layer"),
-            Spec("&Style and Labels…", layers.edit_style, "Ctrl+Shift+L", "style", needs="layer"),
+            Spec("&Style and Labels…", layers.edit_style, "Ctrl+Shift+L", "style", needs="shapes"),
             Spec("&Fields and Privacy…", layers.edit_fields, needs="layer"),
             Spec("Re&name", window.panel.rename_current, "F2", needs="layer"),
             Spec("&Export Layer…", layers.export, needs="layer"),
@@ -156,6 +156,8 @@ class Actions:
     def refresh(self) -> None:
         snapshot = self._window.workspace.project.snapshot
         available = {"": True, "layer": bool(snapshot.layers), "selection": bool(len(snapshot.selection))}
+        current = self._window.layer_actions.layer
+        available["shapes"] = current is not None and not current.data.is_table
         for action, spec in self._specs.items():
             action.setEnabled(available[spec.needs])
         self.recent.setEnabled(bool(self._window.workspace.state.recent))

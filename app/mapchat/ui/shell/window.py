@@ -111,6 +111,8 @@ class MainWindow(QMainWindow):
         self.watch.outdated.connect(self.notices.on_outdated)
         self.basemap.changed.connect(self.commands.refresh)
         self.layer_actions.current_changed.connect(self.table.refresh)
+        self.layer_actions.current_changed.connect(self.commands.refresh)
+        self.panel.table_opened.connect(self.show_table)
         self.table.export_wanted.connect(self.exporter.export_features)
         for signal in (self.files.started, self.importer.started):
             signal.connect(self.status.task.setText)
@@ -150,6 +152,8 @@ class MainWindow(QMainWindow):
 
     def _report_added(self, layers: list[MapLayer]) -> None:
         self.panel.set_current(layers[-1].id)
+        if all(layer.data.is_table for layer in layers):  # nothing new shows on the map
+            self.table.show()
         self.status.say(f"Added {', '.join(layer.name for layer in layers)}.")
         self.notices.on_added(layers)
 

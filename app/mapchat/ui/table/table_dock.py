@@ -3,10 +3,11 @@
 import json
 from dataclasses import asdict, replace
 from functools import partial
+from typing import cast
 
 from pydantic import TypeAdapter, ValidationError
 from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QShowEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShowEvent, QStandardItemModel
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QApplication,
@@ -146,6 +147,7 @@ class TableDock(QDockWidget):
             self._basis = None
             self._show(None, NO_ROWS)
             return
+        self._offer_view(not layer.data.is_table)
         if layer.id != self._query.layer:
             self._query = TableQuery(layer.id)
             self.grid.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
@@ -158,6 +160,12 @@ class TableDock(QDockWidget):
             self._marked = snapshot.selection
             self.rows.mark(snapshot.selection.rows(layer.id))
             self.grid.viewport().update()
+
+    def _offer_view(self, offered: bool) -> None:
+        """No row of a table with no positions is in view."""
+        cast("QStandardItemModel", self.showing.model()).item(self.showing.findText("In view")).setEnabled(offered)
+        if not offered and self.showing.currentText() == "In view":
+            self.showing.setCurrentIndex(0)
 
     def _show(self, layer: MapLayer | None, rows: Ints) -> None:
         if layer is None and self.rows.layer is None:
