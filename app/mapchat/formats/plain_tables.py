@@ -21,7 +21,7 @@ _FIGURES = {
     "date": re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([T ].*)?"),
     "number": re.compile(r"[-+−(]?[$€£]?\d[\d.,'\s]*[%€)]?"),
 }
-_NOTE = re.compile(r"(?i)(sources?|notes?|quelle|fuente|bron)\b.*|[*†©#].*|(\S+ ){5,}.*")
+_NOTE = re.compile(r"(?i)(sources?|notes?|quelle|fuente|bron)\b.*|[*†©#].*|[-=_`]{3,}|(\S+ ){5,}.*")
 _UNIT = re.compile(r"(?i)[(\[].*[)\]]|[%$€£]|k?m[2²]?|ha|kg|usd|eur|gbp|count|number|persons|percent")
 _MOST_NOTES = 20
 _MOST_LABELS = 3  # the columns at the left in which a total may be named
@@ -157,7 +157,9 @@ def is_prose(rows: Rows) -> bool:
 
 
 def is_other_format(rows: Rows) -> bool:
-    """Whether the rows are a web page, XML, JSON or binary data, as a failed download leaves under a table's name."""
+    """Whether the rows are a web page, XML, JSON, a MapInfo header or binary data under a table's name."""
     text = "\n".join(",".join(row) for row in rows).lstrip()[:4000]
     unprintable = len(re.findall(r"[\x00-\x08\x0e-\x1f]", text))
-    return unprintable > 0.01 * len(text) or bool(re.match(r'(?i)<[!?]|<html|%PDF|\[?\s*\{\s*["\w]+"?\s*:', text))
+    return unprintable > 0.01 * len(text) or bool(
+        re.match(r'(?i)<[!?]|<html|!table|%PDF|\[?\s*\{\s*["\w]+"?\s*:', text)
+    )

@@ -17,6 +17,7 @@ from mapchat.formats.table_cells import decimal_comma_evidence
 from mapchat.formats.table_rows import (
     TEXT_SUFFIXES,
     guess_text_layout,
+    rival_separator,
     sheet_rows,
     text_rows,
 )
@@ -45,13 +46,20 @@ class Table:
 def load_table(path: Path, source: Source, most_rows: int | None) -> Table:
     """The header is looked for by the names of coordinates and, if that gives no positions, by the kinds of cells."""
     table = _load(path, source, most_rows)
+    doubtful = not table.has_positions and source.table.separator is None and table.layout.separator == ","
+    if doubtful and (separator := rival_separator(path, table.layout)):
+        source = _with_layout(source, separator=separator)
+        table = _load(path, source, most_rows)
     if table.has_positions or source.table.header_row is not None:
         return table
     header_row = plain_tables.header_row(table.first_rows)
     if header_row == table.layout.header_row:
         return table
-    layout = source.table.model_copy(update={"header_row": header_row})
-    return _load(path, source.model_copy(update={"table": layout}), most_rows)
+    return _load(path, _with_layout(source, header_row=header_row), most_rows)
+
+
+def _with_layout(source: Source, **changes: object) -> Source:
+    return source.model_copy(update={"table": source.table.model_copy(update=changes)})
 
 
 def _load(path: Path, source: Source, most_rows: int | None) -> Table:

@@ -70,6 +70,12 @@ def guess_text_layout(path: Path, layout: TableLayout) -> tuple[TableLayout, lis
     return layout.model_copy(update={"separator": separator}), warnings
 
 
+def rival_separator(path: Path, layout: TableLayout) -> str | None:
+    """One that splits as many rows as the comma does. Commas also occur in text and numbers, so it is likelier."""
+    rows = {option: _regularity(path, layout, option)[0] for option in SEPARATORS}
+    return next((option for option in SEPARATORS if option != "," and rows[option] >= max(rows[","], 2)), None)
+
+
 def _regularity(path: Path, layout: TableLayout, separator: str) -> tuple[int, int]:
     """How many of the first rows the separator splits alike, header included, and into how many cells."""
     widths: Counter[int] = Counter()
