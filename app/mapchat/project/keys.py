@@ -25,9 +25,9 @@ _SAMPLE_ROWS = 256
 _MOST_FIELDS = 48  # of each layer are tried
 _MOST_PAIRS = 24  # are matched in full
 _FEW_VALUES = 20_000  # a field with more is read whole only if its sample resembles the other side's
-_NEIGHBOURS = (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)
+_NEIGHBOURS = np.array([-5, -4, -3, -2, -1, 1, 2, 3, 4, 5])
 _SURPRISE = 9  # minus the log of the chance that numbers match by accident
-_WHOLE = re.compile(r"-?\d{1,18}")
+_WHOLE = re.compile(r"-?[0-9]{1,17}")
 
 _KEY_WORDS = frozenset({"id", "key", "code", "cd", "no", "nr", "num", "numbe", "number", "ref"})
 _CODED_THINGS = re.compile(r"zip|post|plz|fips|geoid|tract|ward|district|zone|precinct|beat|.*fp$")
@@ -134,6 +134,13 @@ class _Field:
         return [int(key) for key in self.sample if _WHOLE.fullmatch(key)]
 
     @cached_property
+    def all_integers(self) -> Ints:
+        """The whole field's keys that are whole numbers, in order."""
+        keys = column_keys(self.column).drop_null()
+        whole = keys.filter(pc.match_substring_regex(keys, f"^{_WHOLE.pattern}$"))
+        return np.sort(np.asarray(whole.cast(pa.int64())))
+
+    @cached_property
     def forms(self) -> frozenset[str]:
         """What the keys look like: "ab-12" is "a-9", and any words are "a"."""
         return frozenset(re.sub(r"\d+", "9", re.sub(r"[^\W\d]+( [^\W\d]+)*", "a", key)) for key in self.sample)
@@ -216,18 +223,20 @@ def _names_agree(one: _Field, other: _Field) -> bool:
 def _is_accident(probe: _Field, target: _Field, present: set[str]) -> bool:
     """Whether the probe's keys are numbers that match little better than the numbers next to them would."""
     matched = present.intersection(probe.sample)
-    numbers = [int(key) for key in matched if _WHOLE.fullmatch(key)]
     if len(matched) < 2:
         return True
-    if len(numbers) < NEARLY_ALL * len(matched) or _names_agree(probe, target):
+    numbers = np.array(probe.integers, np.int64)
+    if len(numbers) < NEARLY_ALL * len(probe.sample) or _names_agree(probe, target):
         return False
-    step = math.gcd(*numbers)  # the neighbours of round amounts are other round amounts
-    low, high = min(target.integers or numbers), max(target.integers or numbers)
+    known = target.all_integers
+    if len(known) < 2:
+        return True
+    step = int(np.gcd.reduce(known[:_SAMPLE_ROWS])) or 1  # the neighbours of round amounts are other round amounts
+    low, high = int(known[0]), int(known[-1])
     if low >= 1000 * step and low > high - low:  # a block of codes far from zero, such as one city's postcodes
         return False
-    keys = column_keys(target.column)
-    nearby = pa.array([str(number + offset * step) for number in numbers for offset in _NEIGHBOURS], keys.type)
-    hits = pc.sum(pc.is_in(nearby, keys.filter(pc.is_in(keys, nearby)))).as_py()
+    nearby = (np.unique(numbers)[:, None] + step * _NEIGHBOURS).ravel()
+    hits = np.sum(known.take(np.searchsorted(known, nearby), mode="clip") == nearby)
     chance, share = (hits + 1) / (len(nearby) + 2), len(matched) / len(set(probe.sample))
     # The Chernoff bound on so many matches, if each had only that chance.
     divergence = sum(p * math.log(p / q) for p, q in ((share, chance), (1 - share, 1 - chance)) if p)
