@@ -9,6 +9,7 @@ from mapchat.project.opening import open_sources
 from mapchat.settings import load_settings
 from support.data import WHOLE_TOWN, write_town
 from support.fake_service import KEY, PROVIDERS, FakeService
+from support.locks import SessionsLock
 from support.talk import Clock, Talk
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -82,3 +83,10 @@ def use(service, store, monkeypatch):
         store.settings = load_settings()
 
     return use
+
+
+@pytest.fixture
+def sessions_lock(data_dir):
+    lock = SessionsLock(data_dir)
+    yield lock
+    lock.release()

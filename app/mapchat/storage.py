@@ -109,9 +109,9 @@ def make_private_folder(folder: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, timeout: float = LOCK_TIMEOUT_S) -> Iterator[None]:
     """Keep other threads and processes from changing the folder's documents meanwhile."""
-    lock = FileLock(folder / ".lock", timeout=LOCK_TIMEOUT_S, mode=0o600)
+    lock = FileLock(folder / ".lock", timeout=timeout, mode=0o600)
     try:
         make_private_folder(folder)
         lock.acquire()

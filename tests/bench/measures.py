@@ -216,7 +216,7 @@ def window(folder):
     canvas, table = main.canvas, main.table
 
     def idle():
-        return not any(worker.busy for worker in main.workers) and table.is_current
+        return not main.busy and table.is_current
 
     def pan():
         canvas.set_viewport(canvas.viewport.panned(25, 10))
@@ -265,7 +265,7 @@ def soak(folder):
         lambda: main.start([Path(folder, "points.gpkg")]),
         *(lambda number=number: turn(number) for number in range(1, 2001)),
     ]
-    _longest_stall(steps, lambda: not (main.chat.worker.busy or main.file_worker.busy))
+    _longest_stall(steps, lambda: not (main.workspace.busy or main.file_worker.busy))
     main.close()
     return marks
 

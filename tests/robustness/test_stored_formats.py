@@ -26,7 +26,7 @@ def test_every_stored_file_opens_whole(version, data_dir):
     settings = load_settings()
     assert (settings.max_turns, settings.services["ollama"]["model"]) == (7, "tiny")
     workspace = Workspace(settings, lambda: datetime(2026, 1, 2, tzinfo=UTC))
-    assert workspace.state.layout == {"table": "{}"}
+    assert workspace.last_open.state.layout == {"table": "{}"}
 
     project = open_project(data_dir / "town.mapchat")
     hospitals = project.snapshot.layer("hospitals").entry
@@ -47,7 +47,7 @@ def test_every_stored_file_opens_whole(version, data_dir):
     recalled = [notes.recall(noted, project.privacy).text for noted in sorted(notes.projects())]
     assert ("median beds by type" in recalled[0], "Northgate General" in recalled[1]) == (True, True)
     assert Talk(project.snapshot, workspace.store).names("which of those have a helipad") == ["Northgate General"]
-    assert (len(workspace.turns()), workspace.take_notices()) == (0, [])
+    assert (len(workspace.chat.turns), workspace.store.take_notices()) == (0, [])
 
 
 def test_saved_subsets_keep_their_rows():

@@ -1,5 +1,7 @@
 """Drives the window with the mouse and keys, as a user would."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
@@ -7,6 +9,12 @@ from mapchat.render.viewport import Viewport
 
 LEFT = Qt.MouseButton.LeftButton
 NO_KEY = Qt.KeyboardModifier.NoModifier
+
+
+def off_thread(work, *arguments):
+    """For a test's own use of a file lock, which the GUI thread must not take."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 class Driver:
@@ -25,7 +33,7 @@ class Driver:
     def settle(self):
         for _ in range(2):  # one job's end may start the next
             self.qtbot.wait(5)
-            self.qtbot.waitUntil(lambda: not any(worker.busy for worker in self.window.workers), timeout=60_000)
+            self.qtbot.waitUntil(lambda: not self.window.busy, timeout=60_000)
 
     def type_question(self, question):
         self.dock.box.clear()
@@ -92,6 +100,6 @@ class Driver:
     def questions(self):
         """What the dock shows, which must be what the store holds."""
         shown = [card.turn.question for card in self.cards]
-        session = self.workspace.store.load(self.workspace.session_id)
+        session = off_thread(self.workspace.store.load, self.workspace.chat.session_id)
         assert shown == [turn.question for turn in (session.turns if session else ())]
         return shown

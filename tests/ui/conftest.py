@@ -1,15 +1,37 @@
 import gc
 import threading
+import traceback
 
 import pytest
+from filelock import BaseFileLock
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
+from mapchat.memory.sessions import SessionStore
 from mapchat.settings import load_settings
 from mapchat.ui.shell.window import MainWindow
 from mapchat.workspace.workspace import Workspace
 from support.data import WHOLE_TOWN
 from support.window import Driver
+
+
+@pytest.fixture(autouse=True)
+def locks_on_the_gui_thread(monkeypatch):
+    """Fails any test in which the GUI thread takes a file lock, or the store's lock that is held while awaiting one."""
+    taken = []
+
+    def watched(method):
+        def take(*arguments, **options):
+            if threading.current_thread() is threading.main_thread():
+                taken.append("".join(traceback.format_stack(limit=12)))
+            return method(*arguments, **options)
+
+        return take
+
+    for owner, name in ((BaseFileLock, "acquire"), (SessionStore, "_locked"), (SessionStore, "save_held")):
+        monkeypatch.setattr(owner, name, watched(getattr(owner, name)))
+    yield taken
+    assert not taken, taken[0]
 
 
 @pytest.fixture

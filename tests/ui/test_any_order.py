@@ -9,6 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from mapchat.project.file import save_project
 from mapchat.project.opening import open_sources
 from mapchat.ui.shell import application
+from support.window import off_thread
 
 QUESTIONS = ["hospitals", "how many of those", "and now?", "roads in the same area", "the selection", "gibberish"]
 
@@ -76,9 +77,9 @@ def test_any_order(start, town_files, tmp_path, data_dir, monkeypatch):
         def dock_and_store_agree(self):
             workspace = self.app.workspace
             assert self.app.questions() == self.asked[-3:]
-            assert [session.project for session in workspace.store.sessions()] == [self.app.project.key] * bool(
-                self.asked
-            )
+            assert [session.project for session in off_thread(workspace.store.sessions)] == [
+                self.app.project.key
+            ] * bool(self.asked)
             assert set(workspace.stores.notes.projects()) == self.noted
 
         def teardown(self):

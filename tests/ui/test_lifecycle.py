@@ -57,10 +57,10 @@ def test_frisco(start):
 def test_quitting_keeps_the_conversation(project, request, start):
     app = request.getfixturevalue(project)
     app.ask("hospitals in Northgate")
-    session, layers = app.workspace.session_id, [layer.name for layer in app.project.snapshot.layers]
+    session, layers = app.workspace.chat.session_id, [layer.name for layer in app.project.snapshot.layers]
     app.window.close()
     again = start()
-    assert (again.questions(), again.workspace.session_id) == (["hospitals in Northgate"], session)
+    assert (again.questions(), again.workspace.chat.session_id) == (["hospitals in Northgate"], session)
     assert [layer.name for layer in again.project.snapshot.layers] == layers
     assert again.ask("how many of those").count == 2
     again.click(again.dock.debug_toggle)
@@ -77,11 +77,11 @@ def test_the_first_start_shows_the_sample_and_resumes_it(start):
 @pytest.mark.parametrize("how", RESETS)
 def test_a_reset_empties_the_dock_and_the_disk(saved, how, picks, data_dir):
     saved.ask("hospitals")
-    session = saved.workspace.session_id
+    session = saved.workspace.chat.session_id
     reset(saved, how, picks)
     saved.settle()
     assert (saved.questions(), session_files(data_dir)) == ([], [])
-    assert saved.workspace.session_id != session
+    assert saved.workspace.chat.session_id != session
     assert len(saved.canvas.picture.highlight) == 0
     assert saved.ask("how many of those").status == "needs_clarification"
 
@@ -98,11 +98,11 @@ def test_a_reply_on_its_way_is_dropped(saved, how, picks, data_dir, monkeypatch,
         stored.append(append(*arguments))
 
     monkeypatch.setattr(saved.workspace.store, "append", late_append)
-    session = saved.workspace.session_id
+    session = saved.workspace.chat.session_id
     saved.type_question("hospitals")
     qtbot.waitUntil(held.is_set, timeout=30_000)
     reset(saved, how, picks)
-    qtbot.waitUntil(lambda: saved.workspace.session_id != session, timeout=30_000)
+    qtbot.waitUntil(lambda: saved.workspace.chat.session_id != session, timeout=30_000)
     release.set()
     qtbot.waitUntil(lambda: stored == [None])
     saved.settle()
@@ -116,7 +116,7 @@ def test_stop_gives_the_question_back(app, monkeypatch):
     app.type_question("hospitals")
     app.click(app.dock.send)
     release.set()
-    app.window.chat.worker.close()
+    app.workspace.chat.answering.close()
     assert (app.questions(), app.dock.box.toPlainText()) == ([], "hospitals")
 
 
@@ -124,10 +124,10 @@ def test_expiry_while_the_window_is_open(start, town_files, clock, data_dir, mon
     monkeypatch.setenv("MAP_CHAT_SESSION_TTL_HOURS", "0.0001")
     app = start(*town_files)
     app.ask("hospitals")
-    session = app.workspace.session_id
+    session = app.workspace.chat.session_id
     clock.now += timedelta(seconds=1)
     qtbot.waitUntil(lambda: not app.cards)
-    assert (session_files(data_dir), app.workspace.session_id != session) == ([], True)
+    assert (session_files(data_dir), app.workspace.chat.session_id != session) == ([], True)
 
 
 def test_expiry_at_start(saved, start, clock, data_dir):
@@ -212,7 +212,7 @@ def test_an_ended_conversation_leaves_a_note_and_the_dock_says_so(saved, how, pi
     saved.ask("total beds")
     if how == "expiry":
         clock.now += timedelta(hours=73)
-        saved.workspace.prune()
+        saved.workspace.chat.prune()
     else:
         reset(saved, how, picks)
     saved.settle()

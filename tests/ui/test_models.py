@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QPushButton
 
 from mapchat.settings import load_settings
 from mapchat.ui.chat.markdown import markdown_html
+from mapchat.workspace.commands import MarkPrivate, RemoveLayer
 from support.fake_service import PROVIDERS, Say
 
 OPEN_QUESTION = "Where would you worry about care?"
@@ -54,6 +55,7 @@ def test_settings_list_test_and_switch_in_mid_conversation(app, service, qtbot):
     )
 
     app.window.models.switch_to("builtin")
+    app.settle()
     app.ask(OPEN_QUESTION)
     app.click(offer(app, "Switch to tiny"))
     assert app.cards[-1].turn.provider == "ollama/tiny"
@@ -130,7 +132,13 @@ def test_the_memory_view_deletes_a_note(saved, clock):
         clock.now += timedelta(minutes=1)
         saved.ask(question)
         saved.click(saved.dock.new_conversation)
-    saved.when_dialog(lambda dialog: dialog.delete.click() or dialog.reject())
+
+    def delete(dialog):
+        saved.qtbot.waitUntil(dialog.delete.isEnabled)
+        dialog.delete.click()
+        dialog.reject()
+
+    saved.when_dialog(delete)
     saved.command("Memory")
     text = saved.ask("What did we do last time?").text
     assert ("Long Road" in text, "hospitals" in text) == (True, False)
@@ -158,8 +166,8 @@ def test_instructions_from_elsewhere_are_shown_before_their_first_use(saved, ser
 def test_what_was_said_of_a_private_layer_stays_withheld_once_it_is_removed(app, service, choose):
     app.ask("hospitals")
     layer = app.project.snapshot.layer("hospitals").id
-    app.workspace.mark_private(layer, frozenset("*"))
-    app.project.remove_layer(layer)
+    app.workspace.do(MarkPrivate(layer, frozenset("*")))
+    app.workspace.do(RemoveLayer(layer))
     choose(app)
     app.ask(OPEN_QUESTION)
     assert "Riverside" not in json.dumps(service.bodies)

@@ -26,8 +26,13 @@ class Approvals:
             self._given.update(self._stored())
         return not instructions.strip() or _digest(instructions) in self._given
 
-    def give(self, instructions: str) -> None:
+    def accept(self, instructions: str) -> None:
+        """For this run, without touching the disk."""
         self._given.add(_digest(instructions))
+
+    def give(self, instructions: str) -> None:
+        """For later runs too."""
+        self.accept(instructions)
         with suppress(StorageError):
             write_document(self._path, ApprovalsFile(digests=(*self._stored(), _digest(instructions))[-_KEPT:]))
 

@@ -14,11 +14,13 @@ from pydantic import AwareDatetime, Field
 
 from mapchat.conversation.turn import Turn
 from mapchat.errors import DamagedFileError, NewerFormatError, StorageError
+from mapchat.progress import checkpoint
 from mapchat.settings import Settings
-from mapchat.storage import Document, locked, read_document, write_document
+from mapchat.storage import LOCK_TIMEOUT_S, Document, locked, read_document, write_document
 
 Clock = Callable[[], datetime]
 _ABANDONED_DRAFT_S = 600
+_RETRY_LOCK_S = 0.25  # once a lock has outlasted the full wait, each later step would otherwise wait that long again
 
 
 def utc_now() -> datetime:
@@ -58,7 +60,8 @@ class SessionStore:
         self._parsed: dict[Path, tuple[tuple[int, int, int], Session]] = {}
         self._expired: set[str] = set()
         self._refusal: StorageError | None = None  # why the lock that is now held is not a real one
-        self._guard = threading.RLock()
+        self._guard = threading.RLock()  # held while waiting for the file lock
+        self._notices_guard = threading.Lock()
 
     def path(self, session_id: str) -> Path:
         """A name is never used as a path: it gives a readable stub and a digest."""
@@ -75,12 +78,12 @@ class SessionStore:
         return session_id in self._expired
 
     def notify(self, notice: str) -> None:
-        with self._guard:
+        with self._notices_guard:
             self._notices.append(notice)
 
     def take_notices(self) -> list[str]:
         """What the user has yet to be told: files set aside, and turns that could not be saved."""
-        with self._guard:
+        with self._notices_guard:
             notices, self._notices = list(dict.fromkeys(self._notices)), []
         return notices
 
@@ -110,6 +113,7 @@ class SessionStore:
             session = self._current(begun.id, expire=False)
             if session is None or session.epoch != begun.epoch:
                 return None
+            checkpoint()  # the question may have been stopped during the wait for the lock
             turn = turn.model_copy(update={"number": session.turns[-1].number + 1 if session.turns else 1})
             turns = (*session.turns, turn)[-self.settings.max_turns :]
             self._save(session.model_copy(update={"turns": turns, "updated_at": self.clock()}))
@@ -127,6 +131,13 @@ class SessionStore:
             self._remove(session_id)
             return session
 
+    def save_held(self, session_id: str) -> None:
+        """Write what could not be saved earlier, without the lock: nobody but a session's holder adds to it."""
+        with self._guard, suppress(StorageError):
+            if session := self._unsaved.get(session_id):
+                write_document(self.path(session_id), session)
+                del self._unsaved[session_id]
+
     def delete_damaged(self) -> None:
         """Whose a damaged file was cannot be told, so all of them go."""
         with self._locked():
@@ -142,7 +153,7 @@ class SessionStore:
                 try:
                     ids |= {found.id: None} if (found := self._read(path)) else {}
                 except StorageError as error:
-                    self._notices.append(str(error))
+                    self.notify(str(error))
             self._sweep()
             live = [session for session_id in ids if (session := self._current(session_id))]
         return sorted(live, key=lambda session: session.updated_at, reverse=True)
@@ -163,7 +174,7 @@ class SessionStore:
     def _locked(self) -> Iterator[None]:
         with self._guard, ExitStack() as stack:
             try:
-                stack.enter_context(locked(self.folder))
+                stack.enter_context(locked(self.folder, _RETRY_LOCK_S if self._refusal else LOCK_TIMEOUT_S))
                 self._refusal = None
             except StorageError as error:  # reading is still safe, since files are replaced whole
                 self._refusal = error
@@ -199,7 +210,7 @@ class SessionStore:
             aside = path.with_suffix(f".{secrets.token_hex(3)}.damaged")
             with suppress(OSError):
                 path.replace(aside)
-            self._notices.append(f"{error} It was set aside as {aside.name}, and the conversation starts clean.")
+            self.notify(f"{error} It was set aside as {aside.name}, and the conversation starts clean.")
             return None
         if session and stamp:
             self._parsed = {path: (stamp, session)}
@@ -213,7 +224,7 @@ class SessionStore:
             write_document(path, session)
         except StorageError as error:
             self._unsaved[session.id] = session
-            self._notices.append(f"The conversation could not be saved, and will be lost when MapChat quits. {error}")
+            self.notify(f"The conversation could not be saved, and may be lost when MapChat quits. {error}")
             return
         self._unsaved.pop(session.id, None)
         self._parsed = {path: (stamp, session)} if (stamp := _stamp(path)) else {}
@@ -227,7 +238,7 @@ class SessionStore:
                 path.unlink()
         except OSError as error:
             self._unsaved[session_id] = None
-            self._notices.append(f"The conversation could not be deleted from {path}: {error.strerror}.")
+            self.notify(f"The conversation could not be deleted from {path}: {error.strerror}.")
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:

@@ -1,8 +1,8 @@
-"""The open project. It has no Qt in it, and is changed from one thread only."""
+"""The open project. It has no Qt in it, and is changed from one thread only: by a workspace's commands."""
 
 import hashlib
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import LayerEntry, MapLayer, layer_id
 from mapchat.project.privacy import Privacy
 from mapchat.project.snapshot import Snapshot
-from mapchat.project.style import default_style
+from mapchat.project.style import Style, default_style
 from mapchat.storage import Value
 
 MAX_INSTRUCTIONS_CHARACTERS = 4000
@@ -47,7 +47,7 @@ class Project:
         self.preferences = preferences or Preferences()
         self.modified = False
         self.file_stamp: str | None = None  # of the file as last read or written
-        self.on_change: Callable[[], None] = lambda: None
+        self.highlight = FeatureSet()  # what an answer or a search points out; never saved
 
     @property
     def title(self) -> str:
@@ -107,6 +107,7 @@ class Project:
                 update={"removed_private": (*self.preferences.removed_private, layer_id)}
             )
         selection = self.snapshot.selection.only(*(layer.id for layer in layers))
+        self.highlight = self.highlight.only(*(layer.id for layer in layers))
         self._edit(replace(self.snapshot, layers=layers, selection=selection))
 
     def mark_private(self, layer_id: str, marks: frozenset[str]) -> None:
@@ -122,6 +123,9 @@ class Project:
     def change_layer(self, layer_id: str, **changes: object) -> None:
         self._edit(self.snapshot.with_layer(self.snapshot.layer(layer_id).changed(**changes)))
 
+    def preview_style(self, layer_id: str, style: Style) -> None:
+        self.snapshot = self.snapshot.with_layer(self.snapshot.layer(layer_id).changed(style=style))
+
     def rename_layer(self, layer_id: str, name: str) -> None:
         name = one_line(name)
         if not name or any(other.name == name and other.id != layer_id for other in self.snapshot.layers):
@@ -129,34 +133,30 @@ class Project:
         self.change_layer(layer_id, name=name)
 
     def replace_data(self, fresh: MapLayer) -> None:
-        """Take a layer's source as it is now. Its selection goes if the rows may have changed."""
+        """Take a layer's source as it is now. Its selection and highlight go if the rows may have changed."""
         snapshot, old = self.snapshot, self.snapshot.find(fresh.id)
         if old is None:
             return
         if fresh.data.fingerprint != old.data.fingerprint:
-            others = (layer.id for layer in snapshot.layers if layer is not old)
+            others = [layer.id for layer in snapshot.layers if layer is not old]
+            self.highlight = self.highlight.only(*others)
             snapshot = replace(snapshot, selection=snapshot.selection.only(*others))
         self.modified |= fresh.entry.source != old.entry.source
-        self._show(snapshot.with_layer(MapLayer(old.changed(source=fresh.entry.source).entry, fresh.data)))
+        self.snapshot = snapshot.with_layer(MapLayer(old.changed(source=fresh.entry.source).entry, fresh.data))
 
     def set_preferences(self, **changes: str) -> None:
-        self.preferences = self.preferences.model_copy(update=changes)
-        self._edit(self.snapshot)
+        before, self.preferences = self.preferences, self.preferences.model_copy(update=changes)
+        self.modified |= self.preferences != before
 
-    def set_view(self, view: View, pixels_wide: int) -> None:
-        self._show(replace(self.snapshot, view=view, pixels_wide=pixels_wide))
+    def set_view(self, view: View, pixels_wide: int | None = None) -> None:
+        self.snapshot = replace(self.snapshot, view=view, pixels_wide=pixels_wide or self.snapshot.pixels_wide)
 
     def select(self, features: FeatureSet) -> None:
-        self._show(replace(self.snapshot, selection=features.only(*(layer.id for layer in self.snapshot.layers))))
+        self.snapshot = replace(self.snapshot, selection=features.only(*(layer.id for layer in self.snapshot.layers)))
 
     def set_pin(self, position: tuple[float, float] | None) -> None:
-        self._show(replace(self.snapshot, pin=position))
+        self.snapshot = replace(self.snapshot, pin=position)
 
     def _edit(self, snapshot: Snapshot) -> None:
-        self.modified = True
-        self._show(snapshot)
-
-    def _show(self, snapshot: Snapshot) -> None:
-        """Panning and selecting come straight here: they are not unsaved changes."""
-        self.snapshot = snapshot
-        self.on_change()
+        """An unsaved change, which panning and selecting are not."""
+        self.snapshot, self.modified = snapshot, True

@@ -1,11 +1,15 @@
 """The frame that every dialog shares."""
 
+from collections.abc import Callable
+from typing import ParamSpec
+
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
 from mapchat.errors import MapChatError
-from mapchat.ui import theme
+from mapchat.ui import prompts, theme
 from mapchat.ui.workers import Worker
 
+P = ParamSpec("P")
 _Button = QDialogButtonBox.StandardButton
 
 
@@ -15,6 +19,7 @@ class Dialog(QDialog):
     def __init__(self, parent: QWidget, title: str, accept: str | None = "OK") -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
+        self._owner, self._closed = parent, False
         self.body = QVBoxLayout()
         self.problem = theme.plain_label(name="failure")
         self.problem.hide()
@@ -34,6 +39,17 @@ class Dialog(QDialog):
         self.problem.setText(text)
         self.problem.setVisible(bool(text))
 
+    def while_open(self, callback: Callable[P, object]) -> Callable[P, object]:
+        """For work that can outlast the dialog: the callback is dropped once the dialog has closed."""
+        return lambda *arguments, **options: self._closed or callback(*arguments, **options)
+
+    def report(self, error: MapChatError) -> None:
+        """Show a failure here or, if the dialog has closed meanwhile, in a message box."""
+        if self._closed:
+            prompts.tell(self._owner, str(error))
+        else:
+            self.show_problem(str(error))
+
     def accept(self) -> None:
         try:
             self.apply()
@@ -43,6 +59,7 @@ class Dialog(QDialog):
             super().accept()
 
     def done(self, result: int) -> None:
+        self._closed = True
         for worker in self.findChildren(Worker):
             worker.close()
         super().done(result)

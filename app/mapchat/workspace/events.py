@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mapchat.assistant.question import Question
+from mapchat.project.project import Project
 
 if TYPE_CHECKING:
     from mapchat.assistant.reply import Reply
@@ -15,6 +16,50 @@ class Event:
     """Subscribe to this class to get every event."""
 
 
+class ProjectSwitched(Event):
+    """Another project is open. An event for each of its parts follows."""
+
+
+class LayersChanged(Event):
+    """The layers, their order, or anything about one of them."""
+
+
+class ViewChanged(Event):
+    """The part of the world that the map shows."""
+
+
+class SelectionChanged(Event):
+    """The selected features."""
+
+
+class HighlightChanged(Event):
+    """The features that an answer or a search points out."""
+
+
+class PinChanged(Event):
+    """The pin was dropped, moved or removed."""
+
+
+class PreferencesChanged(Event):
+    """The project's instructions or its basemap."""
+
+
+class SaveStateChanged(Event):
+    """The project's path, or whether it has unsaved changes."""
+
+
+class SettingsChanged(Event):
+    """Other settings are in force."""
+
+
+class ConversationChanged(Event):
+    """The turns in `Chat.turns`."""
+
+
+class ConversationReset(Event):
+    """A new conversation has begun: by a command, with another project, or because the last one expired."""
+
+
 @dataclass(frozen=True)
 class Notice(Event):
     """Something to tell the user, such as a turn that could not be saved."""
@@ -23,9 +68,48 @@ class Notice(Event):
 
 
 @dataclass(frozen=True)
+class QuestionAsked(Event):
+    text: str
+
+
+@dataclass(frozen=True)
+class AnswerProgressed(Event):
+    done: float  # from 0 to 1
+
+
+@dataclass(frozen=True)
+class QuestionFailed(Event):
+    """The question has no answer."""
+
+    text: str
+    reason: str
+    stopped: bool  # by the user
+
+
+@dataclass(frozen=True)
 class Answered(Event):
     question: Question
     reply: "Reply"
+
+
+def changes_between(before: Project | None, after: Project) -> list[Event]:
+    """An event for each part of the project that differs, or for every part if there is no `before`."""
+    old = _parts(before) if before else {}
+    return [kind() for kind, part in _parts(after).items() if old.get(kind) != part]
+
+
+def _parts(project: Project) -> dict[type[Event], tuple[object, ...]]:
+    """Layers and sets of features are immutable and compare by identity, so this is cheap at any size."""
+    snapshot = project.snapshot
+    return {
+        LayersChanged: snapshot.layers,
+        SelectionChanged: (snapshot.selection,),
+        HighlightChanged: (project.highlight,),
+        PinChanged: (snapshot.pin,),
+        ViewChanged: (snapshot.view, snapshot.pixels_wide),
+        PreferencesChanged: (project.preferences,),
+        SaveStateChanged: (project.path, project.modified),
+    }
 
 
 E = TypeVar("E", bound=Event)
@@ -40,6 +124,13 @@ class Events:
     def subscribe(self, kind: type[E], listener: Callable[[E], object]) -> None:
         """Pass each event of this kind to `listener`."""
         self._listeners.append(((kind,), listener))
+
+    def watch(self, refresh: Callable[[], object], *kinds: type[Event]) -> None:
+        """Call `refresh` after each event of these kinds."""
+        self._listeners.append((kinds, lambda event: refresh()))
+
+    def clear(self) -> None:
+        self._listeners.clear()
 
     def publish(self, *events: Event) -> None:
         for event in events:

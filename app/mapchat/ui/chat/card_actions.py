@@ -14,18 +14,27 @@ from mapchat.geo.column import Cell
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.ui.chat.cards import TurnCard
-from mapchat.ui.map.map_controller import MapController
-from mapchat.ui.shell.exporting import Exporter
+from mapchat.ui.exporting import Exporter
 from mapchat.ui.workers import Worker
+from mapchat.workspace.answer_commands import (
+    AddAnswerLayers,
+    ReturnToAnswer,
+    SelectAnswer,
+    answer_layers,
+    linked_feature,
+)
+from mapchat.workspace.commands import ZoomToFeatures
+from mapchat.workspace.workspace import Workspace
 
 
 class CardActions(QObject):
     refused = Signal(str)
     done = Signal(str)
+    pointed_at = Signal(object)  # a FeatureSet
 
-    def __init__(self, map_controller: MapController, exporter: Exporter, worker: Worker) -> None:
-        super().__init__(map_controller)
-        self._map, self._exporter, self._worker = map_controller, exporter, worker
+    def __init__(self, parent: QObject, workspace: Workspace, exporter: Exporter, worker: Worker) -> None:
+        super().__init__(parent)
+        self._workspace, self._exporter, self._worker = workspace, exporter, worker
 
     def attach(self, card: TurnCard) -> None:
         card.requested.connect(self._requested)
@@ -33,28 +42,19 @@ class CardActions(QObject):
         card.feature_chosen.connect(self._zoom)
 
     def _feature(self, card: TurnCard, feature: tuple[str, int] | None) -> FeatureSet:
-        """Empty if the row could be another feature by now."""
-        layer = self._map.project.snapshot.find(feature[0]) if feature else None
-        if (
-            feature
-            and layer
-            and card.turn.fingerprints.get(layer.id) == layer.data.fingerprint
-            and feature[1] < len(layer.data)
-        ):
-            return FeatureSet.one(layer.id, feature[1])
-        return FeatureSet()
+        return linked_feature(card.turn, self._workspace.snapshot, *feature) if feature else FeatureSet()
 
     def _flash(self, card: TurnCard, feature: tuple[str, int] | None) -> None:
-        self._map.flash(self._feature(card, feature))
+        self.pointed_at.emit(self._feature(card, feature))
 
     def _zoom(self, card: TurnCard, feature: tuple[str, int]) -> None:
         found = self._feature(card, feature)
         if not len(found):
             self.refused.emit("That feature's layer has been changed or removed since the answer.")
-        elif self._map.project.snapshot.extent_of(found) is None:
+        elif self._workspace.snapshot.extent_of(found) is None:
             self.refused.emit("That feature has no position.")
-        self._map.zoom_to(found)
-        self._map.flash(found)
+        self._workspace.do(ZoomToFeatures(found))
+        self.pointed_at.emit(found)
 
     def _requested(self, name: str, card: TurnCard) -> None:
         actions: dict[str, Callable[[TurnCard], None]] = {
@@ -68,28 +68,26 @@ class CardActions(QObject):
             if name in actions:
                 actions[name](card)
         except MapChatError as error:
-            self.refused.emit(str(error))
+            self._refuse(error)
+
+    def _refuse(self, error: MapChatError) -> None:
+        self.refused.emit(str(error))
 
     def _features(self, card: TurnCard) -> FeatureSet:
-        return card.turn.features(self._map.project.snapshot)
+        return card.turn.features(self._workspace.snapshot)
 
     def _return_to_view(self, card: TurnCard) -> None:
-        self._map.canvas.show_view(card.turn.view)
-        self._map.highlight(self._features(card))
+        self._workspace.do(ReturnToAnswer(card.turn))
 
     def _select(self, card: TurnCard) -> None:
-        self._map.project.select(self._features(card))
-        self._map.highlight(FeatureSet())
+        self._workspace.do(SelectAnswer(card.turn))
 
     def _add_as_layer(self, card: TurnCard) -> None:
-        snapshot = self._map.project.snapshot
-        for layer_id, rows in self._features(card).items():
-            layer = snapshot.layer(layer_id)
-            self._worker.submit(partial(layer.subset, rows, f"{layer.name} from answer {card.turn.number}"), self._add)
+        self._worker.submit(partial(answer_layers, card.turn, self._workspace.snapshot), self._add, self._refuse)
 
-    def _add(self, layer: MapLayer) -> None:
-        self._map.highlight(FeatureSet())
-        self.done.emit(f"Added {self._map.project.add_layer(layer).name}.")
+    def _add(self, layers: list[MapLayer]) -> None:
+        if added := self._workspace.do(AddAnswerLayers(layers)):
+            self.done.emit(f"Added {', '.join(layer.name for layer in added)}.")
 
     def _export(self, card: TurnCard) -> None:
         if card.turn.answer.groups:

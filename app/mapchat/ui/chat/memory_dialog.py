@@ -2,17 +2,19 @@
 
 from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QPlainTextEdit, QWidget
 
-from mapchat.errors import InputError, StorageError
-from mapchat.memory.recall import NoteStore
-from mapchat.project.project import MAX_INSTRUCTIONS_CHARACTERS, Project
+from mapchat.errors import InputError
+from mapchat.memory.notes import Note
+from mapchat.project.project import MAX_INSTRUCTIONS_CHARACTERS
 from mapchat.ui import theme
 from mapchat.ui.dialog import Dialog
+from mapchat.workspace.chat import Chat
 
 
 class MemoryDialog(Dialog):
-    def __init__(self, parent: QWidget, store: NoteStore, project: Project) -> None:
+    def __init__(self, parent: QWidget, chat: Chat) -> None:
         super().__init__(parent, "Memory", accept=None)
-        self._store, self._project = store, project.key
+        self._chat = chat
+        self._notes: list[Note] = []
         self.list = QListWidget()
         self.list.setAccessibleName("Notes")
         self.list.setWordWrap(True)
@@ -26,21 +28,24 @@ class MemoryDialog(Dialog):
         self.body.addWidget(theme.plain_label(about, "muted"))
         self.body.addWidget(self.list)
         self.resize(620, 440)
-        self._show_notes()
+        self._read_notes()
 
-    def _show_notes(self) -> None:
-        self._notes = self._store.notes(self._project)
+    def _read_notes(self) -> None:
         self.list.clear()
-        self.list.addItems([note.as_text() for note in self._notes] or ["There are no notes on this project."])
-        self.list.setCurrentRow(0 if self._notes else -1)
-        self.delete.setEnabled(bool(self._notes))
+        self.list.addItem("Reading the notes…")
+        self.delete.setEnabled(False)
+        self._chat.read_notes(self.while_open(self._show_notes))
+
+    def _show_notes(self, notes: list[Note]) -> None:
+        self._notes = notes
+        self.list.clear()
+        self.list.addItems([note.as_text() for note in notes] or ["There are no notes on this project."])
+        self.list.setCurrentRow(0 if notes else -1)
+        self.delete.setEnabled(bool(notes))
 
     def _delete(self) -> None:
-        try:
-            self._store.delete(self._project, self._notes[self.list.currentRow()])
-        except StorageError as error:
-            self.show_problem(str(error))
-        self._show_notes()
+        self._chat.delete_note(self._notes[self.list.currentRow()], self.report)
+        self._read_notes()
 
 
 class InstructionsDialog(Dialog):

@@ -21,10 +21,11 @@ from mapchat.assistant.model import try_connection
 from mapchat.errors import MapChatError
 from mapchat.providers.connection import list_models
 from mapchat.providers.endpoint import SERVICES, Endpoint, destination, endpoint_of, store_key, with_key
-from mapchat.settings import Options, Settings, save_settings, variable_of
+from mapchat.settings import Options, Settings, variable_of
 from mapchat.ui import theme
 from mapchat.ui.dialog import Dialog
 from mapchat.ui.workers import Worker
+from mapchat.workspace.workspace import Workspace
 
 _MEMORY_LIMITS = {"max_turns": "&Turns remembered", "session_ttl_hours": "Forget after idle &hours"}
 _MODEL_LIMITS = {
@@ -36,9 +37,10 @@ _MODEL_LIMITS = {
 
 
 class SettingsDialog(Dialog):
-    def __init__(self, parent: QWidget, settings: Settings) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, "Settings")
-        self.settings = settings
+        self._workspace = workspace
+        self.settings = settings = workspace.settings
         self.worker = Worker(self, "settings")
         self.provider, self.model = QComboBox(), QComboBox()
         self.address, self.key = QLineEdit(), QLineEdit()
@@ -156,13 +158,10 @@ class SettingsDialog(Dialog):
     def _show_failure(self, error: MapChatError) -> None:
         self.outcome.setText(str(error))
 
-    def apply(self) -> None:
-        changes = self._changes()
-        if changes["provider"] != "builtin":
-            endpoint = endpoint_of(self.settings.model_copy(update=changes))
-            if key := self.key.text().strip():
-                store_key(endpoint, key)
-        self.settings = save_settings(self.settings, changes)
+    def accept(self) -> None:
+        """The dialog stays open until the settings are stored, since that can fail."""
+        close = self.while_open(super().accept)
+        self._workspace.change_settings(self._changes(), close, self.report, key=self.key.text().strip())
 
 
 def _keyed(settings: Settings, typed: str) -> Endpoint:

@@ -16,8 +16,9 @@ from mapchat.geo.view import View
 from mapchat.project.snapshot import Snapshot
 from mapchat.ui import prompts
 from mapchat.ui.layers.import_dialogs import CrsDialog, LayerChoiceDialog, TablePreviewDialog
-from mapchat.ui.map.map_controller import MapController
 from mapchat.ui.workers import Worker
+from mapchat.workspace.commands import AddSources, SetView
+from mapchat.workspace.workspace import Workspace
 
 DATA_FILES = (
     "Data files (*.geojson *.json *.geojsonl *.topojson *.shp *.zip *.gpkg *.fgb *.parquet *.kml *.kmz *.gpx "
@@ -50,9 +51,9 @@ class Importer(QObject):
     added = Signal(list)
     skipped = Signal(str)
 
-    def __init__(self, window: QWidget, map_controller: MapController, worker: Worker) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, worker: Worker) -> None:
         super().__init__(window)
-        self._window, self._map, self._worker = window, map_controller, worker
+        self._window, self._workspace, self._worker = window, workspace, worker
 
     def choose_files(self) -> None:
         self.add_files(prompts.files_to_open(self._window, "Add Layer", DATA_FILES))
@@ -125,13 +126,13 @@ class Importer(QObject):
         self._next(batch)
 
     def _finish(self, batch: _Batch) -> None:
-        project = self._map.project
+        project = self._workspace.project
         was_empty = not project.snapshot.layers
-        added = project.add_sources(batch.read)
+        added = self._workspace.do(AddSources(batch.read))
         extent = Snapshot(tuple(added)).extent()
         in_sight = not was_empty and any(len(layer.shapes.in_view(project.snapshot.view)) for layer in added)
         if view := batch.view or (extent.padded() if extent and not in_sight else None):
-            self._map.canvas.show_view(view)
+            self._workspace.do(SetView(view))
         if added:
             self.added.emit(added)
         if batch.problems:

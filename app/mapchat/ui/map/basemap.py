@@ -1,6 +1,5 @@
 """The online basemap. No tile is fetched until the user turns it on in this window."""
 
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -10,8 +9,11 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 from mapchat.errors import InputError
 from mapchat.render.tiles import OPENSTREETMAP, Tile, checked_template, tiles_for
 from mapchat.ui.dialog import Dialog
-from mapchat.ui.map.map_controller import MapController
+from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.map.tile_fetcher import TileFetcher
+from mapchat.workspace.commands import SetBasemap
+from mapchat.workspace.events import ProjectSwitched
+from mapchat.workspace.workspace import Workspace
 
 _SETTLE_MS = 120
 _PARENTS_TRIED = 4
@@ -20,25 +22,30 @@ _PARENTS_TRIED = 4
 class Basemap(QObject):
     changed = Signal()
 
-    def __init__(self, map_controller: MapController, cache_dir: Path) -> None:
-        super().__init__(map_controller)
-        self._map, self._cache_dir = map_controller, cache_dir
+    def __init__(self, canvas: MapCanvas, workspace: Workspace) -> None:
+        super().__init__(canvas)
+        self._canvas, self._workspace = canvas, workspace
         self._fetcher: TileFetcher | None = None
         self.template = ""
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._timer.timeout.connect(self._refresh)
-        map_controller.canvas.viewport_changed.connect(self._refresh_soon)
+        canvas.viewport_changed.connect(self._refresh_soon)
+        workspace.events.watch(self.show, ProjectSwitched)
 
     @property
     def waiting_host(self) -> str | None:
         """The server of the project's basemap, if that has yet to be turned on."""
         try:
-            return None if self.template else urlsplit(checked_template(self._map.project.preferences.basemap)).netloc
+            return (
+                None
+                if self.template
+                else urlsplit(checked_template(self._workspace.project.preferences.basemap)).netloc
+            )
         except InputError:
             return None
 
     def toggle(self) -> None:
-        preferences = self._map.project.preferences
+        preferences = self._workspace.project.preferences
         if self.template:
             self.use("", "")
         elif self.waiting_host:
@@ -47,24 +54,22 @@ class Basemap(QObject):
             self.use(*OPENSTREETMAP)
 
     def choose(self) -> None:
-        preferences = self._map.project.preferences
-        dialog = _AddressDialog(self._map.canvas, preferences.basemap, preferences.basemap_credit)
+        preferences = self._workspace.project.preferences
+        dialog = _AddressDialog(self._canvas, preferences.basemap, preferences.basemap_credit)
         if dialog.run():
             self.use(dialog.address.text().strip(), dialog.credit.text().strip())
 
     def use(self, template: str, credit: str) -> None:
-        project = self._map.project
-        if (template, credit) != (project.preferences.basemap, project.preferences.basemap_credit):
-            project.set_preferences(basemap=template, basemap_credit=credit)
+        self._workspace.do(SetBasemap(template, credit))
         self.show(template, credit or urlsplit(template).netloc)
 
     def show(self, template: str = "", credit: str = "") -> None:
         self.template = template
         if template and self._fetcher is None:
-            self._fetcher = TileFetcher(self, self._cache_dir)
+            self._fetcher = TileFetcher(self, self._workspace.settings.folders.cache / "tiles")
             self._fetcher.arrived.connect(self._refresh_soon)
         if self._fetcher:
-            self._map.canvas.change(tile_credit=credit)
+            self._canvas.change(tile_credit=credit)
             self._refresh()
         self.changed.emit()
 
@@ -75,7 +80,7 @@ class Basemap(QObject):
     def _refresh(self) -> None:
         if self._fetcher is None:
             return
-        wanted = tiles_for(self._map.canvas.viewport) if self.template else []
+        wanted = tiles_for(self._canvas.viewport) if self.template else []
         self._fetcher.want([tile.address(self.template) for tile in wanted])
         found: dict[Tile, QImage] = {}
         for tile in wanted:  # a coarser tile stands in for one that has not come
@@ -84,7 +89,7 @@ class Basemap(QObject):
                     found[tile] = image
                     break
                 tile = tile.parent
-        self._map.canvas.change(tiles=tuple(sorted(found.items(), key=lambda entry: entry[0])))
+        self._canvas.change(tiles=tuple(sorted(found.items(), key=lambda entry: entry[0])))
 
 
 class _AddressDialog(Dialog):

@@ -13,39 +13,40 @@ from PySide6.QtWidgets import (
 from mapchat.geo.text import one_line
 from mapchat.project.features import FeatureSet
 from mapchat.ui import theme
-from mapchat.ui.map.map_controller import MapController
+from mapchat.workspace.events import LayersChanged, SelectionChanged
+from mapchat.workspace.workspace import Workspace
 
 _LONGEST_VALUE = 2000
 
 
 class IdentifyDock(QDockWidget):
-    def __init__(self, parent: QWidget, map_controller: MapController) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__("Feature", parent)
         self.setObjectName("featureDock")
-        self._map = map_controller
+        self._workspace = workspace
         self._layer: str | None = None
         self._selection = FeatureSet()
         self.fields = _attribute_table()
         self.setWidget(self.fields)
-        map_controller.picked.connect(self._open_on)
+        workspace.events.watch(self.refresh, SelectionChanged, LayersChanged)
 
     def refresh(self) -> None:
         """It follows a selection of one feature, however that was made. Only a click opens the dock."""
-        snapshot = self._map.project.snapshot
+        snapshot = self._workspace.snapshot
         changed, self._selection = snapshot.selection is not self._selection, snapshot.selection
         if changed and len(snapshot.selection) <= 1:
             self._fill(snapshot.selection)
         elif self._layer and not snapshot.find(self._layer):
             self._fill(FeatureSet())
 
-    def _open_on(self, clicked: FeatureSet) -> None:
+    def open_on(self, clicked: FeatureSet) -> None:
         self._fill(clicked)
         if len(clicked):
             self.show()
 
     def _fill(self, found: FeatureSet) -> None:
         self._layer, row = next(iter(found), (None, 0))
-        layer = self._map.project.snapshot.find(self._layer or "")
+        layer = self._workspace.snapshot.find(self._layer or "")
         self.setWindowTitle(f"{layer.name}, row {row}" if layer else "Feature")
         self.fields.setRowCount(len(layer.columns) if layer else 0)
         if layer is None:

@@ -1,16 +1,24 @@
-"""Ties the canvas to the project: the view, the selection, the pin and the highlight."""
+"""Ties the canvas to the workspace: it shows what changes there, and turns gestures into commands."""
 
 from functools import partial
 
 from PySide6.QtCore import QObject, QPoint, QPointF, Qt, Signal
 from PySide6.QtWidgets import QApplication, QMenu
 
-from mapchat.geo.view import WORLD, View
+from mapchat.geo.view import View
 from mapchat.project.features import FeatureSet
 from mapchat.project.picking import feature_at, features_in
-from mapchat.project.project import Project
 from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.workers import Worker
+from mapchat.workspace.commands import Highlight, Select, SetPin, SetView, ZoomToAll, ZoomToFeatures
+from mapchat.workspace.events import (
+    HighlightChanged,
+    LayersChanged,
+    PinChanged,
+    ProjectSwitched,
+    SelectionChanged,
+    ViewChanged,
+)
 from mapchat.workspace.workspace import Workspace
 
 
@@ -19,95 +27,92 @@ def coordinates_text(position: tuple[float, float]) -> str:
 
 
 class MapController(QObject):
-    project_switched = Signal()
     picked = Signal(object)  # the FeatureSet under a click
 
     def __init__(self, canvas: MapCanvas, workspace: Workspace) -> None:
         super().__init__(canvas)
-        self.canvas, self._workspace = canvas, workspace
-        self.current_layer: str | None = None
-        self.worker = Worker(self, "pick")
-        self._shown: Project | None = None
+        self._canvas, self._workspace = canvas, workspace
+        self._worker = Worker(self, "pick")
+        self._box_layer: str | None = None
+        self._started = False  # no frame is drawn before the first project
         canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         canvas.customContextMenuRequested.connect(self._show_menu)
         canvas.viewport_changed.connect(self._store_view)
         canvas.clicked.connect(self._select_at)
         canvas.box_dragged.connect(self._select_in)
         canvas.escaped.connect(self.clear_marks)
+        workspace.events.watch(self._start_afresh, ProjectSwitched)
+        workspace.events.watch(self._follow_view, ViewChanged)
+        workspace.events.watch(self._drop_stale_flash, LayersChanged)
+        workspace.events.watch(self._show_map, LayersChanged, SelectionChanged, HighlightChanged, PinChanged)
 
-    @property
-    def project(self) -> Project:
-        return self._workspace.project
-
-    def refresh(self) -> None:
-        project = self.project
-        if project is not self._shown:
-            self._shown = project
-            self.worker.cancel()
-            self.canvas.frame = None
-            self.canvas.change(highlight=FeatureSet(), flash=FeatureSet())
-            self.canvas.show_view(project.snapshot.view)
-            self.project_switched.emit()
-        else:
-            # Rows of a file that has changed may be other features now.
-            same = {(layer.id, layer.data.fingerprint) for layer in self.canvas.picture.snapshot.layers}
-            kept = [layer.id for layer in project.snapshot.layers if (layer.id, layer.data.fingerprint) in same]
-            if not set(self.canvas.picture.highlight.layers) <= set(kept):
-                self.highlight(self.canvas.picture.highlight.only(*kept))
-            if not set(self.canvas.picture.flash.layers) <= set(kept):
-                self.flash(FeatureSet())
-        self.canvas.change(snapshot=project.snapshot)
-
-    def highlight(self, features: FeatureSet) -> None:
-        self.canvas.change(highlight=features)
+    def select_from(self, layer_id: str) -> None:
+        """The layer whose features a dragged box selects."""
+        self._box_layer = layer_id
 
     def flash(self, features: FeatureSet) -> None:
-        self.canvas.change(flash=features)
-
-    def zoom_to(self, features: FeatureSet) -> None:
-        if extent := self.project.snapshot.extent_of(features):
-            self.canvas.show_view(extent.padded(share=0.15, least=0.004))
-
-    def zoom_to_layer(self, layer_id: str) -> None:
-        if extent := self.project.snapshot.layer(layer_id).shapes.extent:
-            self.canvas.show_view(extent.padded())
+        """Point features out while the pointer is on their name. The project knows nothing of it."""
+        self._canvas.change(flash=features)
 
     def zoom_to_all(self) -> None:
-        self.canvas.show_view((self.project.snapshot.extent() or WORLD).padded())
+        self._workspace.do(ZoomToAll())
 
     def zoom_to_selection(self) -> None:
-        self.zoom_to(self.project.snapshot.selection)
+        self._workspace.do(ZoomToFeatures(self._workspace.snapshot.selection))
 
     def clear_marks(self) -> None:
-        self.canvas.change(highlight=FeatureSet(), flash=FeatureSet())
-        self.project.select(FeatureSet())
+        self.flash(FeatureSet())
+        self._workspace.do(Highlight())
+        self._select(FeatureSet())
+
+    def _start_afresh(self) -> None:
+        self._started = True
+        self._worker.cancel()
+        self._canvas.frame = None
+        self.flash(FeatureSet())
+        self._show_map()
+        self._canvas.show_view(self._workspace.snapshot.view)
+
+    def _follow_view(self) -> None:
+        if (view := self._workspace.snapshot.view) != self._canvas.viewport.view:
+            self._canvas.show_view(view)
+
+    def _drop_stale_flash(self) -> None:
+        if len(self._canvas.picture.flash):
+            self.flash(FeatureSet())
+
+    def _show_map(self) -> None:
+        self._canvas.change(snapshot=self._workspace.snapshot, highlight=self._workspace.project.highlight)
 
     def _store_view(self) -> None:
-        if self.project is self._shown:
-            self.project.set_view(self.canvas.viewport.view, self.canvas.width())
+        if self._started:
+            self._workspace.do(SetView(self._canvas.viewport.view, self._canvas.width()))
+
+    def _select(self, features: FeatureSet) -> None:
+        self._workspace.do(Select(features))
 
     def _select_at(self, point: QPointF, adding: bool) -> None:
-        work = partial(feature_at, self.project.snapshot, self.canvas.spot_at(point))
-        self.worker.submit(work, partial(self._toggle, adding))
+        work = partial(feature_at, self._workspace.snapshot, self._canvas.spot_at(point))
+        self._worker.submit(work, partial(self._toggle, adding))
 
     def _toggle(self, adding: bool, found: FeatureSet) -> None:
-        self.project.select(self.project.snapshot.selection.toggled(found) if adding else found)
+        self._select(self._workspace.snapshot.selection.toggled(found) if adding else found)
         self.flash(FeatureSet())
         self.picked.emit(found)
 
     def _select_in(self, box: View, adding: bool) -> None:
-        snapshot, layer = self.project.snapshot, self.current_layer
+        snapshot, layer = self._workspace.snapshot, self._box_layer
         kept = snapshot.selection if adding else FeatureSet()
-        self.worker.submit(lambda: kept | features_in(snapshot, box, layer), self.project.select)
+        self._worker.submit(lambda: kept | features_in(snapshot, box, layer), self._select)
 
     def _show_menu(self, point: QPoint) -> None:
-        position = self.canvas.viewport.position(point.x(), point.y())
-        menu = QMenu(self.canvas)
+        position = self._canvas.viewport.position(point.x(), point.y())
+        menu = QMenu(self._canvas)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Drop Pin Here", partial(self.project.set_pin, position))
-        if self.project.snapshot.pin:
-            menu.addAction("Remove Pin", partial(self.project.set_pin, None))
+        menu.addAction("Drop Pin Here", partial(self._workspace.do, SetPin(position)))
+        if self._workspace.snapshot.pin:
+            menu.addAction("Remove Pin", partial(self._workspace.do, SetPin(None)))
         menu.addAction(
             f"Copy {coordinates_text(position)}", partial(QApplication.clipboard().setText, coordinates_text(position))
         )
-        menu.popup(self.canvas.mapToGlobal(point))
+        menu.popup(self._canvas.mapToGlobal(point))

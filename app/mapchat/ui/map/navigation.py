@@ -9,25 +9,30 @@ from mapchat.errors import InputError
 from mapchat.geo.view import View
 from mapchat.project.features import FeatureSet
 from mapchat.ui import theme
-from mapchat.ui.map.map_controller import MapController
+from mapchat.ui.map.canvas import MapCanvas
+from mapchat.ui.workers import Worker
+from mapchat.workspace.commands import Highlight, SetPin, SetView, ZoomToFeatures
+from mapchat.workspace.events import ProjectSwitched
 from mapchat.workspace.search import Match, features_named, position_in
+from mapchat.workspace.workspace import Workspace
 
 _SETTLE_MS = 500  # a drag or a spin of the wheel is one step
 _MOST_VIEWS = 100
 
 
 class ViewHistory(QObject):
-    def __init__(self, map_controller: MapController) -> None:
-        super().__init__(map_controller)
-        self._canvas = map_controller.canvas
+    def __init__(self, canvas: MapCanvas, workspace: Workspace) -> None:
+        super().__init__(canvas)
+        self._canvas, self._workspace = canvas, workspace
         self._views: list[tuple[tuple[float, float, float], View]] = []
         self._position = -1
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._timer.timeout.connect(self._record)
         self._canvas.viewport_changed.connect(self._timer.start)
         self._canvas.about_to_jump.connect(self._record)
+        workspace.events.watch(self._reset, ProjectSwitched)
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         self._views, self._position = [], -1
         self._timer.start()
 
@@ -50,16 +55,18 @@ class ViewHistory(QObject):
         self._record()
         if 0 <= self._position + step < len(self._views):
             self._position += step
-            self._canvas.show_view(self._views[self._position][1])
+            self._workspace.do(SetView(self._views[self._position][1]))
             self._timer.stop()
 
 
 class GoToBox(QLineEdit):
     failed = Signal(str)
 
-    def __init__(self, map_controller: MapController) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._map = map_controller
+        self._workspace = workspace
+        self._worker = Worker(self, "search")
+        workspace.events.watch(self._worker.cancel, ProjectSwitched)
         self.setAccessibleName("Go to")
         self.setPlaceholderText("Go to a name, or latitude, longitude")
         self.setClearButtonEnabled(True)
@@ -74,10 +81,10 @@ class GoToBox(QLineEdit):
             self.failed.emit(str(error))
             return
         if position:
-            self._map.project.set_pin(position)
-            self._map.canvas.show_view(View(*position, *position).padded(least=0.008))
+            self._workspace.do(SetPin(position))
+            self._workspace.do(SetView(View(*position, *position).padded(least=0.008)))
         elif text:
-            self._map.worker.submit(partial(features_named, self._map.project.snapshot, text), self._offer)
+            self._worker.submit(partial(features_named, self._workspace.snapshot, text), self._offer)
 
     def _offer(self, matches: list[Match]) -> None:
         if not matches:
@@ -93,5 +100,5 @@ class GoToBox(QLineEdit):
             menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
 
     def _show(self, features: FeatureSet) -> None:
-        self._map.zoom_to(features)
-        self._map.highlight(features)
+        self._workspace.do(ZoomToFeatures(features))
+        self._workspace.do(Highlight(features))

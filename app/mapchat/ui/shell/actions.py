@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from mapchat.ui import theme
+from mapchat.workspace.events import LayersChanged, SaveStateChanged, SelectionChanged
 
 if TYPE_CHECKING:
     from mapchat.ui.shell.window import MainWindow
@@ -122,6 +123,7 @@ class Actions:
         self.recent.aboutToShow.connect(self._list_recent)
         self.menus["File"].insertMenu(self["Open Sample Map"], self.recent)
         window.panel.addActions(self.menus["Layer"].actions())
+        window.workspace.events.watch(self.refresh, LayersChanged, SelectionChanged, SaveStateChanged)
 
     def __getitem__(self, name: str) -> QAction:
         return next(action for action, spec in self._specs.items() if _name(spec.text) == name)
@@ -144,7 +146,7 @@ class Actions:
 
     def _list_recent(self) -> None:
         self.recent.clear()
-        for path in self._window.workspace.state.recent:
+        for path in self._window.workspace.last_open.state.recent:
             self.recent.addAction(theme.without_mnemonic(str(path)), partial(self._window.files.open, path))
 
     def load_icons(self) -> None:
@@ -154,11 +156,11 @@ class Actions:
                 action.setIconVisibleInMenu(False)
 
     def refresh(self) -> None:
-        snapshot = self._window.workspace.project.snapshot
+        snapshot = self._window.workspace.snapshot
         available = {"": True, "layer": bool(snapshot.layers), "selection": bool(len(snapshot.selection))}
         current = self._window.layer_actions.layer
         available["shapes"] = current is not None and not current.data.is_table
         for action, spec in self._specs.items():
             action.setEnabled(available[spec.needs])
-        self.recent.setEnabled(bool(self._window.workspace.state.recent))
+        self.recent.setEnabled(bool(self._window.workspace.last_open.state.recent))
         self["Online Basemap"].setChecked(bool(self._window.basemap.template))

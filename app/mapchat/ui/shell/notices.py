@@ -8,22 +8,20 @@ from mapchat.project.map_layer import MapLayer
 from mapchat.ui.chat.transcript import Transcript
 from mapchat.ui.layers.layer_actions import LayerActions
 from mapchat.ui.map.basemap import Basemap
-from mapchat.ui.map.map_controller import MapController
+from mapchat.workspace.workspace import Workspace
 
 
 class ProjectNotices(QObject):
-    def __init__(
-        self, transcript: Transcript, map_controller: MapController, layers: LayerActions, basemap: Basemap
-    ) -> None:
+    def __init__(self, transcript: Transcript, workspace: Workspace, layers: LayerActions, basemap: Basemap) -> None:
         super().__init__(transcript)
-        self._transcript, self._map, self._layers, self._basemap = transcript, map_controller, layers, basemap
+        self._transcript, self._workspace, self._layers, self._basemap = transcript, workspace, layers, basemap
 
     def on_added(self, layers: list[MapLayer]) -> None:
         if lines := [f"{layer.name}: {' '.join(layer.data.warnings)}" for layer in layers if layer.data.warnings]:
             self._transcript.add_notice("\n".join(lines))
 
     def on_opened(self) -> None:
-        for layer in self._map.project.snapshot.layers:
+        for layer in self._workspace.snapshot.layers:
             if layer.problem:
                 self._transcript.add_notice(f"{layer.name} has no data. {layer.problem}")
                 self._offer_to_locate(layer)
@@ -32,7 +30,7 @@ class ProjectNotices(QObject):
             self._transcript.add_offer("Turn the basemap on", self._turn_basemap_on)
 
     def on_outdated(self, layer_id: str, exists: bool) -> None:
-        layer = self._map.project.snapshot.layer(layer_id)
+        layer = self._workspace.snapshot.layer(layer_id)
         what = "has changed" if exists else "is gone"
         self._transcript.add_notice(
             f"{layer.entry.source.path.name} {what}. The map and the answers still use {layer.name} as it was read."

@@ -27,7 +27,7 @@ class ProjectFiles(QObject):
 
     def resume(self, path: Path | None) -> None:
         """At start: the given project, or else what was open last. No conversation ends."""
-        read = partial(open_project, path) if path else self._workspace.read_last_project
+        read = partial(open_project, path) if path else self._workspace.last_open.read_project
         self._load(read, self._workspace.start_with, self._start_empty)
 
     def _start_empty(self, error: MapChatError) -> None:

@@ -18,6 +18,7 @@ from mapchat.ui.chat.card_actions import CardActions
 from mapchat.ui.chat.chat_controller import ChatController
 from mapchat.ui.chat.chat_dock import ChatDock
 from mapchat.ui.chat.model_actions import ModelActions
+from mapchat.ui.exporting import Exporter
 from mapchat.ui.layers.importing import Importer
 from mapchat.ui.layers.layer_actions import LayerActions
 from mapchat.ui.layers.layer_panel import LayerPanel
@@ -28,13 +29,14 @@ from mapchat.ui.map.identify import IdentifyDock
 from mapchat.ui.map.map_controller import MapController, coordinates_text
 from mapchat.ui.map.navigation import GoToBox, ViewHistory
 from mapchat.ui.shell.actions import Actions
-from mapchat.ui.shell.exporting import Exporter
 from mapchat.ui.shell.notices import ProjectNotices
 from mapchat.ui.shell.project_files import ProjectFiles
 from mapchat.ui.shell.source_watch import SourceWatch
 from mapchat.ui.shell.status_bar import StatusBar
 from mapchat.ui.table.table_dock import TableDock
-from mapchat.ui.workers import Worker
+from mapchat.ui.workers import Courier, Worker
+from mapchat.workspace.commands import SetView
+from mapchat.workspace.events import ProjectSwitched, SaveStateChanged, SelectionChanged
 from mapchat.workspace.workspace import Workspace
 
 _ABOUT = (
@@ -47,6 +49,7 @@ class MainWindow(QMainWindow):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
+        workspace.work_in_background(Courier(self).deliver)
         self.setAcceptDrops(True)
         self.setStyleSheet(theme.style_sheet())
         self.file_worker = Worker(self, "files")
@@ -57,20 +60,20 @@ class MainWindow(QMainWindow):
         self.map = MapController(self.canvas, workspace)
         self.panel = LayerPanel(self)
         self.models = ModelActions(self, workspace)
-        self.chat = ChatController(ChatDock(self), workspace, self.map, self.models)
+        self.chat = ChatController(ChatDock(self), workspace, self.canvas, self.models)
         self.files = ProjectFiles(self, workspace, self.file_worker)
-        self.importer = Importer(self, self.map, self.file_worker)
-        self.exporter = Exporter(self, self.map, self.file_worker)
-        self.layer_actions = LayerActions(self.panel, self.map, workspace, self.exporter, self.file_worker)
-        self.table = TableDock(self, self.map)
-        self.identify = IdentifyDock(self, self.map)
-        self.hover = HoverLabel(self.map)
-        self.history = ViewHistory(self.map)
-        self.go_to = GoToBox(self.map)
-        self.basemap = Basemap(self.map, workspace.settings.folders.cache / "tiles")
-        self.watch = SourceWatch(self.map)
-        self.notices = ProjectNotices(self.chat.dock.transcript, self.map, self.layer_actions, self.basemap)
-        self.card_actions = CardActions(self.map, self.exporter, self.file_worker)
+        self.importer = Importer(self, workspace, self.file_worker)
+        self.exporter = Exporter(self, workspace, self.canvas, self.file_worker)
+        self.layer_actions = LayerActions(self.panel, workspace, self.exporter, self.file_worker)
+        self.table = TableDock(self, workspace)
+        self.identify = IdentifyDock(self, workspace)
+        self.hover = HoverLabel(self.canvas)
+        self.history = ViewHistory(self.canvas, workspace)
+        self.go_to = GoToBox(workspace)
+        self.basemap = Basemap(self.canvas, workspace)
+        self.watch = SourceWatch(self, workspace)
+        self.notices = ProjectNotices(self.chat.dock.transcript, workspace, self.layer_actions, self.basemap)
+        self.card_actions = CardActions(self, workspace, self.exporter, self.file_worker)
         self.commands = Actions(self)
         self._started = False  # whether a project has been shown, and so is worth remembering
         self.commands.load_icons()
@@ -91,27 +94,29 @@ class MainWindow(QMainWindow):
         self.commands.menus["View"].addActions([dock.toggleViewAction() for dock in self.findChildren(QDockWidget)])
         self.resize(QSize(1480, 900).boundedTo(self.screen().availableSize() * 0.94))
         self.resizeDocks([layers, self.chat.dock], [230, 400], Qt.Orientation.Horizontal)
-        layout = self.workspace.state.layout
+        layout = self.workspace.last_open.state.layout
         self.restoreGeometry(QByteArray.fromBase64(layout.get("geometry", "").encode()))
         self.restoreState(QByteArray.fromBase64(layout.get("docks", "").encode()))
         self.chat.dock.box.setFocus()
 
     def _connect(self) -> None:
-        self.workspace.on_project_change = self._refresh
-        self.workspace.on_conversation_change = self.chat.refresh
+        self.workspace.events.watch(self._note_started, ProjectSwitched)
+        self.workspace.events.watch(self._show_title, SaveStateChanged)
+        self.workspace.events.watch(self._count_selection, SelectionChanged)
         self.canvas.pointer_moved.connect(self._show_coordinates)
         self.chat.dock.transcript.card_added.connect(self.card_actions.attach)
         self.card_actions.refused.connect(self.chat.dock.transcript.add_notice)
         self.importer.added.connect(self._report_added)
         self.importer.skipped.connect(self.chat.dock.transcript.add_notice)
-        self.map.project_switched.connect(self.history.reset)
-        self.map.project_switched.connect(self.basemap.show)
+        self.map.picked.connect(self.identify.open_on)
+        self.card_actions.pointed_at.connect(self.map.flash)
+        self.table.pointed_at.connect(self.map.flash)
         self.files.opened.connect(self.notices.on_opened)
         self.files.opened.connect(self._restore_table)
         self.watch.outdated.connect(self.notices.on_outdated)
         self.basemap.changed.connect(self.commands.refresh)
-        self.layer_actions.current_changed.connect(self.table.refresh)
-        self.layer_actions.current_changed.connect(self.commands.refresh)
+        for slot in (self.table.show_layer, self.map.select_from, self.commands.refresh):
+            self.layer_actions.current_changed.connect(slot)
         self.panel.table_opened.connect(self.show_table)
         self.table.export_wanted.connect(self.exporter.export_features)
         for signal in (self.files.started, self.importer.started):
@@ -125,6 +130,10 @@ class MainWindow(QMainWindow):
     def workers(self) -> list[Worker]:
         return list(self.findChildren(Worker))
 
+    @property
+    def busy(self) -> bool:
+        return self.workspace.busy or any(worker.busy for worker in self.workers)
+
     def start(self, sources: Sequence[Path] = (), view: View | None = None, crs: str | None = None) -> None:
         """Open what the command line gave or, with nothing, what was open last."""
         project_file = project_among(sources)
@@ -133,20 +142,20 @@ class MainWindow(QMainWindow):
             self.importer.add_files(sources, crs, view, interactive=False)
         else:
             if view:
-                self.files.opened.connect(lambda: self.canvas.show_view(view), Qt.ConnectionType.SingleShotConnection)
+                self.files.opened.connect(
+                    lambda: self.workspace.do(SetView(view)), Qt.ConnectionType.SingleShotConnection
+                )
             self.files.resume(project_file)
 
-    def _refresh(self) -> None:
+    def _note_started(self) -> None:
         self._started = True
-        project = self.workspace.project
-        self.map.refresh()
-        self.panel.show_layers(project.snapshot.layers)
-        self.table.refresh()
-        self.identify.refresh()
-        self.chat.refresh_suggestions()
-        self.commands.refresh()
-        selected = len(project.snapshot.selection)
+
+    def _count_selection(self) -> None:
+        selected = len(self.workspace.snapshot.selection)
         self.status.selection.setText(f"{selected:,} selected" if selected else "")
+
+    def _show_title(self) -> None:
+        project = self.workspace.project
         self.setWindowTitle(f"{project.title.replace('[*]', '')}[*] – MapChat")
         self.setWindowModified(project.modified)
 
@@ -202,8 +211,8 @@ class MainWindow(QMainWindow):
     def follow_theme(self) -> None:
         self.setStyleSheet(theme.style_sheet())
         self.commands.load_icons()
-        self.panel.show_layers(self.workspace.project.snapshot.layers, force=True)
-        self.chat.dock.transcript.show_turns((), self.workspace.project.snapshot)
+        self.panel.show_layers(self.workspace.snapshot.layers, force=True)
+        self.chat.dock.transcript.show_turns((), self.workspace.snapshot)
         self.chat.refresh()
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -230,5 +239,5 @@ class MainWindow(QMainWindow):
         return layout | {"table": self.table.state()}
 
     def _restore_table(self) -> None:
-        if layer := self.table.restore(self.workspace.state.layout.get("table", "")):
+        if layer := self.table.restore(self.workspace.last_open.state.layout.get("table", "")):
             self.panel.set_current(layer)

@@ -26,10 +26,12 @@ from mapchat.geo.arrays import NO_ROWS, Ints
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.ui import theme
-from mapchat.ui.map.map_controller import MapController
 from mapchat.ui.table.table_model import TableModel
 from mapchat.ui.workers import Worker
+from mapchat.workspace.commands import Select, ZoomToFeatures
+from mapchat.workspace.events import LayersChanged, SelectionChanged, ViewChanged
 from mapchat.workspace.table_rows import TableQuery
+from mapchat.workspace.workspace import Workspace
 
 _SETTLE_MS = 120
 _ROW_PX = 22
@@ -55,11 +57,13 @@ class _Grid(QTableView):
 
 class TableDock(QDockWidget):
     export_wanted = Signal(object, str)  # a FeatureSet, and a name for its file
+    pointed_at = Signal(object)  # a FeatureSet
 
-    def __init__(self, parent: QWidget, map_controller: MapController) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__("Table", parent)
         self.setObjectName("tableDock")
-        self._map = map_controller
+        self._workspace = workspace
+        self._layer_id = ""
         self._worker = Worker(self, "table")
         self._query = TableQuery("")
         self._basis: object = None  # what the listed rows were worked out from
@@ -78,6 +82,8 @@ class TableDock(QDockWidget):
         self.grid.clicked.connect(self._select)
         self.grid.doubleClicked.connect(self._zoom)
         self.grid.all_wanted.connect(self._select_all)
+        workspace.events.watch(self.refresh, LayersChanged, SelectionChanged)
+        workspace.events.watch(self._follow_view, ViewChanged)
 
     def _arrange(self) -> None:
         self.showing.addItems(list(_SHOWING))
@@ -118,7 +124,7 @@ class TableDock(QDockWidget):
             query = TypeAdapter(TableQuery).validate_json(state)
         except ValidationError:
             return None
-        layer = self._map.project.snapshot.find(query.layer)
+        layer = self._workspace.snapshot.find(query.layer)
         if layer is None:
             return None
         self.showing.setCurrentIndex(list(_SHOWING.values()).index(query.showing))
@@ -128,6 +134,14 @@ class TableDock(QDockWidget):
         self.grid.horizontalHeader().setSortIndicator(sorted_column, order)
         self._query = query
         return layer.id
+
+    def show_layer(self, layer_id: str) -> None:
+        self._layer_id = layer_id
+        self.refresh()
+
+    def _follow_view(self) -> None:
+        if self._query.showing == "view":
+            self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh_soon()
@@ -140,8 +154,8 @@ class TableDock(QDockWidget):
         return not self._timer.isActive() and not self._worker.busy
 
     def refresh(self) -> None:
-        snapshot = self._map.project.snapshot
-        layer = snapshot.find(self._map.current_layer or "")
+        snapshot = self._workspace.snapshot
+        layer = snapshot.find(self._layer_id)
         if layer is None or not self.isVisible():
             self._worker.cancel()
             self._basis = None
@@ -173,7 +187,7 @@ class TableDock(QDockWidget):
         new = layer is not None and (self.rows.layer is None or self.rows.layer.data is not layer.data)
         if self.grid.rowAt(0) >= len(rows):  # scrolled past the end, Qt paints the header of every row
             self.grid.scrollToTop()
-        self.rows.show(layer, rows, self._map.project.snapshot.selection.rows(layer.id) if layer else NO_ROWS)
+        self.rows.show(layer, rows, self._workspace.snapshot.selection.rows(layer.id) if layer else NO_ROWS)
         self.setWindowTitle(f"Table: {layer.name}" if layer else "Table")
         self.count.setText(f"{len(rows):,} of {len(layer.data):,}" if layer else "")
         advance = self.fontMetrics().horizontalAdvance
@@ -189,29 +203,29 @@ class TableDock(QDockWidget):
     def _features(self, start: int = 0, stop: int | None = None) -> FeatureSet:
         """Empty if the listed rows are of data that has since been replaced."""
         layer = self.rows.layer
-        now = layer and self._map.project.snapshot.find(layer.id)
+        now = layer and self._workspace.snapshot.find(layer.id)
         return FeatureSet({layer.id: self.rows.rows[start:stop]} if layer and now and now.data is layer.data else {})
 
     def _select(self, index: QModelIndex) -> None:
         """While only the selection is listed, a plain click would empty the list, so it points the feature out."""
-        project, keys, at = self._map.project, QApplication.keyboardModifiers(), index.row()
-        one, selection = self._features(at, at + 1), self._map.project.snapshot.selection
+        do, keys, at = self._workspace.do, QApplication.keyboardModifiers(), index.row()
+        one, selection = self._features(at, at + 1), self._workspace.snapshot.selection
         if keys & Qt.KeyboardModifier.ShiftModifier:
-            project.select(self._features(min(at, self._anchor), max(at, self._anchor) + 1))
+            do(Select(self._features(min(at, self._anchor), max(at, self._anchor) + 1)))
             return
         self._anchor = at
         if keys & Qt.KeyboardModifier.ControlModifier:
-            project.select(selection.toggled(one))
+            do(Select(selection.toggled(one)))
         elif self._query.showing == "selected":
-            self._map.flash(one)
+            self.pointed_at.emit(one)
         else:
-            project.select(one)
+            do(Select(one))
 
     def _select_all(self) -> None:
-        self._map.project.select(self._features())
+        self._workspace.do(Select(self._features()))
 
     def _zoom(self, index: QModelIndex) -> None:
-        self._map.zoom_to(self._features(index.row(), index.row() + 1))
+        self._workspace.do(ZoomToFeatures(self._features(index.row(), index.row() + 1)))
 
     def _export(self) -> None:
         self.export_wanted.emit(self._features(), f"{self.rows.layer.name} export" if self.rows.layer else "")

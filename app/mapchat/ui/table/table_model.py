@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QObject, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor
 
 from mapchat.geo.arrays import NO_ROWS, Ints, mask_of
@@ -10,8 +10,9 @@ from mapchat.geo.column import Cell, Column
 from mapchat.geo.text import one_line
 from mapchat.project.map_layer import MapLayer
 from mapchat.ui import theme
-from mapchat.ui.chat.result_table import ROOT, Index
 
+Index = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
 _BLOCK_ROWS = 64
 _MOST_BLOCKS = 400
 _SELECTED = QColor(255, 210, 31, 110)

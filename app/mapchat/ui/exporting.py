@@ -14,8 +14,9 @@ from mapchat.geo.column import Cell
 from mapchat.project.features import FeatureSet
 from mapchat.render.renderer import Picture, Renderer, save_png, with_decorations
 from mapchat.ui import prompts
-from mapchat.ui.map.map_controller import MapController
+from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.workers import Worker
+from mapchat.workspace.workspace import Workspace
 
 _FEATURE_FORMATS = {".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".csv": "CSV"}
 
@@ -23,19 +24,19 @@ _FEATURE_FORMATS = {".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".csv": "CSV"}
 class Exporter(QObject):
     exported = Signal(str)
 
-    def __init__(self, window: QWidget, map_controller: MapController, worker: Worker) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, canvas: MapCanvas, worker: Worker) -> None:
         super().__init__(window)
-        self._window, self._map, self._worker = window, map_controller, worker
+        self._window, self._workspace, self._canvas, self._worker = window, workspace, canvas, worker
 
     def export_layer(self, layer_id: str) -> None:
-        layer = self._map.project.snapshot.layer(layer_id)
+        layer = self._workspace.snapshot.layer(layer_id)
         self.export_features(FeatureSet({layer.id: np.arange(len(layer.data))}), f"{layer.name} export")
 
     def export_selection(self) -> None:
-        self.export_features(self._map.project.snapshot.selection, "selection")
+        self.export_features(self._workspace.snapshot.selection, "selection")
 
     def export_features(self, features: FeatureSet, name: str) -> None:
-        snapshot = self._map.project.snapshot
+        snapshot = self._workspace.snapshot
         parts = {snapshot.layer(layer).name: (snapshot.layer(layer).data, rows) for layer, rows in features.items()}
         if parts:
             self._write(name, _FEATURE_FORMATS, partial(export.export_features, parts))
@@ -46,10 +47,10 @@ class Exporter(QObject):
         self._write(name, {".csv": "CSV"}, partial(export.export_rows, rows))
 
     def export_map(self) -> None:
-        self._write(self._map.project.title, {".png": "PNG image"}, partial(_write_map, self._map.canvas.picture))
+        self._write(self._workspace.project.title, {".png": "PNG image"}, partial(_write_map, self._canvas.picture))
 
     def _write(self, name: str, kinds: dict[str, str], write: Callable[[Path], None]) -> None:
-        project = self._map.project
+        project = self._workspace.project
         path = prompts.file_to_save(self._window, "Export", project.folder / re.sub(r"[^\w -]+", "_", name), kinds)
         if path and any(path.resolve() == layer.entry.source.path.resolve() for layer in project.snapshot.layers):
             prompts.tell(

@@ -1,0 +1,81 @@
+"""What an answer does to the map, and what can be done with its features later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mapchat.conversation.answer import Action
+from mapchat.conversation.turn import Turn
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
+from mapchat.project.project import Project
+from mapchat.project.snapshot import Snapshot
+from mapchat.workspace.commands import Command
+
+
+@dataclass(frozen=True)
+class ApplyAnswer(Command[None]):
+    """Highlights an answer's features and carries out its map actions. Layers reloaded since are passed over."""
+
+    asked_on: Snapshot
+    features: FeatureSet | None  # None if the answer had no result: the last highlight then stays
+    actions: Sequence[Action]
+
+    def apply(self, project: Project) -> None:
+        unchanged = [
+            layer.id
+            for layer in self.asked_on.layers
+            if (now := project.snapshot.find(layer.id)) and now.data is layer.data
+        ]
+        features = FeatureSet() if self.features is None else self.features.only(*unchanged)
+        if self.features is not None:
+            project.highlight = FeatureSet() if any(action.type == "select" for action in self.actions) else features
+        for action in self.actions:
+            if action.bounds:
+                project.set_view(action.bounds)
+            elif action.type in ("select", "clear_selection"):
+                project.select(features)
+            elif layer := project.snapshot.find(action.layer or ""):
+                project.change_layer(layer.id, visible=action.type == "show")
+
+
+@dataclass(frozen=True)
+class ReturnToAnswer(Command[None]):
+    """Goes back to the view that the question was asked in, even if its features are no longer known."""
+
+    turn: Turn
+
+    def apply(self, project: Project) -> None:
+        project.set_view(self.turn.view)
+        project.highlight = self.turn.features(project.snapshot)
+
+
+@dataclass(frozen=True)
+class SelectAnswer(Command[None]):
+    turn: Turn
+
+    def apply(self, project: Project) -> None:
+        project.select(self.turn.features(project.snapshot))
+        project.highlight = FeatureSet()
+
+
+@dataclass(frozen=True)
+class AddAnswerLayers(Command[list[MapLayer]]):
+    layers: Sequence[MapLayer]  # from `answer_layers`
+
+    def apply(self, project: Project) -> list[MapLayer]:
+        project.highlight = FeatureSet()
+        return [project.add_layer(layer) for layer in self.layers]
+
+
+def answer_layers(turn: Turn, snapshot: Snapshot) -> list[MapLayer]:
+    """The answer's features as a new layer for each that they came from. It copies them, so run it on a worker."""
+    parts = ((snapshot.layer(layer), rows) for layer, rows in turn.features(snapshot).items())
+    return [layer.subset(rows, f"{layer.name} from answer {turn.number}") for layer, rows in parts]
+
+
+def linked_feature(turn: Turn, snapshot: Snapshot, layer_id: str, row: int) -> FeatureSet:
+    """The feature that the answer names, or none if the row could be another feature by now."""
+    layer = snapshot.find(layer_id)
+    if layer and turn.fingerprints.get(layer.id) == layer.data.fingerprint and row < len(layer.data):
+        return FeatureSet.one(layer.id, row)
+    return FeatureSet()
