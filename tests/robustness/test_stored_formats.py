@@ -72,7 +72,7 @@ def test_a_stored_conversation_carries_on_from_any_turn(name, data_dir):
             assert {
                 "status": answer.status,
                 "count": answer.count,
-                "value": answer.value,
+                "value": pytest.approx(answer.value, rel=1e-9) if isinstance(answer.value, float) else answer.value,
                 "features": [f"{feature.layer}:{feature.row}" for feature in answer.features],
                 "groups": [[group.key, group.value] for group in answer.groups],
                 "outsideView": answer.outside_view,
