@@ -71,11 +71,18 @@ class Driver:
         self.settle()
 
     def when_dialog(self, act):
-        """Act on the next modal dialog, which blocks whoever opened it."""
+        """Act on the next modal dialog, which blocks whoever opened it. It is closed if `act` fails."""
 
         def poll():
             dialog = QApplication.activeModalWidget()
-            act(dialog) if dialog else QTimer.singleShot(5, self.window, poll)
+            if dialog is None:
+                QTimer.singleShot(5, self.window, poll)
+                return
+            try:
+                act(dialog)
+            except BaseException:
+                dialog.reject()
+                raise
 
         QTimer.singleShot(0, self.window, poll)
 

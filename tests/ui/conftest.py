@@ -4,7 +4,7 @@ import traceback
 
 import pytest
 from filelock import BaseFileLock
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
 from mapchat.memory.sessions import SessionStore
@@ -35,7 +35,28 @@ def locks_on_the_gui_thread(monkeypatch):
 
 
 @pytest.fixture
-def start(qtbot, clock, data_dir):
+def dialog_watch(qapp):
+    """Closes a modal dialog that nobody answers and fails the test, which would otherwise wait for ever."""
+    last, abandoned = None, []
+
+    def look():
+        nonlocal last
+        dialog = QApplication.activeModalWidget()
+        if dialog is not None and dialog is last:
+            abandoned.append(dialog.windowTitle())
+            dialog.reject()
+        last = dialog
+
+    timer = QTimer(interval=30_000)
+    timer.timeout.connect(look)
+    timer.start()
+    yield timer, abandoned
+    timer.stop()
+    assert abandoned == []
+
+
+@pytest.fixture
+def start(qtbot, clock, data_dir, dialog_watch):
     """Starts a window. The test fails if it leaves a widget or a thread behind, or logs an unexpected error."""
     windows = []
 

@@ -16,6 +16,20 @@ def test_the_guard_notices_a_lock_on_the_gui_thread(store, locks_on_the_gui_thre
     locks_on_the_gui_thread.clear()
 
 
+def test_a_dialog_that_nobody_answers_does_not_hang_a_test(app, dialog_watch):
+    timer, abandoned = dialog_watch
+    timer.start(10)
+    app.command("Memory")
+    assert abandoned.pop() == "Memory"
+
+
+def test_a_failed_check_inside_a_dialog_does_not_hang_a_test(app):
+    app.when_dialog(lambda dialog: dialog.no_such_widget)
+    with app.qtbot.capture_exceptions() as raised:
+        app.command("Memory")
+    assert [kind for kind, _, _ in raised] == [AttributeError]
+
+
 @pytest.mark.parametrize("how", ["Clear Memory", "New Conversation", "New Project"])
 def test_a_reset_shows_while_the_sessions_are_locked(saved, sessions_lock, data_dir, how):
     saved.ask("hospitals")

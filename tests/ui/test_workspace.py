@@ -164,7 +164,7 @@ def test_a_table_is_previewed_and_its_guesses_can_be_changed(app, picks, tmp_pat
     picks.append(path)
 
     def choose_columns(dialog):
-        assert (dialog.boxes["separator"].currentText(), dialog.problem.isVisible()) == ("Semicolon", True)
+        assert (dialog.boxes["separator"].currentText(), dialog.plain.isChecked()) == ("Semicolon", True)
         pick(dialog.boxes["x"], "across")
         pick(dialog.boxes["y"], "up")
 
