@@ -47,7 +47,7 @@ def test_a_table_goes_last_opens_in_the_dock_and_is_saved(saved, usage, start):
     saved.window.table.showing.setCurrentText("In view")
     layer = add(saved, usage, lambda dialog: ticked.append(dialog.plain.isChecked()))
     assert (ticked, layer.data.is_table, listed(saved)) == ([True], True, ["West", "East"])
-    assert (saved.project.snapshot.view, saved.window.table.showing.currentText()) == (view, "All features")
+    assert (saved.project.snapshot.view, saved.window.table.showing.currentText()) == (view, "All rows")
     commands = ("Zoom to Layer", "Style and Labels", "Fields and Privacy", "Export Layer")
     assert [saved.window.commands[name].isEnabled() for name in commands] == [False, False, True, True]
     saved.command("Move Up")
@@ -60,6 +60,16 @@ def test_a_table_goes_last_opens_in_the_dock_and_is_saved(saved, usage, start):
     assert (last.id, last.data.is_table, last.entry.private, listed(app)) == (layer.id, True, True, ["West", "East"])
     app.window.panel.set_current(app.project.snapshot.layers[0].id)
     assert app.window.commands["Zoom to Layer"].isEnabled()
+
+
+def test_selected_rows_can_be_exported_but_not_zoomed_to(app, usage):
+    add(app, usage)
+    listed(app)
+    app.window.table.grid.all_wanted.emit()
+    assert [app.window.commands[name].isEnabled() for name in ("Export Selection", "Zoom to Selection")] == [
+        True,
+        False,
+    ]
 
 
 def test_columns_that_were_not_recognised_can_be_named(app, usage):

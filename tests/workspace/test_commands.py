@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from mapchat.errors import InputError, MissingDataError
+from mapchat.formats.reading import list_layers, read_layer
 from mapchat.project.features import FeatureSet
 from mapchat.workspace import commands
 from mapchat.workspace.answer_commands import AddAnswerLayers, ReturnToAnswer, SelectAnswer, answer_layers
@@ -38,6 +39,8 @@ def reloaded(layer):
         (lambda layer: commands.Highlight(FeatureSet.one(layer.id, 1)), ["HighlightChanged"]),
         (lambda layer: commands.SetPin((10, 50)), ["PinChanged"]),
         (lambda layer: commands.RenameLayer(layer.id, "clinics"), EDIT),
+        (lambda layer: commands.MoveLayer(layer.id, 1), EDIT),
+        (lambda layer: commands.MoveLayer(layer.id, -9), []),
         (lambda layer: commands.SetVisible(layer.id, False), EDIT),
         (lambda layer: commands.SetStyle(layer.id, red(layer)), EDIT),
         (lambda layer: commands.PreviewStyle(layer.id, red(layer)), ["LayersChanged"]),
@@ -50,6 +53,34 @@ def reloaded(layer):
 def test_a_command_announces_what_it_changed_and_nothing_else(workspace, events, command, expected):
     workspace.do(command(workspace.snapshot.layer("hospitals")))
     assert names(events) == expected
+
+
+def read(path, text):
+    path.write_text(text)
+    return [(name, source, read_layer(source)) for name, source in list_layers(path, None).items()]
+
+
+@pytest.mark.parametrize(
+    ("text", "view", "center"),
+    [
+        ("name,lon,lat\nNear,10.01,50.01\n", None, WHOLE_TOWN.center),
+        ("name,lon,lat\nFar,20,40\n", None, (20, 40)),
+        ("name,lon,lat\nFar,20,40\n", WEST_TOWN, WEST_TOWN.center),
+        ("ward,staff\nWest,3\n", None, WHOLE_TOWN.center),
+    ],
+)
+def test_the_view_goes_to_a_new_layer_only_if_it_is_out_of_sight(workspace, tmp_path, text, view, center):
+    workspace.do(commands.AddSources(read(tmp_path / "new.csv", text), view))
+    assert workspace.snapshot.view.center == pytest.approx(center, abs=1e-3)
+
+
+def test_a_table_that_cannot_move_above_a_layer_leaves_nothing_to_save(workspace, events, tmp_path):
+    [table] = workspace.do(commands.AddSources(read(tmp_path / "staff.csv", "ward,staff\nWest,3\n")))
+    workspace.save(workspace.project.path)
+    events.clear()
+    workspace.do(commands.MoveLayer(table.id, -1))
+    workspace.do(commands.ReorderLayers([table.id, *(layer.id for layer in workspace.snapshot.layers[:-1])]))
+    assert (workspace.project.modified, events) == (False, [])
 
 
 def test_a_refused_command_changes_nothing(workspace, events):

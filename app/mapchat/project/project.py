@@ -117,8 +117,10 @@ class Project:
         self._edit(replace(self.snapshot, layers=layers))
 
     def reorder(self, layer_ids: Sequence[str]) -> None:
+        """Tables stay last. An order that comes to the same is not an unsaved change."""
         layers = sorted(self.snapshot.layers, key=lambda layer: (layer.data.is_table, layer_ids.index(layer.id)))
-        self._edit(replace(self.snapshot, layers=tuple(layers)))
+        if tuple(layers) != self.snapshot.layers:
+            self._edit(replace(self.snapshot, layers=tuple(layers)))
 
     def change_layer(self, layer_id: str, **changes: object) -> None:
         self._edit(self.snapshot.with_layer(self.snapshot.layer(layer_id).changed(**changes)))

@@ -11,6 +11,7 @@ from mapchat.geo.view import WORLD, View
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.project import Project
+from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import Style
 
 T_co = TypeVar("T_co", covariant=True)
@@ -24,10 +25,19 @@ class Command(ABC, Generic[T_co]):
 
 @dataclass(frozen=True)
 class AddSources(Command[list[MapLayer]]):
+    """Goes to the new layers if they are the first, or if none of their features is in view."""
+
     read: Sequence[tuple[str, Source, Layer]]  # a name, a source and its data
+    view: View | None = None  # where to go instead
 
     def apply(self, project: Project) -> list[MapLayer]:
-        return project.add_sources(self.read)
+        before = project.snapshot
+        added = project.add_sources(self.read)
+        extent = Snapshot(tuple(added)).extent()
+        in_sight = before.layers and any(len(layer.shapes.in_view(before.view)) for layer in added)
+        if view := self.view or (extent.padded() if extent and not in_sight else None):
+            project.set_view(view)
+        return added
 
 
 @dataclass(frozen=True)
@@ -52,8 +62,20 @@ class ReorderLayers(Command[None]):
     order: Sequence[str]  # the top one first
 
     def apply(self, project: Project) -> None:
-        if list(self.order) != [layer.id for layer in project.snapshot.layers]:
-            project.reorder(self.order)
+        project.reorder(self.order)
+
+
+@dataclass(frozen=True)
+class MoveLayer(Command[None]):
+    layer: str
+    places: int  # down the list; a move past either end does nothing
+
+    def apply(self, project: Project) -> None:
+        order = [layer.id for layer in project.snapshot.layers]
+        position = order.index(project.snapshot.layer(self.layer).id)
+        if 0 <= position + self.places < len(order):
+            order.insert(position + self.places, order.pop(position))
+            project.reorder(order)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,10 @@ from mapchat.formats.reading import has_layout, list_layers, main_file, read_lay
 from mapchat.formats.source import Source, has_suffix
 from mapchat.geo.layer import Layer
 from mapchat.geo.view import View
-from mapchat.project.snapshot import Snapshot
 from mapchat.ui import prompts
 from mapchat.ui.layers.import_dialogs import CrsDialog, LayerChoiceDialog, TablePreviewDialog
 from mapchat.ui.workers import Worker
-from mapchat.workspace.commands import AddSources, SetView
+from mapchat.workspace.commands import AddSources
 from mapchat.workspace.workspace import Workspace
 
 DATA_FILES = (
@@ -126,14 +125,7 @@ class Importer(QObject):
         self._next(batch)
 
     def _finish(self, batch: _Batch) -> None:
-        project = self._workspace.project
-        was_empty = not project.snapshot.layers
-        added = self._workspace.do(AddSources(batch.read))
-        extent = Snapshot(tuple(added)).extent()
-        in_sight = not was_empty and any(len(layer.shapes.in_view(project.snapshot.view)) for layer in added)
-        if view := batch.view or (extent.padded() if extent and not in_sight else None):
-            self._workspace.do(SetView(view))
-        if added:
+        if added := self._workspace.do(AddSources(batch.read, batch.view)):
             self.added.emit(added)
         if batch.problems:
             prompts.tell(self._window, "\n\n".join(batch.problems), "Cannot Add Layer")

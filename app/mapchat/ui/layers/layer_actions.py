@@ -17,6 +17,7 @@ from mapchat.ui.layers.style_dialog import StyleDialog
 from mapchat.ui.workers import Worker
 from mapchat.workspace.commands import (
     MarkPrivate,
+    MoveLayer,
     PreviewStyle,
     RemoveLayer,
     RenameLayer,
@@ -99,11 +100,9 @@ class LayerActions(QObject):
     def move_down(self) -> None:
         self._move(1)
 
-    def _move(self, step: int) -> None:
-        order = [layer.id for layer in self._workspace.snapshot.layers]
-        if self.layer and 0 <= (position := order.index(self.layer.id)) + step < len(order):
-            order.insert(position + step, order.pop(position))
-            self._reorder(order)
+    def _move(self, places: int) -> None:
+        if self.layer:
+            self._workspace.do(MoveLayer(self.layer.id, places))
 
     def _reorder(self, order: list[str]) -> None:
         self._workspace.do(ReorderLayers(order))

@@ -24,7 +24,7 @@ class Spec:
     run: Callable[[], object]
     keys: Key | str | None = None
     icon: str = ""  # an action with one is on the toolbar too
-    needs: str = ""  # "layer", "shapes" (a layer that is not a table) or "selection"
+    needs: str = ""  # "layer", "shapes" (a layer that is not a table), "selection" or "selected shapes"
     checkable: bool = False
     panel_key: bool = False  # whether its key works only in the layer panel
 
@@ -55,7 +55,7 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             Spec("Zoom &In", partial(canvas.zoom_by, 2), Key.ZoomIn, "zoom-in"),
             Spec("Zoom &Out", partial(canvas.zoom_by, 0.5), Key.ZoomOut, "zoom-out"),
             Spec("Zoom to &All", view.zoom_to_all, "Ctrl+0", "zoom-all"),
-            Spec("Zoom to &Selection", view.zoom_to_selection, "Ctrl+J", needs="selection"),
+            Spec("Zoom to &Selection", view.zoom_to_selection, "Ctrl+J", needs="selected shapes"),
             None,
             Spec(
                 "Select by &Dragging",
@@ -160,6 +160,7 @@ class Actions:
         available = {"": True, "layer": bool(snapshot.layers), "selection": bool(len(snapshot.selection))}
         current = self._window.layer_actions.layer
         available["shapes"] = current is not None and not current.data.is_table
+        available["selected shapes"] = any(not snapshot.layer(each).data.is_table for each in snapshot.selection.layers)
         for action, spec in self._specs.items():
             action.setEnabled(available[spec.needs])
         self.recent.setEnabled(bool(self._window.workspace.last_open.state.recent))

@@ -35,7 +35,7 @@ from mapchat.workspace.workspace import Workspace
 
 _SETTLE_MS = 120
 _ROW_PX = 22
-_SHOWING = {"All features": "all", "In view": "view", "Selected": "selected"}
+_SHOWING = {"All rows": "all", "In view": "view", "Selected": "selected"}
 
 
 class _Grid(QTableView):
