@@ -203,6 +203,14 @@ class Shapes:
         return not len(self.lines.x) and not len(self.rings.x) and len(self.points.x) == np.sum(self.kinds == 0)
 
     @cached_property
+    def single_run_sizes(self) -> NDArray[np.uint8]:
+        """The vertices of each row that is just one point, line or ring. 255 stands for more, and for other rows."""
+        every = [paths for paths in (self.points, self.lines, self.rings) if len(paths.x)]
+        runs = sum((np.diff(paths.row_starts) for paths in every), np.zeros(len(self), np.int32))
+        sizes = sum(np.diff(paths.run_starts[paths.row_starts]) for paths in every)
+        return np.where(runs == 1, np.minimum(sizes, 255), 255).astype(np.uint8)
+
+    @cached_property
     def mercator_sizes(self) -> NDArray[np.float32]:
         """The longer side of each row's bounds, in Web Mercator units."""
         if self.single_points:

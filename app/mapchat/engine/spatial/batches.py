@@ -48,10 +48,10 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], *, slow: 
         return results
     checkpoint()
     waiting, done, failures = iter(enumerate(items)), dict[int, Result](), list[BaseException]()
-    crew = Progress()
+    crew, count = Progress(), min(_THREADS, len(items))
 
     def serve() -> None:
-        _worker.busy = True
+        _worker.busy = count > 1
         try:
             with tracking(crew):
                 for position, item in waiting:
@@ -61,7 +61,6 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], *, slow: 
             failures.append(failure)
             crew.cancel()
 
-    count = min(_THREADS, len(items))
     threads = [threading.Thread(target=copy_context().run, args=(serve,), daemon=True) for _ in range(count)]
     try:
         for thread in threads:

@@ -1,15 +1,21 @@
-"""Which subjects are related to which targets."""
+"""Which subjects are related to which targets. Pairs pass through in batches, and are kept only if asked for."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mapchat.engine.spatial import topology
-from mapchat.engine.spatial.distance import Targets
+from mapchat.engine.spatial.batches import in_parallel
+from mapchat.engine.spatial.boxes import Boxes, near_each_other
+from mapchat.engine.spatial.grid import Candidates
 from mapchat.engine.spatial.sides import Relation, Side
+from mapchat.engine.spatial.topology import BORDER_GAP_M, Test, converse, holds
 from mapchat.errors import QueryError
 from mapchat.geo.arrays import NO_ROWS, Ints, Mask
-from mapchat.progress import in_batches
+
+_CROWDED = 16  # candidates for each row, beyond which a few targets are tried before the rest
+_WAVES = 3
+_FEWEST_IN_WAVES = 500
 
 
 class TooManyPairsError(QueryError):
@@ -20,40 +26,128 @@ class TooManyPairsError(QueryError):
 
 
 def any_related(subjects: Side, targets: Side, relation: Relation) -> Mask:
-    if isinstance(relation, str):
-        return count_related(subjects, targets, relation) > 0
-    ruler = Targets(targets.shapes, targets.rows, targets.ids)
-    return ruler.within(subjects.shapes, subjects.rows, relation, ids=subjects.ids)
+    """Whether each subject is related to some target."""
+    found = np.zeros(len(subjects), bool)
+
+    def take(subject: Ints, _: Ints) -> None:
+        found[subject] = True
+
+    for join in in_rounds(subjects, targets, relation, lambda: np.flatnonzero(~found), shuffled=True):
+        join.run(take, lambda subject, _: ~found[subject])
+    return found
+
+
+def first_related(subjects: Side, targets: Side, relation: Relation) -> Ints:
+    """The position of the earliest target that each subject is related to, or -1."""
+    first = np.full(len(subjects), len(targets))
+    for join in in_rounds(subjects, targets, relation, lambda: np.flatnonzero(first == len(targets))):
+        join.run(lambda *pairs: np.minimum.at(first, *pairs), lambda subject, target: target < first[subject])
+    first[first == len(targets)] = -1
+    return first
 
 
 def count_related(subjects: Side, targets: Side, relation: Relation) -> Ints:
+    """How many of the targets' rows each subject is related to."""
     counts = np.zeros(len(subjects), np.int64)
-    for subject, _ in _pairs(subjects, targets, relation):
-        np.add.at(counts, subject, 1)
+    Join(subjects, targets, relation).run(lambda subject, _: np.add.at(counts, subject, 1))
     return counts
 
 
-def related_pairs(subjects: Side, targets: Side, relation: Relation, *, most: int) -> tuple[Ints, Ints]:
+def related_pairs(subjects: Side, targets: Side, relation: Test | float, *, most: int) -> tuple[Ints, Ints]:
+    """The positions of each related subject and target. Raises TooManyPairsError as soon as `most` is passed."""
     found, total = [(NO_ROWS, NO_ROWS)], 0
-    for pairs in _pairs(subjects, targets, relation):
-        found.append(pairs)
-        total += len(pairs[0])
+
+    def take(subject: Ints, target: Ints) -> None:
+        nonlocal total
+        total += len(subject)
         if total > most:
             raise TooManyPairsError(most)
+        found.append((subject, target))
+
+    Join(subjects, targets, relation).run(take)
     return np.concatenate([left for left, _ in found]), np.concatenate([right for _, right in found])
 
 
-def _pairs(subjects: Side, targets: Side, relation: Relation) -> Iterator[tuple[Ints, Ints]]:
-    if relation == "covers" or (not isinstance(relation, str) and len(subjects) < len(targets)):
-        for right, left in _pairs(targets, subjects, "covered_by" if relation == "covers" else relation):
-            yield left, right
-    elif isinstance(relation, str):
-        left, right = topology.related_pairs(subjects.shapes, subjects.rows, targets.shapes, targets.rows, relation)
-        if subjects.ids is not None and targets.ids is not None:
-            different = subjects.ids[left] != targets.ids[right]
-            left, right = left[different], right[different]
-        yield left, right
-    else:
-        for part in in_batches(len(targets), 1):
-            near = np.flatnonzero(any_related(subjects, targets.at(part), relation))
-            yield near, np.full(len(near), part.start)
+class Join:
+    """The candidate pairs of two sides, or of the positions `among` them, ready to be tested."""
+
+    def __init__(self, subjects: Side, targets: Side, relation: Test | float, among: tuple[Ints, Ints] | None = None):
+        reach = (BORDER_GAP_M if relation == "borders" else None) if isinstance(relation, str) else float(relation)
+        if reach is not None and not reach >= 0:
+            among, reach = (NO_ROWS, NO_ROWS), 0
+        sides = [subjects, targets] if among is None else [subjects.at(among[0]), targets.at(among[1])]
+        near = near_each_other(sides[0], sides[1], reach or 0)
+        sides = [side.at(at) for side, at in zip(sides, near, strict=True)]
+        self._positions = near if among is None else (among[0][near[0]], among[1][near[1]])
+        self._ids = None if sides[0].ids is None or sides[1].ids is None else (sides[0].ids, sides[1].ids)
+        # The side with the larger shapes, or else the fewer, asks an index of the other.
+        boxes = [Boxes.of(side) for side in sides]
+        ranks = [(0 if each.are_points or not len(each) else each.sizes().mean(), -len(each)) for each in boxes]
+        self._order = slice(None, None, 1 if ranks[0] >= ranks[1] else -1)
+        self._relation = relation if ranks[0] >= ranks[1] else converse(relation)
+        self._sides = [Side(side.shapes, side.rows) for side in sides][self._order]
+        queries, items = boxes[self._order]
+        self.candidates = Candidates(queries if reach is None else queries.grown(reach), items)
+
+    def run(self, take: Callable[[Ints, Ints], None], wanted: Callable[[Ints, Ints], Mask] | None = None) -> None:
+        """Call `take` with batches of related subjects and targets, on one thread at a time.
+
+        `wanted` says which pairs are still worth testing, given what was taken so far.
+        """
+        lock = threading.Lock()
+
+        def test(pairs: Ints) -> int:
+            left, right = (side.at(at) for side, at in zip(self._sides, pairs[self._order], strict=True))
+            related = self._placed(pairs.compress(holds(left, right, self._relation), axis=1))
+            with lock:
+                take(*related)
+            return len(related[0])
+
+        def work(start: int) -> None:
+            pairs = np.stack(self.candidates.batch(start)[self._order])
+            if self._ids:
+                pairs = pairs.compress(self._ids[0][pairs[0]] != self._ids[1][pairs[1]], axis=1)
+            if wanted:
+                pairs = self._after_waves(pairs, test, wanted)
+            if pairs.size:
+                test(pairs)
+
+        in_parallel(work, self.candidates.batches)
+
+    def _placed(self, pairs: Ints) -> tuple[Ints, Ints]:
+        return self._positions[0][pairs[0]], self._positions[1][pairs[1]]
+
+    def _after_waves(self, pairs: Ints, test: Callable[[Ints], int], wanted: Callable[[Ints, Ints], Mask]) -> Ints:
+        """Test one pair of each subject, for as long as that settles many. Returns the pairs that are left."""
+        pairs = pairs.compress(wanted(*self._placed(pairs)), axis=1)
+        for _ in range(_WAVES):
+            if pairs.shape[1] < _FEWEST_IN_WAVES:
+                break
+            # Subjects that share a slot only wait for a later wave.
+            size = 1 << pairs.shape[1].bit_length()
+            every, slots, table = np.arange(pairs.shape[1]), pairs[0] & (size - 1), np.empty(size, np.intp)
+            table[slots] = every
+            chosen = table[slots] == every
+            tried = np.count_nonzero(chosen)
+            if 2 * tried > len(every):
+                break
+            related = test(pairs.compress(chosen, axis=1))
+            pairs = pairs.compress(~chosen & wanted(*self._placed(pairs)), axis=1)
+            if 8 * related < tried:
+                break
+        return pairs
+
+
+def in_rounds(
+    subjects: Side, targets: Side, relation: Relation, unsettled: Callable[[], Ints], *, shuffled: bool = False
+) -> Iterator[Join]:
+    """One join; or, if that has very many candidates, joins of the unsettled subjects to ever more targets."""
+    join, enough = Join(subjects, targets, relation), _CROWDED * (len(subjects) + len(targets))
+    if join.candidates.most <= enough:
+        yield join
+        return
+    order = np.random.default_rng(0).permutation(len(targets)) if shuffled else np.arange(len(targets))
+    start, size = 0, max(1, len(targets) * enough // (4 * join.candidates.most))
+    while start < len(targets) and len(waiting := unsettled()):
+        yield Join(subjects, targets, relation, (waiting, order[start : start + size]))
+        start, size = start + size, 3 * size

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from shapely.affinity import translate
 
+from mapchat.engine.spatial.cropping import collected
 from mapchat.geo.arrays import Floats, Geometries, Ints, offsets_of
 from mapchat.geo.shapes import Kind, simple_parts
 
@@ -43,19 +44,6 @@ def unprojected(polygons: Geometries, inverse: Inverse, tolerances: Floats) -> G
     found = collected(parts, owners[parents], np.full(len(polygons), Kind.POLYGON))
     invalid = ~shapely.is_valid(found)
     found[invalid] = shapely.make_valid(found[invalid], method="structure", keep_collapsed=False)
-    return found
-
-
-def collected(parts: Geometries, owners: Ints, kinds: Ints) -> Geometries:
-    """One geometry for each of `kinds`, from its parts of that kind; None if it has none. `owners` ascend."""
-    kept = shapely.get_dimensions(parts) == kinds[owners]
-    parts, owners = parts[kept], owners[kept]
-    found = np.full(len(kinds), None, object)
-    alone = np.bincount(owners)[owners] == 1
-    found[owners[alone]] = parts[alone]
-    for kind, collect in enumerate((shapely.multipoints, shapely.multilinestrings, shapely.multipolygons)):
-        if (several := ~alone & (kinds[owners] == kind)).any():
-            collect(parts[several], indices=owners[several], out=found)
     return found
 
 

@@ -1,92 +1,167 @@
-"""Which shapes lie in, cross or border which others."""
+"""Whether a relation holds for each pair of two aligned sides.
 
-from typing import Literal
+Each stage takes the pairs that the one before left open: a raster of a shape that repeats, the coordinates of
+small shapes, and last GEOS or the ellipsoid.
+"""
+
+from typing import Literal, TypeAlias
 
 import numpy as np
 import shapely
 
-from mapchat.geo.arrays import NO_ROWS, Geometries, Ints, Mask
-from mapchat.geo.shapes import BATCH_ROWS, Kind, Shapes
-from mapchat.progress import checkpoint, in_batches
+from mapchat.engine.spatial import planar, raster
+from mapchat.engine.spatial.batches import in_parallel, slices
+from mapchat.engine.spatial.boxes import Boxes
+from mapchat.engine.spatial.cropping import DETAILED_VERTICES, cropped, repeats
+from mapchat.engine.spatial.distance import outlines_within
+from mapchat.engine.spatial.planar import Contact
+from mapchat.engine.spatial.sides import Predicate, Side
+from mapchat.geo.arrays import Floats, Geometries, Ints, Mask
+from mapchat.geo.shapes import Kind
+from mapchat.progress import in_batches
 
-Predicate = Literal["intersects", "overlaps", "covered_by", "borders"]
+# "touches" is for a point on a polygon's boundary.
+Test: TypeAlias = Predicate | Literal["touches"]
 
 # Borders that were digitised or projected separately overlap by slivers. As shares of the smaller polygon:
 _SLIVER = 1e-4  # less than this is not "in"
 _BORDER_OVERLAP = 1e-2  # more than this is not "bordering"
 _BORDER_GAP = 2e-6  # degrees, about 20 cm: projecting a shared border can part it by a hair
-_MAX_POLYGONS_SCANNED = 3000
+BORDER_GAP_M = 0.25
+_PAIRS_AT_ONCE = 4096
+_OVERLAYS_AT_ONCE = 256
+
+_TRUE_FOR: dict[Test, list[Contact]] = {
+    "intersects": [Contact.HOLDS, Contact.HELD, Contact.CROSSES],
+    "overlaps": [Contact.HOLDS, Contact.HELD, Contact.CROSSES],
+    "covers": [Contact.HOLDS],
+    "covered_by": [Contact.HELD],
+    "borders": [],
+    "touches": [],
+}
 
 
-def related_pairs(
-    shapes: Shapes, rows: Ints, others: Shapes, other_rows: Ints, predicate: Predicate
-) -> tuple[Ints, Ints]:
-    """Positions in `rows` and in `other_rows` of each pair for which the predicate holds.
-
-    `overlaps` is `intersects` without the pairs that only share a border. A point on a border is inside.
-    """
-    if not len(rows) or not len(other_rows):
-        return NO_ROWS, NO_ROWS
-    if predicate != "covered_by" and len(rows) < len(other_rows) and (others.single_points or not shapes.single_points):
-        return related_pairs(others, other_rows, shapes, rows, predicate)[::-1]  # these are symmetric
-    targets = others.geometries(other_rows)
-    shapely.prepare(targets)
-    if shapes.single_points and predicate != "borders" and len(targets) <= _MAX_POLYGONS_SCANNED:
-        return _points_in(shapes, rows, targets)
-    tree = shapely.STRtree(targets)
-    found = [(NO_ROWS, NO_ROWS)]
-    extent = others.extent_of(other_rows)
-    near = np.zeros(len(rows), bool)
-    for box in extent.grown(_BORDER_GAP, _BORDER_GAP).boxes if extent else ():
-        near |= shapes.bounds_touch(box)[rows]
-    candidates = np.flatnonzero(near)
-    for part in in_batches(len(candidates), BATCH_ROWS):
-        sources = shapes.geometries(rows[candidates[part]])
-        source, target = tree.query(sources, "dwithin", _BORDER_GAP) if predicate == "borders" else tree.query(sources)
-        holds = _holds(sources[source], targets[target], predicate)
-        found.append((candidates[part][source[holds]], target[holds]))
-    return _joined(found)
+def converse(relation: Test | float) -> Test | float:
+    """The same relation, with its sides exchanged."""
+    return "covers" if relation == "covered_by" else "covered_by" if relation == "covers" else relation
 
 
-def _joined(pairs: list[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
-    return np.concatenate([left for left, _ in pairs]), np.concatenate([right for _, right in pairs])
+def holds(left: Side, right: Side, relation: Test | float) -> Mask:
+    """Every row must have a position. It is quickest when the larger shapes are on the left, in order."""
+    if not isinstance(relation, str):
+        return _within(left, right, relation)
+    if left.shapes.single_points and right.shapes.single_points and relation not in ("borders", "touches"):
+        return Boxes.of(left).touch(Boxes.of(right))
+    contact = raster.contacts(left, right, BORDER_GAP_M if relation == "borders" else None)
+    if relation != "borders" and len(at := _unsure(contact)):
+        contact[at] = planar.contacts(left.at(at), right.at(at))
+    if relation == "overlaps" and len(at := np.flatnonzero(contact == Contact.CROSSES)):
+        contact[at[np.minimum(left.at(at).kinds, right.at(at).kinds) == Kind.POLYGON]] = Contact.UNSURE  # a sliver?
+    found = np.array([each in _TRUE_FOR[relation] for each in Contact])[contact]
+    if len(at := _unsure(contact)):
+        found[at] = _by_geos(left.at(at), right.at(at), relation)
+    return np.asarray(found)
 
 
-def _points_in(points: Shapes, rows: Ints, targets: Geometries) -> tuple[Ints, Ints]:
-    """Tests bare coordinates, which spares building a million point objects."""
-    order = np.argsort(points.west[rows]) if len(targets) > 16 else None
-    x, y = (axis[rows if order is None else rows[order]] for axis in (points.west, points.south))
-    found = [(NO_ROWS, NO_ROWS)]
-    for position, (west, south, east, north) in enumerate(shapely.bounds(targets)):
-        checkpoint(position / len(targets))
-        band = slice(0, None) if order is None else slice(np.searchsorted(x, west), np.searchsorted(x, east, "right"))
-        near = band.start + np.flatnonzero(
-            (y[band] >= south) & (y[band] <= north) & (x[band] >= west) & (x[band] <= east)
-        )
-        inside = near[shapely.intersects_xy(targets[position], x[near], y[near])]
-        found.append((inside if order is None else order[inside], np.full(len(inside), position)))
-    return _joined(found)
+def _unsure(contacts: Ints) -> Ints:
+    return np.flatnonzero(contacts == np.int8(Contact.UNSURE))
 
 
-def _holds(sources: Geometries, targets: Geometries, predicate: Predicate) -> Mask:
-    """`targets` are prepared, so they go first in each test."""
-    if predicate == "covered_by":
-        return np.asarray(shapely.covers(targets, sources))
-    holds: Mask = np.ones(len(sources), bool) if predicate == "borders" else shapely.intersects(targets, sources)
-    if predicate == "intersects":
-        return holds
-    inner = shapely.contains_properly(targets, sources)
-    if predicate == "borders":
-        holds &= ~inner
-    edge = np.flatnonzero(holds & ~inner)
-    source, target = sources[edge], targets[edge]
-    source_kind, target_kind = shapely.get_dimensions(source), shapely.get_dimensions(target)
-    lesser, greater = np.minimum(source_kind, target_kind), np.maximum(source_kind, target_kind)
-    only_border = (greater == Kind.POLYGON) & (lesser == Kind.LINE)
-    only_border[only_border] = ~shapely.relate_pattern(source[only_border], target[only_border], "T********")
-    both = lesser == Kind.POLYGON
-    smaller = np.minimum(shapely.area(source[both]), shapely.area(target[both]))
-    shared = shapely.area(shapely.intersection(source[both], target[both]))
-    only_border[both] = shared <= smaller * (_BORDER_OVERLAP if predicate == "borders" else _SLIVER)
-    holds[edge] = (only_border | (lesser < Kind.POLYGON)) if predicate == "borders" else ~only_border
-    return holds
+def _within(left: Side, right: Side, metres: float) -> Mask:
+    contact = raster.contacts(left, right, metres)
+    if not contact.any():
+        return _measured(left, right, metres)
+    found, at = contact == np.int8(Contact.HOLDS), _unsure(contact)
+    found[at] = _measured(left.at(at), right.at(at), metres)
+    return np.asarray(found)
+
+
+def _measured(left: Side, right: Side, metres: float) -> Mask:
+    contact = planar.nearness(left, right, metres)
+    found = contact == np.int8(Contact.NEAR)
+    if len(at := _unsure(contact)):
+        found[at] = outlines_within(left.at(at), right.at(at), metres) <= metres
+    if _may_meet_between_vertices(left, right):
+        at = np.flatnonzero(~found)
+        at = at[Boxes.of(left.at(at)).touch(Boxes.of(right.at(at)))]
+        found[at] = holds(left.at(at), right.at(at), "intersects")
+    return np.asarray(found)
+
+
+def _may_meet_between_vertices(left: Side, right: Side) -> bool:
+    """Whether two shapes can intersect with no vertex on the other's outline: by crossing, or one inside."""
+    first, second = left.shapes, right.shapes
+    return bool(len(first.rings.x) or len(second.rings.x) or (len(first.lines.x) and len(second.lines.x)))
+
+
+def built(side: Side) -> Geometries:
+    """A geometry for each row, with one object for a row that repeats."""
+    rows, positions = np.unique(side.rows, return_inverse=True)
+    return side.shapes.geometries(rows)[positions]
+
+
+def _by_geos(left: Side, right: Side, test: Test) -> Mask:
+    if test == "covered_by":
+        left, right, test = right, left, "covers"
+    left_sizes, right_sizes = left.vertex_counts(), right.vertex_counts()
+
+    def decide(part: slice) -> Mask:
+        # Each batch builds its own geometries, since a prepared one cannot be shared between threads.
+        first, second = built(left.at(part)), built(right.at(part))
+        if test != "covers":  # the others are symmetric, and only the first argument's preparation is used
+            swap = left_sizes[part] < right_sizes[part]
+            first, second = np.where(swap, second, first), np.where(swap, first, second)
+        shapely.prepare(first)
+        if test == "overlaps":
+            return _overlap(first, second)
+        return _border(first, second) if test == "borders" else np.asarray(getattr(shapely, test)(first, second))
+
+    slow = max(left_sizes.max(initial=0), right_sizes.max(initial=0)) > 10 * DETAILED_VERTICES
+    return np.concatenate([np.empty(0, bool), *in_parallel(decide, slices(len(left), _PAIRS_AT_ONCE), slow=slow)])
+
+
+def _overlap(first: Geometries, second: Geometries) -> Mask:
+    """Intersects, and not only along a border. A point on a border is inside."""
+    found: Mask = shapely.intersects(first, second)
+    lesser, greater = np.sort([shapely.get_dimensions(first), shapely.get_dimensions(second)], axis=0)
+    at = np.flatnonzero(found & (lesser == Kind.LINE) & (greater == Kind.POLYGON))
+    at = at[~shapely.contains_properly(first[at], second[at])]
+    found[at] = ~shapely.touches(first[at], second[at])
+    at = np.flatnonzero(found & (lesser == Kind.POLYGON))
+    found[at] = _share_more(first[at], second[at], _SLIVER)
+    return found
+
+
+def _border(first: Geometries, second: Geometries) -> Mask:
+    """They meet or nearly do, neither is in the other's interior, and two polygons share little ground."""
+    found: Mask = shapely.dwithin(first, second, _BORDER_GAP)
+    found[found] = ~shapely.contains_properly(first[found], second[found])
+    found[found] = ~shapely.contains_properly(second[found], first[found])
+    at = np.flatnonzero(found & (np.minimum(*map(shapely.get_dimensions, (first, second))) == Kind.POLYGON))
+    found[at] = ~_share_more(first[at], second[at], _BORDER_OVERLAP)
+    return found
+
+
+def _share_more(first: Geometries, second: Geometries, share: float) -> Mask:
+    """Whether two polygons have more than that share of the smaller one's area in common."""
+    least = share * np.minimum(_areas(first), _areas(second))
+    first_bounds, second_bounds = shapely.bounds(first), shapely.bounds(second)
+    low, high = np.maximum(first_bounds, second_bounds)[:, :2], np.minimum(first_bounds, second_bounds)[:, 2:]
+    at = np.flatnonzero((high - low).clip(min=0).prod(axis=1) > least)
+    # An overlay is slow. A large enough square in both polygons, where their bounds overlap, spares it.
+    middle, half = (low[at] + high[at]) / 2, 0.51 * np.sqrt(least[at])[:, None]
+    squares = shapely.box(*(middle - half).T, *(middle + half).T)
+    shapely.prepare(second[at])
+    found = np.zeros(len(first), bool)
+    found[at] = shapely.contains_properly(first[at], squares) & shapely.contains_properly(second[at], squares)
+    at = at[~found[at]]
+    first, second = cropped(first[at], second_bounds[at]), second[at]
+    for part in in_batches(len(at), _OVERLAYS_AT_ONCE):
+        found[at[part]] = shapely.area(shapely.intersection(first[part], second[part])) > least[at[part]]
+    return found
+
+
+def _areas(polygons: Geometries) -> Floats:
+    """In square degrees. A polygon that repeats is measured once."""
+    firsts, positions = repeats(polygons)
+    return np.asarray(shapely.area(polygons[firsts])[positions])
