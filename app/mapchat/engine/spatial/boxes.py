@@ -139,7 +139,7 @@ def sifted(side: Side, others: Boxes) -> Ints:
     def sift(part: slice) -> Ints:
         boxes = Boxes.of(Side(side.shapes, side.rows[part]))
         near = np.flatnonzero(boxes.touch(extent))
-        return part.start + (near[sieve.touched(boxes.at(near))] if sieve else near)
+        return np.asarray(part.start + (near[sieve.touched(boxes.at(near))] if sieve else near))
 
     return np.concatenate([NO_ROWS, *in_parallel(sift, slices(len(side), _ROWS_AT_ONCE))])
 

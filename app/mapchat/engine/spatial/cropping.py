@@ -32,7 +32,8 @@ def cropped(geometries: Geometries, bounds: Floats) -> Geometries:
         low, high = bounds[at, :2].min(axis=0), bounds[at, 2:].max(axis=0)
         margin = 0.01 * (high - low).max() + 1e-6
         piece = shapely.intersection([polygon], shapely.box(*(low - margin), *(high + margin)))
-        polygon = of_kinds(piece, np.array([Kind.POLYGON]))[0] or shapely.Polygon()
+        # GEOS cannot overlay a collection with an empty shape, so a polygon is never cropped to nothing.
+        polygon = of_kinds(piece, np.array([Kind.POLYGON]))[0] or polygon
         if len(at) <= _FEW_BOXES or shapely.get_num_coordinates(polygon) <= DETAILED_VERTICES:
             found[at] = polygon
         else:
@@ -43,7 +44,8 @@ def cropped(geometries: Geometries, bounds: Floats) -> Geometries:
 
 def of_kinds(geometries: Geometries, kinds: Ints) -> Geometries:
     """Each geometry's parts of the kind beside it; None if it has none."""
-    found = np.where(shapely.get_dimensions(geometries) == kinds, geometries, None)
+    found = geometries.copy()
+    found[shapely.get_dimensions(geometries) != kinds] = None
     mixed = np.flatnonzero(shapely.get_type_id(geometries) == shapely.GeometryType.GEOMETRYCOLLECTION)
     found[mixed] = collected(*simple_parts(geometries[mixed]), kinds[mixed])
     return found

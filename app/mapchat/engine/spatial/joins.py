@@ -104,7 +104,7 @@ class Join:
             return len(related[0])
 
         def work(start: int) -> None:
-            pairs = np.stack(self.candidates.batch(start)[self._order])
+            pairs = np.stack(self.candidates.batch(start))[self._order]
             if self._ids:
                 pairs = pairs.compress(self._ids[0][pairs[0]] != self._ids[1][pairs[1]], axis=1)
             if wanted:

@@ -42,12 +42,12 @@ def nearest(subjects: Side, targets: Side, count: int = 1, *, limit: float = mat
 
 def _search(subjects: Side, targets: Side, count: int, limit: float, *, which: bool) -> Found:
     """Unless it matters `which` target is nearest, any that a subject intersects will do."""
-    if count < 1 or not limit >= 0:
+    if count < 1 or not limit >= 0 or not len(targets):
         return NOTHING
     if len(targets) < max(_LOPSIDED * len(subjects) * count, _FEW_ROWS):
         return _within(subjects, targets, count, limit, which)
     found, waiting = [], subjects.placed()
-    sample = Boxes.of(targets.at(slice(None, None, len(targets) // 1000)))
+    sample = Boxes.of(targets.at(slice(None, None, len(targets) // 1000 + 1)))
     spread = float(np.nan_to_num(sample.extent().sizes()[0])) * SHORTEST_DEGREE_M
     radius = max(spread * math.sqrt(count / len(targets)), 10)
     while len(waiting) and 2 * radius < min(limit, _HALF_WAY_ROUND_M):

@@ -49,7 +49,7 @@ class _Runs:
     def matrices(self, positions: Ints | slice = slice(None)) -> Iterator[tuple[Ints, Floats, Floats]]:
         """Places among `positions`, with the x and y of the runs there: a row for each vertex."""
         starts, sizes = self._starts[positions], self._sizes[positions]
-        for size in np.flatnonzero(np.bincount(sizes)):
+        for size in np.flatnonzero(np.bincount(sizes)).tolist():
             alike = np.flatnonzero(sizes == size)
             for part in slices(len(alike), _MATRIX_SIZE // size):
                 vertices = starts[alike[part]] + np.arange(size)[:, None]
@@ -67,7 +67,7 @@ def _small_kinds(side: Side) -> Ints:
 def _by_kinds(left: Side, right: Side) -> Iterator[tuple[Ints, _Runs, _Runs]]:
     """Groups of pairs of small shapes: their positions, and each side's runs."""
     codes = (_small_kinds(left) + 1) * 4 + _small_kinds(right) + 1
-    for code in np.flatnonzero(np.bincount(codes)):
+    for code in np.flatnonzero(np.bincount(codes)).tolist():
         if code // 4 and code % 4:
             at = np.flatnonzero(codes == code)
             yield at, _Runs(left.at(at), code // 4 - 1), _Runs(right.at(at), code % 4 - 1)
