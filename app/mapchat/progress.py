@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from mapchat.errors import CancelledError
 
 _REPORT_EVERY_S = 0.05
+_INTERRUPT_EVERY_S = 0.02
 
 
 class Progress:
@@ -18,9 +19,19 @@ class Progress:
         self.on_report = on_report
         self.reported_at = 0.0
         self._cancelled = threading.Event()
+        self.interrupts: list[Callable[[], None]] = []  # of the calls under way that never reach a checkpoint
 
     def cancel(self) -> None:
         self._cancelled.set()
+        if self.interrupts:
+            threading.Thread(target=self._interrupt, name="mapchat-interrupt", daemon=True).start()
+
+    def _interrupt(self) -> None:
+        """Again and again, since a call that has not quite begun takes no notice."""
+        while pending := list(self.interrupts):
+            for interrupt in pending:
+                interrupt()
+            time.sleep(_INTERRUPT_EVERY_S)
 
     @property
     def cancelled(self) -> bool:
@@ -50,6 +61,19 @@ def checkpoint(done: float | None = None) -> None:
     if done is not None and progress.on_report and time.monotonic() - progress.reported_at > _REPORT_EVERY_S:
         progress.reported_at = time.monotonic()
         progress.on_report(done)
+
+
+@contextmanager
+def interruptible(interrupt: Callable[[], None]) -> Iterator[None]:
+    """For a long call into a library. If the work is stopped, `interrupt` is called from another thread."""
+    interrupts = progress.interrupts if (progress := _current.get()) else []
+    interrupts.append(interrupt)
+    try:
+        checkpoint()
+        yield
+    finally:
+        interrupts.remove(interrupt)
+        checkpoint()
 
 
 def in_batches(total: int, size: int) -> Iterator[slice]:

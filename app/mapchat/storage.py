@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -32,6 +32,11 @@ class Document(Value):
 
     FORMAT: ClassVar[str]
     VERSION: ClassVar[int] = 1
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any], version: int) -> dict[str, Any]:
+        """The content of a file of an earlier version, as this version has it."""
+        return content
 
 
 D = TypeVar("D", bound=Document)
@@ -68,9 +73,11 @@ def read_document(path: Path, kind: type[D]) -> D | None:
             f"version {kind.VERSION}. The file was left untouched; update MapChat to open it."
         )
     try:
-        return kind.model_validate(content)
+        return kind.model_validate(kind.upgraded(content, version) if version < kind.VERSION else content)
     except ValidationError as error:
         raise DamagedFileError(f"{path.name} is damaged: {first_problem(error)}.") from error
+    except (AttributeError, LookupError, TypeError) as error:  # an upgrade met a part of the wrong kind
+        raise DamagedFileError(f"{path.name} is damaged: it is not as version {version} wrote it.") from error
 
 
 def write_document(path: Path, document: Document, *, shared: bool = False) -> None:

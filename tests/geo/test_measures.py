@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from mapchat.geo.distance import Targets
 from shapely import Point, box
 
-from mapchat.geo.distance import Targets
 from mapchat.geo.measures import areas, lengths
 from mapchat.geo.shapes import Shapes
 from support import reference

@@ -8,12 +8,12 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from mapchat.query.engine import run_query
 
 from mapchat.errors import MissingDataError
 from mapchat.geo.view import View, wrapped
 from mapchat.plan.v1 import Condition, Order, Query, Spatial, Step
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.engine import run_query
 from support import reference
 from support.data import map_layer
 

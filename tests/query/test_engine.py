@@ -1,4 +1,5 @@
 import pytest
+from mapchat.query.engine import run_query
 from pydantic import ValidationError
 from shapely import Point, box
 
@@ -6,7 +7,6 @@ from mapchat.errors import QueryError
 from mapchat.geo.view import View
 from mapchat.plan.v1 import Condition, Order, Query, Spatial, Step
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.engine import run_query
 from support.data import map_layer
 
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from mapchat.assistant import overview
+from mapchat.assistant.computing import compute
 from mapchat.assistant.reply import Reply, computed_reply
 from mapchat.conversation.answer import Action, Answer, Choice
-from mapchat.conversation.turn import Turn, earlier_result
+from mapchat.conversation.turn import Turn
 from mapchat.errors import MissingDataError, QueryError
+from mapchat.plan.faults import HiddenLayerError
+from mapchat.plan.parsing import parse
+from mapchat.plan.upgrade import upgraded
 from mapchat.planner.plan import plan_question
 from mapchat.planner.plans import Decline, Plan
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.engine import run_query
-from mapchat.query.result import Result
-from mapchat.query.steps import HiddenLayerError
 
 _HELP = (
     "Ask about the layers on the map: lists, counts, statistics, nearest features, distances, lengths and areas. "
@@ -35,18 +35,30 @@ def answer_builtin(question: str, snapshot: Snapshot, turns: Sequence[Turn], rec
             if quotes_data
             else Reply(Answer(text=decline.text, **answer))
         )
-    except HiddenLayerError as error:
+    except QueryError as error:
+        return _refusal(error, snapshot)
+
+
+def answer_plan(text: str, snapshot: Snapshot, turns: Sequence[Turn]) -> Reply:
+    """Raises QueryError for a plan that cannot run on any map. One that needs what this map lacks is declined."""
+    try:
+        return computed_reply(compute(parse(text), snapshot, turns), snapshot, turns, Plan())
+    except MissingDataError as error:
+        return _refusal(error, snapshot)
+
+
+def _refusal(error: QueryError, snapshot: Snapshot) -> Reply:
+    if isinstance(error, HiddenLayerError):
         show = Choice(label=f"Show {error.layer_name}", question=f"Show the {error.layer_name} layer")
         return Reply(Answer(status="missing_data", text=str(error), choices=[show]))
-    except QueryError as error:
-        status = "missing_data" if isinstance(error, MissingDataError) else "not_understood"
-        return Reply.about_everything(str(error), snapshot, status=status)
+    status = "missing_data" if isinstance(error, MissingDataError) else "not_understood"
+    return Reply.about_everything(str(error), snapshot, status=status)
 
 
 def _carried_out(plan: Plan, snapshot: Snapshot, turns: Sequence[Turn], recalled: str) -> Reply:
-    if plan.query:
-        result = run_query(plan.query, snapshot, partial(earlier_result, turns, snapshot))
-        return computed_reply(plan.query, result, snapshot, turns, plan)
+    if plan.query or plan.text:
+        steps = upgraded(plan.query, snapshot) if plan.query else parse(plan.text)
+        return computed_reply(compute(steps, snapshot, turns, plan.query), snapshot, turns, plan)
     match plan.intent:
         case "show" | "hide":
             names = [snapshot.layer(layer).name for layer in plan.layers]
@@ -65,7 +77,7 @@ def _carried_out(plan: Plan, snapshot: Snapshot, turns: Sequence[Turn], recalled
             reply = Reply.about_everything(
                 overview.selection_summary(snapshot), snapshot, count=len(snapshot.selection)
             )
-            reply.result = Result(snapshot.selection)
+            reply.features = snapshot.selection
             return reply
         case "layers":
             return _command(overview.layers_summary(snapshot))

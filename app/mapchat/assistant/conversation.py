@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from mapchat.assistant.builtin import answer_builtin
+from mapchat.assistant.builtin import answer_builtin, answer_plan
+from mapchat.assistant.computing import Computed
 from mapchat.assistant.model import answer_with_model
-from mapchat.assistant.query_tool import reads_private_data
 from mapchat.assistant.question import Question
 from mapchat.assistant.reply import Reply
 from mapchat.memory.sessions import SessionStore
@@ -16,12 +16,13 @@ _NOTHING_RECALLED = "Nothing is remembered of earlier conversations. Notes are k
 
 def ask(question: Question, store: SessionStore, on_text: Callable[[str], None] = lambda text: None) -> Reply:
     """`on_text` gets a model's reply so far. Raises MapChatError for a failure, and then nothing is stored."""
-    reply = answer_builtin(
-        question.text, question.snapshot, question.turns, question.recall.text if question.recall else _NOTHING_RECALLED
-    )
-    query = reply.answer.query
-    private = query is not None and reads_private_data(query, question)
-    if question.settings.provider != "builtin" and not reply.answer.actions:
+    if question.is_plan:
+        reply = answer_plan(question.text, question.snapshot, question.turns)
+    else:
+        recalled = question.recall.text if question.recall else _NOTHING_RECALLED
+        reply = answer_builtin(question.text, question.snapshot, question.turns, recalled)
+    private = reply.computed is not None and _reads_private_data(reply.computed, question)
+    if question.settings.provider != "builtin" and not (reply.answer.actions or question.is_plan):
         if private:
             note = " This uses private data, so it was answered here and nothing was sent."
             reply.answer = reply.answer.model_copy(update={"text": reply.answer.text + note})
@@ -31,10 +32,14 @@ def ask(question: Question, store: SessionStore, on_text: Callable[[str], None] 
     checkpoint()
     if question.session:
         # What was read through an earlier answer counts as used by this one too.
-        cited = {step.ref for step in reply.answer.query.steps if step.scope == "turn"} if reply.answer.query else set()
-        for turn in (turn for turn in question.turns if turn.number in cited):
+        for turn in (turn for turn in question.turns if reply.computed and turn.number in reply.computed.cited):
             reply.uses |= {layer: sorted({*fields, *reply.uses.get(layer, ())}) for layer, fields in turn.uses.items()}
         turn = reply.as_turn(question.text, question.snapshot)
         withheld = reply.provider == "builtin" and (private or question.privacy.covers(reply.uses))
         reply.turn = store.append(question.session, turn.model_copy(update={"private": withheld}))
     return reply
+
+
+def _reads_private_data(computed: Computed, question: Question) -> bool:
+    withheld = {turn.number for turn in question.turns} - {turn.number for turn in question.public_turns}
+    return question.privacy.covers(computed.uses(labels=False)) or bool(computed.cited & withheld)

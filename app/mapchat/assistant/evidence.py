@@ -7,13 +7,20 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from mapchat.assistant.figures import DIGITS, unit_among, words_after
-from mapchat.assistant.query_tool import Computed
 from mapchat.conversation.request import MapContext
 from mapchat.conversation.turn import Turn
-from mapchat.plan.units import base_unit
-from mapchat.plan.v1 import RELATED, Query
+from mapchat.engine.columns import ResultColumn
+from mapchat.engine.result import Result
+from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.limits import MAX_LISTED
+from mapchat.plan.subject import summaries
+from mapchat.plan.units import UNITS
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.result import MAX_LISTED, Result
+
+# A result's own figures. `add_result` takes them with their units, so that metres cannot pass for miles.
+_MEASURED = ("value", "rows", "plan")
+_WITH_UNIT = re.compile(r" \((m|m2|s|%)\)$")
 
 
 @dataclass
@@ -34,9 +41,10 @@ class Evidence:
     def add_data(self, value: object) -> None:
         """Every number in some JSON, those within its strings too. Row numbers are no figures."""
         if isinstance(value, dict):
-            measured = ("value", "groups") if "unit" in value else ()  # `add_result` takes these with their unit
-            skipped = ("row", "turn", *measured)
-            self.add_data([*value, *(part for key, part in value.items() if key not in skipped and key[:1] != "$")])
+            skipped = ("row", "answer", "lastPlan", *_MEASURED * ("text" in value))
+            self.add_data(
+                [*value, *(part for key, part in value.items() if key not in skipped and not _WITH_UNIT.search(key))]
+            )
         elif isinstance(value, list | tuple):
             for part in value:
                 self.add_data(part)
@@ -69,28 +77,38 @@ class Evidence:
         listed = (*context.features_in_extent, *context.selected_features)
         self.features |= {(snapshot.layer(feature.layer).id, feature.row) for feature in listed}
 
-    def add_result(self, computed: Computed) -> None:
-        query, result = computed.query, computed.result
-        self._add_counts(query, result)
-        values = [result.value, *(group.value for group in result.groups)]
-        self.measures[result.unit or ""] |= {value for value in values if isinstance(value, int | float)}
-        self.measures[base_unit(result.figure_field) or ""] |= set(result.figures or ())
-        self.measures["m"] |= {test.metres for step in query.steps for test in step.spatial if test.metres is not None}
+    def add_result(self, result: Result) -> None:
+        columns = [*result.columns, *result.everywhere]
+        for column in columns:
+            unit, cells = column.type.unit, column.cells()
+            figures = {abs(cell) for cell in cells if isinstance(cell, int | float)}
+            self.measures[unit or ""] |= figures
+            if unit not in (None, "m", "m2", "s", "%"):  # a rate
+                self.numbers |= figures
+            elif not result.lists_features and unit is None and not _counted_layers(column, result):
+                self.add_data(cells)
+        for quantity in (node for node in n.walk(result.plan) if isinstance(node, n.Quantity)):
+            self.measures[UNITS[quantity.unit].base].add(quantity.amount * UNITS[quantity.unit].size)
+        if isinstance(result.value, int | float):
+            self.measures[result.unit or ""].add(abs(result.value))
+        self._add_counts(result, columns)
         self.features |= set(result.features.sliced(0, MAX_LISTED))
 
-    def _add_counts(self, query: Query, result: Result) -> None:
-        tallies = {(str(group.key), group.value or 0) for group in result.groups if query.statistic == "count"}
-        shares = [result.part, result.whole] if query.field is None else []
-        for layer in {*result.features.layers, query.subject.layer or ""}:
-            self.tallies[layer] |= tallies
+    def _add_counts(self, result: Result, columns: list[ResultColumn]) -> None:
+        for layer in {*result.features.layers, *(layer.id for layer in result.plan.source.schema.layers)}:
             count, outside = len(result.features.rows(layer)), result.outside_view or 0
-            self.counts[layer] |= {
-                n for n in (count, outside, count + outside, *shares, *result.unusable.values()) if n is not None
-            }
-        if query.per is not None:
-            self.counts[query.steps[query.per].layer or ""] |= {len(result.groups), len(result.empty_groups)}
-        if (order := query.subject.order) and order.by == RELATED:
-            self.counts[query.steps[order.to or 0].layer or ""] |= set(result.figures or ())
+            self.counts[layer] |= {count, outside, count + outside, *result.caveats.unusable.values()}
+        keys = [column.cells() for column in columns if column.role == "key"]
+        for column in columns:
+            figures = [cell if isinstance(cell, int | float) else 0 for cell in column.cells()]
+            for layer in _counted_layers(column, result):
+                self.tallies[layer] |= {
+                    (str(key), figure) for own in keys for key, figure in zip(own, figures, strict=True)
+                }
+                self.counts[layer] |= set() if keys else set(figures)
+        for step in (step for step in result.plan.steps if isinstance(step, n.GroupInside)):
+            for polygons in step.polygons.schema.layers:
+                self.counts[polygons.id] |= {len(result.groups), len(result.empty_groups), result.frame.size}
 
     def add_turns(self, turns: Sequence[Turn], snapshot: Snapshot) -> None:
         """What the user said, and what was computed; never a model's own earlier prose."""
@@ -101,3 +119,14 @@ class Evidence:
             for part in (part for part in turn.result or () if part.applies_to(snapshot)):
                 (self.counts if turn.view == snapshot.view else self.earlier_counts)[part.layer].add(part.count)
                 self.features |= {(part.layer, row) for row in part.first}
+
+
+def _counted_layers(column: ResultColumn, result: Result) -> list[str]:
+    """The ids of the layers whose features the column counts, if it is a count."""
+    is_share = (
+        any(isinstance(step, n.Share) and not step.by for step in summaries(result.plan)) and not column.type.unit
+    )
+    if not (is_share or is_call(column.value, "count")):
+        return []
+    related = related_of(column.value)
+    return [layer.id for layer in (related.table.schema if related else result.plan.source.schema).layers]

@@ -4,16 +4,19 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mapchat.assistant.checking import check
+from mapchat.assistant.computing import Computed
 from mapchat.assistant.evidence import Evidence
-from mapchat.assistant.prompt import Fitted, as_json, fit, prompt_tokens
-from mapchat.assistant.query_tool import LISTED, Computed, run_call
+from mapchat.assistant.plan_tool import LISTED, NAME, compute_publicly, for_model, plan_in_reply, plan_of_call
+from mapchat.assistant.prompt import CANNOT_ANSWER, Fitted, as_json, fit, prompt_tokens
 from mapchat.assistant.question import Question
 from mapchat.assistant.reply import Reply, computed_reply
 from mapchat.conversation.answer import Answer, Usage
 from mapchat.conversation.request import Message
 from mapchat.conversation.tokens import estimate_tokens
 from mapchat.errors import InputError, ProviderError, QueryError
+from mapchat.plan.parsing import parse
 from mapchat.planner.plans import Plan
+from mapchat.project.map_layer import POSITION
 from mapchat.providers.connection import using
 from mapchat.providers.endpoint import Endpoint, endpoint_of, with_key
 from mapchat.providers.failures import explained
@@ -43,10 +46,9 @@ def checked_endpoint(endpoint: Endpoint) -> Endpoint:
 
 
 def answer_with_model(question: Question, builtin: Reply, on_text: Callable[[str], None]) -> Reply:
-    """`builtin` is the planner's reply. If it has a Result, the model is given that."""
+    """`builtin` is the planner's reply. If it has a Result, the model is given that as a proposal."""
     endpoint = with_key(checked_endpoint(endpoint_of(question.settings)), question.settings)
-    exact = Computed(builtin.answer.query, builtin.result) if builtin.answer.query and builtin.result else None
-    return using(endpoint, lambda provider: _ModelTurn(question, exact, endpoint, provider, on_text).run())
+    return using(endpoint, lambda provider: _ModelTurn(question, builtin.computed, endpoint, provider, on_text).run())
 
 
 def try_connection(endpoint: Endpoint) -> str:
@@ -68,30 +70,38 @@ class _ModelTurn:
     def __init__(
         self,
         question: Question,
-        exact: Computed | None,
+        reading: Computed | None,
         endpoint: Endpoint,
         provider: Provider,
         on_text: Callable[[str], None],
     ) -> None:
-        self._question, self._exact = question, exact
+        self._question, self._reading = question, reading
         self._endpoint, self._provider, self._on_text = endpoint, provider, on_text
         self._public = question.privacy.public(question.snapshot)
+        self._proposal = self._made_public(reading) if reading and question.privacy.fields else reading
         self._stream = True
         self._sent: list[Json] = []
         self._usage = Usage(input_tokens=0, output_tokens=0, estimated=False)
         self._computed: list[Computed] = []
         self._told: list[object] = []
 
+    def _made_public(self, reading: Computed) -> Computed | None:
+        """Run again without the private fields, so that not even a feature's name comes from one."""
+        try:
+            return compute_publicly(reading.plan, self._question, self._public)
+        except QueryError:
+            return None
+
     async def run(self) -> Reply:
         with explained(self._endpoint):
             limits = await self._provider.limits()
         limits = Limits(self._question.settings.model_window or limits.window, limits.tools)
         while True:
-            fitted = fit(self._question, self._exact, limits)
+            fitted = fit(self._question, self._proposal, limits)
             try:
                 return self._reply(fitted, await self._converse(fitted))
             except NoToolsError:
-                if not fitted.limits.tools:
+                if not (fitted.plans and fitted.limits.tools):
                     raise
                 limits = replace(limits, tools=False)
             except ContextOverflowError:
@@ -108,16 +118,17 @@ class _ModelTurn:
             if spare < 0:
                 raise ContextOverflowError
             completion = await self._send(prompt)
-            if not completion.calls:
+            written = plan_in_reply(completion.text) if fitted.plans and not completion.calls else None
+            if not (completion.calls or written):
                 return completion
-            results = []
-            for position, call in enumerate(completion.calls):
+            results, calls = [], completion.calls or [ToolCall("", NAME, as_json({"plan": written}))]
+            for position, call in enumerate(calls):
                 try:
-                    results.append(self._result_of(call, position, spare // (2 * len(completion.calls))))
+                    results.append(self._result_of(call, position, spare // (2 * len(calls))))
                 except QueryError as error:
-                    results.append(as_json({"error": (last_error := str(error))[:600]}))
+                    results.append(as_json({"error": (last_error := str(error)[:800])}))
             exchanges.append(Exchange(completion, results))
-        cause = f"Its last query failed: {last_error}" if last_error else "It kept asking for more queries."
+        cause = f"Its last plan failed: {last_error}" if last_error else "It kept asking to run more plans."
         raise ProviderError(
             f"The model gave no answer after {MAX_TOOL_ROUNDS} rounds of tool calls. "
             f"{cause} Reword the question, or choose another model."
@@ -126,9 +137,9 @@ class _ModelTurn:
     def _result_of(self, call: ToolCall, position: int, room: int) -> str:
         if position >= _MAX_CALLS_A_ROUND:
             raise QueryError(f"At most {_MAX_CALLS_A_ROUND} calls are run at a time.")
-        computed = run_call(call, self._question, self._public)
+        computed = compute_publicly(parse(plan_of_call(call)), self._question, self._public)
         for listed in (LISTED, LISTED // 4, 0):
-            told = computed.for_model(self._public, listed)
+            told = for_model(computed.result, self._public, listed)
             if estimate_tokens(as_json(told)) <= room:
                 break
         self._computed.append(computed)
@@ -143,7 +154,7 @@ class _ModelTurn:
             if len(so_far := so_far + text) > MAX_REPLY_CHARACTERS:
                 raise ProviderError("The model's reply does not end. Retry, or choose another model.")
             if text:
-                self._on_text(so_far)
+                self._on_text(so_far.replace(CANNOT_ANSWER, "").lstrip())
 
         self._sent.append(self._provider.request(prompt, stream=self._stream))
         try:
@@ -165,9 +176,10 @@ class _ModelTurn:
     def _reply(self, fitted: Fitted, completion: Completion) -> Reply:
         question = self._question
         prose = completion.text.strip().encode(errors="replace").decode()[:MAX_REPLY_CHARACTERS]
+        declines, prose = prose.startswith(CANNOT_ANSWER), prose.replace(CANNOT_ANSWER, "").strip()
         if not prose:
             raise ProviderError("The model's reply was empty. Retry, or choose another model.")
-        results = [*filter(None, [self._exact]), *self._computed]
+        results = [*filter(None, [self._proposal]), *self._computed]
         evidence = Evidence()
         evidence.add_context(fitted.request.map_context, self._public)
         evidence.add_turns(question.public_turns, self._public)
@@ -176,20 +188,20 @@ class _ModelTurn:
                 question.text,
                 question.instructions,
                 question.recall and question.recall.text,
-                fitted.computed,
+                fitted.proposal,
                 self._told,
             ]
         )
         for computed in results:
-            evidence.add_result(computed)
+            evidence.add_result(computed.result)
         checked = check(prose, evidence, self._public)
         text = checked.text + "\n\n*The reply reached its length limit.*" * completion.cut_short
-        # The card shows the last thing computed, with its names from the real map: it stays on this machine.
-        card = results[-1] if results else None
+        # The proposal's card has its names from the real map: it stays on this machine.
+        card = None if declines else self._computed[-1] if self._computed else self._proposal and self._reading
         reply = (
-            computed_reply(card.query, card.result, question.snapshot, question.turns, Plan())
+            computed_reply(card, question.snapshot, question.turns, Plan())
             if card
-            else Reply(Answer(status="answered", text=""))
+            else Reply(Answer(status="not_understood" if declines else "answered", text=""))
         )
         reply.answer = reply.answer.model_copy(
             update={"text": text, "unverified": checked.unverified, "usage": self._usage}
@@ -199,7 +211,7 @@ class _ModelTurn:
             links=checked.links,
             doubts=checked.doubts,
             listing=None,
-            uses={layer.id: list(layer.columns) for layer in self._public.layers},
+            uses={layer.id: [*layer.columns, *[POSITION] * (not layer.data.is_table)] for layer in self._public.layers},
             provider=f"{self._endpoint.provider}/{self._endpoint.model}",
             request=fitted.request,
             sent=self._sent,

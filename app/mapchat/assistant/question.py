@@ -26,6 +26,7 @@ class Question:
     privacy: Privacy = field(default_factory=Privacy)
     instructions: str = ""
     recall: Recall | None = None
+    is_plan: bool = False  # whether `text` is a plan, which is run as it is and goes to no model
 
     @classmethod
     def in_project(

@@ -6,30 +6,34 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from mapchat.assistant.phrasing import Phraser, place_cut_by_view
-from mapchat.conversation.answer import Action, Answer, Choice, Feature
+from mapchat.assistant.computing import Computed
+from mapchat.assistant.phrasing import phrased, place_cut_by_view
+from mapchat.assistant.tabling import listed_features, table_features, table_of
+from mapchat.conversation.answer import Action, Answer, Choice, Group, Table
 from mapchat.conversation.request import Request
 from mapchat.conversation.turn import Link, Turn, store_features
+from mapchat.engine.result import Result
 from mapchat.errors import QueryError
 from mapchat.memory.sessions import utc_now
-from mapchat.plan.v1 import DISTANCE, Query
+from mapchat.plan import nodes as n
+from mapchat.plan.limits import MAX_LISTED
+from mapchat.plan.printing import plan_text
+from mapchat.plan.reading import Reader
+from mapchat.plan.subject import wanted_units
 from mapchat.planner.plans import Plan
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import ALL_FIELDS
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.describe import Describer
-from mapchat.query.result import MAX_LISTED, Result
-from mapchat.query.uses import fields_used
 
 _CHANGES_STORED = 20  # of `entered` and of `left`; the text has their exact numbers
+_COLUMNS_STORED = 12  # of a table of features, whose layer has the rest
 
 
 @dataclass
 class Reply:
     answer: Answer  # without features, which `full_answer` adds
-    result: Result | None = None
+    features: FeatureSet | None = None
+    computed: Computed | None = None
     links: list[Link] = field(default_factory=list)
     listing: tuple[int, int] | None = None
     entered: FeatureSet | None = None
@@ -50,20 +54,27 @@ class Reply:
 
     def as_turn(self, question: str, snapshot: Snapshot) -> Turn:
         changes: dict[str, object] = {
-            name: _listed(features.sliced(0, _CHANGES_STORED), snapshot, properties=False)
+            name: listed_features(features.sliced(0, _CHANGES_STORED), snapshot, properties=False)
             for name, features in (("entered", self.entered), ("left", self.left))
             if features is not None
         }
         changes |= {"groups": self.answer.groups[:MAX_LISTED], "empty_groups": self.answer.empty_groups[:MAX_LISTED]}
-        figures = (self.result and self.result.figures) or ()
+        result = self.computed.result if self.computed else None
+        places = table_features(result) if result else None
+        if places is not None and self.answer.table:
+            changes["table"] = table = _stored_table(self.answer.table)
+            places = places if table else None
+        turns = self.features.sliced(0, MAX_LISTED).turns if self.features else None
         return Turn(
             asked_at=utc_now(),
             question=question,
             view=snapshot.view,
             answer=self.answer.model_copy(update=changes),
-            result=store_features(self.result.features, snapshot) if self.result else None,
-            figures=[float(f"{figure:.10g}") if np.isfinite(figure) else None for figure in figures] or None,
-            figure_field=self.result.figure_field if self.result else None,
+            result=None if self.features is None else store_features(self.features, snapshot),
+            layer_order=None if turns is None else turns.tolist(),
+            table_features=places,
+            units=wanted_units(result.plan) if result else [],
+            topics=_topics(result.plan) if result else [],
             links=self.links,
             listing=self.listing,
             uses=self.uses,
@@ -88,60 +99,67 @@ class Reply:
         return "\n".join(lines)
 
     def full_answer(self, snapshot: Snapshot) -> Answer:
-        if self.result is None:
+        if self.features is None:
             return self.answer
-        distances = self.result.figures if self.result.figure_field == DISTANCE else None
-        changes = {"features": _listed(self.result.features, snapshot, distances=distances)}
+        distances = self.computed.result.distances if self.computed else []
+        changes = {"features": listed_features(self.features, snapshot, distances=distances)}
         if self.entered is not None and self.left is not None:
-            changes |= {"entered": _listed(self.entered, snapshot), "left": _listed(self.left, snapshot)}
+            changes |= {
+                "entered": listed_features(self.entered, snapshot),
+                "left": listed_features(self.left, snapshot),
+            }
         return self.answer.model_copy(update=changes)
 
 
-def _listed(
-    features: FeatureSet, snapshot: Snapshot, *, properties: bool = True, distances: list[float] | None = None
-) -> list[Feature]:
-    listed: list[Feature] = []
-    for layer_id, rows in features.sliced(0, MAX_LISTED).items():
-        layer = snapshot.layer(layer_id)
-        cells = layer.data.properties(rows) if properties else [{} for _ in rows]
-        for row, label, found in zip(rows.tolist(), layer.labels(rows), cells, strict=True):
-            metres = distances[len(listed)] if distances else np.inf
-            distance = round(metres, 2) if np.isfinite(metres) else None
-            listed.append(
-                Feature.model_construct(layer=layer.name, row=row, label=label, properties=found, distance_m=distance)
-            )
-    return listed
+def _stored_table(table: Table) -> Table | None:
+    """None if it has only the features' names, which the turn holds anyway."""
+    narrowed = {"columns": table.columns[:_COLUMNS_STORED], "rows": [row[:_COLUMNS_STORED] for row in table.rows]}
+    return table.model_copy(update=narrowed) if len(table.columns) > 1 else None
 
 
-def computed_reply(query: Query, result: Result, snapshot: Snapshot, turns: Sequence[Turn], plan: Plan) -> Reply:
-    command = "" if plan.intent == "query" else plan.intent
-    text = Phraser(query, result, snapshot).answer(command, yes_or_no=plan.yes_or_no)
-    before = None if command else _same_question_elsewhere(query, snapshot, turns)
+def _topics(plan: n.Pipeline) -> list[str]:
+    names = [
+        node.name if isinstance(node, n.Named) else node.title
+        for node in n.walk(plan)
+        if isinstance(node, n.Named | n.Rows)
+    ]
+    fields = [node.name for node in n.walk(plan, into_tables=False) if isinstance(node, n.Name) and node.field.stored]
+    return list(dict.fromkeys([*filter(None, names), *fields]))
+
+
+def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn], asked: Plan) -> Reply:
+    """`asked` says what the planner took the question for: a map command, or a yes or no."""
+    result, command = computed.result, asked.intent if asked.intent in ("zoom", "select") else ""
+    text = phrased(result, snapshot, command, yes_or_no=asked.yes_or_no)
+    before = None if command else _same_question_elsewhere(computed, snapshot, turns)
     entered, left = (None, None) if before is None else (result.features - before, before - result.features)
     if entered is not None and left is not None:
         text.sentence(f"Since the view moved, {len(entered):,} entered and {len(left):,} left.")
-    for note in plan.notes:
+    for note in asked.notes:
         text.sentence(note)
+    reader = Reader(result.context.catalogue.today, frozenset(layer.id for layer in snapshot.visible_layers))
     answer = Answer(
         status="answered",
         text=text.text,
-        count=len(result.features),
+        count=result.count,
         value=result.value,
         unit=result.unit,
-        groups=result.groups,
+        groups=[Group.model_construct(key=key, value=value) for key, value in result.groups],
         empty_groups=result.empty_groups,
+        table=table_of(result),
         outside_view=result.outside_view,
         actions=_actions(command, result, snapshot),
-        query=query,
-        reading=Describer(query, snapshot).reading(),
-        choices=[] if command else _next_steps(query, result),
+        plan=plan_text(computed.plan),
+        query=computed.query,
+        reading=reader.reading(result.plan),
+        choices=[] if command else _next_steps(result),
     )
-    return Reply(answer, result, text.links, text.listing, entered, left, fields_used(query, result.features, snapshot))
+    return Reply(answer, result.features, computed, text.links, text.listing, entered, left, computed.uses())
 
 
-def _next_steps(query: Query, result: Result) -> list[Choice]:
+def _next_steps(result: Result) -> list[Choice]:
     """The way to the matches that are out of sight."""
-    if place := place_cut_by_view(query, result):
+    if place := place_cut_by_view(result):
         return [Choice(label=f"Zoom to {place}", question=f"Zoom to {place}")]
     if result.outside_view and not len(result.features):
         return [Choice(label="Look outside the view too", question="And anywhere?")]
@@ -155,12 +173,20 @@ def _actions(command: str, result: Result, snapshot: Snapshot) -> list[Action]:
     return [Action(type="zoom", bounds=extent.padded())] if extent else []
 
 
-def _same_question_elsewhere(query: Query, snapshot: Snapshot, turns: Sequence[Turn]) -> FeatureSet | None:
+def _same_question_elsewhere(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]) -> FeatureSet | None:
     """What the same steps gave when they were last run, if the view has moved since."""
-    last = next(
-        (turn for turn in reversed(turns) if turn.answer.query and turn.answer.query.steps == query.steps), None
-    )
-    if last and last.view != snapshot.view and query.subject.scope == "view" and not query.subject.coordinates:
+    query, text = computed.query, plan_text(computed.plan)
+
+    def is_same(answer: Answer) -> bool:
+        return answer.query.steps == query.steps if query and answer.query else answer.plan == text
+
+    last, source = next((turn for turn in reversed(turns) if is_same(turn.answer)), None), computed.result.plan.source
+    if (
+        last
+        and last.view != snapshot.view
+        and source.scopes == (n.Origin("view"),)
+        and source.origin.name not in n.BUILT_IN_TABLES
+    ):
         with suppress(QueryError):
             return last.features(snapshot)
     return None

@@ -16,6 +16,7 @@ from mapchat.geo.view import View
 # Imported when called for, so that the window does not wait for what only the commands need.
 _COMMANDS = {
     "ask": "asking",
+    "run": "asking",
     "batch": "asking",
     "context": "asking",
     "info": "inspecting",

@@ -7,7 +7,6 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 from mapchat.geo.column import Cell
 from mapchat.geo.view import View
 from mapchat.plan.v1 import Query
-from mapchat.query.result import Group
 from mapchat.storage import Value
 
 Status = Literal["answered", "missing_data", "needs_clarification", "not_understood", "error"]
@@ -23,6 +22,26 @@ class Feature(Value):
     @model_serializer(mode="wrap")
     def _without_absent_distance(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {key: value for key, value in serialize(self).items() if value is not None}
+
+
+class Group(Value):
+    key: Cell
+    value: int | float | None
+
+
+class TableColumn(Value):
+    name: str
+    unit: str | None
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+class Table(Value):
+    columns: list[TableColumn]
+    rows: list[list[Cell]]  # the first MAX_LISTED
+    row_count: int
 
 
 class Action(Value):
@@ -54,10 +73,12 @@ class Answer(Value):
     value: Cell = None
     unit: str | None = None
     groups: list[Group] = Field(default_factory=list)
+    table: Table | None = None
     outside_view: int | None = None
     entered: list[Feature] | None = None
     left: list[Feature] | None = None
     actions: list[Action] = Field(default_factory=list)
+    plan: str | None = None
     query: Query | None = None
     unverified: list[str] = Field(default_factory=list)
     usage: Usage | None = None

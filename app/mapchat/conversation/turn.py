@@ -1,6 +1,7 @@
 """One question and its answer, as stored: all that is needed to redraw its card and to follow it up."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Annotated, Self
 
 import numpy as np
@@ -9,10 +10,10 @@ from pydantic import AwareDatetime, Field, model_validator
 from mapchat.conversation.answer import Answer
 from mapchat.conversation.request import Message
 from mapchat.errors import MissingDataError, QueryError
+from mapchat.plan.limits import MAX_LISTED
 from mapchat.project.features import FeatureSet, pack_rows, unpack_rows
 from mapchat.project.file import ValidView
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.result import MAX_LISTED
 from mapchat.storage import Value
 
 
@@ -56,8 +57,10 @@ class Turn(Value):
     view: ValidView
     answer: Answer  # without `features`, which `result` holds more compactly
     result: list[StoredRows] | None = None
-    figures: list[float | None] | None = None
-    figure_field: str | None = None
+    layer_order: list[int] | None = None  # each listed feature's place in `result`, if layers alternate
+    table_features: list[int] | None = None  # each table row's place among the listed features, if rows are features
+    units: list[str] = Field(default_factory=list)  # that the asker used
+    topics: list[str] = Field(default_factory=list)  # the features and the fields that the plan names
     links: list[Link] = Field(default_factory=list)
     listing: tuple[int, int] | None = None  # the part of the text that a table or a chart repeats
     uses: dict[str, list[str]] = Field(default_factory=dict)  # fields by layer id; "*" is all of them
@@ -66,6 +69,26 @@ class Turn(Value):
     doubts: list[tuple[int, int]] = Field(default_factory=list)  # where the answer's `unverified` stand in its text
     private: bool = False  # whether it used something that was private when it was asked
     about_memory: bool = False  # such a turn is left out of notes, which would otherwise quote themselves
+
+    @model_validator(mode="after")
+    def _aligned(self) -> Self:
+        sizes = [len(part.first) for part in self.result or ()]
+        if self.layer_order and sorted(self.layer_order) != np.repeat(np.arange(len(sizes)), sizes).tolist():
+            raise ValueError("the order of the layers does not fit the features")
+        rows = self.answer.table.rows if self.answer.table else []
+        if self.table_features and (
+            len(self.table_features) != len(rows) or not {*self.table_features} <= {*range(sum(sizes))}
+        ):
+            raise ValueError("the table's rows do not fit the features")
+        return self
+
+    @property
+    def listed(self) -> list[tuple[StoredRows, int]]:
+        """The first features in the order shown, each as its layer's part and its place there."""
+        parts = self.result or []
+        order = self.layer_order or [number for number, part in enumerate(parts) for _ in part.first]
+        places = [count() for _ in parts]
+        return [(parts[number], next(places[number])) for number in order]
 
     def features(self, snapshot: Snapshot) -> FeatureSet:
         """Raises QueryError if a row could by now be another feature."""
@@ -82,7 +105,7 @@ class Turn(Value):
             except ValueError as error:
                 raise QueryError("That earlier result is damaged. Ask for its features again.") from error
             rows[part.layer] = np.concatenate([first, rest[rest < len(snapshot.layer(part.layer).data)]])
-        return FeatureSet(rows)
+        return FeatureSet(rows, np.array(self.layer_order) if self.layer_order else None)
 
 
 def store_features(features: FeatureSet, snapshot: Snapshot) -> list[StoredRows]:

@@ -21,10 +21,14 @@ Parts = Mapping[str, tuple[Layer, Ints]]  # the rows to write, by layer name
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def export_features(parts: Parts, path: Path) -> None:
-    """The suffix picks the format. GeoPackage keeps layers apart; the others add a `layer` field."""
+def check_suffix(path: Path) -> None:
     if not has_suffix(path, ".gpkg", ".geojson", ".csv"):
         raise InputError(f"Cannot export as {path.name}. End the name in .gpkg, .geojson or .csv.")
+
+
+def export_features(parts: Parts, path: Path) -> None:
+    """The suffix picks the format. GeoPackage keeps layers apart; the others add a `layer` field."""
+    check_suffix(path)
     if has_suffix(path, ".csv"):
         _export_csv(parts, path)
         return

@@ -107,10 +107,4 @@ def _gist(turn: Turn) -> str:
 
 
 def _topics(turn: Turn) -> list[str]:
-    query = turn.answer.query
-    names = [part.layer_name for part in turn.result or ()]
-    if query:
-        names += [step.name for step in query.steps if step.name]
-        fields = [query.field, query.group_by, *(test.field for test in query.subject.where)]
-        names += [name for name in fields if name and not name.startswith("$")]
-    return names
+    return [*(part.layer_name for part in turn.result or ()), *turn.topics]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from pydantic import AwareDatetime, Field
 
@@ -29,6 +30,7 @@ def utc_now() -> datetime:
 
 class Session(Document):
     FORMAT = "session"
+    VERSION = 2
 
     id: str
     project: str | None = Field(None, pattern=r"^[0-9a-f]+$")  # the key of the project that it is about
@@ -37,6 +39,12 @@ class Session(Document):
     updated_at: AwareDatetime
     turns: tuple[Turn, ...] = ()
     named: bool = False  # by a command's --session; a window never takes such a session up
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any], version: int) -> dict[str, Any]:
+        from mapchat.conversation.upgrade import upgraded_turn  # the window starts without the plan language
+
+        return content | {"turns": [upgraded_turn(turn) for turn in content.get("turns", ())]}
 
     @property
     def name(self) -> str:

@@ -11,6 +11,8 @@ _ORIGIN = " from "  # as in "schools from answer 3"
 def plural_noun(layer: MapLayer) -> str:
     """ "fire stations" for fire_stations; "boundary features" for a name that is not a plural."""
     head, joint, tail = layer.name.replace("_", " ").partition(_ORIGIN)
+    if layer.data.is_table and not re.search(r"[^su]s$", head, re.IGNORECASE):
+        return f"{head} rows{joint}{tail}"
     if not re.search(r"[^su]s$", head, re.IGNORECASE):
         label = layer.data.label_column  # polygons that a field named "district" numbers are districts
         numbered = label is not None and label.numbers is not None and label.name.isalpha() and not label.is_identifier

@@ -1,13 +1,13 @@
-"""Units of length and area, and figures as text."""
+"""Units of length, area and time, and figures as text."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from mapchat.geo.column import Cell
-from mapchat.plan.v1 import AREA, DISTANCE, LENGTH
 
 
 class Unit(NamedTuple):
-    base: str  # "m" or "m2"
+    base: str  # "m", "m2" or "s"
     size: float
     symbol: str
 
@@ -25,11 +25,33 @@ UNITS = {
     "acre": Unit("m2", 4046.8564224, "acres"),
     "ft2": Unit("m2", 0.3048**2, "sq ft"),
     "mi2": Unit("m2", 1609.344**2, "sq mi"),
+    "s": Unit("s", 1, "s"),
+    "min": Unit("s", 60, "min"),
+    "h": Unit("s", 3600, "h"),
+    "day": Unit("s", 86_400, "days"),
+    "week": Unit("s", 604_800, "weeks"),
 }
-
-
-def base_unit(field: str | None) -> str | None:
-    return {AREA: "m2", LENGTH: "m", DISTANCE: "m"}.get(field or "")
+_SPELLED = {
+    **dict.fromkeys(("metre", "meter"), "m"),
+    **dict.fromkeys(("kilometre", "kilometer"), "km"),
+    "yard": "yd",
+    "mile": "mi",
+    "hectare": "ha",
+    "acre": "acre",
+    "second": "s",
+    "minute": "min",
+    "hour": "h",
+    "day": "day",
+    "week": "week",
+}
+# How a plan may write each unit.
+UNIT_WORDS = (
+    {name: name for name in UNITS}
+    | {word + ending: name for word, name in _SPELLED.items() for ending in ("", "s")}
+    | {"feet": "ft", "sqkm": "km2", "sqmi": "mi2"}
+)
+# For a figure with no unit asked for: each unit, and the least value that it suits.
+_SUITED = {"m": (("km", 1000),), "m2": (("km2", 100_000),), "s": (("day", 172_800), ("h", 7200), ("min", 120))}
 
 
 def number_text(number: float, *, grouped: bool = True) -> str:
@@ -40,8 +62,8 @@ def number_text(number: float, *, grouped: bool = True) -> str:
     return f"{number:.3g}" if abs(number) < 1 else f"{number:{comma}.2f}".rstrip("0").rstrip(".")
 
 
-def figure_text(value: Cell, base: str | None, wanted: str | None = None) -> str:
-    """A value in the asker's unit or, failing that, in the metric unit that suits its size."""
+def figure_text(value: Cell, base: str | None, wanted: Sequence[str] = ()) -> str:
+    """A value in the first of the `wanted` units that fits it, or else in the metric one that suits its size."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, int | float):
@@ -50,10 +72,23 @@ def figure_text(value: Cell, base: str | None, wanted: str | None = None) -> str
         return f"{number_text(round(value, 1) if 1 <= value <= 99 else value)}%"
     if base is None:
         return number_text(value, grouped=abs(value) >= 10_000 or not 1000 <= value <= 2200)  # years have no comma
-    unit = UNITS.get(wanted or "")
-    if unit is None or unit.base != base:
-        large, threshold = {"m": ("km", 1000), "m2": ("km2", 100_000)}[base]
-        unit = UNITS[large if value >= threshold else base]
+    if base == "per m2":
+        area = _first_of(wanted, "m2") or "km2"
+        return figure_text(value * UNITS[area].size, f"per {area}")
+    if base not in _SUITED:
+        return f"{number_text(value)} {unit_symbol(base)}"
+    suited = next((name for name, least in _SUITED[base] if abs(value) >= least), base)
+    unit = UNITS[_first_of(wanted, base) or suited]
     converted = value / unit.size
-    whole = converted >= 1000 or (unit.size <= 1 and converted >= 10)
+    whole = abs(converted) >= 1000 or (unit.size <= 1 and abs(converted) >= 10)
     return f"{number_text(round(converted) if whole else converted)} {unit.symbol}"
+
+
+def _first_of(units: Sequence[str], base: str) -> str | None:
+    return next((name for name in units if name in UNITS and UNITS[name].base == base), None)
+
+
+def unit_symbol(unit: str) -> str:
+    """A unit as a reader knows it: "per sq mi" for "per mi2"."""
+    symbol = " ".join(UNITS[word].symbol if word in UNITS else word for word in unit.split())
+    return symbol.removesuffix("s") if unit in ("per acre", "per day", "per week") else symbol

@@ -29,6 +29,10 @@ Statistic = Literal["count", "sum", "mean", "median", "min", "max"]
 Report = Literal["list", "count", "statistic", "share", "groups", "distinct", "field", "details", "locate", "distance"]
 
 
+def base_unit(field: str | None) -> str | None:
+    return {AREA: "m2", LENGTH: "m", DISTANCE: "m"}.get(field or "")
+
+
 class _Part(Value):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from mapchat.conversation.turn import Turn
 from mapchat.errors import MapChatError
-from mapchat.planner.following.followups import follow_up
+from mapchat.planner.following.followups import follow_up, reruns_a_plan
 from mapchat.planner.following.narrowing import as_narrowing
 from mapchat.planner.following.replies import completed_question
 from mapchat.planner.intents import intent_of
@@ -57,6 +57,8 @@ def _plan(scene: Scene, *, offer: bool = True) -> Plan:
 
 def _query_plan(items: list[Item], scene: Scene) -> Plan:
     items = as_narrowing(items, scene)
+    if reruns_a_plan(items, scene):
+        return Plan(text=scene.previous_plan or "")
     draft = follow_up(items, scene) or draft_for(items, scene)
     apply_scope(draft, items, scene)
     apply_unit(draft, items, scene.previous_query)

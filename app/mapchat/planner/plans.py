@@ -17,6 +17,7 @@ class Plan:
         "summary", "selection_summary", "layers", "fields", "recall", "history", "help",
     ] = "query"  # fmt: skip
     query: Query | None = None
+    text: str = ""  # in the place of a query: an earlier plan, to run again
     layers: tuple[str, ...] = ()
     yes_or_no: bool = False
     notes: tuple[str, ...] = ()  # assumptions to tell the user of

@@ -74,8 +74,17 @@ class Scene:
 
     @property
     def previous(self) -> Turn | None:
-        """The last question that was a query, and not a map command."""
-        return next((turn for turn in self.answered if turn.answer.query and not turn.answer.actions), None)
+        """The last question that was computed, and not a map command, if it was a query."""
+        return self._last_computed if self._last_computed and self._last_computed.answer.query else None
+
+    @property
+    def previous_plan(self) -> str | None:
+        """The same question's plan, if a model or a script wrote that and there is no query to change."""
+        return self._last_computed.answer.plan if self._last_computed and not self.previous else None
+
+    @property
+    def _last_computed(self) -> Turn | None:
+        return next((turn for turn in self.answered if turn.answer.plan and not turn.answer.actions), None)
 
     @property
     def previous_query(self) -> Query | None:

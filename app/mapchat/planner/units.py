@@ -1,7 +1,6 @@
 """Decides which unit an answer's text uses."""
 
-from mapchat.plan.units import base_unit
-from mapchat.plan.v1 import COMPUTED_TITLES, Query
+from mapchat.plan.v1 import COMPUTED_TITLES, Query, base_unit
 from mapchat.planner.binding.fields import unit_in_name
 from mapchat.planner.items import Item, first
 from mapchat.planner.lexicon import lexicon

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -14,8 +14,29 @@ _MAX_BITMAP_BYTES = 16 * 1024**2
 class FeatureSet:
     """Immutable rows by layer id. Their order is the order in which they are shown."""
 
-    def __init__(self, rows: Mapping[str, Ints] | None = None) -> None:
+    def __init__(self, rows: Mapping[str, Ints] | None = None, turns: Ints | None = None) -> None:
+        """If layers alternate, `turns` has the position of each one's layer for the first features."""
         self._rows = {layer: np.asarray(found, np.int64) for layer, found in (rows or {}).items() if len(found)}
+        self.turns = turns
+
+    @classmethod
+    def in_order(cls, layers: Sequence[str], owners: Ints, rows: Ints) -> "FeatureSet":
+        """From each feature's position in `layers`, and its row."""
+        leaders = owners[np.sort(np.unique(owners, return_index=True)[1])]
+        features = cls({layers[owner]: rows[owners == owner] for owner in leaders})
+        if np.count_nonzero(np.diff(owners)) >= len(leaders) > 0:
+            features.turns = np.argsort(leaders)[np.searchsorted(np.sort(leaders), owners)]
+        return features
+
+    def ordered(self) -> tuple[Ints, Ints]:
+        """Each feature's position in `layers`, and its row, in the order shown."""
+        owners = np.repeat(np.arange(len(self._rows)), [len(rows) for rows in self._rows.values()])
+        rows = np.concatenate([NO_ROWS, *self._rows.values()])
+        if self.turns is None:
+            return owners, rows
+        left = np.bincount(owners) - np.bincount(self.turns, minlength=len(self._rows))
+        owners = np.concatenate([self.turns, np.repeat(np.arange(len(left)), left)])
+        return owners, rows[np.argsort(np.argsort(owners, kind="stable"))]
 
     @classmethod
     def one(cls, layer: str, row: int) -> "FeatureSet":
@@ -25,7 +46,8 @@ class FeatureSet:
         return sum(map(len, self._rows.values()))
 
     def __iter__(self) -> Iterator[tuple[str, int]]:
-        return ((layer, int(row)) for layer, rows in self._rows.items() for row in rows)
+        layers = self.layers
+        return ((layers[owner], int(row)) for owner, row in zip(*self.ordered(), strict=True))
 
     def __or__(self, other: "FeatureSet") -> "FeatureSet":
         added = {
@@ -58,6 +80,8 @@ class FeatureSet:
         return FeatureSet({layer: rows for layer, rows in self.items() if layer in layers})
 
     def sliced(self, start: int, stop: int) -> "FeatureSet":
+        if self.turns is not None:
+            return FeatureSet.in_order(self.layers, *(part[max(start, 0) : max(stop, 0)] for part in self.ordered()))
         kept = {}
         for layer, rows in self.items():
             kept[layer] = rows[max(start, 0) : max(stop, 0)]

@@ -23,6 +23,7 @@ from mapchat.project.style import Style
 from mapchat.storage import Value
 
 ALL_FIELDS = "*"
+POSITION = "$position"  # stands for the shapes, among the fields that something used
 
 
 class Subset(Value):

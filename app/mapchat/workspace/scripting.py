@@ -5,10 +5,11 @@ answer(workspace, Inquiry(question="How many hospitals?", bbox=[-97, 33, -96, 34
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from mapchat.assistant.question import Question, checked_question
 from mapchat.conversation.answer import Answer
@@ -22,7 +23,7 @@ from mapchat.project.opening import open_sources, posed
 from mapchat.project.snapshot import Snapshot
 from mapchat.settings import load_settings
 from mapchat.storage import first_problem
-from mapchat.workspace.answering import reply_to
+from mapchat.workspace.answering import check_export_path, export_reply, reply_to
 from mapchat.workspace.events import Answered, Notice
 from mapchat.workspace.workspace import Workspace
 
@@ -50,8 +51,15 @@ class Pose(BaseModel):
 class Inquiry(Pose):
     """One line of a batch, or the options of `ask`. Without a session it has no history, and nothing is stored."""
 
-    question: str
+    question: str | None = None
+    plan: str | None = None  # in the place of a question
     session: str | None = None
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        if (self.question is None) == (self.plan is None):
+            raise ValueError("give either a question or a plan")
+        return self
 
 
 def open_workspace(
@@ -86,11 +94,18 @@ def ask(workspace: Workspace, inquiry: Inquiry) -> tuple[Question, "Reply"]:
     """The question as it was asked, and the reply with its whole result. Raises MapChatError for a failure."""
     project, stores = workspace.project, workspace.stores
     try:
-        snapshot, text, session = inquiry.applied_to(project.snapshot), checked_question(inquiry.question), None
+        snapshot, session = inquiry.applied_to(project.snapshot), None
+        text = (
+            checked_question(inquiry.question or "")
+            if inquiry.plan is None
+            else inquiry.plan.encode(errors="replace").decode()
+        )
         if inquiry.session is not None:
             key = project.saved_key
             session = stores.sessions.begin(_session_id(inquiry.session, key), key, project_saved=bool(key), named=True)
-        question = Question.in_project(text, project, stores, session, snapshot)
+        question = replace(
+            Question.in_project(text, project, stores, session, snapshot), is_plan=inquiry.plan is not None
+        )
         reply = reply_to(question, stores.sessions)
         workspace.events.publish(Answered(question, reply))
         return question, reply
@@ -98,10 +113,17 @@ def ask(workspace: Workspace, inquiry: Inquiry) -> tuple[Question, "Reply"]:
         workspace.report_notices()
 
 
-def answer(workspace: Workspace, inquiry: Inquiry) -> Answer:
-    """Any failure is an Answer with the status `error`, so that one question cannot end a batch."""
+def answer(workspace: Workspace, inquiry: Inquiry, output: Path | None = None) -> Answer:
+    """Any failure is an Answer with the status `error`, so that one question cannot end a batch.
+
+    The whole result is written to `output`, unless the question is declined.
+    """
     try:
+        if output:
+            check_export_path(output, workspace.project.snapshot)
         question, reply = ask(workspace, inquiry)
+        if output and reply.answer.status == "answered":
+            export_reply(reply, question.snapshot, output)
         return reply.full_answer(question.snapshot)
     except MapChatError as error:
         return Answer(status="error", text=str(error))
@@ -124,7 +146,7 @@ def request(workspace: Workspace, inquiry: Inquiry) -> Request:
     project, stores, session = workspace.project, workspace.stores, None
     if inquiry.session is not None and stores.sessions.folder.exists():
         session = stores.sessions.load(_session_id(inquiry.session, project.saved_key))
-    text = inquiry.question and checked_question(inquiry.question)
+    text = checked_question(inquiry.question) if inquiry.question else ""
     question = Question.in_project(text, project, stores, session, inquiry.applied_to(project.snapshot))
     workspace.report_notices()
     return question.request().model_copy(update={"session_id": inquiry.session})

@@ -6,12 +6,11 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from mapchat.geo.arrays import Ints
-from mapchat.geo.column import as_mask
+from mapchat.geo.arrays import Floats, Ints
+from mapchat.geo.column import Column, as_mask
 from mapchat.geo.text import fold
 from mapchat.progress import checkpoint
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.fields import sort_keys
 
 Showing = Literal["all", "view", "selected"]
 
@@ -41,6 +40,16 @@ class TableQuery:
                     found |= column.per_row(as_mask(pc.match_substring(column.folded, wanted)))
             rows = rows[found[rows]]
         if self.sort_by in layer.columns and not layer.columns[self.sort_by].empty:
-            keys = sort_keys(layer, self.sort_by, rows)
+            keys = _sort_keys(layer.columns[self.sort_by], rows)
             rows = rows[np.argsort(-keys if self.descending else keys, kind="stable")]
         return rows
+
+
+def _sort_keys(column: Column, rows: Ints) -> Floats:
+    """Dates and numbers by their value, and text alphabetically. NaN, which sorts last, for a row with no value."""
+    if column.dates is not None:
+        return np.where(np.isnat(column.dates[rows]), np.nan, column.dates[rows].astype(np.int64))
+    if column.numbers is not None:
+        return column.numbers[rows]
+    ranks = np.append(np.asarray(pc.rank(column.folded, tiebreaker="dense")), 0)[column.codes[rows]]
+    return np.where(column.present[rows], ranks, np.nan)

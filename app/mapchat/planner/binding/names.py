@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mapchat.geo.distance import Targets
+from mapchat.engine.spatial import Side, distances
 from mapchat.geo.measures import areas
 from mapchat.geo.shapes import Kind
 from mapchat.planner.items import Item, Link, best
@@ -59,7 +59,7 @@ def _together(link: Link, other: Link) -> bool:
     if link is other and len(link.rows) == 1:
         return True
     rows = np.array(link.rows[:1] if link is other else link.rows)
-    metres = Targets(link.layer.shapes, rows).distances(other.layer.shapes, np.array(other.rows))
+    metres = distances(Side(other.layer.shapes, np.array(other.rows)), Side(link.layer.shapes, rows))
     return bool((metres.max() if link is other else metres.min()) <= _SAME_SPOT_M)
 
 

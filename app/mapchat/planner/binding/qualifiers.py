@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from mapchat.engine.running import run_plan
+from mapchat.plan.catalogue import Catalogue
+from mapchat.plan.upgrade import upgraded
 from mapchat.plan.v1 import COMPUTED_TITLES
 from mapchat.planner.binding import attributes
 from mapchat.planner.binding.fields import computed_field, has_field
@@ -14,7 +17,6 @@ from mapchat.planner.phrase import Draft, Phrase
 from mapchat.planner.plans import missing, several_layers, unclear
 from mapchat.planner.scene import Scene
 from mapchat.project.map_layer import MapLayer
-from mapchat.query.engine import run_query
 
 _ASKS_FOR_A_FIELD = ("wh", "stat", "most", "best", "superlative", "distinct", "common", "pronoun", "how_much")
 _GRAMMAR = (*GLUE, "kind", "superlative", "best", "top", "stat", "sort", "distinct", "period")
@@ -122,7 +124,7 @@ class Qualifiers:
         else:
             phrase, statistic = self._one_feature(other), "sum" if field in COMPUTED_TITLES else "max"
         draft = Draft(phrase, {"report": "statistic", "statistic": statistic, "field": field})
-        value = run_query(draft.query(), scene.snapshot, scene.earlier).value
+        value = run_plan(upgraded(draft.query()), Catalogue(scene.snapshot, scene.earlier)).value
         if value is None:
             raise missing(f"“{other.text}” has no value to compare with.")
         return value if isinstance(value, str) else float(value)

@@ -46,6 +46,20 @@ def follow_up(items: list[Item], scene: Scene) -> Draft | None:
     return _changed(content, items, previous, scene)
 
 
+def reruns_a_plan(items: list[Item], scene: Scene) -> bool:
+    """Whether it asks again for a plan that has no query. Raises Decline if it asks for a change to one."""
+    content = [item for item in items if _has_content(item)]
+    if scene.previous_plan is None:
+        return False
+    if not content and not first(items, "all", "unit_only") and _asks_again(content, items, scene):
+        return True
+    if (_adds_nothing(content, items) or _is_marked(items) or first(items, "only")) and not _is_complete(
+        content, items
+    ):
+        raise not_understood("The last answer came from a plan, which I can run again but not change. Ask in full.")
+    return False
+
+
 def _changed(content: list[Item], items: list[Item], previous: Turn, scene: Scene) -> Draft | None:
     if "both" in scene.words and all(item.any_of("stat", "count") for item in content):
         raise not_understood("I cannot add two earlier answers together. Ask for both in one question.")
@@ -100,10 +114,15 @@ def _again(content: list[Item], items: list[Item], scene: Scene) -> Draft:
             "Ask about a layer, such as “How many are in view?” with its name."
         )
     draft = asked_again(previous, scene, keep_view=in_other_unit)
-    if in_other_unit and previous.answer.unit is None and previous.figure_field is None:
+    if in_other_unit and not _has_a_unit(previous):
         raise not_understood("The earlier answer has no length or area to give in another unit.")
     rescope(draft, items, scene)
     return _counted(draft) if content else draft
+
+
+def _has_a_unit(turn: Turn) -> bool:
+    table = turn.answer.table
+    return bool(turn.answer.unit or (table and any(column.unit for column in table.columns)))
 
 
 def _counted(draft: Draft) -> Draft:

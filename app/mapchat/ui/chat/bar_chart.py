@@ -4,8 +4,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from mapchat.conversation.answer import Group
 from mapchat.plan.units import figure_text
-from mapchat.query.result import Group
 from mapchat.ui import theme
 
 MOST_BARS = 15
@@ -13,10 +13,10 @@ _ROW_PX = 20
 
 
 class BarChart(QWidget):
-    def __init__(self, groups: list[Group], unit: str | None, wanted_unit: str | None, parent: QWidget) -> None:
+    def __init__(self, groups: list[Group], unit: str | None, wanted_units: list[str], parent: QWidget) -> None:
         super().__init__(parent)
         self.bars = [
-            (str(group.key), group.value or 0, figure_text(group.value, unit, wanted_unit))
+            (str(group.key), group.value or 0, figure_text(group.value, unit, wanted_units))
             for group in groups[:MOST_BARS]
         ]
         self.setFixedHeight(len(self.bars) * _ROW_PX + 2)

@@ -90,7 +90,7 @@ class CardActions(QObject):
             self.done.emit(f"Added {', '.join(layer.name for layer in added)}.")
 
     def _export(self, card: TurnCard) -> None:
-        if card.turn.answer.groups:
+        if card.turn.answer.table and card.turn.table_features is None:
             self._exporter.export_table(_table_of(card), "groups")
         else:
             self._exporter.export_features(self._features(card), "answer")
@@ -106,14 +106,9 @@ class CardActions(QObject):
 
 
 def _table_of(card: TurnCard) -> list[list[Cell]]:
-    answer = card.turn.answer
-    if answer.groups:
-        heading: list[Cell] = ["group", f"value ({answer.unit})" if answer.unit else "value"]
-        return [
-            heading,
-            *([group.key, group.value] for group in answer.groups),
-            *([key, None] for key in answer.empty_groups),
-        ]
+    table = card.turn.answer.table
+    if table and card.turn.table_features is None:
+        return [[column.heading for column in table.columns], *table.rows]
     if card.table is None:
         return []
     listing = card.table.rows.listing

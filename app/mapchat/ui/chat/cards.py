@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePol
 from mapchat.conversation.answer import Choice, Feature
 from mapchat.conversation.turn import Turn
 from mapchat.geo.text import counted, shortened
+from mapchat.plan.limits import MAX_LISTED
 from mapchat.plan.units import figure_text
 from mapchat.project.snapshot import Snapshot
-from mapchat.query.result import MAX_LISTED
 from mapchat.ui import theme
 from mapchat.ui.chat.bar_chart import MOST_BARS, BarChart
 from mapchat.ui.chat.listing import Listing
@@ -80,19 +80,22 @@ class TurnCard(QWidget):
         self._body.setContentsMargins(10, 8, 10, 6)
         listed = sum(len(part.first) for part in turn.result or ())
         by_model = turn.provider != "builtin"
-        tabled = listed > (not by_model) and not answer.groups
+        rows = len(answer.table.rows) if answer.table else listed
+        charted = bool(answer.groups)
+        # A chart has one figure for each group, so a table shows any others.
+        tabled = len(answer.table.columns) > 2 if charted and answer.table else not charted and rows > (not by_model)
         self.text = self._add_text(
-            answer_html(turn, brief=len(answer.groups) > _NAMES_IN_SENTENCE or (tabled and listed > _NAMES_IN_SENTENCE))
+            answer_html(turn, brief=(charted or tabled) and (len(answer.groups) or rows) > _NAMES_IN_SENTENCE)
         )
-        if by_model and answer.query:
-            value = "" if answer.value is None else f", {figure_text(answer.value, answer.unit, answer.query.unit)}"
+        if by_model and answer.plan:
+            value = "" if answer.value is None else f", {figure_text(answer.value, answer.unit, turn.units)}"
             self._add_text(
                 f"<b>Computed:</b> "
                 f"{counted(answer.count or 0, 'feature')}{theme.escaped(value) * (answer.value != answer.count)}"
             )
-        if answer.groups:
+        if charted:
             self._add_chart()
-        elif tabled:
+        if tabled:
             self._add_table(snapshot)
         self._add_changes("Entered", answer.entered)
         self._add_changes("Left", answer.left)
@@ -112,7 +115,7 @@ class TurnCard(QWidget):
             button.clicked.connect(partial(self.asked.emit, choice.question))
             self._body.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
         if answer.status == "answered" and not answer.actions:
-            self._add_buttons(CARD_ACTIONS if listed else CARD_ACTIONS[-1:])
+            self._add_buttons(CARD_ACTIONS if listed else CARD_ACTIONS[-2:] if answer.table else CARD_ACTIONS[-1:])
 
     def _add_text(self, html: str, name: str = "") -> QLabel:
         label = rich_label(html, name)
@@ -126,7 +129,7 @@ class TurnCard(QWidget):
 
     def _add_chart(self) -> None:
         answer = self.turn.answer
-        self._body.addWidget(BarChart(answer.groups, answer.unit, answer.query.unit if answer.query else None, self))
+        self._body.addWidget(BarChart(answer.groups, answer.unit, self.turn.units, self))
         if len(answer.groups) > MOST_BARS:
             self._add_note(f"The first {MOST_BARS} groups. Copy or Export gives the rest.")
         if empty := answer.empty_groups:
@@ -140,8 +143,11 @@ class TurnCard(QWidget):
         self.table.feature_hovered.connect(self._hover)
         self.table.feature_chosen.connect(self._choose)
         self._body.addWidget(self.table)
-        if (self.turn.answer.count or 0) > MAX_LISTED:
+        answer = self.turn.answer
+        if self.table.rows.listing.features and (answer.count or 0) > MAX_LISTED:
             self._add_note(f"The first {MAX_LISTED:,} are listed. Select, Add as Layer and Export take them all.")
+        elif answer.table and answer.table.row_count > MAX_LISTED:
+            self._add_note(f"The first {MAX_LISTED:,} of {answer.table.row_count:,} rows.")
 
     def _add_changes(self, title: str, features: list[Feature] | None) -> None:
         if not features:

@@ -1,4 +1,4 @@
-"""An answer's features as a sortable table. A row flashes its feature on hover and zooms to it on click."""
+"""An answer as a sortable table. A feature's row flashes it on hover and zooms to it on click."""
 
 from typing import Any
 
@@ -11,6 +11,8 @@ from mapchat.ui.chat.listing import Listing
 
 _ROW_PX = 22
 _ROWS_SHOWN = 8
+_WIDEST_COLUMN_PX = 130
+_ROOM_BESIDE_NAMES_PX = 200
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 
@@ -19,7 +21,7 @@ class _Model(QAbstractTableModel):
     def __init__(self, listing: Listing, parent: QWidget) -> None:
         super().__init__(parent)
         self.listing = listing
-        self.order = list(range(len(listing.features)))
+        self.order = list(range(len(listing)))
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.order)
@@ -28,11 +30,13 @@ class _Model(QAbstractTableModel):
         return len(self.listing.headers)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        return (
-            self.listing.headers[section]
-            if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-            else None
-        )
+        if orientation != Qt.Orientation.Horizontal or role not in (
+            Qt.ItemDataRole.DisplayRole,
+            Qt.ItemDataRole.ToolTipRole,
+        ):
+            return None
+        title = self.listing.headers[section]
+        return title if role == Qt.ItemDataRole.DisplayRole else theme.tooltip(title)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
@@ -61,7 +65,7 @@ class ResultTable(QTableView):
     def __init__(self, listing: Listing, parent: QWidget) -> None:
         super().__init__(parent)
         self.setObjectName("results")
-        self.setAccessibleName("Features in the answer")
+        self.setAccessibleName("Features in the answer" if listing.features else "The answer's table")
         self.rows = _Model(listing, self)
         self.setModel(self.rows)
         self.setShowGrid(False)
@@ -70,8 +74,6 @@ class ResultTable(QTableView):
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.verticalHeader().hide()
         self.verticalHeader().setMinimumSectionSize(_ROW_PX)
         self.verticalHeader().setDefaultSectionSize(_ROW_PX)
@@ -79,17 +81,31 @@ class ResultTable(QTableView):
         header.setFixedHeight(_ROW_PX + 2)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setHighlightSections(False)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for column, title in list(enumerate(listing.headers))[1:]:
-            texts = [title + "   ", *(listing.text(row, column) for row in range(min(len(listing.features), 20)))]
-            header.resizeSection(
-                column, min(max(map(self.fontMetrics().horizontalAdvance, texts)) + 14, 240 // len(listing.headers))
-            )
+        scrolls = self._size_columns(listing)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
-        self.setFixedHeight((min(len(listing.features), _ROWS_SHOWN) + 1) * _ROW_PX + 4)
-        self.entered.connect(self._hover)
-        self.clicked.connect(self._choose)
+        bar = self.horizontalScrollBar().sizeHint().height() * scrolls
+        self.setFixedHeight((min(len(listing), _ROWS_SHOWN) + 1) * _ROW_PX + 4 + bar)
+        if listing.features:
+            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+            self.entered.connect(self._hover)
+            self.clicked.connect(self._choose)
+
+    def _size_columns(self, listing: Listing) -> bool:
+        """The first column takes what the others leave. Returns whether there are too many for that, so it scrolls."""
+        header, widths = self.horizontalHeader(), []
+        for column, title in enumerate(listing.headers):
+            texts = [title + "   ", *(listing.text(row, column) for row in range(min(len(listing), 20)))]
+            widths.append(min(max(map(self.fontMetrics().horizontalAdvance, texts)) + 14, _WIDEST_COLUMN_PX))
+            header.resizeSection(column, widths[-1])
+        scrolls = sum(widths[1:]) > _ROOM_BESIDE_NAMES_PX
+        policy = Qt.ScrollBarPolicy.ScrollBarAlwaysOn if scrolls else Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+        self.setHorizontalScrollBarPolicy(policy)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        header.setStretchLastSection(scrolls)
+        if not scrolls:
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        return scrolls
 
     def _feature(self, index: Index) -> tuple[str, int]:
         return self.rows.listing.features[self.rows.order[index.row()]]
@@ -104,7 +120,11 @@ class ResultTable(QTableView):
         self.feature_hovered.emit(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentIndex().isValid():
+        if (
+            event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+            and self.currentIndex().isValid()
+            and self.rows.listing.features
+        ):
             self._choose(self.currentIndex())
         else:
             super().keyPressEvent(event)

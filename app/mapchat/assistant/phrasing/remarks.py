@@ -1,0 +1,109 @@
+"""The sentences after an answer that say what it left out, or what its figures do not mean."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from mapchat.engine.caveats import Unmatched
+from mapchat.engine.result import Result
+from mapchat.geo.column import Column
+from mapchat.geo.measures import lengths
+from mapchat.geo.shapes import Kind
+from mapchat.geo.text import counted
+from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.subject import Subject, is_count, wanted_units
+from mapchat.plan.units import figure_text
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
+from mapchat.project.snapshot import Snapshot
+
+_FEATURES_CHECKED = 10
+_SIZES = (n.Call("area"), n.Call("length"))
+
+
+def remarks(result: Result, snapshot: Snapshot) -> Iterator[str]:
+    count, subject = len(result.features), Subject.of(result.plan)
+    yield from _on_measures(result, subject)
+    if partly := result.mostly_outside:
+        who = "It" if count == 1 else f"{partly:,} of them"
+        yield f"{who} {_are(partly)} mostly outside that place; any overlap counts."
+    if not subject.name and any(column.value == n.Call("length") for column in result.columns if result.lists_features):
+        yield from islice(_segment_lengths(result, snapshot), 1)
+    elif not subject.name and is_count(result.plan) and len(result.features.layers) == 1:
+        yield from _segment_counts(result.features, snapshot)
+    yield from map(_on_join, result.caveats.joins)
+    for title, lacking in result.caveats.unusable.items():
+        yield f"{lacking:,} with no usable {title} {_are(lacking)} left out."
+    for title, lacking in result.blanks.items():
+        yield f"{lacking:,} {'has' if lacking == 1 else 'have'} no usable {title}."
+    if subject.source.viewed is None and (away := _count_off_screen(result.features, snapshot)):
+        is_one = count == 1 or (subject.name and away == count)
+        yield "It is off screen." if is_one else f"{away:,} of them {_are(away)} off screen."
+
+
+def outside_view_remark(result: Result) -> str:
+    outside, more = result.outside_view or 0, " more" if len(result.features) else ""
+    return f"{outside:,}{more} {_are(outside)} outside the view."
+
+
+def _are(count: int) -> str:
+    return "is" if count == 1 else "are"
+
+
+def _on_measures(result: Result, subject: Subject) -> Iterator[str]:
+    plan, caveats = result.plan, result.caveats
+    clips = [step for step in plan.steps if isinstance(step, n.Clip) and subject.implies(step)]
+    if caveats.clipped and (clips or any(isinstance(step, n.GroupInside) and step.clipped for step in plan.steps)):
+        yield "Only the parts inside the view or the place are measured."
+    totals = [call for node in n.walk(plan) if (call := is_call(node, "sum")) and call.arguments[-1] in _SIZES]
+    if any((related := related_of(call)) and not related.clipped and not related.keys for call in totals):
+        yield "Whole shapes are measured, with any parts that reach outside."
+    reshaping = [type(step) for step in plan.steps if isinstance(step, n.Buffer | n.Dissolve)]
+    if reshaping[-1:] == [n.Buffer] and len(result.features) > 1 and any(not related_of(call) for call in totals):
+        yield "Where the buffers overlap, that ground is counted more than once."
+    if caveats.estimated:
+        yield "This is an estimate: it takes each polygon's figure to be spread evenly over its area."
+    if points := caveats.on_borders:
+        yield f"{counted(points, 'point')} on a border between polygons {_are(points)} counted once."
+
+
+def _on_join(join: Unmatched) -> str:
+    sides = [f"{counted(join.left_rows, 'row')} of {join.left}", f"{counted(join.right_rows, 'row')} of {join.right}"]
+    outcome = f"{' and '.join(sides)} have no match" if join.left_rows or join.right_rows else "every row has a match"
+    return f"Joined on {join.keys}: {outcome}."
+
+
+def _line_names(layer: MapLayer) -> Column | None:
+    return layer.data.label_column if layer.shapes.kind == Kind.LINE else None
+
+
+def _segment_lengths(result: Result, snapshot: Snapshot) -> Iterator[str]:
+    """A segment's length beside its name would pass for the length of the whole road."""
+    for layer_id, row in result.features.sliced(0, _FEATURES_CHECKED):
+        layer = snapshot.layer(layer_id)
+        names = _line_names(layer)
+        if names is None or not names.present[row]:
+            continue
+        if len(segments := np.flatnonzero(names.codes == names.codes[row])) > 1:
+            total = figure_text(float(np.nansum(lengths(layer.shapes, segments))), "m", wanted_units(result.plan))
+            name = layer.labels(segments[:1])[0]
+            yield f"Each segment is measured alone: {name} has {len(segments):,}, which total {total}."
+
+
+def _segment_counts(features: FeatureSet, snapshot: Snapshot) -> Iterator[str]:
+    for layer_id, rows in features.items():
+        if (names := _line_names(snapshot.layer(layer_id))) is not None:
+            codes = names.codes[rows[names.present[rows]]]
+            if (distinct := int(np.count_nonzero(np.bincount(codes)))) < len(codes):
+                yield f"They are segments, with {counted(distinct, 'name')} among them."
+
+
+def _count_off_screen(features: FeatureSet, snapshot: Snapshot) -> int:
+    away = 0
+    for layer_id, rows in features.items():
+        shapes = snapshot.layer(layer_id).shapes
+        placed = rows[shapes.kinds[rows] != Kind.NONE]
+        away += int(np.isin(placed, shapes.in_view(snapshot.view), invert=True, kind="table").sum())
+    return away

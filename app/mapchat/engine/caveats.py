@@ -1,0 +1,36 @@
+"""What a run left out, or how its figures were taken. The answer's words state each."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mapchat.project.features import FeatureSet
+
+
+class Unmatched(NamedTuple):
+    """How well the keys of a join matched."""
+
+    left: str  # the tables' names
+    right: str
+    keys: str
+    left_rows: int  # with no match
+    right_rows: int
+
+
+@dataclass
+class Caveats:
+    unusable: Counter[str] = field(default_factory=Counter)  # rows left out, by the title of the value that they lack
+    undecided: FeatureSet = field(default_factory=FeatureSet)  # would match but for a missing value
+    joins: list[Unmatched] = field(default_factory=list)
+    on_borders: int = 0  # points that were counted for just one of the polygons that they lie between
+    ungrouped: int = 0  # features in none of the polygons
+    clipped: bool = False
+    estimated: bool = False  # a figure was apportioned by area or length
+
+    def leave_out(self, title: str, count: int) -> None:
+        if count:
+            self.unusable[title] += count
+
+    def keep_most(self, title: str, count: int) -> None:
+        """For several statistics of one field, which leave out the same rows."""
+        self.unusable |= Counter({title: count})

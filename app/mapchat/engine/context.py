@@ -1,0 +1,31 @@
+"""What the steps of one run share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from mapchat.engine.caveats import Caveats
+from mapchat.engine.frame import Frame
+from mapchat.plan import nodes as n
+from mapchat.plan.catalogue import Catalogue
+
+
+@dataclass(frozen=True)
+class Context:
+    catalogue: Catalogue
+    run: Callable[[n.Pipeline, "Context"], Frame]
+    caveats: Caveats = field(default_factory=Caveats)
+    # Which features the main pipeline's `in view` stands for. The others give the figures beside an answer.
+    scope: Literal["view", "outside", "everywhere"] = "view"
+    source: n.Source | None = None  # of the pipeline that is being run
+    tables: dict[int, Frame] = field(default_factory=dict)  # that have been run, by the id of their last step
+
+    def table(self, table: n.Pipeline) -> Frame:
+        """Another table, which is run once however often it is used."""
+        last = (table.source, *table.steps)[-1]
+        if id(last) not in self.tables:
+            aside = replace(self, caveats=Caveats(), scope="view")
+            self.tables[id(last)] = self.run(table, aside)
+            self.caveats.estimated |= aside.caveats.estimated
+            self.caveats.joins += aside.caveats.joins
+        return replace(self.tables[id(last)], known={})

@@ -1,0 +1,39 @@
+"""What a plan gave."""
+
+from dataclasses import dataclass, field
+
+from mapchat.engine.caveats import Caveats
+from mapchat.engine.columns import ResultColumn
+from mapchat.engine.context import Context
+from mapchat.engine.frame import Frame
+from mapchat.geo.column import Cell
+from mapchat.plan import nodes as n
+from mapchat.project.features import FeatureSet
+
+
+@dataclass(eq=False)
+class Result:
+    plan: n.Pipeline  # checked
+    context: Context
+    features: FeatureSet  # the rows of a list, or those that a summary was taken over
+    frame: Frame  # the whole table: for a plain count, the features that were counted
+    columns: list[ResultColumn] = field(default_factory=list)  # of the table's first MAX_LISTED rows
+    count: int | None = None  # of the features; None if the rows never were any
+    distances: list[float] = field(default_factory=list)  # of the first features, if they were measured
+    value: Cell = None
+    unit: str | None = None
+    groups: list[tuple[Cell, int | float | None]] = field(default_factory=list)
+    empty_groups: list[Cell] = field(default_factory=list)
+    outside_view: int | None = None
+    everywhere: list[ResultColumn] = field(default_factory=list)  # the same figures, where the view cuts a place
+    mostly_outside: int = 0  # polygons that count as in a place, though most of them is not
+    blanks: dict[str, int] = field(default_factory=dict)  # rows with no value in a column that was asked for
+
+    @property
+    def caveats(self) -> Caveats:
+        return self.context.caveats
+
+    @property
+    def lists_features(self) -> bool:
+        """Whether the table's rows are features."""
+        return self.frame.features is not None

@@ -1,0 +1,31 @@
+"""Steps that give each row a new shape."""
+
+from dataclasses import replace
+
+from mapchat.engine import spatial
+from mapchat.engine.context import Context
+from mapchat.engine.evaluation import Evaluator
+from mapchat.engine.frame import Frame, Geometry
+from mapchat.plan import nodes as n
+from mapchat.plan.subject import is_view
+
+
+def cut(frame: Frame, step: n.Clip | n.Erase, context: Context) -> Frame:
+    """A row with nothing left goes."""
+    if isinstance(step, n.Clip) and is_view(step.region) and context.scope != "view":
+        return frame
+    region = context.table(step.region).side
+    context.caveats.clipped |= isinstance(step, n.Clip)
+    frame = frame.cut_to((spatial.clipped if isinstance(step, n.Clip) else spatial.erased)(frame.side, region))
+    return frame.where(frame.placed)
+
+
+def buffer(frame: Frame, step: n.Buffer, context: Context) -> Frame:
+    metres = Evaluator(frame, context).vector(step.distance).numbers()
+    geometry = Geometry.made_by(lambda: spatial.buffered(frame.side, metres), frame.size)
+    return replace(frame, geometry=geometry, uncut=None, reshaped=True)
+
+
+def centre(frame: Frame, _step: n.Centre, _context: Context) -> Frame:
+    geometry = Geometry.made_by(lambda: spatial.centres(frame.side), frame.size)
+    return replace(frame, geometry=geometry, uncut=None, reshaped=True)

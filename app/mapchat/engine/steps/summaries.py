@@ -1,0 +1,196 @@
+"""Steps that turn many rows into fewer: aggregate, group, distinct, share, dissolve and bins."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapchat.engine import queries, relations, spatial
+from mapchat.engine.context import Context
+from mapchat.engine.evaluation import Evaluator, filled_in
+from mapchat.engine.frame import Frame, Geometry, Ranking
+from mapchat.engine.steps.rows import with_columns
+from mapchat.engine.vectors import Vector, decoded
+from mapchat.geo.arrays import NO_ROWS, Ints, Mask, mask_of
+from mapchat.geo.column import as_mask
+from mapchat.geo.shapes import Shapes
+from mapchat.plan import nodes as n
+from mapchat.plan.checking.sources import view_of
+from mapchat.plan.faults import fault
+from mapchat.plan.functions import FUNCTIONS, related_of
+from mapchat.plan.limits import MAX_CELLS
+from mapchat.plan.schema import PERCENT, Schema
+
+
+def _statistics(node: n.Node) -> Iterator[n.Call]:
+    """The calls in a figure that are taken over a group's members."""
+    if isinstance(node, n.Call) and FUNCTIONS[node.function].role == "statistic" and related_of(node) is None:
+        yield node
+    elif isinstance(node, n.Item | n.Call) and related_of(node) is None:
+        for child in n.children(node):
+            yield from _statistics(child)
+
+
+def _summarised(
+    members: Frame, keys: Sequence[pa.Array], figures: Sequence[n.Item], step: n.Step, context: Context
+) -> tuple[Ints, Frame]:
+    """Each group's first member, and a frame of the groups that knows their statistics and, by `step`, sizes."""
+    calls = [call for item in figures for call in _statistics(item)]
+    known = {id(call): _separation(members, call) for call in calls if call.function == "separation"}
+    calls = [call for call in calls if id(call) not in known]
+    first: Ints
+    if not keys and all(call == n.Call("count") for call in calls):  # the commonest question needs no database
+        first, sizes = np.arange(min(members.size, 1)), np.array([members.size])
+        values = [Vector.of(sizes)] * len(calls)
+    else:
+        counted = np.logical_and.reduce([as_mask(key.is_valid()) for key in keys]) if keys else None
+        evaluator = Evaluator(members, context)
+        first, sizes, values = queries.aggregate(
+            members.size, keys, [evaluator.statistic(call, counted) for call in calls]
+        )
+    known |= {id(call): vector for call, vector in zip(calls, values, strict=True)} | {id(step): Vector.of(sizes)}
+    return first, Frame(len(sizes), step.schema, known=known)
+
+
+def _separation(frame: Frame, call: n.Call) -> Vector:
+    if frame.size != 2:
+        raise fault(call, f"A distance needs two features, and there are {frame.size:,}.")
+    metres = spatial.distances(*relations.sides(frame.take(np.array([0])), frame.take(np.array([1]))))
+    return Vector.of(metres, call.type)
+
+
+def aggregate(frame: Frame, step: n.Aggregate, context: Context) -> Frame:
+    return with_columns(_summarised(frame, [], step.figures, step, context)[1], step.figures, context)
+
+
+def _by_keys(
+    frame: Frame, keys: Sequence[n.Item], figures: Sequence[n.Item], step: n.Step, context: Context
+) -> tuple[list[pa.Array], Ints, Frame]:
+    """The values of the keys, each group's first member, and the groups in the order of those."""
+    evaluator = Evaluator(frame, context)
+    values = evaluator.keys([item.value for item in keys])
+    for item, found in zip(keys, values, strict=True):
+        evaluator.note_missing(item.value, as_mask(found.is_null()), again=True)
+    first, groups = _summarised(frame, values, figures, step, context)
+    columns = {str(item.name): evaluator.vector(item.value).take(first) for item in keys}
+    return values, first, replace(groups, columns=columns)
+
+
+def group(frame: Frame, step: n.Group | n.Distinct, context: Context) -> Frame:
+    keys = step.keys if isinstance(step, n.Group) else (step.key,)
+    return _with_figures(_by_keys(frame, keys, step.figures, step, context)[2], step.figures, context)
+
+
+def _with_figures(groups: Frame, figures: Sequence[n.Item], context: Context) -> Frame:
+    """Periods, and groups by several keys, are in the order of their keys; others have the largest figure first."""
+    schema = groups.schema
+    by_keys = len(schema.keys) > 1 or any(schema.fields[name].type.period for name in schema.keys)
+    if by_keys:
+        groups = _sorted_by(groups, [])
+    groups = with_columns(groups, figures, context)
+    return groups if by_keys else _sorted_by(groups, [str(item.name) for item in figures[:1]])
+
+
+def _sorted_by(groups: Frame, figures: Sequence[str]) -> Frame:
+    """By the figures from the largest down, and then by the keys."""
+    schema = groups.schema
+    keys = [
+        Ranking(n.SortKey(n.Name(name, type=schema.fields[name].type), name in figures), groups.columns[name])
+        for name in (*figures, *schema.keys)
+    ]
+    return groups.take(queries.order(groups.size, keys)) if keys and groups.size > 1 else groups
+
+
+def group_inside(frame: Frame, step: n.GroupInside, context: Context) -> Frame:
+    """Polygons with one name are one group. Those in view are listed even if they hold nothing."""
+    polygons = context.table(step.polygons)
+    labels = (
+        polygons.labels() if polygons.features or polygons.schema.keys else Vector.of(np.arange(1, polygons.size + 1))
+    )
+    names = np.asarray(pc.dictionary_encode(decoded(labels.read("key")).fill_null("")).indices)
+    expected, cut = _in_scope(polygons, context)
+    wanted = np.flatnonzero(np.isin(names, names[cut])) if context.scope == "everywhere" else np.arange(polygons.size)
+    polygons, labels, names, expected = polygons.take(wanted), labels.take(wanted), names[wanted], expected[wanted]
+    owners, members = relations.without(
+        relations.pairs(polygons, frame, "overlaps", step), relations.border_repeats(polygons, frame, context)
+    )
+    context.caveats.ungrouped = frame.size - int(mask_of(members, frame.size).sum())
+    distinct, leaders = np.unique(names, return_index=True)
+    if len(distinct) < len(names) and not step.clipped:
+        once = np.unique(members * (int(distinct[-1]) + 1) + names[owners], return_index=True)[1]
+        owners, members = owners[once], members[once]
+    found = frame.take(members)
+    if step.clipped:
+        found, context.caveats.clipped = found.cut_to(spatial.intersections(found.side, polygons.side.at(owners))), True
+    first, groups = _summarised(found, [pa.array(names[owners])], step.figures, step, context)
+    places = np.full(int(names.max(initial=0)) + 1, -1)
+    places[names[owners[first]]] = np.arange(len(first))
+    listed = np.flatnonzero((places[distinct] >= 0) | np.isin(distinct, names[expected]))
+    groups = groups.take(places[distinct[listed]])
+    for call in (call for item in step.figures for call in _statistics(item)):
+        groups.known[id(call)] = filled_in(groups.known[id(call)], FUNCTIONS[call.function].of_nothing, call.type)
+    outlines = Geometry.made_by(
+        lambda: spatial.dissolved(polygons.side, np.searchsorted(distinct, names), len(distinct)), 0
+    )
+    groups = replace(
+        groups, columns={"label": labels.take(leaders[listed])}, geometry=Geometry(outlines.shapes, listed)
+    )
+    return _with_figures(groups, step.figures, context)
+
+
+def _in_scope(polygons: Frame, context: Context) -> tuple[Mask, Mask]:
+    """Which polygons are worth a row if they are empty, and which of them the view cuts."""
+    source = context.source
+    if source is None or source.viewed is None:
+        is_whole = source is not None and not source.scopes and source.origin.name not in n.BUILT_IN_TABLES
+        return np.full(polygons.size, is_whole), np.zeros(polygons.size, bool)
+    view, side = view_of(source.viewed, context.catalogue), polygons.side
+    seen = mask_of(side.shapes.in_view(view), len(side.shapes))[side.rows]
+    return seen, seen & ~np.logical_or.reduce([side.shapes.bounds_inside(box) for box in view.boxes])[side.rows]
+
+
+def share(frame: Frame, step: n.Share, context: Context) -> Frame:
+    """A feature that is undecided for want of a value is in neither the part nor the whole."""
+    whole = context.table(step.whole)
+    if whole.features and len(context.caveats.undecided):
+        undecided = context.caveats.undecided
+        starts = np.cumsum([0, *(len(layer.data) for layer in whole.features.layers)])
+        numbers = [
+            undecided.rows(layer.id) + start for layer, start in zip(whole.features.layers, starts, strict=False)
+        ]
+        whole = whole.where(~np.isin(whole.features.numbers, np.concatenate([NO_ROWS, *numbers])))
+    amounts = [float(frame.size), float(whole.size)]
+    if step.by and step.by_of_whole:
+        evaluator = Evaluator(frame, context)
+        evaluator.note_missing(step.by, evaluator.vector(step.by).missing(step.by.type))
+        values = evaluator.vector(step.by), Evaluator(whole, context).vector(step.by_of_whole)
+        amounts = [float(np.nansum(each.numbers())) for each in values]
+    percent = 100 * amounts[0] / amounts[1] if amounts[1] else np.nan
+    columns = {
+        name: Vector.of(np.array([amount]), step.schema.fields[name].type)
+        for name, amount in zip(("part", "whole"), amounts, strict=True)
+    }
+    return Frame(1, step.schema, columns | {"share": Vector.of(np.array([percent]), PERCENT)})
+
+
+def dissolve(frame: Frame, step: n.Dissolve, context: Context) -> Frame:
+    keys, first, groups = _by_keys(frame, step.keys, step.figures, step, context)
+
+    def unions() -> Shapes:
+        leaders = queries.group_numbers(frame.size, keys) if keys else np.zeros(frame.size, np.int64)
+        members = np.flatnonzero(leaders >= 0)
+        return spatial.dissolved(frame.side.at(members), np.searchsorted(first, leaders[members]), groups.size)
+
+    return _with_figures(replace(groups, geometry=Geometry.made_by(unions, groups.size)), step.figures, context)
+
+
+def bins(frame: Frame, step: n.Bins, context: Context) -> Frame:
+    shapes, cells = spatial.binned(frame.side, relations.metres(step.width), step.shape, most=MAX_CELLS)
+    context.caveats.leave_out("position", int(np.sum(cells < 0)))
+    first, groups = _summarised(frame, [pa.array(cells, mask=cells < 0)], step.figures, step, context)
+    groups = replace(
+        groups, columns={"cell": Vector.of(cells[first] + 1)}, geometry=Geometry(lambda: shapes, cells[first])
+    )
+    return _with_figures(groups, step.figures, context)

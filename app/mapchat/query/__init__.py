@@ -1,1 +1,0 @@
-"""The typed Query, and the engine that runs it on a Snapshot."""
