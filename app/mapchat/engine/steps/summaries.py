@@ -21,7 +21,7 @@ from mapchat.plan.checking.sources import view_of
 from mapchat.plan.faults import fault
 from mapchat.plan.functions import FUNCTIONS, related_of
 from mapchat.plan.limits import MAX_CELLS
-from mapchat.plan.schema import PERCENT, Schema
+from mapchat.plan.schema import PERCENT
 
 
 def _statistics(node: n.Node) -> Iterator[n.Call]:

@@ -233,7 +233,7 @@ class Scope:
             )
         if not isinstance(node, n.Pipeline):
             raise fault(
-                node, f"{user} needs a table: a layer's name, or a plan such as (from cities | named 'Frisco')."
+                node, f"{user} needs a table: a layer's name, or a plan such as (from cities | named 'Springfield')."
             )
         return self.check_table(node)
 
