@@ -39,6 +39,7 @@ class MapContext(Value):
     layers: list[ContextLayer]
     features_in_extent: list[ContextFeature] = Field(default_factory=list)
     selected_features: list[ContextFeature] = Field(default_factory=list)
+    keys: list[dict[str, Any]] = Field(default_factory=list)  # likely joins of the tables that have no positions
     truncated: bool = False
     omitted: list[str] = Field(default_factory=list)  # what was left out, in words
 

@@ -2,24 +2,28 @@
 
 import json
 from collections import Counter
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from mapchat.conversation.request import ContextFeature, ContextLayer, MapContext
 from mapchat.conversation.tokens import estimate_tokens
-from mapchat.geo.arrays import NO_ROWS
+from mapchat.geo.arrays import NO_ROWS, Ints
 from mapchat.geo.column import Cell, Column
 from mapchat.geo.text import name_words
 from mapchat.geo.view import View
 from mapchat.grounding.rows import choose_rows
 from mapchat.grounding.summaries import MAX_VALUE_CHARACTERS, compact, field_summary, ranked_columns
+from mapchat.project.keys import likely_keys
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
 MAX_ATTRIBUTES = 12
 MAX_FIELDS_SUMMARISED = 60
 _FIELDS_SHARE = 0.45  # of the budget; rows get the rest
+_KEYS_SHARE = 0.1
+_MOST_PAIRS_TRIED = 24
 _OMITTED_TOKENS = 110  # kept for the sentences on what was left out
 
 
@@ -29,6 +33,7 @@ def build_context(snapshot: Snapshot, question: str, *, max_features: int, max_t
     columns = {layer.id: ranked_columns(layer, asked) for layer in snapshot.layers}
     context = _counts_only(snapshot)
     budget = _Budget(max_tokens - _tokens(context.model_dump(mode="json")) - _OMITTED_TOKENS)
+    keys = budget.take(_keys(snapshot), _KEYS_SHARE)
     fields = _summaries(snapshot, columns, budget)
     shown = snapshot.visible_layers
     selected = [(layer, int(row)) for layer in shown for row in snapshot.selection.rows(layer.id)[:max_features]]
@@ -55,6 +60,7 @@ def build_context(snapshot: Snapshot, question: str, *, max_features: int, max_t
             ],
             "features_in_extent": [ContextFeature.model_construct(**feature) for feature in features],
             "selected_features": [ContextFeature.model_construct(**feature) for feature in selected_features],
+            "keys": keys,
             "truncated": bool(rows_left or selected_left),
             "omitted": [loss for loss, happened in losses.items() if happened],
         }
@@ -80,6 +86,21 @@ def _counts_only(snapshot: Snapshot) -> MapContext:
             for layer in snapshot.layers
         ],
     )
+
+
+def _keys(snapshot: Snapshot) -> list[dict[str, Any]]:
+    """How each table with no positions is likely to join the other layers."""
+    layers = sorted(snapshot.visible_layers, key=lambda layer: layer.data.is_table)
+    pairs = [(left, right) for left, right in combinations(layers, 2) if right.data.is_table][:_MOST_PAIRS_TRIED]
+    return [
+        {"layer": left.name, "field": key.left, "table": right.name, "tableField": key.right}
+        for left, right in pairs
+        for key in likely_keys(left.data, right.data)[:2]
+    ]
+
+
+def _summarised_rows(layer: MapLayer, snapshot: Snapshot) -> Ints:
+    return np.arange(len(layer.data)) if layer.data.is_table else layer.shapes.in_view(snapshot.view)
 
 
 def _tokens(value: object) -> int:
@@ -116,7 +137,7 @@ def _summaries(
     spare = start * _FIELDS_SHARE - (start - budget.tokens)
     for (layer, column), entry in zip(turns, entries, strict=False):
         if layer.visible and spare > 0:
-            full = field_summary(layer, column, layer.shapes.in_view(snapshot.view))
+            full = field_summary(layer, column, _summarised_rows(layer, snapshot))
             extra = _tokens(full) - _tokens(entry)
             if (spare := spare - extra) >= 0:
                 entry, budget.tokens = full, budget.tokens - extra
