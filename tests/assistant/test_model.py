@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
+from shapely import Point
 
 from mapchat.errors import ProviderError
-from support.data import WEST_TOWN, WHOLE_TOWN
+from support.data import WEST_TOWN, WHOLE_TOWN, map_layer
 from support.fake_service import Say
 
 OPEN_QUESTION = "Where would you worry about care?"
@@ -77,17 +79,63 @@ def test_private_values_reach_no_model(talk, service, marks, secret):
     service.bodies.clear()
     talk.snapshot = talk.snapshot.with_layer(talk.snapshot.layer("hospitals").with_marks(frozenset(marks)))
     field = "PHONE" if marks == {"PHONE"} else "name"
-    calls = [
-        {"steps": [{"layer": "hospitals", "where": [{"field": field, "op": "contains", "value": "5"}]}]},
-        {"steps": [{"scope": "turn", "ref": 1}], "report": "details"},
-        {"steps": [{"scope": "selection"}], "report": "distinct", "field": field},
-        {"steps": [{"layer": "hospitals"}]},
+    plans = [
+        f"from hospitals | filter {field} contains '5'",
+        "from answer 1 | select all",
+        f"from districts | derive n = count(hospitals inside where {field} contains '5')",
+        "from hospitals | select all",
     ]
-    service.script.append(Say(calls=calls))
+    service.script.append(Say(calls=[{"plan": plan} for plan in plans]))
     talk.ask(OPEN_QUESTION, select={"hospitals": [2]})
-    refused = ["Refused" in text for role, text in service.messages() if role == "tool"]
+    refused = ["are withheld, and no plan" in text for role, text in service.messages() if role == "tool"]
     assert refused == [True, True, True, marks == {"*"}]
     local = talk.ask("phone number of Riverside Hospital")
     assert (local.value, "nothing was sent" in local.text) == ("555-010-1003", True)
     talk.ask("what am I looking at")
     assert secret not in json.dumps(service.bodies)
+
+
+def test_a_column_computed_from_a_private_field_is_private(talk, service):
+    talk.snapshot = talk.snapshot.with_layer(talk.snapshot.layer("hospitals").with_marks(frozenset({"BEDS"})))
+    plan = "from districts | derive n = sum(hospitals inside, BEDS) | derive rate = n / POP2020 | select rate"
+    talk.run(plan)
+    assert talk.reply.turn.private
+    talk.run("from answer 1 | aggregate count")
+    assert talk.reply.turn.private
+    talk.run("from districts | derive n = count(hospitals inside)")
+    assert not talk.reply.turn.private
+    talk.ask(OPEN_QUESTION)
+    assert len(talk.reply.request.history) == 2
+
+
+def test_a_position_is_private_with_its_coordinate_fields(talk, service):
+    homes = map_layer("homes", [Point(10.0123, 50.0789)], name=["Ada"], lat=[50.0789], lon=[10.0123])
+    talk.snapshot = replace(talk.snapshot, layers=(*talk.snapshot.layers, homes.with_marks(frozenset({"lat", "lon"}))))
+    plans = [
+        "from homes | select latitude",
+        "from homes in view",
+        "from districts | derive n = count(homes inside)",
+        "from hospitals | nearest homes",
+        "from homes",
+    ]
+    service.script.append(Say(calls=[{"plan": plan} for plan in plans]))
+    talk.ask(OPEN_QUESTION)
+    assert ["error" in json.loads(text) for role, text in service.messages() if role == "tool"] == [True] * 4 + [False]
+    assert "nothing was sent" in talk.ask("which district is Ada in").text
+    assert "50.07" not in json.dumps(service.bodies)
+
+
+def test_the_parsers_reading_is_only_a_proposal(talk, service):
+    question = "how many hospitals have over 100 beds"
+    service.script += [Say(calls=[{"plan": "from hospitals | filter BEDS > 200 | aggregate count"}]), Say("One.")]
+    assert talk.ask(question).count == 1
+    assert "The guess can be wrong" in service.messages()[0][1]
+    service.script.append(Say("[[cannot answer]] Staffed beds are not in the data."))
+    answer = talk.ask(question)
+    assert (answer.status, answer.text, answer.count) == ("not_understood", "Staffed beds are not in the data.", None)
+
+
+def test_figures_in_a_plans_table_support_the_prose_in_their_own_unit(talk, service):
+    plan = {"plan": "from hospitals | nearest fire_stations as station | derive n = count(fire_stations within 3 km)"}
+    service.script += [Say(calls=[plan]), Say("It is 132 m from one, or 132 miles. It has 2 fire stations near.")]
+    assert talk.ask(OPEN_QUESTION).unverified == ["132 miles"]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from mapchat.geo.distance import Targets
 from shapely import Point, box
 
+from mapchat.engine.spatial import Side, any_related, distances
 from mapchat.geo.measures import areas, lengths
 from mapchat.geo.shapes import Shapes
 from support import reference
@@ -33,10 +33,10 @@ def test_distances_agree_with_a_search_along_the_outlines(place, kinds):
         reference.random_shapes(rng, place, kind, count) for kind, count in zip(kinds, (5, 3), strict=True)
     )
     expected = np.array([min(reference.distance(source, target) for target in targets) for source in sources])
-    ruler = Targets(Shapes.of(targets), np.arange(3))
-    assert ruler.distances(Shapes.of(sources), np.arange(5)) == pytest.approx(expected, rel=1e-4, abs=0.5)
+    sides = Side.whole(Shapes.of(sources)), Side.whole(Shapes.of(targets))
+    assert distances(*sides) == pytest.approx(expected, rel=1e-4, abs=0.5)
     limit = expected.mean() + 1
-    assert ruler.within(Shapes.of(sources), np.arange(5), limit).tolist() == (expected <= limit).tolist()
+    assert any_related(*sides, float(limit)).tolist() == (expected <= limit).tolist()
 
 
 def test_the_nearest_across_an_ocean_and_over_the_pole():
@@ -44,4 +44,4 @@ def test_the_nearest_across_an_ocean_and_over_the_pole():
     points = [Point(xy) for xy in rng.uniform((-180, -90), (180, 90), (80, 2))]
     expected = [min(reference.GEOD.inv(a.x, a.y, b.x, b.y)[2] for b in points[70:]) for a in points[:70]]
     shapes = Shapes.of(points)
-    assert Targets(shapes, np.arange(70, 80)).distances(shapes, np.arange(70)) == pytest.approx(expected, rel=1e-9)
+    assert distances(Side(shapes, np.arange(70)), Side(shapes, np.arange(70, 80))) == pytest.approx(expected, rel=1e-9)

@@ -14,9 +14,7 @@ from mapchat.providers.endpoint import endpoint_of
 from support.fake_service import KEY, PROVIDERS, Say
 
 OPEN_QUESTION = "Where would you worry about care?"
-BIG_HOSPITALS = {
-    "steps": [{"layer": "hospitals", "where": [{"field": "BEDS", "op": "gt", "value": "100", "group": None}]}]
-}
+BIG_HOSPITALS = {"plan": "from hospitals in view | filter BEDS > 100"}
 
 
 @pytest.fixture(params=PROVIDERS, autouse=True)
@@ -48,15 +46,19 @@ def test_order_streaming_and_a_name_from_turn_one(talk, service):
 
 
 def test_the_tool_loop_returns_errors_and_then_results(talk, service):
-    wrong_field = {"steps": [{"layer": "hospitals", "where": [{"field": "SIZE", "value": 1}]}]}
+    wrong_field = {"plan": "from hospitals\nfilter SIZE = 1"}
     service.script += [
-        Say(calls=['{"steps": [', wrong_field]),
+        Say(calls=['{"plan": ', wrong_field]),
         Say("Let me retry.", [BIG_HOSPITALS]),
         Say("2 hospitals, led by [[hospitals#0]]."),
     ]
     answer = talk.ask(OPEN_QUESTION)
     results = [json.loads(text) for role, text in service.messages() if role == "tool"]
-    assert ("not valid JSON" in results[0]["error"], "no field SIZE" in results[1]["error"], results[2]["count"]) == (
+    assert (
+        "error" in results[0],
+        "Line 2: hospitals has no field SIZE" in results[1]["error"],
+        results[2]["count"],
+    ) == (
         True,
         True,
         2,
@@ -76,11 +78,26 @@ def test_a_server_that_cannot_stream(talk, service):
     assert talk.ask(OPEN_QUESTION).text == "Fine."
 
 
-def test_a_model_with_no_tools_still_gets_the_exact_answer(talk, service):
+def test_a_model_with_no_tools_gets_the_proposal(talk, service):
     service.tools = False
     assert talk.ask("how many hospitals have over 100 beds").count == 2
     assert not service.bodies[-1].get("tools")
-    assert '"computed":{"text":"2 hospitals' in service.messages()[-1][1]
+    proposal = json.loads(service.messages()[-1][1].rpartition("\n")[2])["proposal"]
+    assert (proposal["plan"], proposal["count"]) == ("from hospitals in view\nfilter BEDS > 100\naggregate (count)", 2)
+
+
+def test_a_model_with_no_tools_returns_a_plan_in_its_reply(talk, service):
+    service.tools = False
+    service.script += [
+        Say("```plan\nfrom hospital\n```"),
+        Say("Sorry.\n```plan\nfrom hospitals | aggregate sum(BEDS)\n```"),
+        Say("They have 590 beds."),
+    ]
+    answer = talk.ask(OPEN_QUESTION)
+    assert (answer.text, answer.value, answer.unverified) == ("They have 590 beds.", 590, [])
+    roles, texts = zip(*service.messages()[-4:], strict=True)
+    assert roles == ("assistant", "user") * 2
+    assert ("Did you mean hospitals?" in texts[1], '"value":590' in texts[3]) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +111,7 @@ def test_a_model_with_no_tools_still_gets_the_exact_answer(talk, service):
         ([Say("Half of a reply", ending="cut")], "cut off.*retry"),
         ([Say("Half of a reply", ending="stall")], "sent nothing for 1 seconds"),
         ([Say("")], "empty"),
-        ([Say(calls=[{"steps": "nonsense"}])] * (MAX_TOOL_ROUNDS + 1), "last query failed.*Reword"),
+        ([Say(calls=[{"plan": "nonsense"}])] * (MAX_TOOL_ROUNDS + 1), "last plan failed.*Reword"),
     ],
 )
 def test_a_failure_has_a_remedy_and_stores_nothing(talk, service, store, use, provider, script, says):

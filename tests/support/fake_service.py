@@ -144,7 +144,7 @@ def _check_responses(body):
 def _response(say):
     output = [{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}]
     output += [
-        {"type": "function_call", "call_id": id_, "name": "query_map", "arguments": text}
+        {"type": "function_call", "call_id": id_, "name": "run_plan", "arguments": text}
         for id_, text in _arguments(say)
     ]
     output += [
@@ -180,7 +180,7 @@ def _check_chat(body):
 
 def _chat(say):
     calls = [
-        {"id": id_, "type": "function", "function": {"name": "query_map", "arguments": text}}
+        {"id": id_, "type": "function", "function": {"name": "run_plan", "arguments": text}}
         for id_, text in _arguments(say)
     ]
     return {
@@ -194,7 +194,7 @@ def _chat_events(say):
     deltas = [{"content": piece} for piece in _pieces(say.text)]
     for index, (id_, text) in enumerate(_arguments(say)):
         deltas.append(
-            {"tool_calls": [{"index": index, "id": id_, "function": {"name": "query_map", "arguments": text[:5]}}]}
+            {"tool_calls": [{"index": index, "id": id_, "function": {"name": "run_plan", "arguments": text[:5]}}]}
         )
         deltas.append({"tool_calls": [{"index": index, "function": {"arguments": text[5:]}}]})
     yield from ({"choices": [{"delta": delta}]} for delta in deltas)
@@ -240,7 +240,7 @@ def _message_events(say):
     ]
     for id_, text in _arguments(say):
         parts = [{"type": "input_json_delta", "partial_json": part} for part in (text[:5], text[5:])]
-        blocks.append(({"type": "tool_use", "id": id_, "name": "query_map", "input": {}}, parts))
+        blocks.append(({"type": "tool_use", "id": id_, "name": "run_plan", "input": {}}, parts))
     yield {"type": "message_start", "message": _message(Say()) | {"content": [], "stop_reason": None}}
     for index, (block, deltas) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block}
@@ -260,14 +260,12 @@ def _check_ollama(body):
         "it would be cut silently"
     )
     for tool in body["tools"]:
-        assert "relation" in json.dumps(tool["function"]["parameters"]["properties"]["steps"]), (
-            "the schema survives the SDK"
-        )
+        assert tool["function"]["parameters"]["properties"]["plan"]["type"] == "string", "the schema survives the SDK"
 
 
 def _ollama(say):
     calls = [
-        {"function": {"name": "query_map", "arguments": call if isinstance(call, dict) else {"steps": call}}}
+        {"function": {"name": "run_plan", "arguments": call if isinstance(call, dict) else {"plan": call}}}
         for call in say.calls
     ]
     message = {"role": "assistant", "content": say.text, "tool_calls": calls}

@@ -11,16 +11,21 @@ class Talk:
         self.snapshot, self.store = snapshot, store
         self.streamed = []
 
-    def ask(self, text, view=None, select=None, hide=()):
+    def ask(self, text, view=None, select=None, hide=(), is_plan=False):
         """The view stays where it was last put."""
         self.snapshot = posed(self.snapshot, view, select or {}, ())
         snapshot = posed(self.snapshot, None, {}, hide)
         self.reply = conversation.ask(
-            Question(text, snapshot, self.store.settings, self.store.begin("talk"), Privacy.of(snapshot)),
+            Question(
+                text, snapshot, self.store.settings, self.store.begin("talk"), Privacy.of(snapshot), is_plan=is_plan
+            ),
             self.store,
             self.streamed.append,
         )
         return self.reply.full_answer(snapshot)
+
+    def run(self, plan, **options):
+        return self.ask(plan, is_plan=True, **options)
 
     def names(self, text, **options):
         answer = self.ask(text, **options)

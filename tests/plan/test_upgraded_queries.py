@@ -1,4 +1,4 @@
-"""The engine against plain loops, at several latitudes and across the antimeridian."""
+"""Version 1 queries, upgraded and run, against plain loops, at several latitudes and across the antimeridian."""
 
 import operator
 import statistics
@@ -8,7 +8,6 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from mapchat.query.engine import run_query
 
 from mapchat.errors import MissingDataError
 from mapchat.geo.view import View, wrapped
@@ -16,6 +15,7 @@ from mapchat.plan.v1 import Condition, Order, Query, Spatial, Step
 from mapchat.project.snapshot import Snapshot
 from support import reference
 from support.data import map_layer
+from support.plans import run_query
 
 OPERATORS = {"eq": operator.eq, "gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
 STATISTICS = {"sum": sum, "mean": statistics.mean, "median": statistics.median, "min": min, "max": max}
@@ -114,10 +114,10 @@ def test_within_beyond_and_nearest(world, metres, negate):
         {"scope": "layer", "spatial": [Spatial(relation="near", to=0, metres=metres, negate=negate)]}, "sites"
     )
     assert sorted(rows(near)) == np.flatnonzero((distances <= metres) != negate).tolist()
-    assert near.figures == pytest.approx(distances[rows(near)], rel=1e-4, abs=0.5)
-    assert negate or near.figures == sorted(near.figures)
+    assert near.distances == pytest.approx(distances[rows(near)], rel=1e-4, abs=0.5)
+    assert negate or near.distances == sorted(near.distances)
     ranked = world.run({"scope": "layer", "order": Order(by="$distance", to=0, descending=negate), "limit": 3}, "sites")
-    assert ranked.figures == pytest.approx(sorted(distances, reverse=negate)[:3], rel=1e-4, abs=0.5)
+    assert ranked.distances == pytest.approx(sorted(distances, reverse=negate)[:3], rel=1e-4, abs=0.5)
 
 
 @given(worlds(), st.sampled_from(list(STATISTICS)))
@@ -129,10 +129,10 @@ def test_statistics_and_groups_leave_out_missing_values(world, statistic):
     elif usable:
         result = world.run({}, report="statistic", statistic=statistic, field="size")
         assert result.value == pytest.approx(STATISTICS[statistic]([world.sizes[row] for row in usable]))
-        assert result.unusable["size"] == len(world.in_view) - len(usable)
+        assert result.caveats.unusable["size"] == len(world.in_view) - len(usable)
     members = {kind: [world.sizes[row] for row in usable if world.kinds[row].lower() == kind] for kind in "ab"}
     groups = world.run({}, report="groups", group_by="kind", statistic=statistic, field="size").groups
-    assert {group.key.lower(): group.value for group in groups} == pytest.approx(
+    assert {key.lower(): value for key, value in groups} == pytest.approx(
         {kind: STATISTICS[statistic](sizes) for kind, sizes in members.items() if sizes}
     )
 
@@ -147,9 +147,7 @@ def test_totals_are_clipped_to_the_view_and_to_each_polygon(world):
     assert world.run({}, report="statistic", statistic="sum", field=field).value == pytest.approx(
         total(world.window), rel=5e-3
     )
-    groups = {
-        group.key: group.value for group in world.run({}, report="groups", per=0, statistic="sum", field=field).groups
-    }
+    groups = {key: value for key, value in world.run({}, report="groups", per=0, statistic="sum", field=field).groups}
     for name, zone in zip("pqr", world.zones, strict=True):
         assert groups.get(name, 0) == pytest.approx(
             total(zone.intersection(world.window)), rel=2e-2, abs=total(world.window) * 1e-3
@@ -162,7 +160,7 @@ def test_counts_per_polygon_and_shares(world):
         name: sum(world.shapes[row].intersects(zone) for row in world.in_view)
         for name, zone in zip("pqr", world.zones, strict=True)
     }
-    assert {group.key: group.value for group in world.run({}, report="groups", per=0).groups} == {
+    assert {key: value for key, value in world.run({}, report="groups", per=0).groups} == {
         name: n for name, n in counts.items() if n
     }
     known = [size for size in world.sizes if size is not None]

@@ -1,5 +1,4 @@
 import pytest
-from mapchat.query.engine import run_query
 from pydantic import ValidationError
 from shapely import Point, box
 
@@ -8,6 +7,7 @@ from mapchat.geo.view import View
 from mapchat.plan.v1 import Condition, Order, Query, Spatial, Step
 from mapchat.project.snapshot import Snapshot
 from support.data import map_layer
+from support.plans import run_query
 
 
 def found(snapshot, *steps):
@@ -61,7 +61,7 @@ def test_conditions(town, test, expected):
 @pytest.mark.parametrize(
     ("step", "cause"),
     [
-        (Step(layer="parks"), "no layer 'parks'.*hospitals"),
+        (Step(layer="parks"), "no layer “parks”.*hospitals"),
         (Step(layer="hospitals", where=[Condition(field="staff", value=1)]), "no field staff.*BEDS"),
         (Step(layer="hospitals", where=[Condition(field="TYPE", op="gt", value=1)]), "holds text"),
         (Step(layer="hospitals", order=Order(by="$area")), "points"),
