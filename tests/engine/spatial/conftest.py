@@ -2,9 +2,10 @@ import pytest
 
 # Sizes at which a kernel changes its method or starts another batch.
 TINY = {
-    "boxes": {"_ROWS_AT_ONCE": 8, "_SIEVE_CELLS": 16},
+    "boxes": {"_ROWS_AT_ONCE": 8, "_SIEVE_CELLS": 16, "_FEW_TO_ORDER": 12},
     "centroids": {"_VERTICES_AT_ONCE": 30},
     "cropping": {"DETAILED_VERTICES": 8, "_FEW_BOXES": 1},
+    "culling": {"_PAIRS_AT_ONCE": 500},
     "distance": {"_AT_ONCE": 2000, "_VERTICES_AT_ONCE": 100, "_FEW_VERTICES": 4},
     "grid": {"_PAIRS_AT_ONCE": 40, "_QUERIES_AT_ONCE": 5, "_FEW_QUERIES": 0, "_FEW_PAIRS": 0, "_CROWDED_CELL": 1},
     "joins": {"_CROWDED": 1, "_FEWEST_IN_WAVES": 2},
@@ -12,7 +13,8 @@ TINY = {
     "overlay": {"_ROWS_AT_ONCE": 9, "_CUTS_AT_ONCE": 4, "_OVERLAYS_AT_ONCE": 2},
     "planar": {"_MATRIX_SIZE": 100},
     "raster": {"_FEWEST_PAIRS": 3},
-    "stretches": {"_VERTICES_AT_ONCE": 500, "_PAIRS_AT_ONCE": 500, "_FEW_STRETCHES": 0, "_FEW_PAIRS": 0},
+    "stretches": {"_VERTICES_AT_ONCE": 500, "_PAIRS_AT_ONCE": 500, "_FEW_STRETCHES": 0, "_FEW_PAIRS": 0}
+    | {"_FEW_SUBJECTS": 0, "_LONG_STRETCH": 0, "_CULLED_VERTICES": 10**6},
     "topology": {"_PAIRS_AT_ONCE": 7, "_OVERLAYS_AT_ONCE": 2},
     "unions": {"_VERTICES_AT_ONCE": 20},
 }

@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from mapchat.engine.spatial import distances, nearest
-from support.geodesy import GEOD, PLACES, measured_scenes, scene, side_of
+from support.geodesy import GEOD, PLACES, measured_scenes, metres_apart, scene, side_of
 
 pytestmark = pytest.mark.usefixtures("either_method")
 PAIRINGS = [("points", "points"), ("points", "lines"), ("polygons", "points"), ("mixed", "mixed")]
@@ -40,6 +40,20 @@ def test_points_all_over_the_world(sizes):
     metres = GEOD.inv(*np.repeat(here, sizes[1], axis=0).T, *np.tile(there, (sizes[0], 1)).T)[2].reshape(sizes)
     for count in (1, 4):
         assert_nearest(side_of(shapely.points(here)), side_of(shapely.points(there)), metres, count)
+
+
+@pytest.mark.parametrize("size", [0, 0.002])
+def test_many_subjects_against_a_few_long_outlines(size):
+    rng = np.random.default_rng(2)
+    turns = rng.normal(0, 0.2, (3, 150)).cumsum(axis=1)
+    roads = side_of(shapely.linestrings(np.dstack([np.cos(turns), np.sin(turns)]).cumsum(axis=1) / 500 + (20, 60)))
+    x, y = rng.normal((20, 60), 0.2, (1100, 2)).T
+    subjects = side_of(shapely.box(x, y, x + size, y + size) if size else shapely.points(x, y))
+    _, target, metres = nearest(subjects, roads)
+    for row in range(0, len(x), 100):
+        each = [metres_apart(subjects.geometries()[row], road) for road in roads.geometries()]
+        assert (metres[row], each[target[row]]) == pytest.approx((min(each), min(each)), abs=1e-3)
+    assert metres == pytest.approx(nearest(subjects, roads, 2)[2][::2], abs=1e-5)
 
 
 def test_a_tie_goes_to_the_earlier_target():

@@ -13,6 +13,8 @@ SHORTEST_DEGREE_M = 110_574  # of latitude, at the equator
 _EQUATOR_DEGREE_M = 111_319
 _ROWS_AT_ONCE = 131_072
 _SIEVE_CELLS = 512
+_FEW_TO_ORDER = 10_000
+_SPREAD_BITS = np.array([int(f"{number:b}", 4) for number in range(256)])  # with a 0 between each two
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +129,16 @@ class Sieve:
         stride = self.size + 1
         left, right = self._index(boxes.west, 0), self._index(boxes.east, 0) + 1
         return left, self._index(boxes.south, 1) * stride, right, (self._index(boxes.north, 1) + 1) * stride
+
+
+def neighbours_together(boxes: Boxes) -> Ints:
+    """An order in which a batch of boxes covers little ground, so that what they are near stays in the cache."""
+    if len(boxes) < _FEW_TO_ORDER:
+        return np.arange(len(boxes))
+    sieve = Sieve(boxes.extent(), len(_SPREAD_BITS) - 4)
+    row, column = np.divmod(np.arange(sieve.size**2), sieve.size)
+    z_order = (2 * _SPREAD_BITS[row] + _SPREAD_BITS[column]).astype(np.uint16)
+    return np.argsort(z_order[sieve.cell_of(boxes)], kind="stable")  # a radix sort
 
 
 def sifted(side: Side, others: Boxes) -> Ints:

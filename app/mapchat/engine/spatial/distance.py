@@ -95,10 +95,10 @@ def earth_centred(x: Floats, y: Floats) -> Floats:
 
 
 def norm(vectors: Floats) -> Floats:
-    return np.sqrt(_dot(vectors, vectors))
+    return np.sqrt(dot(vectors, vectors))
 
 
-def _dot(first: Floats, second: Floats) -> Floats:
+def dot(first: Floats, second: Floats) -> Floats:
     return np.asarray(first[0] * second[0] + first[1] * second[1] + first[2] * second[2])
 
 
@@ -115,7 +115,7 @@ def between_points(x1: Floats, y1: Floats, x2: Floats, y2: Floats) -> Floats:
 def _geodesics(x1: Floats, y1: Floats, first: Floats, x2: Floats, y2: Floats, second: Floats) -> Floats:
     """A short geodesic is an arc over its chord, with the curvature that Euler's formula gives in its direction."""
     step, ratio = second - first, 1 / (1 - ECCENTRICITY_SQUARED)
-    squared = _dot(step, step)
+    squared = dot(step, step)
     normal_squared = SEMI_MAJOR_M**2 + ECCENTRICITY_SQUARED * (ratio / 2 * (first[2] + second[2])) ** 2
     angle_squared = (squared + ECCENTRICITY_SQUARED * ratio * step[2] ** 2) ** 2 / (squared * normal_squared + 1e-30)
     metres = np.sqrt(squared) * (1 + angle_squared * (1 / 24 + 3 / 640 * angle_squared))
@@ -198,7 +198,7 @@ def _to_edges(
     ends, here = starts + edges.joined[starts], points.xyz.take(vertices, axis=1)
     origin = edges.xyz.take(starts, axis=1)
     along, offset = edges.xyz.take(ends, axis=1) - origin, here - origin
-    share = (_dot(offset, along) / (_dot(along, along) + 1e-30)).clip(0, 1)
+    share = (dot(offset, along) / (dot(along, along) + 1e-30)).clip(0, 1)
     chords, bends = norm(offset - share * along), edges.bends[starts]
     np.minimum.at(bounds, groups, chords + bends)
     near = np.flatnonzero(chords - bends <= with_slack(bounds[groups]))
@@ -219,5 +219,5 @@ def _refined(points: Floats, x: Floats, y: Floats, across: Floats, up: Floats, s
         low, high = np.maximum(share - reach, 0), np.minimum(share + reach, 1)
         start, stop = (earth_centred(x + at * across, y + at * up) for at in (low, high))
         along = stop - start
-        share = low + (high - low) * (_dot(points - start, along) / (_dot(along, along) + 1e-30)).clip(0, 1)
+        share = low + (high - low) * (dot(points - start, along) / (dot(along, along) + 1e-30)).clip(0, 1)
     return share

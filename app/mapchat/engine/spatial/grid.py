@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mapchat.engine.spatial.batches import in_parallel, slices
-from mapchat.engine.spatial.boxes import Boxes
+from mapchat.engine.spatial.boxes import Boxes, neighbours_together
 from mapchat.geo.arrays import Floats, Ints, offsets_of, ranges
 from mapchat.progress import checkpoint
 
@@ -25,7 +25,8 @@ class Candidates:
     """The pairs of a query and an item whose boxes touch. All the boxes must have positions."""
 
     def __init__(self, queries: Boxes, items: Boxes) -> None:
-        self._queries = queries
+        self._query_order = neighbours_together(queries)
+        self._queries = queries = queries.at(self._query_order)
         if len(queries) <= _FEW_QUERIES or len(queries) * len(items) <= _FEW_PAIRS:
             self._order: Ints = np.arange(len(items))
             self._owners: Ints = np.arange(len(queries))
@@ -53,7 +54,7 @@ class Candidates:
         slots = ranges(self._starts[first:last] + offsets[:-1] - self._offsets[first:last], sizes)
         query = np.repeat(self._owners[first:last], sizes)
         kept = np.flatnonzero(self._queries.at(query).touch(self._items.at(slots)))
-        return query[kept], self._order[slots[kept]]
+        return self._query_order[query[kept]], self._order[slots[kept]]
 
 
 def _typical(values: Floats) -> float:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from mapchat.engine.spatial.batches import in_parallel, slices, weighted_slices
-from mapchat.engine.spatial.boxes import SHORTEST_DEGREE_M, Boxes, near_each_other
+from mapchat.engine.spatial.boxes import SHORTEST_DEGREE_M, Boxes, near_each_other, neighbours_together
 from mapchat.engine.spatial.distance import between_points
 from mapchat.engine.spatial.joins import any_related, first_related, in_rounds
 from mapchat.engine.spatial.ranking import NOTHING, Found, ranks
@@ -72,12 +72,14 @@ def _within(subjects: Side, targets: Side, count: int, limit: float, which: bool
     found = [met.at(full[met.subject])]
     if len(waiting := np.flatnonzero(~full)):
         index, short = StretchIndex(targets), met.at(~full[met.subject])
+        waiting = waiting[neighbours_together(Boxes.of(subjects.at(waiting)))]
 
         def measure(part: slice) -> Found:
             at = waiting[part]
-            apart = index.nearest(subjects.at(at), count, limit).among(at)
-            known = short.at((short.subject >= at[0]) & (short.subject <= at[-1]))
-            return Found.joined([known, apart]).best(count, targets.ids)
+            apart = index.nearest(subjects.at(at), count, limit)
+            if count == 1:
+                return apart.best(count, targets.ids).among(at)
+            return Found.joined([short.at(np.isin(short.subject, at)), apart.among(at)]).best(count, targets.ids)
 
         weights = subjects.at(waiting).vertex_counts() + 2 * count
         found += in_parallel(measure, weighted_slices(weights, _VERTICES_AT_ONCE))

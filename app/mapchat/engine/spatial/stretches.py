@@ -8,6 +8,7 @@ import numpy as np
 
 from mapchat.engine.spatial.batches import in_parallel, weighted_slices
 from mapchat.engine.spatial.boxes import Boxes
+from mapchat.engine.spatial.culling import candidate_spans
 from mapchat.engine.spatial.distance import EDGE_DEGREES, Curves, Spans, closest, norm, with_slack
 from mapchat.engine.spatial.ranking import Found
 from mapchat.engine.spatial.sides import Side
@@ -18,6 +19,9 @@ _VERTICES_AT_ONCE = 262_144
 _PAIRS_AT_ONCE = 262_144
 _FEW_STRETCHES = 8
 _FEW_PAIRS = 20_000
+_FEW_SUBJECTS = 1000
+_LONG_STRETCH = 14  # vertices
+_CULLED_VERTICES = 10  # for each subject
 
 
 class _Stretches:
@@ -78,8 +82,12 @@ class StretchIndex:
     def nearest(self, subjects: Side, count: int, limit: float) -> Found:
         """At least the `count` nearest features of each subject within `limit`, in no order."""
         own = _Stretches(Curves(subjects), max(self._spacing, self._radius) if self._size > 1 else math.inf)
-        ids = None if self._ids is None else subjects.ids
+        ids = subjects.ids
+        if ids is not None and (self._ids is None or not np.isin(ids, self._ids).any()):
+            ids = None
         bounds = np.full(len(subjects), limit, float)  # no chord to one of the nearest is longer
+        if count == 1 and ids is None and self._suits_culling(len(subjects)):
+            return self._culled(own, bounds, limit)
         waiting, asked, found = np.arange(len(own.starts)), count + 1 + (ids is not None), []
         while len(waiting):
             asked, unfinished = min(asked, self._size), [NO_ROWS]
@@ -100,6 +108,21 @@ class StretchIndex:
                 )
                 found.append(self._measured(own, at[row], stretches[row, column], bounds, count, limit))
             waiting, asked = np.concatenate(unfinished), 3 * asked
+        return Found.joined(found)
+
+    def _suits_culling(self, subjects: int) -> bool:
+        """Whether the targets are long outlines, on which the tree is slow, and the subjects many beside them."""
+        vertices = len(self._stretches.curves.x)
+        return subjects >= _FEW_SUBJECTS and _LONG_STRETCH * self._size <= vertices <= _CULLED_VERTICES * subjects
+
+    def _culled(self, own: _Stretches, bounds: Floats, limit: float) -> Found:
+        curves, found = self._stretches.curves, []
+        for left, starts, stops in candidate_spans(own.middles, own.radii, curves):
+            spans = Spans(np.arange(len(left)), own.starts[left], own.stops[left], starts, stops)
+            metres = closest(own.curves, curves, spans, own.owners[left], bounds)
+            kept = np.flatnonzero(np.isfinite(metres) & (metres <= limit))
+            targets = np.searchsorted(curves.row_starts, starts[kept], "right") - 1
+            found.append(Found(own.owners[left[kept]], targets, metres[kept]))
         return Found.joined(found)
 
     def _chord_to_last(self, chords: Floats, stretches: Ints, count: int) -> Floats:
