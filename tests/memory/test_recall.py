@@ -35,7 +35,7 @@ def test_the_last_three_notes_are_merged_without_repeats(end, notes, clock):
     recall = notes.recall(PROJECT, Privacy())
     assert (recall.age, recall.summary) == ("3 days ago", "4 questions in all. The last was: oldest hospital")
     assert (len(recall.facts), len(set(recall.facts)), len(list(notes.folder.rglob("*.json")))) == (5, 5, 3)
-    assert recall.topics == ["hospitals", "fire_stations", "Northgate", "BEDS", "districts"]
+    assert recall.topics == ["hospitals", "OPENED", "fire_stations", "Northgate", "BEDS", "districts"]
     assert estimate_tokens(recall.text) <= MAX_RECALL_TOKENS
 
 

@@ -147,7 +147,7 @@ def test_totals_are_clipped_to_the_view_and_to_each_polygon(world):
     assert world.run({}, report="statistic", statistic="sum", field=field).value == pytest.approx(
         total(world.window), rel=5e-3
     )
-    groups = {key: value for key, value in world.run({}, report="groups", per=0, statistic="sum", field=field).groups}
+    groups = dict(world.run({}, report="groups", per=0, statistic="sum", field=field).groups)
     for name, zone in zip("pqr", world.zones, strict=True):
         assert groups.get(name, 0) == pytest.approx(
             total(zone.intersection(world.window)), rel=2e-2, abs=total(world.window) * 1e-3
@@ -160,9 +160,7 @@ def test_counts_per_polygon_and_shares(world):
         name: sum(world.shapes[row].intersects(zone) for row in world.in_view)
         for name, zone in zip("pqr", world.zones, strict=True)
     }
-    assert {key: value for key, value in world.run({}, report="groups", per=0).groups} == {
-        name: n for name, n in counts.items() if n
-    }
+    assert dict(world.run({}, report="groups", per=0).groups) == {name: n for name, n in counts.items() if n}
     known = [size for size in world.sizes if size is not None]
     share = world.run(
         {"scope": "layer", "where": [Condition(field="size", op="gt", value=2)]}, "things", report="share", to=0

@@ -69,12 +69,19 @@ def test_a_stored_conversation_carries_on_from_any_turn(name, data_dir):
         for question, expected in follow_ups.items():
             store.path("talk").write_text(json.dumps(stored | {"id": "talk", "turns": stored["turns"][:turns]}))
             answer = Talk(replace(snapshot, view=VIEWS[question]), store).ask(question)
+            features = [f"{feature.layer}:{feature.row}" for feature in answer.features]
+            # Version 1 listed a layer at a time, and equal groups in any order. It did not always count outside.
+            in_order = sorted if len({feature.layer for feature in answer.features}) > 1 else list
+            assert [group.value for group in answer.groups] == [value for _, value in expected["groups"]]
             assert {
                 "status": answer.status,
                 "count": answer.count,
                 "value": pytest.approx(answer.value, rel=1e-9) if isinstance(answer.value, float) else answer.value,
-                "features": [f"{feature.layer}:{feature.row}" for feature in answer.features],
-                "groups": [[group.key, group.value] for group in answer.groups],
-                "outsideView": answer.outside_view,
-            } == expected, (stored["turns"][turns - 1]["question"], question)
+                "features": in_order(features),
+                "groups": {group.key: group.value for group in answer.groups},
+                "outsideView": None if expected["outsideView"] is None else answer.outside_view,
+            } == expected | {"features": in_order(expected["features"]), "groups": dict(expected["groups"])}, (
+                stored["turns"][turns - 1]["question"],
+                question,
+            )
     assert store.take_notices() == []

@@ -61,8 +61,8 @@ class Reply:
         changes |= {"groups": self.answer.groups[:MAX_LISTED], "empty_groups": self.answer.empty_groups[:MAX_LISTED]}
         result = self.computed.result if self.computed else None
         places = table_features(result) if result else None
-        if places is not None and self.answer.table:
-            changes["table"] = table = _stored_table(self.answer.table)
+        if result and result.lists_features and self.answer.table:
+            changes["table"] = table = _stored_table(self.answer.table, result)
             places = places if table else None
         turns = self.features.sliced(0, MAX_LISTED).turns if self.features else None
         return Turn(
@@ -111,10 +111,15 @@ class Reply:
         return self.answer.model_copy(update=changes)
 
 
-def _stored_table(table: Table) -> Table | None:
-    """None if it has only the features' names, which the turn holds anyway."""
+def _stored_table(table: Table, result: Result) -> Table | None:
+    """None if the card can do with the features' names and their layer's own fields."""
+    computed = (
+        column for column in result.columns if column.role != "condition" or not (column.field and column.field.stored)
+    )
+    if all(column.role in ("label", "layer") for column in computed):
+        return None
     narrowed = {"columns": table.columns[:_COLUMNS_STORED], "rows": [row[:_COLUMNS_STORED] for row in table.rows]}
-    return table.model_copy(update=narrowed) if len(table.columns) > 1 else None
+    return table.model_copy(update=narrowed)
 
 
 def _topics(plan: n.Pipeline) -> list[str]:

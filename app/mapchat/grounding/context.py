@@ -34,7 +34,7 @@ def build_context(snapshot: Snapshot, question: str, *, max_features: int, max_t
     context = _counts_only(snapshot)
     budget = _Budget(max_tokens - _tokens(context.model_dump(mode="json")) - _OMITTED_TOKENS)
     keys = budget.take(_keys(snapshot), _KEYS_SHARE)
-    fields = _summaries(snapshot, columns, budget)
+    fields = _summaries(snapshot, columns, asked, budget)
     shown = snapshot.visible_layers
     selected = [(layer, int(row)) for layer in shown for row in snapshot.selection.rows(layer.id)[:max_features]]
     in_view = choose_rows(snapshot, shown, question, max_features)
@@ -122,7 +122,7 @@ class _Budget:
 
 
 def _summaries(
-    snapshot: Snapshot, columns: dict[str, list[Column]], budget: _Budget
+    snapshot: Snapshot, columns: dict[str, list[Column]], asked: frozenset[str], budget: _Budget
 ) -> dict[str, list[dict[str, Any]]]:
     """Layers take turns. Every field is named before any gets its figures, since a model must know what exists."""
     turns = [
@@ -137,7 +137,7 @@ def _summaries(
     spare = start * _FIELDS_SHARE - (start - budget.tokens)
     for (layer, column), entry in zip(turns, entries, strict=False):
         if layer.visible and spare > 0:
-            full = field_summary(layer, column, _summarised_rows(layer, snapshot))
+            full = field_summary(layer, column, _summarised_rows(layer, snapshot), asked)
             extra = _tokens(full) - _tokens(entry)
             if (spare := spare - extra) >= 0:
                 entry, budget.tokens = full, budget.tokens - extra

@@ -3,14 +3,17 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from mapchat.geo.arrays import Ints
-from mapchat.geo.column import Cell, Column
+from mapchat.geo.arrays import NO_ROWS, Ints
+from mapchat.geo.column import Cell, Column, as_mask
 from mapchat.geo.text import name_words, shortened
 from mapchat.geo.values import date_text, plain_number
 from mapchat.project.map_layer import MapLayer
 
 MAX_VALUE_CHARACTERS = 120
+_MOST_VALUES_SEARCHED = 2000
 _TOP_VALUES = 5
 
 
@@ -20,7 +23,7 @@ def ranked_columns(layer: MapLayer, asked: frozenset[str] = frozenset()) -> list
     def rank(column: Column) -> int:
         if column is layer.data.label_column:
             return 0
-        if asked.intersection(name_words(layer.title(column.name))):
+        if asked.intersection(name_words(layer.title(column.name))) or len(_mentioned(column, asked)):
             return 1
         if column.empty:
             return 7
@@ -32,6 +35,14 @@ def ranked_columns(layer: MapLayer, asked: frozenset[str] = frozenset()) -> list
         return 2 if column.is_category else 3
 
     return sorted(layer.columns.values(), key=rank)
+
+
+def _mentioned(column: Column, asked: frozenset[str]) -> Ints:
+    """The codes of a category's values that are among the asked words."""
+    words = [word for word in asked if len(word) > 3]
+    if not words or column.type != "text" or len(column.texts) > _MOST_VALUES_SEARCHED or not column.is_category:
+        return NO_ROWS
+    return np.flatnonzero(as_mask(pc.is_in(column.folded, pa.array(words, column.folded.type))))
 
 
 def _is_constant(column: Column) -> bool:
@@ -47,8 +58,8 @@ def compact(cell: Cell) -> Cell:
     return shortened(cell.strip(), MAX_VALUE_CHARACTERS) if isinstance(cell, str) else cell
 
 
-def field_summary(layer: MapLayer, column: Column, rows: Ints) -> dict[str, Any]:
-    """Exact, over all of `rows`."""
+def field_summary(layer: MapLayer, column: Column, rows: Ints, asked: frozenset[str] = frozenset()) -> dict[str, Any]:
+    """Exact, over all of `rows`. A value among the `asked` words is listed however rare it is."""
     summary: dict[str, Any] = {"name": column.name, "type": column.type}
     if column.name in layer.entry.aliases:
         summary["alias"] = layer.title(column.name)
@@ -73,6 +84,7 @@ def field_summary(layer: MapLayer, column: Column, rows: Ints) -> dict[str, Any]
     elif column.is_category and column.distinct < len(column):
         counts = column.counts if everything else np.bincount(column.codes[rows], minlength=len(column.texts))
         top = [code for code in np.argsort(-counts, kind="stable")[:_TOP_VALUES] if counts[code]]
+        top += [*_mentioned(column, asked)]
         summary["distinct"] = int(np.count_nonzero(counts))
         summary["top"] = {str(compact(column.texts[code].as_py())): int(counts[code]) for code in top}
     return summary

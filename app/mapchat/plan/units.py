@@ -71,7 +71,7 @@ def figure_text(value: Cell, base: str | None, wanted: Sequence[str] = ()) -> st
     if base == "%":
         return f"{number_text(round(value, 1) if 1 <= value <= 99 else value)}%"
     if base is None:
-        return number_text(value, grouped=abs(value) >= 10_000 or not 1000 <= value <= 2200)  # years have no comma
+        return number_text(value, grouped=not (1000 <= value <= 2200 and value == round(value)))  # years have no comma
     if base == "per m2":
         area = _first_of(wanted, "m2") or "km2"
         return figure_text(value * UNITS[area].size, f"per {area}")

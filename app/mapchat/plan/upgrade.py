@@ -189,7 +189,7 @@ class _Upgrade:
         shown = [n.Derive(more)] if more else []
         match query.report:
             case "count":
-                return [*shown, n.Aggregate((n.Item(n.Call("count")),))]
+                return [*shown, n.Aggregate((n.Item(n.Name("count")),))]
             case "statistic":
                 return [*shown, *self._clipping(query.subject), n.Aggregate((self._figure(),))]
             case "share":
@@ -217,7 +217,9 @@ class _Upgrade:
 
     def _figure(self) -> n.Item:
         query = self._query
-        return n.Item(n.Call(query.statistic, () if query.statistic == "count" else (self._value(str(query.field)),)))
+        return n.Item(
+            n.Name("count") if query.statistic == "count" else n.Call(query.statistic, (self._value(str(query.field)),))
+        )
 
     @property
     def _totals_sizes(self) -> bool:
@@ -248,8 +250,7 @@ class _Upgrade:
         else:
             steps = [n.GroupInside(self._table(query.per or 0), (figure,), self._totals_sizes)]
         if query.top or (query.ascending and not query.period):
-            ranked = n.Name("count") if query.statistic == "count" else figure.value
-            steps.append(n.Sort((n.SortKey(ranked, not query.ascending),)))
+            steps.append(n.Sort((n.SortKey(figure.value, not query.ascending),)))
         return [*steps, *[n.Take(query.top, ties=query.top == 1)] * bool(query.top)]
 
     def _distance(self) -> n.Step:

@@ -7,6 +7,7 @@ from mapchat.engine.columns import ResultColumn, shown_columns
 from mapchat.geo.text import and_list
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.reading import column_title
 from mapchat.plan.subject import distance_target, last_take
 from mapchat.project.map_layer import MapLayer
 
@@ -85,6 +86,8 @@ def _details(words: Wording) -> list[ResultColumn]:
         column for column in result.columns if column.role == "figure" and not is_call(column.value, *_POSITIONS)
     ]
     asked = [column for column in result.columns if column.role == "asked"]
+    if any(isinstance(step, n.Join) for step in result.plan.steps):  # the table has all that came with a join
+        asked = [column for column in asked if column.value] or asked
     return [*(column for column in result.columns if column.role == "layer"), *figures, *asked][:_MOST_DETAILS]
 
 
@@ -114,12 +117,16 @@ def _is_plain(column: ResultColumn) -> bool:
     )
 
 
+def _title(words: Wording, column: ResultColumn) -> str:
+    """The name that the plan gave it, or else words for what it is."""
+    is_named = column.value is not None and column.title != column_title(column.value)
+    return column.title if column.value is None or is_named else words.reader.value(column.value, words.rows.schema)
+
+
 def _add_fields(words: Wording) -> None:
     result, out = words.result, words.out
     columns = shown_columns(result.plan, result.frame)
-    titles = and_list(
-        [words.reader.value(column.value, words.rows.schema) if column.value else column.title for column in columns]
-    )
+    titles = and_list([_title(words, column) for column in columns])
     if result.value is None or len(columns) > 1 or not (words.count == 1 or words.subject.name):
         out.sentence(f"The {titles} of {words.features()}")
         add_names(words)

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+import pyarrow.compute as pc
+from rapidfuzz import fuzz, process
 
 from mapchat.engine.caveats import Unmatched
 from mapchat.engine.result import Result
 from mapchat.geo.column import Column
 from mapchat.geo.measures import lengths
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import counted
+from mapchat.geo.text import counted, fold
 from mapchat.plan import nodes as n
+from mapchat.plan.faults import quoted
 from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.reading import column_title
+from mapchat.plan.schema import TEXT
 from mapchat.plan.subject import Subject, is_count, wanted_units
 from mapchat.plan.units import figure_text
 from mapchat.project.features import FeatureSet
@@ -20,6 +25,8 @@ from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
 _FEATURES_CHECKED = 10
+_VALUES_NAMED = 3
+_MOST_VALUES_COMPARED = 20_000
 _SIZES = (n.Call("area"), n.Call("length"))
 
 
@@ -33,6 +40,7 @@ def remarks(result: Result, snapshot: Snapshot) -> Iterator[str]:
         yield from islice(_segment_lengths(result, snapshot), 1)
     elif not subject.name and is_count(result.plan) and len(result.features.layers) == 1:
         yield from _segment_counts(result.features, snapshot)
+    yield from islice(_absent_values(result.plan), _VALUES_NAMED)
     yield from map(_on_join, result.caveats.joins)
     for title, lacking in result.caveats.unusable.items():
         yield f"{lacking:,} with no usable {title} {_are(lacking)} left out."
@@ -67,6 +75,23 @@ def _on_measures(result: Result, subject: Subject) -> Iterator[str]:
         yield "This is an estimate: it takes each polygon's figure to be spread evenly over its area."
     if points := caveats.on_borders:
         yield f"{counted(points, 'point')} on a border between polygons {_are(points)} counted once."
+
+
+def _absent_values(plan: n.Pipeline) -> Iterator[str]:
+    """A text that no row of the whole layer has is more likely a misspelling than an answer of none."""
+    for call in filter(None, (is_call(node, "=", "!=", "in") for node in n.walk(plan))):
+        name, *options = call.arguments
+        columns = (
+            name.field.stored if isinstance(name, n.Name) and name.type == TEXT and not name.field.has_lists else ()
+        )
+        for text in (
+            each.value for each in options if columns and isinstance(each, n.Literal) and isinstance(each.value, str)
+        ):
+            if not any(pc.any(pc.equal(column.folded, fold(text))).as_py() for column in columns):
+                values = [value for column in columns for value in column.texts[:_MOST_VALUES_COMPARED].to_pylist()]
+                close = process.extractOne(text, values, scorer=fuzz.ratio, processor=fold, score_cutoff=75)
+                offer = f" The closest is {quoted(close[0])}." if close else ""
+                yield f"No {column_title(name)} in the whole layer is {quoted(text)}.{offer}"
 
 
 def _on_join(join: Unmatched) -> str:

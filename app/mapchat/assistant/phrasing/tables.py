@@ -38,7 +38,13 @@ def add_table(words: Wording) -> None:
 
 def _add_statistic(words: Wording, value: n.Expression) -> None:
     (column,), total = words.result.columns, is_call(value, "sum")
-    is_whole = total and not total.where and words.subject.name and not words.result.caveats.clipped
+    is_whole = (
+        total
+        and not total.where
+        and any(total.type.dimension)
+        and words.subject.name
+        and not words.result.caveats.clipped
+    )
     title = words.reader.value(total.arguments[0] if total and is_whole else value, words.rows.schema)
     if words.result.value is None:
         words.out.sentence(f"There is no {title} for {words.features()}.")
@@ -84,7 +90,7 @@ def _add_rows(words: Wording, lead: str) -> None:
         first, total = result.groups[:NAMED_IN_TEXT], len(result.groups)
         rows = [f"{_key(words, keys[0], key)} ({words.cell(figures[0], value)})" for key, value in first]
     else:
-        titled = len(figures) > 1 or not keys
+        titled = len(figures) > 1
         cells = [[f"{column.title} {cell}" if titled else cell for cell in words.cells(column)] for column in figures]
         names = [[_key(words, column, key) for key in column.cells()[:NAMED_IN_TEXT]] for column in keys]
         total = result.frame.size if keys or figures else 0

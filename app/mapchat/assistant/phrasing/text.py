@@ -1,5 +1,6 @@
 """An answer's text as it is built, and the words that every kind of answer needs."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,9 +20,7 @@ from mapchat.project.snapshot import Snapshot
 
 NAMED_IN_TEXT = 10
 _LONGEST_CELL = 300
-_OUR_OPENINGS = (
-    *("no ", "the ", "total ", "mean ", "median ", "lowest ", "highest ", "number ", "standard ", "percentile "),
-)
+_OUR_OPENING = re.compile(r"(no|the|total|mean|median|lowest|highest|number|standard|percentile)[ ,]")
 
 
 class Text:
@@ -37,7 +36,7 @@ class Text:
 
     def sentence(self, text: str) -> None:
         """Only a word of ours is given a capital: the data's names stay as they are."""
-        self.text += " " * bool(self.text) + (text[0].upper() + text[1:] if text.startswith(_OUR_OPENINGS) else text)
+        self.text += " " * bool(self.text) + (text[0].upper() + text[1:] if _OUR_OPENING.match(text) else text)
 
     def feature(self, layer: MapLayer, row: int) -> None:
         label = layer.labels(np.array([row]))[0]
@@ -74,7 +73,8 @@ class Wording:
 
     def amount(self, value: Cell, unit: str | None) -> str:
         """A count or a total is never a year, so 2,010 of them has its comma."""
-        return number_text(value) if unit is None and isinstance(value, int | float) else self.figure(value, unit)
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        return number_text(float(value or 0)) if unit is None and is_number else self.figure(value, unit)
 
     def cell(self, column: ResultColumn, value: Cell) -> str:
         if value is None:
@@ -87,8 +87,12 @@ class Wording:
             each.is_identifier or "zip" in each.name.lower() for each in (column.field.stored if column.field else ())
         ):
             return str(value)
-        is_amount = is_call(column.value, "count", "count_distinct", "sum")
-        return (self.amount if is_amount else self.figure)(value, column.type.unit)
+        may_be_a_year = (
+            (column.field and column.field.stored)
+            or column.type.period
+            or is_call(column.value, "min", "max", "median")
+        )
+        return (self.figure if may_be_a_year else self.amount)(value, column.type.unit)
 
     def cells(self, column: ResultColumn) -> list[str]:
         """Of the rows that the text names."""

@@ -57,7 +57,7 @@ class Reader(ValueReader):
         text = self._subject(subject, count, as_target)
         steps = subject.rest
         for at, step in enumerate(steps):
-            if isinstance(step, n.Take) and not step.schema.is_sorted:
+            if isinstance(step, n.Take) and not (step.schema.is_sorted or step.schema.keys):
                 text = self._slice(step, text) if count is None else text
             elif _reports(step):
                 text = self._report(step, text, table.upto(len(table.steps) - len(steps) + at), as_value)
@@ -178,7 +178,7 @@ class Reader(ValueReader):
         match step:
             case n.Join(related):
                 keys = [
-                    and_list([*dict.fromkeys([key.left.field.title, key.right.field.title])]) for key in related.keys
+                    " = ".join(dict.fromkeys([key.left.field.title, key.right.field.title])) for key in related.keys
                 ]
                 reach = f"within {self.value(related.distance)} of each" if related.distance else f"{related.kind} each"
                 return f"joined to {self.target(related.table)} {'on ' + ', '.join(keys) if keys else reach}"
@@ -237,7 +237,7 @@ class Reader(ValueReader):
             return f"{rank} first" + f", from number {take.skip + 1}" * bool(take.skip)
         if take.skip:
             return f"number {take.skip + 1}{f' to {take.skip + take.count}' * (take.count > 1)} {rank}{each}"
-        return f"the {f'{take.count} ' * (take.count > 1)}{rank}{each}"
+        return f"the {f'{take.count} ' * (take.count > 1)}{rank}{each}" if sort else f"the first {take.count}{each}"
 
 
 def noun_of(schema: Schema, count: int | None = None) -> str:
