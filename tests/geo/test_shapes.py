@@ -39,3 +39,19 @@ def test_points_from_coordinates():
     shapes = Shapes.of_points(np.array([1.0, np.nan, 3.0, 5.0]), np.array([2.0, 0.0, np.inf, -6.0]))
     assert_same(shapes, [shapely.Point(1, 2), None, None, shapely.Point(5, -6)])
     assert_same(Shapes.of_points(np.empty(0), np.empty(0)), [])
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        "POINT (1 2)",
+        "MULTIPOINT (7 7, 8 8)",
+        "MULTILINESTRING ((0 0, 1 1), (2 2, 3 3, 4 2))",
+        "MULTIPOLYGON (((0 0, 9 0, 9 9, 0 0), (5 1, 8 4, 8 1, 5 1)), ((-1 0, -2 0, -1 1, -1 0)))",
+        "GEOMETRYCOLLECTION (LINESTRING (0 1, 0 2), POINT (7 7))",
+        None,
+    ],
+)
+def test_parts_become_one_row(whole):
+    geometry = shapely.from_wkt(whole)
+    assert_same(Shapes.of_many(shapely.get_parts(geometry)).as_one(), [geometry])

@@ -1,7 +1,8 @@
 """A layer's geometry as flat arrays. Shapely objects are built only for the rows that need them."""
 
+import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -18,6 +19,7 @@ from mapchat.progress import in_batches
 # Shapely holds the GIL while it builds objects; this many take about 10 ms.
 BATCH_ROWS = 8192
 _TAKE_ROWS = 65_536
+_WKB_MULTIPOINT, _WKB_COLLECTION = 4, 7
 _POINT_WKB = np.dtype([("little_endian", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
 
 
@@ -125,6 +127,11 @@ class Shapes:
         )
 
     @classmethod
+    def of_many(cls, geometries: Geometries) -> Self:
+        """As `of`, in batches, between which other threads run and the work can be stopped."""
+        return cls.joined([cls.of(geometries[part]) for part in in_batches(len(geometries), BATCH_ROWS)])
+
+    @classmethod
     def none(cls, count: int) -> Self:
         """That many rows with no position."""
         nowhere, paths = np.full(count, np.nan), Paths.none(count)
@@ -184,6 +191,20 @@ class Shapes:
             self.lines.take(rows),
             self.rings.take(rows),
         )
+
+    def as_one(self) -> "Shapes":
+        """One row that holds all of these, which must be single points, lines or polygons. It builds no geometry."""
+        if len(self) < 2:
+            return self if len(self) else self.none(1)
+        kind = int(self.kinds.max())
+        wkb_type = _WKB_MULTIPOINT + kind if kind == self.kinds.min() else _WKB_COLLECTION
+        _, offsets, content = self.wkb.buffers()
+        start, stop = np.frombuffer(offsets, np.int64)[[self.wkb.offset, self.wkb.offset + len(self)]]
+        wkb = b"".join([struct.pack("<BII", 1, wkb_type, len(self)), content[start:stop]])
+        west, south = self.west.min(keepdims=True), self.south.min(keepdims=True)
+        east, north = self.east.max(keepdims=True), self.north.max(keepdims=True)
+        paths = (replace(each, row_starts=each.row_starts[[0, -1]]) for each in (self.points, self.lines, self.rings))
+        return Shapes(pa.array([wkb], pa.large_binary()), np.array([kind], np.int8), west, south, east, north, *paths)
 
     def geometries(self, rows: Ints) -> Geometries:
         built = np.empty(len(rows), object)

@@ -51,6 +51,6 @@ def test_results_keep_their_order_and_a_failure_reaches_the_caller():
         in_parallel(lambda item: 1 / item, range(-5, 5))
 
 
-def test_weighted_slices_cover_everything_once():
-    assert weighted_slices(np.array([1, 1, 9, 1, 1, 1]), 3) == [slice(0, 2), slice(2, 4), slice(4, 6)]
+def test_weighted_slices_cover_everything_once_and_leave_a_heavy_item_alone():
+    assert weighted_slices(np.array([1, 1, 10, 1, 1, 1]), 3) == [slice(0, 2), slice(2, 3), slice(3, 5), slice(5, 6)]
     assert weighted_slices(np.array([], int), 3) == []

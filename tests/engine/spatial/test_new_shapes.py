@@ -29,7 +29,7 @@ def test_a_buffers_outline_is_at_its_distance(place, seed=0):
     assert present(buffers).tolist() == present(shapes).tolist()
     for shape, buffer in zip(shapes[present(shapes)], buffers[present(shapes)], strict=True):
         outline = shapely.get_coordinates(buffer)
-        outline = outline[np.abs(outline[:, 0]) < 180]
+        outline = outline[(np.abs(outline) < (180, 90)).all(axis=1)]
         away = [metres_apart(shape, point) for point in shapely.points(outline[:: len(outline) // 6])]
         assert buffer.is_valid
         assert buffer.covers(shape)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import shapely
 
-from mapchat.engine.spatial import Side, clipped, dissolved, erased, intersections
+from mapchat.engine.spatial import Side, buffered, clipped, dissolved, erased, intersections
+from mapchat.errors import QueryError
 from support.geodesy import KINDS, PLACES, parts_of, present, scene, side_of
 
 pytestmark = pytest.mark.usefixtures("either_method")
@@ -59,6 +60,18 @@ def test_dissolving_a_grid_leaves_no_inner_borders():
     whole = dissolved(side_of(shapely.box(x, y, x + 1, y + 1)), np.zeros(144, int), 1).geometries(np.arange(1))[0]
     assert whole.geom_type == "Polygon"
     assert whole.equals(shapely.box(0, 0, 12, 12))
+
+
+def test_too_many_new_vertices_are_refused(monkeypatch):
+    monkeypatch.setattr("mapchat.engine.spatial.allowance.MOST_VERTICES", 20)
+    squares, corner = side_of([shapely.box(0, 0, 1, 1)] * 5), side_of([shapely.box(0.5, 0.5, 2, 2)])
+    for make in (
+        lambda: clipped(squares, corner),
+        lambda: intersections(squares, squares),
+        lambda: buffered(squares, np.ones(5)),
+    ):
+        with pytest.raises(QueryError, match="more than 20 vertices"):
+            make()
 
 
 @pytest.mark.parametrize("nothing", [[], [None], [shapely.Point(0, 0)]])

@@ -4,20 +4,25 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
+from functools import wraps
 from itertools import pairwise
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
+from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import Ints
 from mapchat.progress import Progress, checkpoint, tracking
 
+Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Short array operations spend part of their time under the GIL, so more threads than this only queue for it.
 _THREADS = min(os.cpu_count() or 1, 4)
 _POLL_S = 0.02
+_FEW_ROWS = 20_000
+_FEW_VERTICES = 200_000
 _worker = threading.local()
 
 
@@ -26,12 +31,24 @@ def slices(total: int, size: int) -> list[slice]:
 
 
 def weighted_slices(weights: Ints, most: int) -> list[slice]:
-    """Cover the weights with slices that each weigh about `most`, or more where one item does."""
+    """Cover the weights with slices that each weigh about `most`. An item that weighs more is alone in its slice."""
     totals = np.cumsum(weights)
     if not len(totals) or totals[-1] <= most:
         return [slice(0, len(totals))] if len(totals) else []
-    cuts = np.searchsorted(totals, np.arange(most, totals[-1], most), "right")
-    return [slice(start, stop) for start, stop in pairwise(sorted({0, *cuts.tolist(), len(totals)}))]
+    cuts = np.flatnonzero((np.diff(totals // most) > 0) | (weights[:-1] > most)) + 1
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(totals)])]
+
+
+def stoppable(kernel: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Runs a kernel on another thread if a side is large, since then even one array operation can take a while."""
+
+    @wraps(kernel)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        sides = [each for each in arguments if isinstance(each, Side)]
+        large = any(len(side) > _FEW_ROWS or side.vertex_counts().sum() > _FEW_VERTICES for side in sides)
+        return in_parallel(lambda _: kernel(*arguments, **options), [None], slow=large)[0]
+
+    return run
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], *, slow: bool = False) -> list[Result]:
@@ -48,7 +65,8 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], *, slow: 
         return results
     checkpoint()
     waiting, done, failures = iter(enumerate(items)), dict[int, Result](), list[BaseException]()
-    crew, count = Progress(), min(_THREADS, len(items))
+    count, shares = min(_THREADS, len(items)), [0.0]
+    crew = Progress(shares.append if len(items) == 1 else None)
 
     def serve() -> None:
         _worker.busy = count > 1
@@ -68,7 +86,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], *, slow: 
         for thread in threads:
             while thread.is_alive():
                 thread.join(_POLL_S)
-                checkpoint(len(done) / len(items))
+                checkpoint(len(done) / len(items) or shares[-1])
     finally:
         crew.cancel()
     if failures:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, slices
+from mapchat.engine.spatial.batches import in_parallel, slices, stoppable
 from mapchat.engine.spatial.centroids import centre_positions
 from mapchat.engine.spatial.planes import unprojected
 from mapchat.engine.spatial.sides import Side
@@ -31,6 +31,7 @@ _CELLS_AT_ONCE = 4096
 _KEY_BASE = 2**31
 
 
+@stoppable
 def binned(side: Side, metres: float, shape: Literal["hexagon", "square"], *, most: int) -> tuple[Shapes, Ints]:
     """The cells that hold a row's centre, and each row's cell, or -1 if it has no position.
 

@@ -7,7 +7,8 @@ the shape's size and not with the distance. A larger one is buffered a stretch o
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, weighted_slices
+from mapchat.engine.spatial.allowance import Allowance
+from mapchat.engine.spatial.batches import in_parallel, stoppable, weighted_slices
 from mapchat.engine.spatial.planes import WORLD, unprojected
 from mapchat.engine.spatial.sides import Side
 from mapchat.engine.spatial.unions import union
@@ -26,6 +27,7 @@ _FARTHEST_M = 19_800_000  # beyond this, what is left of the Earth is within the
 _VERTICES_AT_ONCE = 50_000
 
 
+@stoppable
 def buffered(side: Side, metres: Floats) -> Shapes:
     """The ground within each row's distance of it. A negative distance shrinks a polygon; NaN gives no position."""
 
@@ -40,6 +42,7 @@ def buffered(side: Side, metres: Floats) -> Shapes:
         return Shapes.of(geometries)
 
     weights = side.vertex_counts() + 4 * _QUARTER_SEGMENTS
+    Allowance().spend(weights.sum())
     return Shapes.joined(in_parallel(buffer, weighted_slices(weights, _VERTICES_AT_ONCE), slow=True))
 
 

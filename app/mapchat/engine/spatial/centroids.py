@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, weighted_slices
+from mapchat.engine.spatial.batches import in_parallel, stoppable, weighted_slices
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.measures import authalic_latitude, geodetic_latitude, metres_between
@@ -15,6 +15,7 @@ _EDGE_DEGREES = 0.02
 _FLAT_SHARE = 2e-4
 
 
+@stoppable
 def centres(side: Side) -> Shapes:
     """The centre of mass of each row's polygons, or else of its lines, or else of its points."""
     return Shapes.of_points(*centre_positions(side))

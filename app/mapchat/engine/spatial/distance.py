@@ -124,13 +124,16 @@ def _geodesics(x1: Floats, y1: Floats, first: Floats, x2: Floats, y2: Floats, se
     return np.asarray(metres.round(6))
 
 
-def outlines_within(left: Side, right: Side, metres: float) -> Floats:
-    """For each pair of two aligned sides, a distance between their outlines: at most `metres` if any is."""
+def outlines_within(left: Side, right: Side, metres: float, *, least: bool = False) -> Floats:
+    """For each pair of two aligned sides, a distance between their outlines: at most `metres` if any is.
+
+    It is the shortest one only if that `least` is asked for.
+    """
     if left.shapes.single_points and right.shapes.single_points:
         (x1, y1), (x2, y2) = ((side.shapes.west[side.rows], side.shapes.south[side.rows]) for side in (left, right))
         return between_points(x1, y1, x2, y2)
     radius = SEMI_MAJOR_M * (1 - ECCENTRICITY_SQUARED)  # the tightest curvature, along a meridian at the equator
-    surely = 2 * radius * np.sin(min(metres / (2 * radius), 1.0)) - 1e-3
+    surely = -1 if least else 2 * radius * np.sin(min(metres / (2 * radius), 1.0)) - 1e-3
 
     def measure(part: slice) -> Floats:
         (first, one), (second, other) = (_curves_of(side.at(part)) for side in (left, right))

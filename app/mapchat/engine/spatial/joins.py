@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel
+from mapchat.engine.spatial.batches import in_parallel, stoppable
 from mapchat.engine.spatial.boxes import Boxes, near_each_other
 from mapchat.engine.spatial.grid import Candidates
 from mapchat.engine.spatial.sides import Relation, Side
@@ -25,6 +25,7 @@ class TooManyPairsError(QueryError):
         super().__init__(f"The join gives more than {most:,} pairs. Filter one side first, or use a shorter distance.")
 
 
+@stoppable
 def any_related(subjects: Side, targets: Side, relation: Relation) -> Mask:
     """Whether each subject is related to some target."""
     found = np.zeros(len(subjects), bool)
@@ -46,6 +47,7 @@ def first_related(subjects: Side, targets: Side, relation: Relation) -> Ints:
     return first
 
 
+@stoppable
 def count_related(subjects: Side, targets: Side, relation: Relation) -> Ints:
     """How many of the targets' rows each subject is related to."""
     counts = np.zeros(len(subjects), np.int64)
@@ -53,6 +55,7 @@ def count_related(subjects: Side, targets: Side, relation: Relation) -> Ints:
     return counts
 
 
+@stoppable
 def related_pairs(subjects: Side, targets: Side, relation: Test | float, *, most: int) -> tuple[Ints, Ints]:
     """The positions of each related subject and target. Raises TooManyPairsError as soon as `most` is passed."""
     found, total = [(NO_ROWS, NO_ROWS)], 0

@@ -7,22 +7,26 @@ import math
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, slices, weighted_slices
+from mapchat.engine.spatial.batches import in_parallel, slices, stoppable, weighted_slices
 from mapchat.engine.spatial.boxes import SHORTEST_DEGREE_M, Boxes, near_each_other, neighbours_together
-from mapchat.engine.spatial.distance import between_points
+from mapchat.engine.spatial.distance import between_points, outlines_within
+from mapchat.engine.spatial.grid import Candidates
 from mapchat.engine.spatial.joins import any_related, first_related, in_rounds
 from mapchat.engine.spatial.ranking import NOTHING, Found, ranks
 from mapchat.engine.spatial.sides import Side
 from mapchat.engine.spatial.stretches import StretchIndex
-from mapchat.geo.arrays import Floats, Ints, Mask
+from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask
 
 _VERTICES_AT_ONCE = 131_072
 _PAIRS_AT_ONCE = 262_144
 _FEW_ROWS = 20_000
+_FEW_PAIRS = 20_000
+_VERTICES_OF_A_PAIR = 8
 _LOPSIDED = 100  # with this many targets for each subject, a widening search beats an index of them all
 _HALF_WAY_ROUND_M = 20_100_000
 
 
+@stoppable
 def distances(subjects: Side, targets: Side, *, limit: float = math.inf) -> Floats:
     """Metres from each subject to the nearest target; infinite if there is none within `limit`."""
     found = _search(subjects, targets, 1, limit, which=False)
@@ -31,6 +35,7 @@ def distances(subjects: Side, targets: Side, *, limit: float = math.inf) -> Floa
     return metres
 
 
+@stoppable
 def nearest(subjects: Side, targets: Side, count: int = 1, *, limit: float = math.inf) -> tuple[Ints, Ints, Floats]:
     """The subject, target and metres of each subject's `count` nearest within `limit`, by subject and distance.
 
@@ -70,8 +75,11 @@ def _within(subjects: Side, targets: Side, count: int, limit: float, which: bool
     met = NOTHING if only_points else _intersected(subjects, targets, count, which)
     full = np.bincount(met.subject, minlength=len(subjects)) == count
     found = [met.at(full[met.subject])]
-    if len(waiting := np.flatnonzero(~full)):
-        index, short = StretchIndex(targets), met.at(~full[met.subject])
+    waiting, short = np.flatnonzero(~full), met.at(~full[met.subject])
+    if (apart := _if_few_pairs(subjects.at(waiting), targets, limit)) is not None:
+        found.append(Found.joined([short, apart.among(waiting)]).best(count, targets.ids))
+    else:
+        index = StretchIndex(targets)
         waiting = waiting[neighbours_together(Boxes.of(subjects.at(waiting)))]
 
         def measure(part: slice) -> Found:
@@ -84,6 +92,26 @@ def _within(subjects: Side, targets: Side, count: int, limit: float, which: bool
         weights = subjects.at(waiting).vertex_counts() + 2 * count
         found += in_parallel(measure, weighted_slices(weights, _VERTICES_AT_ONCE))
     return Found.joined(found).among(near, reachable)
+
+
+def _if_few_pairs(subjects: Side, targets: Side, limit: float) -> Found | None:
+    """Every pair within the limit, if measuring them all is less work than an index of the targets."""
+    if not len(subjects):
+        return NOTHING
+    if len(subjects) > _FEW_PAIRS:
+        return None
+    candidates = Candidates(Boxes.of(subjects).grown(limit), Boxes.of(targets))
+    if candidates.most > 8 * _FEW_PAIRS:
+        return None
+    subject, target = np.hstack([[NO_ROWS, NO_ROWS], *map(candidates.batch, candidates.batches)])
+    if subjects.ids is not None and targets.ids is not None:
+        others = subjects.ids[subject] != targets.ids[target]
+        subject, target = subject[others], target[others]
+    left, right = subjects.at(subject), targets.at(target)
+    if (left.vertex_counts() + right.vertex_counts()).sum() > _FEW_PAIRS * _VERTICES_OF_A_PAIR:
+        return None
+    metres = outlines_within(left, right, limit, least=True)
+    return Found(subject, target, metres).at(np.isfinite(metres) & (metres <= limit))
 
 
 def _to_point(points: Side, target: Side, limit: float) -> Found:
@@ -138,5 +166,5 @@ def _intersected(subjects: Side, targets: Side, count: int, which: bool) -> Foun
 
     for join in in_rounds(subjects, targets, "intersects", lambda: np.flatnonzero(last == len(targets))):
         join.run(take, lambda subject, target: target < last[subject])
-        in_parallel(lambda _: settle(), [None], slow=len(subjects) > _FEW_ROWS)
+        settle()
     return found[0]

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, slices
+from mapchat.engine.spatial.batches import in_parallel, slices, stoppable
 from mapchat.engine.spatial.boxes import Boxes, sifted
 from mapchat.engine.spatial.grid import Candidates
 from mapchat.engine.spatial.joins import any_related, first_related, related_pairs
@@ -18,12 +18,13 @@ from mapchat.engine.spatial.topology import holds
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask
 from mapchat.geo.measures import areas, lengths
 from mapchat.geo.shapes import BATCH_ROWS, Kind
+from mapchat.plan.limits import MAX_PAIRS
 from mapchat.progress import in_batches
 
-_MOST_STRADDLING_PAIRS = 20_000_000
 _ON_EDGE_DEGREES = 1e-11
 
 
+@stoppable
 def containing(subjects: Side, polygons: Side) -> Ints:
     """The position of the one polygon that each subject lies in, or -1.
 
@@ -39,7 +40,7 @@ def containing(subjects: Side, polygons: Side) -> Ints:
     unsettled = np.unique(point)
     if not subjects.shapes.single_points:
         unsettled = np.union1d(unsettled, np.flatnonzero(found < 0))
-    subject, polygon = related_pairs(subjects.at(unsettled), ordered, "overlaps", most=_MOST_STRADDLING_PAIRS)
+    subject, polygon = related_pairs(subjects.at(unsettled), ordered, "overlaps", most=MAX_PAIRS)
     subject = unsettled[subject]
     kept = ~np.isin(subject * len(polygons) + by_size[polygon], point * len(polygons) + dropped)
     subject, polygon, held = subject[kept], polygon[kept], np.zeros(np.count_nonzero(kept))
@@ -61,6 +62,7 @@ def _shared_sizes(subjects: Side, polygons: Side) -> Floats:
     return sizes
 
 
+@stoppable
 def border_repeats(polygons: Side, points: Side) -> tuple[Ints, Ints]:
     """The polygon and point of each pair to drop, so that a point on several boundaries counts for the earliest."""
     usable, spots = np.flatnonzero(polygons.kinds == Kind.POLYGON), np.flatnonzero(points.kinds == Kind.POINT)
@@ -104,6 +106,7 @@ def _on_edges(polygons: Side, points: Side) -> tuple[Ints, Ints]:
     return polygon[kept], point[kept]
 
 
+@stoppable
 def in_direction(subjects: Side, target: Side, direction: Literal["north", "south", "east", "west"]) -> Mask:
     """Whether each subject is on that side of the target, which is one feature.
 

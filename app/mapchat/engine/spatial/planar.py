@@ -11,6 +11,7 @@ import numpy as np
 
 from mapchat.engine.spatial.batches import slices
 from mapchat.engine.spatial.boxes import Boxes
+from mapchat.engine.spatial.distance import EDGE_DEGREES
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask
 from mapchat.geo.measures import ECCENTRICITY_SQUARED, SEMI_MAJOR_M
@@ -146,7 +147,7 @@ def _signs(turns: Floats, across: Floats, up: Floats) -> Ints:
 
 
 def nearness(left: Side, right: Side, metres: float) -> Ints:
-    """NEAR, APART or UNSURE for each pair, by whether a point is within that distance of the other's outline."""
+    """NEAR, APART or UNSURE for each pair, by whether a vertex is within that distance of the other's outline."""
     if left.shapes.single_points and right.shapes.single_points:
         here, there = Boxes.of(left), Boxes.of(right)
         plane = _LocalPlanes(here.west, here.south, metres)
@@ -156,13 +157,31 @@ def nearness(left: Side, right: Side, metres: float) -> Ints:
     for at, first, second in _by_kinds(left, right):
         if (first.kind == Kind.POINT) != (second.kind == Kind.POINT):
             points, paths = (second, first) if first.kind else (first, second)
-            found[at] = _near_paths(*points.first_vertices(), paths, metres)
+            found[at] = _near_paths(*points.first_vertices(), paths, slice(None), metres)
+        elif first.kind:
+            found[at] = _paths_near_paths(first, second, metres)
     return found
 
 
-def _near_paths(point_x: Floats, point_y: Floats, paths: _Runs, metres: float) -> Ints:
+def _paths_near_paths(first: _Runs, second: _Runs, metres: float) -> Ints:
+    boxes = Boxes.of(first.side), Boxes.of(second.side)
+    near = _near_paths(*second.first_vertices(), first, slice(None), metres) == Contact.NEAR
+    unsure = np.minimum(boxes[0].sizes(), boxes[1].sizes()) > EDGE_DEGREES  # two long edges can be nearest midway
+    for runs, others, other_boxes in ((second, first, boxes[0]), (first, second, boxes[1])):
+        open_ = np.flatnonzero(~near)
+        reach = other_boxes.at(open_).grown(metres)
+        for at, x, y in runs.matrices(open_):
+            vertex = np.flatnonzero(Boxes(x, y, x, y).touch(reach.at(at)))
+            pair = open_[at[vertex % len(at)]]
+            contact = _near_paths(x.take(vertex), y.take(vertex), others, pair, metres)
+            near[pair[contact == Contact.NEAR]] = True
+            unsure[pair[contact == Contact.UNSURE]] = True
+    return np.select([near, unsure], [Contact.NEAR, Contact.UNSURE], Contact.APART)
+
+
+def _near_paths(point_x: Floats, point_y: Floats, paths: _Runs, positions: Ints | slice, metres: float) -> Ints:
     plane, squared = _LocalPlanes(point_x, point_y, metres), np.empty(len(point_x))
-    for at, x, y in paths.matrices():
+    for at, x, y in paths.matrices(positions):
         x -= point_x[at]
         x *= plane.across[at]
         y -= point_y[at]

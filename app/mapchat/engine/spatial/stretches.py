@@ -75,7 +75,7 @@ class StretchIndex:
             return np.take_along_axis(chords, found, axis=1), found
         with self._building:
             if self._tree is None:
-                self._tree = in_parallel(_tree_of, [middles], slow=True)[0]
+                self._tree = _tree_of(middles)
         chords, found = self._tree.query(places.T, count, distance_upper_bound=farthest)
         return chords.reshape(-1, count), np.minimum(found, self._size - 1).reshape(-1, count)
 
