@@ -1,9 +1,12 @@
-"""The examples in docs/questions.md, on the sample map."""
+"""The examples in docs/questions.md and docs/plans.md, on the sample map."""
 
 import re
 
 import pytest
 
+from mapchat.errors import QueryError
+from mapchat.plan.functions import FUNCTIONS
+from mapchat.plan.grammar import USAGE
 from mapchat.project.file import open_sample
 from support.data import ROOT
 from support.talk import Talk
@@ -11,6 +14,8 @@ from support.talk import Talk
 EXAMPLES = re.findall(
     r"^\| (`.+`) \| (.+) \|$", (ROOT / "docs" / "questions.md").read_text(encoding="utf-8"), re.MULTILINE
 )
+PLANS_PAGE = (ROOT / "docs" / "plans.md").read_text(encoding="utf-8")
+PLANS = re.findall(r"```plan\n(.*?)```\n\n((?:> [^\n]*\n)+)", PLANS_PAGE, re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +25,7 @@ def sample():
 
 def test_there_are_examples():
     assert len(EXAMPLES) >= 40
+    assert len(PLANS) == PLANS_PAGE.count("```plan") >= 15
 
 
 @pytest.mark.parametrize(("questions", "expected"), EXAMPLES, ids=[questions for questions, _ in EXAMPLES])
@@ -31,6 +37,20 @@ def test_example(sample, store, questions, expected):
         assert answer.text.startswith(expected.strip("*…"))
     else:
         assert (answer.status, answer.reading) == ("answered", expected)
+
+
+@pytest.mark.parametrize(("plan", "expected"), PLANS, ids=[plan.splitlines()[-1] for plan, _ in PLANS])
+def test_plan(sample, store, plan, expected):
+    try:
+        text = Talk(sample, store).run(plan).text
+    except QueryError as error:
+        text = str(error)
+    assert text.startswith(" ".join(line.removeprefix("> ") for line in expected.splitlines()).removesuffix(" …"))
+
+
+def test_every_step_and_function_is_in_the_manual():
+    functions = [name for name, function in FUNCTIONS.items() if function.role != "operator"]
+    assert [name for name in (*USAGE, *functions) if not re.search(rf"`{name}\b", PLANS_PAGE)] == []
 
 
 def test_links_between_pages_lead_somewhere():

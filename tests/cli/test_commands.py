@@ -17,6 +17,8 @@ ANSWER_KEYS = {
     "value",
     "unit",
     "groups",
+    "table",
+    "plan",
     "outsideView",
     "entered",
     "left",
@@ -148,3 +150,59 @@ def test_frisco(run):
     panned = ask(question, "-97.01,33.06,-96.82,33.21")
     assert (panned["count"], panned["outsideView"], len(panned["left"])) == (4, 4, 4)
     assert ask("How many of those stations are there?")["count"] == 4
+
+
+def test_run_takes_the_plan_of_an_answer_as_text_or_from_a_file(run, town_files, tmp_path):
+    asked = run("ask", "hospitals in Northgate with over 100 beds", *town_files, "--json").json()
+    (tmp_path / "saved.plan").write_text(f"# A comment\n{asked['plan']}", encoding="utf-8-sig")
+    for plan in (asked["plan"], f"@{tmp_path / 'saved.plan'}"):
+        assert run("run", plan, *town_files, "--json").json() == asked | {"query": None}
+    assert asked["table"] == {
+        "columns": [{"name": "NAME", "unit": None}, {"name": "BEDS", "unit": None}],
+        "rows": [["Northgate General", 400]],
+        "rowCount": 1,
+    }
+
+
+def test_a_bad_plan_fails_and_one_that_the_map_cannot_meet_is_declined(run, town_files, tmp_path):
+    bad = run("run", "from hospitals\nfiltr BEDS > 1", *town_files, "--json")
+    assert (bad.status, bad.json()["status"]) == (1, "error")
+    assert bad.err == "mapchat: Line 2: There is no step “filtr”. Did you mean filter?\n"
+    lacking = run("run", "from clinics", *town_files, "--json", "-o", tmp_path / "none.csv")
+    assert (lacking.status, lacking.json()["status"], "not written" in lacking.err) == (0, "missing_data", True)
+    absent = run("run", f"@{tmp_path / 'absent.plan'}", *town_files)
+    assert (absent.status, "Cannot read the plan" in absent.err) == (1, True)
+
+
+def test_a_batch_takes_plans_and_questions_follow_them_up(run, town_files):
+    lines = [
+        {"plan": "from hospitals in view | filter BEDS > 100", "session": "a"},
+        {"question": "and now?", "session": "a", "bbox": [9.99, 49.99, 10.05, 50.11]},
+        {"question": "what about fire stations?", "session": "a"},
+        {"question": "total beds of those", "session": "a"},
+        {"question": "hospitals", "plan": "from hospitals"},
+        {},
+    ]
+    done = run("batch", *town_files, stdin="\n".join(map(json.dumps, lines)).encode())
+    answers = [json.loads(line) for line in done.out.splitlines()]
+    assert [(answer["status"], answer["count"]) for answer in answers] == [
+        ("answered", 2),
+        ("answered", 1),
+        ("not_understood", None),
+        ("answered", 1),
+        ("error", None),
+        ("error", None),
+    ]
+    assert ([feature["row"] for feature in answers[1]["left"]], answers[3]["value"]) == ([2], 400)
+
+
+def test_output_has_the_computed_columns_and_never_replaces_a_source(run, town_files, tmp_path):
+    assert run("ask", "nearest hospital to Station 1", *town_files, "-o", tmp_path / "near.geojson").status == 0
+    (feature,) = json.loads((tmp_path / "near.geojson").read_text(encoding="utf-8"))["features"]
+    assert (feature["properties"]["BEDS"], round(feature["properties"]["distance (m)"])) == (400, 132)
+    before = town_files[0].read_bytes()
+    for path, cause in ((town_files[0], "source of an open layer"), (tmp_path / "a.txt", "End the name in")):
+        done = run("ask", "districts", *town_files, "-o", path)
+        assert (done.status, cause in done.err) == (1, True)
+    assert town_files[0].read_bytes() == before
+    assert "no features or table" in run("ask", "help", *town_files, "-o", tmp_path / "help.csv").err

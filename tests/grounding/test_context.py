@@ -11,7 +11,7 @@ from mapchat.grounding.context import build_context
 from mapchat.project.features import FeatureSet
 from mapchat.project.opening import posed
 from mapchat.project.snapshot import Snapshot
-from support.data import WEST_TOWN, map_layer
+from support.data import WEST_TOWN, map_layer, table_layer
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +75,18 @@ def test_names_outrank_identifiers_and_long_values_are_shortened(crowded):
     assert (next(iter(properties)), len(properties), "OBJECTID" in properties) == ("name", 12, False)
     assert properties["f0"] == "x" * 119 + "…"
     assert any("shortened" in loss for loss in context.omitted)
+
+
+def test_a_table_is_summarised_whole_and_its_likely_key_is_named(town):
+    grants = table_layer("grants", place=["Northgate", "Millbrook", "Eastfield"], amount=[5, 7, 9])
+    context = build_context(replace(town, layers=(*town.layers, grants)), "", max_features=200, max_tokens=6000)
+    assert context.keys == [{"layer": "districts", "field": "NAME", "table": "grants", "tableField": "place"}]
+    assert {"name": "amount", "type": "integer", "min": 5, "max": 9, "mean": 7} in context.layers[-1].fields
+
+
+def test_a_rare_value_is_listed_if_the_question_names_it():
+    kinds = [*"abcdefg"] * 20 + ["cycleway"]
+    snapshot = Snapshot((map_layer("ways", shapely.points(np.zeros((141, 2))), kind=kinds),))
+    for question, count in (("how long are the cycleways?", 1), ("how long are they?", None)):
+        context = build_context(snapshot, question, max_features=0, max_tokens=6000)
+        assert context.layers[0].fields[0]["top"].get("cycleway") == count

@@ -1,6 +1,7 @@
 """Small data sets that the tests write or build themselves."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -108,3 +109,9 @@ def map_layer(name, geometries, /, **columns):
         fingerprint=name,
     )
     return MapLayer(LayerEntry(id=name, name=name, source=Source(path=Path(name))), data)
+
+
+def table_layer(name, /, **columns):
+    """A table with no positions and no file."""
+    layer = map_layer(name, [None] * len(next(iter(columns.values()))), **columns)
+    return replace(layer, data=replace(layer.data, crs=None, is_table=True))

@@ -43,7 +43,7 @@ def test_the_table_sorts_flashes_and_zooms(app, qtbot):
 
 def test_groups_get_bars_and_the_empty_ones_are_named(app):
     app.ask("hospitals per district")
-    assert app.cards[-1].findChild(BarChart).bars == [("Northgate", 2, "2"), ("Millbrook", 2, "2")]
+    assert app.cards[-1].findChild(BarChart).bars == [("Millbrook", 2, "2"), ("Northgate", 2, "2")]
     assert any("None in: Eastfield" in label.text() for label in app.cards[-1].findChildren(QLabel))
 
 
@@ -121,3 +121,32 @@ def test_cards_stay_in_order_once_the_oldest_are_pruned(app):
         app.ask(f"hospitals with over {beds} beds")
     layout = app.dock.transcript._turns
     assert [layout.itemAt(at).widget().turn.number for at in range(layout.count())] == list(range(4, 24))
+
+
+def show_plan(app, plan):
+    app.ask(plan)
+    return app.cards[-1]
+
+
+def test_a_computed_column_is_shown_in_its_unit_and_its_rows_still_zoom(app):
+    table = show_plan(app, "from hospitals | take 1 | nearest 2 fire_stations as station | show ft").table
+    assert (column(table, 0), column(table, 1)) == (["Northgate General"] * 2, ["Station 1", "Station 5"])
+    assert column(table, 2)[0] == "434 ft"
+    app.click(table.viewport(), table.visualRect(table.model().index(1, 0)).center())
+    assert app.project.snapshot.view.center == pytest.approx((10.021, 50.081), abs=1e-5)
+
+
+def test_groups_with_several_figures_get_a_table_that_exports_whole(app, picks, tmp_path):
+    card = show_plan(app, "from roads | group surface (n = count, total = sum(length))")
+    assert (card.findChild(BarChart), column(card.table, 2)) == (None, ["16.06 km", "7.16 km"])
+    picks.append(tmp_path / "groups.csv")
+    app.click(card.buttons["Export"])
+    with (tmp_path / "groups.csv").open(encoding="utf-8-sig") as file:
+        assert [row[:2] for row in csv.reader(file)] == [["surface", "n"], ["asphalt", "2"], ["gravel", "1"]]
+
+
+def test_a_faulty_plan_returns_to_the_box_with_its_fault(app):
+    app.type_question("from roads | srt length")
+    app.settle()
+    assert (app.dock.box.toPlainText(), app.cards) == ("from roads | srt length", [])
+    assert "Did you mean sort?" in app.notices()[-1]

@@ -13,9 +13,9 @@ from mapchat.engine.columns import ResultColumn
 from mapchat.engine.result import Result
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
-from mapchat.plan.limits import MAX_LISTED
 from mapchat.plan.subject import summaries
 from mapchat.plan.units import UNITS
+from mapchat.project.features import MAX_LISTED
 from mapchat.project.snapshot import Snapshot
 
 # A result's own figures. `add_result` takes them with their units, so that metres cannot pass for miles.

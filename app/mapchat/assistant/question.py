@@ -9,6 +9,7 @@ from mapchat.grounding.context import build_context
 from mapchat.memory.recall import Recall
 from mapchat.memory.sessions import Session
 from mapchat.memory.stores import Stores
+from mapchat.plan.grammar import is_written_as_plan
 from mapchat.project.privacy import Privacy
 from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
@@ -36,7 +37,9 @@ class Question:
         settings, privacy, instructions = stores.settings, project.privacy, project.preferences.instructions
         recall = stores.notes.recall(project.key, privacy) if project.path and settings.recall else None
         approved = instructions if instructions and stores.approvals.covers(instructions) else ""
-        return cls(text, snapshot or project.snapshot, settings, session, privacy, approved, recall)
+        return cls(
+            text, snapshot or project.snapshot, settings, session, privacy, approved, recall, is_written_as_plan(text)
+        )
 
     @property
     def turns(self) -> tuple[Turn, ...]:

@@ -16,12 +16,11 @@ from mapchat.engine.result import Result
 from mapchat.errors import QueryError
 from mapchat.memory.sessions import utc_now
 from mapchat.plan import nodes as n
-from mapchat.plan.limits import MAX_LISTED
 from mapchat.plan.printing import plan_text
 from mapchat.plan.reading import Reader
 from mapchat.plan.subject import wanted_units
 from mapchat.planner.plans import Plan
-from mapchat.project.features import FeatureSet
+from mapchat.project.features import MAX_LISTED, FeatureSet
 from mapchat.project.map_layer import ALL_FIELDS
 from mapchat.project.snapshot import Snapshot
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from mapchat.conversation.answer import Feature, Table, TableColumn
 from mapchat.engine.result import Result
-from mapchat.plan.limits import MAX_LISTED
-from mapchat.project.features import FeatureSet
+from mapchat.project.features import MAX_LISTED, FeatureSet
 from mapchat.project.snapshot import Snapshot
 
 

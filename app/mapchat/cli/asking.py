@@ -21,6 +21,7 @@ from mapchat.errors import InputError, MapChatError
 from mapchat.geo.view import View
 from mapchat.plan.limits import MAX_CHARACTERS
 from mapchat.workspace import scripting
+from mapchat.workspace.answering import warm_up
 from mapchat.workspace.events import Answered
 from mapchat.workspace.scripting import Inquiry
 from mapchat.workspace.workspace import Workspace
@@ -103,6 +104,7 @@ def _answer(
 def batch(sources: tuple[Path, ...], crs: str | None) -> None:
     """Answer one JSON question or plan a line from standard input."""
     workspace = _open(sources, crs)
+    warm_up()
     for line in filter(bytes.strip, sys.stdin.buffer):
         print_json(scripting.answer_json(workspace, line).model_dump(mode="json"), indent=None)
 

@@ -10,8 +10,8 @@ from pydantic import AwareDatetime, Field, model_validator
 from mapchat.conversation.answer import Answer
 from mapchat.conversation.request import Message
 from mapchat.errors import MissingDataError, QueryError
-from mapchat.plan.limits import MAX_LISTED
-from mapchat.project.features import FeatureSet, pack_rows, unpack_rows
+from mapchat.geo.arrays import mask_of
+from mapchat.project.features import MAX_LISTED, FeatureSet, pack_rows, unpack_rows
 from mapchat.project.file import ValidView
 from mapchat.project.snapshot import Snapshot
 from mapchat.storage import Value
@@ -101,10 +101,12 @@ class Turn(Value):
                 )
             first = np.array(part.first, np.int64)
             try:
-                rest = np.setdiff1d(unpack_rows(part.bitmap), first, assume_unique=True) if part.bitmap else first[:0]
+                rest = unpack_rows(part.bitmap) if part.bitmap else first[:0]
             except ValueError as error:
                 raise QueryError("That earlier result is damaged. Ask for its features again.") from error
-            rows[part.layer] = np.concatenate([first, rest[rest < len(snapshot.layer(part.layer).data)]])
+            size = len(snapshot.layer(part.layer).data)
+            rest = rest[: np.searchsorted(rest, size)]
+            rows[part.layer] = np.concatenate([first, rest[~mask_of(first, size)[rest]]])
         return FeatureSet(rows, np.array(self.layer_order) if self.layer_order else None)
 
 

@@ -15,8 +15,8 @@ from mapchat.formats.export import export_features
 from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.text import unused_name
-from mapchat.plan.limits import MAX_LISTED
 from mapchat.plan.subject import before_summary
+from mapchat.project.features import MAX_LISTED
 
 _LARGEST_EXACT = 2.0**53
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mapchat.engine import headline, surroundings
+from mapchat.engine import headline, queries, surroundings
 from mapchat.engine.caveats import Caveats
 from mapchat.engine.columns import distances, feature_columns, nearness, shown_columns, with_distinct_titles
 from mapchat.engine.context import Context
@@ -15,17 +15,21 @@ from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.checking import check
 from mapchat.plan.functions import is_call
-from mapchat.plan.limits import MAX_LISTED
 from mapchat.plan.subject import Subject, before_summary, is_count
-from mapchat.project.features import FeatureSet
+from mapchat.project.features import MAX_LISTED, FeatureSet
 
 
 def run_plan(plan: n.Plan, catalogue: Catalogue) -> Result:
     """Raises QueryError, or its MissingDataError, rather than answer something else."""
-    return run_checked(check(plan, catalogue), catalogue)
+    return _run_checked(check(plan, catalogue), catalogue)
 
 
-def run_checked(plan: n.Pipeline, catalogue: Catalogue) -> Result:
+def warm_up() -> None:
+    """Connects to DuckDB and loads its dialect, which the first plan would otherwise wait for."""
+    queries.aggregate(0, [], [])
+
+
+def _run_checked(plan: n.Pipeline, catalogue: Catalogue) -> Result:
     context, rows = Context(catalogue, run), before_summary(plan)
     frames = trace(plan, context)
     quietly = replace(context, caveats=Caveats())  # for the figures beside the answer

@@ -19,9 +19,9 @@ from mapchat.errors import QueryError
 from mapchat.geo.shapes import Kind
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS
-from mapchat.plan.limits import MAX_LISTED
 from mapchat.plan.schema import Schema
 from mapchat.plan.subject import Subject, before_summary, is_count, summaries
+from mapchat.project.features import MAX_LISTED
 
 _PICKS_ROWS = (n.Filter, n.Named, n.Rows, n.Union, n.Clip, n.Erase, n.Intersect)
 

@@ -76,7 +76,7 @@ class Column:
             return [text and text.removesuffix(" 00:00:00") for text in cells.cast(pa.string()).to_pylist()]
         if self.type == "number":
             return [_json_number(number) for number in cells.to_pylist()]
-        return list(cells.to_pylist())
+        return list((cells.dictionary_decode() if self.type == "text" else cells).to_pylist())
 
     def trimmed_cells(self, rows: Ints) -> list[Cell]:
         return [cell.strip() if isinstance(cell, str) else cell for cell in self.cells(rows)]

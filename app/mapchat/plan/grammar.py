@@ -127,6 +127,12 @@ TEXT: /'([^']|'')*'/
 """
 
 
+def is_written_as_plan(text: str) -> bool:
+    """Whether typed text starts as a plan does and goes on to a second step, which no question would."""
+    second_step = rf"\||\n\s*({'|'.join(USAGE)})\b"
+    return bool(re.match(r"(from|let)\s", text, re.IGNORECASE) and re.search(second_step, text))
+
+
 def grammar() -> str:
     """A line break means no more than a space: each step starts with its own word."""
     units = "|".join(sorted(UNIT_WORDS, key=len, reverse=True))

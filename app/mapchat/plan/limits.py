@@ -12,7 +12,6 @@ MAX_PAIRS = 20_000_000  # that a statistic of related rows may look at
 MAX_ROWS = 5_000_000  # that a step may make out of fewer
 MAX_CELLS = 1_000_000  # of `bins`
 MAX_TEXT_BYTES = 512 * 1024**2  # in one computed column
-MAX_LISTED = 1000  # rows in an Answer
 
 
 def check_size(plan: Plan) -> None:

@@ -7,6 +7,7 @@ Nodes are frozen, and compare by what their text says. The checker returns copie
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal as OneOf
 
 from mapchat.plan.schema import NULL, Field, Lineage, Schema, Type
@@ -308,9 +309,15 @@ def table(name: str, *numbers: float, line: int = 0) -> Pipeline:
     return Pipeline(Source(Origin(name, numbers, line=line), line=line), line=line)
 
 
+@cache
+def _parts(kind: type) -> list[str]:
+    return [part.name for part in dataclasses.fields(kind) if part.compare]
+
+
 def children(node: Node) -> Iterator[Node]:
-    for part in dataclasses.fields(node):
-        value = getattr(node, part.name) if part.compare else None
+    kind: type = type(node)
+    for name in _parts(kind):
+        value = getattr(node, name)
         yield from (child for child in (value if isinstance(value, tuple) else (value,)) if isinstance(child, Node))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from mapchat.geo.arrays import NO_ROWS, Ints, mask_of
 
+MAX_LISTED = 1000  # features, or rows of a table, in an Answer
 _MAX_BITMAP_BYTES = 16 * 1024**2
 
 
@@ -51,13 +52,12 @@ class FeatureSet:
 
     def __or__(self, other: "FeatureSet") -> "FeatureSet":
         added = {
-            layer: np.concatenate([self.rows(layer), rows[~np.isin(rows, self.rows(layer))]])
-            for layer, rows in other.items()
+            layer: np.concatenate([self.rows(layer), _without(rows, self.rows(layer))]) for layer, rows in other.items()
         }
         return FeatureSet(self._rows | added)
 
     def __sub__(self, other: "FeatureSet") -> "FeatureSet":
-        return FeatureSet({layer: rows[~np.isin(rows, other.rows(layer))] for layer, rows in self.items()})
+        return FeatureSet({layer: _without(rows, other.rows(layer)) for layer, rows in self.items()})
 
     def __repr__(self) -> str:
         return f"FeatureSet({self._rows})"
@@ -87,6 +87,10 @@ class FeatureSet:
             kept[layer] = rows[max(start, 0) : max(stop, 0)]
             start, stop = start - len(rows), stop - len(rows)
         return FeatureSet(kept)
+
+
+def _without(rows: Ints, others: Ints) -> Ints:
+    return rows[~mask_of(others, int(max(rows.max(initial=0), others.max(initial=0))) + 1)[rows]]
 
 
 def pack_rows(rows: Ints) -> str:

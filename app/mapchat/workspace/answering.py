@@ -1,6 +1,7 @@
 """The way into the assistant. It is imported on first use, so that the window shows without waiting for it."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,3 +44,9 @@ def export_reply(reply: "Reply", snapshot: Snapshot, path: Path) -> None:
         )
     else:
         raise InputError(f"That answer has no features or table, so {path.name} was not written.")
+
+
+def warm_up() -> None:
+    """Does now what the first answer would otherwise wait for. It takes about half a second."""
+    import_module("mapchat.assistant.conversation")
+    import_module("mapchat.engine.running").warm_up()

@@ -103,9 +103,8 @@ def ask(workspace: Workspace, inquiry: Inquiry) -> tuple[Question, "Reply"]:
         if inquiry.session is not None:
             key = project.saved_key
             session = stores.sessions.begin(_session_id(inquiry.session, key), key, project_saved=bool(key), named=True)
-        question = replace(
-            Question.in_project(text, project, stores, session, snapshot), is_plan=inquiry.plan is not None
-        )
+        question = Question.in_project(text, project, stores, session, snapshot)
+        question = question if inquiry.plan is None else replace(question, is_plan=True)
         reply = reply_to(question, stores.sessions)
         workspace.events.publish(Answered(question, reply))
         return question, reply

@@ -48,8 +48,8 @@ def _add_features(words: Wording) -> None:
         among = words.reader.rows(words.rows.upto(len(steps) - 2)).removeprefix("the ")
         ties = f" ({count:,} tie)" if take.count == 1 < count else ""
         out.sentence(f"Of the {among}, {words.reader.ranking(sort, take)}{ties}")
-    elif count == 1 and subject.name and not (subject.conditions or _details(words)):
-        _add_position(words)
+    elif words.result.frame.size == count == 1 and subject.name and not subject.conditions:
+        (_add_own_figures if _details(words) else _add_position)(words)
         return
     elif not count and (wanted := _lacked(words)):  # "no … containing none of" is hard to read
         among = words.reader.rows(words.rows.upto(0)).removeprefix("the ")
@@ -77,6 +77,16 @@ def _add_position(words: Wording) -> None:
     words.out.add(f" ({layer.name}) {place}.")
 
 
+def _add_own_figures(words: Wording) -> None:
+    """Of one named feature, whose name need not come twice."""
+    ((layer, row),) = _rows(words, 1)
+    name, rest = str(words.subject.name), words.features()
+    words.out.sentence("")
+    if rest.startswith(name):
+        words.out.feature(layer, row)
+    words.out.add(f"{rest.removeprefix(name)}: {'; '.join(_detail_cells(words)[0])}.")
+
+
 def _details(words: Wording) -> list[ResultColumn]:
     """The columns that go beside each name."""
     result = words.result
@@ -91,21 +101,26 @@ def _details(words: Wording) -> list[ResultColumn]:
     return [*(column for column in result.columns if column.role == "layer"), *figures, *asked][:_MOST_DETAILS]
 
 
-def add_names(words: Wording) -> None:
-    """Ends the sentence with the first features, and what was asked of each."""
-    out, rows, columns = words.out, _rows(words, NAMED_IN_TEXT), _details(words)
+def _detail_cells(words: Wording) -> list[list[str]]:
+    """For each of the first rows. Figures that could be taken for one another get their titles."""
+    columns = _details(words)
     figures = [column for column in columns if column.role != "layer"]
     titled = len(figures) > 1 and any(column.role == "asked" and not _is_plain(column) for column in figures)
     cells = [
         [f"{column.title} {cell}" if titled and column.role != "layer" else cell for cell in words.cells(column)]
         for column in columns
     ]
+    return [list(row) for row in zip(*cells, strict=True)]
+
+
+def add_names(words: Wording) -> None:
+    """Ends the sentence with the first features, and what was asked of each."""
+    out, rows, cells = words.out, _rows(words, NAMED_IN_TEXT), _detail_cells(words)
     with out.listed(len(rows), words.result.frame.size if rows else 0):
         for position, (layer, row) in enumerate(rows):
             out.add(", " if position else ": ")
             out.feature(layer, row)
-            if cells:
-                out.add(f" ({'; '.join(column[position] for column in cells)})")
+            out.add(f" ({'; '.join(cells[position])})" if cells else "")
 
 
 def _is_plain(column: ResultColumn) -> bool:

@@ -192,7 +192,8 @@ class Reader(ValueReader):
         return ""
 
     def _reshaping(self, step: n.Step) -> str:
-        figures = f", with {self.items(step.figures)}" if isinstance(step, n.Dissolve | n.Bins) and step.figures else ""
+        items = step.figures if isinstance(step, n.Dissolve | n.Bins) else ()
+        figures = f", with {self.items(items)}" * ([item.value for item in items] not in ([], [n.Call("count")]))
         match step:
             case n.Buffer(distance):
                 return f"buffered by {self.value(distance)}"
@@ -237,7 +238,11 @@ class Reader(ValueReader):
             return f"{rank} first" + f", from number {take.skip + 1}" * bool(take.skip)
         if take.skip:
             return f"number {take.skip + 1}{f' to {take.skip + take.count}' * (take.count > 1)} {rank}{each}"
-        return f"the {f'{take.count} ' * (take.count > 1)}{rank}{each}" if sort else f"the first {take.count}{each}"
+        return (
+            f"the {f'{take.count} ' * (take.count > 1)}{rank}{each}"
+            if sort
+            else f"the first{f' {take.count}' * (take.count > 1)}{each}"
+        )
 
 
 def noun_of(schema: Schema, count: int | None = None) -> str:

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePol
 from mapchat.conversation.answer import Choice, Feature
 from mapchat.conversation.turn import Turn
 from mapchat.geo.text import counted, shortened
-from mapchat.plan.limits import MAX_LISTED
 from mapchat.plan.units import figure_text
+from mapchat.project.features import MAX_LISTED
 from mapchat.project.snapshot import Snapshot
 from mapchat.ui import theme
 from mapchat.ui.chat.bar_chart import MOST_BARS, BarChart
