@@ -26,6 +26,7 @@ analysis = Analysis(
     ],
     hiddenimports=[
         *collect_submodules("mapchat"),
+        "sqlglot.dialects.duckdb",  # sqlglot imports a dialect by its name
         *collect_submodules("pyogrio", filter=lambda name: ".tests" not in name),
     ],
     excludes=UNUSED_MODULES,

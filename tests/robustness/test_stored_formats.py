@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from mapchat.assistant.builtin import answer_plan
 from mapchat.memory.sessions import SessionStore
 from mapchat.project.file import open_project
 from mapchat.settings import load_settings
+from mapchat.ui.chat.listing import Listing
 from mapchat.workspace.workspace import Workspace
 from support.data import ROOT, WEST_TOWN, WHOLE_TOWN
 from support.talk import Talk
@@ -22,7 +24,8 @@ VIEWS = {"how many of those are there?": WHOLE_TOWN, "and now?": WEST_TOWN}
 
 @pytest.mark.parametrize("version", sorted(path.name for path in (ROOT / "tests" / "fixtures").iterdir()))
 def test_every_stored_file_opens_whole(version, data_dir):
-    shutil.copytree(ROOT / "tests" / "fixtures" / version, data_dir)
+    shutil.copytree(V1, data_dir)
+    shutil.copytree(V1.parent / version, data_dir, dirs_exist_ok=True)  # it has only the formats that changed
     settings = load_settings()
     assert (settings.max_turns, settings.services["ollama"]["model"]) == (7, "tiny")
     workspace = Workspace(settings, lambda: datetime(2026, 1, 2, tzinfo=UTC))
@@ -85,3 +88,24 @@ def test_a_stored_conversation_carries_on_from_any_turn(name, data_dir):
                 question,
             )
     assert store.take_notices() == []
+
+
+@pytest.mark.parametrize("name", FOLLOW_UPS)
+def test_each_stored_query_gains_a_plan_that_gives_its_answer(name, data_dir):
+    shutil.copytree(V1, data_dir)
+    store = SessionStore(load_settings(), lambda: datetime(2026, 1, 2, tzinfo=UTC))
+    snapshot, turns = open_project(data_dir / "survey.mapchat").snapshot, store.load(name).turns
+    for turn in turns:
+        assert (turn.answer.plan is None) == (turn.answer.query is None)
+        if turn.answer.plan and "selection" not in turn.answer.plan:  # which is not stored with a turn
+            again = answer_plan(turn.answer.plan, replace(snapshot, view=turn.view), turns).answer
+            assert (again.count, again.value) == (turn.answer.count, pytest.approx(turn.answer.value)), turn.question
+            assert len(Listing.of(turn, snapshot)) == (len(again.groups) + len(again.empty_groups) or again.count)
+
+
+@pytest.mark.parametrize("damage", [{"turns": 7}, {"turns": [{"answer": {"query": {"steps": []}}}]}, {"turns": [[]]}])
+def test_a_damaged_session_of_version_1_is_set_aside(damage, data_dir):
+    shutil.copytree(V1, data_dir)
+    store = SessionStore(load_settings(), lambda: datetime(2026, 1, 2, tzinfo=UTC))
+    store.path("talk").write_text(json.dumps(json.loads(store.path("talk").read_bytes()) | damage))
+    assert (store.load("talk"), "damaged" in store.take_notices()[0]) == (None, True)

@@ -24,7 +24,9 @@ _LAYERS_SUGGESTED = 4
 
 
 def view_summary(snapshot: Snapshot) -> str:
-    found = [(layer, layer.shapes.in_view(snapshot.view)) for layer in snapshot.visible_layers]
+    found = [
+        (layer, layer.shapes.in_view(snapshot.view)) for layer in snapshot.visible_layers if not layer.data.is_table
+    ]
     x, y = snapshot.view.center
     lines = [f"The view is centred on latitude {y:.4f}, longitude {x:.4f}."]
     lines += [
@@ -34,6 +36,8 @@ def view_summary(snapshot: Snapshot) -> str:
     ]
     if empty := [layer.name for layer, rows in found if not len(rows)]:
         lines.append(f"Nothing in view from {', '.join(empty)}.")
+    if tables := [layer.name for layer in snapshot.visible_layers if layer.data.is_table]:
+        lines.append(f"Tables with no positions: {', '.join(tables)}.")
     if hidden := [layer.name for layer in snapshot.layers if not layer.visible]:
         lines.append(f"Hidden: {', '.join(hidden)}.")
     if len(snapshot.selection):
@@ -89,7 +93,8 @@ def history_summary(turns: Sequence[Turn]) -> str:
 
 def suggestions(snapshot: Snapshot) -> list[Choice]:
     """Questions about the loaded data. Each is tried on the planner before it is offered."""
-    layers = sorted(snapshot.visible_layers, key=lambda layer: layer.shapes.kind)[:_LAYERS_SUGGESTED]
+    mapped = [layer for layer in snapshot.visible_layers if not layer.data.is_table]
+    layers = sorted(mapped, key=lambda layer: layer.shapes.kind)[:_LAYERS_SUGGESTED]
     ideas = [_ideas(layer, snapshot) for layer in layers]
     found = ["What am I looking at?"] if layers else []
     for _ in range(_SUGGESTIONS):

@@ -16,6 +16,7 @@ from mapchat.render.renderer import Picture, Renderer, save_png, with_decoration
 from mapchat.ui import prompts
 from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.workers import Worker
+from mapchat.workspace.exporting import refusal_to_replace
 from mapchat.workspace.workspace import Workspace
 
 _FEATURE_FORMATS = {".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".csv": "CSV"}
@@ -52,11 +53,8 @@ class Exporter(QObject):
     def _write(self, name: str, kinds: dict[str, str], write: Callable[[Path], None]) -> None:
         project = self._workspace.project
         path = prompts.file_to_save(self._window, "Export", project.folder / re.sub(r"[^\w -]+", "_", name), kinds)
-        if path and any(path.resolve() == layer.entry.source.path.resolve() for layer in project.snapshot.layers):
-            prompts.tell(
-                self._window,
-                f"{path.name} is the source of an open layer, and MapChat never writes to those. Choose another name.",
-            )
+        if path and (refusal := refusal_to_replace(path, project.snapshot)):
+            prompts.tell(self._window, refusal)
         elif path:
             self._worker.submit(partial(write, path), lambda _: self.exported.emit(f"Exported {path}."))
 

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mapchat.assistant.question import Question
-from mapchat.errors import InputError
-from mapchat.formats.export import check_suffix, export_features
 from mapchat.memory.sessions import SessionStore
-from mapchat.project.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from mapchat.assistant.reply import Reply
@@ -20,30 +16,6 @@ def reply_to(question: Question, store: SessionStore, on_text: Callable[[str], N
     from mapchat.assistant.conversation import ask
 
     return ask(question, store, on_text)
-
-
-def check_export_path(path: Path, snapshot: Snapshot) -> None:
-    """Raises InputError for a name that no format has, or that is an open layer's file."""
-    check_suffix(path)
-    if any(path.resolve() == layer.entry.source.path.resolve() for layer in snapshot.layers):
-        raise InputError(
-            f"{path.name} is the source of an open layer, and MapChat never writes to those. Choose another name."
-        )
-
-
-def export_reply(reply: "Reply", snapshot: Snapshot, path: Path) -> None:
-    """Writes every row of its result, with the columns that were computed."""
-    from mapchat.engine.export import export_result
-
-    if reply.computed:
-        export_result(reply.computed.result, path)
-    elif reply.features:
-        export_features(
-            {snapshot.layer(layer).name: (snapshot.layer(layer).data, rows) for layer, rows in reply.features.items()},
-            path,
-        )
-    else:
-        raise InputError(f"That answer has no features or table, so {path.name} was not written.")
 
 
 def warm_up() -> None:

@@ -23,8 +23,9 @@ from mapchat.project.opening import open_sources, posed
 from mapchat.project.snapshot import Snapshot
 from mapchat.settings import load_settings
 from mapchat.storage import first_problem
-from mapchat.workspace.answering import check_export_path, export_reply, reply_to
+from mapchat.workspace.answering import reply_to
 from mapchat.workspace.events import Answered, Notice
+from mapchat.workspace.exporting import check_export_path, export_reply
 from mapchat.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

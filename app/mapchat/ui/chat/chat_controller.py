@@ -13,6 +13,7 @@ from mapchat.ui.chat.markdown import markdown_html
 from mapchat.ui.chat.model_actions import ModelActions
 from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.workers import Worker
+from mapchat.workspace.answering import warm_up
 from mapchat.workspace.events import (
     Answered,
     AnswerProgressed,
@@ -44,6 +45,8 @@ class ChatController(QObject):
         self._stream_timer = QTimer(self, interval=_STREAM_EVERY_MS)
         self._stream_timer.timeout.connect(self._show_streamed)
         self._suggester = Worker(self, "suggest")
+        self._warmer = Worker(self, "warm-up")
+        self._is_warm = False
         self._suggested_for: object = None
         self._awaiting_frame = False
         self._pruner = QTimer(self)
@@ -85,6 +88,9 @@ class ChatController(QObject):
         self.refresh_suggestions()
 
     def _on_frame(self) -> None:
+        if not self._is_warm and self._workspace.snapshot.layers:  # the first frame of data goes first
+            self._is_warm = True
+            self._warmer.submit(warm_up, lambda _: None)
         if self._awaiting_frame:
             self.refresh_suggestions()
 
