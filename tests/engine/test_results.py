@@ -82,7 +82,7 @@ def test_where_the_view_cuts_a_place_both_figures_are_given(talk):
     assert (total.outside_view, total.choices[0].question) == (1, "Zoom to Northgate")
     each = talk.run("from fire_stations in view | group inside districts (n = count)")
     assert (headings(each), each.table.rows) == (
-        ["district", "n", "n, whole polygon"],
+        ["district", "n", "whole polygon"],
         [["Northgate", 2, 3], ["Millbrook", 1, 1]],
     )
 

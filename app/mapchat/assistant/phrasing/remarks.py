@@ -44,8 +44,10 @@ def remarks(result: Result, snapshot: Snapshot) -> Iterator[str]:
     yield from map(_on_join, result.caveats.joins)
     for title, lacking in result.caveats.unusable.items():
         yield f"{lacking:,} with no usable {title} {_are(lacking)} left out."
-    for title, lacking in result.blanks.items():
-        yield f"{lacking:,} {'has' if lacking == 1 else 'have'} no usable {title}."
+    for lacking in dict.fromkeys(result.blanks.values()):
+        titles = " or ".join(title for title, count in result.blanks.items() if count == lacking)
+        who = counted(lacking, "group") if result.plan.schema.keys else f"{lacking:,}"
+        yield f"{who} {'has' if lacking == 1 else 'have'} no usable {titles}."
     if subject.source.viewed is None and (away := _count_off_screen(result.features, snapshot)):
         is_one = count == 1 or (subject.name and away == count)
         yield "It is off screen." if is_one else f"{away:,} of them {_are(away)} off screen."

@@ -94,7 +94,7 @@ class TurnCard(QWidget):
                 f"{counted(answer.count or 0, 'feature')}{theme.escaped(value) * (answer.value != answer.count)}"
             )
         if charted:
-            self._add_chart()
+            self._add_chart(names_empty=not tabled)
         if tabled:
             self._add_table(snapshot)
         self._add_changes("Entered", answer.entered)
@@ -115,7 +115,7 @@ class TurnCard(QWidget):
             button.clicked.connect(partial(self.asked.emit, choice.question))
             self._body.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
         if answer.status == "answered" and not answer.actions:
-            self._add_buttons(CARD_ACTIONS if listed else CARD_ACTIONS[-2:] if answer.table else CARD_ACTIONS[-1:])
+            self._add_buttons(CARD_ACTIONS if listed else CARD_ACTIONS[-2:] if rows else CARD_ACTIONS[-1:])
 
     def _add_text(self, html: str, name: str = "") -> QLabel:
         label = rich_label(html, name)
@@ -127,12 +127,12 @@ class TurnCard(QWidget):
     def _add_note(self, text: str) -> None:
         self._add_text(f"<small>{theme.escaped(text)}</small>", "muted")
 
-    def _add_chart(self) -> None:
+    def _add_chart(self, *, names_empty: bool) -> None:
         answer = self.turn.answer
         self._body.addWidget(BarChart(answer.groups, answer.unit, self.turn.units, self))
         if len(answer.groups) > MOST_BARS:
             self._add_note(f"The first {MOST_BARS} groups. Copy or Export gives the rest.")
-        if empty := answer.empty_groups:
+        if names_empty and (empty := answer.empty_groups):
             self._add_note(
                 f"None in: {', '.join(map(str, empty[:20]))}"
                 + (f" and {len(empty) - 20} more." if len(empty) > 20 else ".")

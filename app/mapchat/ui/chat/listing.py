@@ -56,8 +56,7 @@ class Listing:
 
     def _add_table(self, table: Table, start: int) -> None:
         for at, column in list(enumerate(table.columns))[start:]:
-            is_ours = column.name in ("distance", "area", "length", "count", "layer") or " " in column.name
-            header = column.name[:1].upper() + column.name[1:] if is_ours else column.name
+            header = column.name if "_" in column.name else column.name[:1].upper() + column.name[1:]
             self._add(header, [row[at] for row in table.rows], column.unit)
 
     def _add_fields(self, topics: list[str], layer: MapLayer, rows: Ints) -> None:

@@ -12,7 +12,7 @@ from mapchat.ui.chat.listing import Listing
 _ROW_PX = 22
 _ROWS_SHOWN = 8
 _WIDEST_COLUMN_PX = 130
-_ROOM_BESIDE_NAMES_PX = 200
+_ROOM_BESIDE_NAMES_PX = 225
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 
