@@ -33,6 +33,7 @@ def headings(answer):
             "per km2",
         ),
         ("from hospitals | group TYPE (beds = sum(BEDS)) | sort -beds | take 1", "General", None),
+        ("from view | select n = number('$1,200.5')", 1200.5, None),
         ("from hospitals | distinct TYPE", 3, None),
     ],
 )

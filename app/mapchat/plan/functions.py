@@ -127,6 +127,7 @@ def _relation(name: str, relation: nodes.RelationKind, about: str = "") -> Funct
 
 
 _A_NUMBER = "nullif({}, cast('NaN' as double))"
+_NUMBER_IN_TEXT = r"try_cast(regexp_replace(trim(a, ' $€£%'), ',([0-9]{3})', '\1', 'g') as double)"
 _OPERATORS = (
     _operator("+", "figure", _sum, "a + b"),
     _operator("-", "figure", _difference, "a - b", "{0} − {1}"),
@@ -229,7 +230,7 @@ _SCALARS = (
     ),
     Function("characters", "scalar", {"t": "text"}, NUMBER, "length(a)", "characters in {0}"),
     Function("text", "scalar", {"x": "text"}, TEXT, "a", "{0}"),
-    Function("number", "scalar", {"t": "text"}, NUMBER, _A_NUMBER.format("try_cast(a as double)"), "{0}"),
+    Function("number", "scalar", {"t": "text"}, NUMBER, _A_NUMBER.format(_NUMBER_IN_TEXT), "{0}"),
     Function("date", "scalar", {"t": "date"}, DATE, "a", "{0}"),
     Function("today", "scalar", {}, DATE, words="today"),
     _period("year", NUMBER, "year(MOMENT)", "a", "2024"),
