@@ -31,7 +31,7 @@ def dissolved(side: Side, groups: Ints, group_count: int) -> Shapes:
         if weights[part.start] > _VERTICES_AT_ONCE:  # such a group is a batch of its own
             return union_parts(rows).as_one()
         each = np.split(rows.geometries(), starts[part.start + 1 : part.stop] - starts[part.start])
-        return Shapes.of([group[0] if len(group) == 1 else shapely.union_all(group) for group in each])
+        return Shapes.of([group[0] if len(group) == 1 else shapely.disjoint_subset_union_all(group) for group in each])
 
     return Shapes.joined(in_parallel(dissolve, weighted_slices(weights + 1, _VERTICES_AT_ONCE), slow=True))
 
