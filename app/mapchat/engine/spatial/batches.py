@@ -51,6 +51,11 @@ def stoppable(kernel: Callable[Arguments, Result]) -> Callable[Arguments, Result
     return run
 
 
+def side_by_side(*jobs: Callable[[], Result], worth: bool) -> list[Result]:
+    """Each job's result: from a thread each if they are long enough to be `worth` it."""
+    return in_parallel(lambda job: job(), jobs) if worth else [job() for job in jobs]
+
+
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], *, slow: bool = False) -> list[Result]:
     """`work(item)` for each item, in order. A single item is done on this thread, unless it is `slow`.
 

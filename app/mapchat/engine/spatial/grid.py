@@ -5,10 +5,11 @@ one range of that order for each row of cells that it spans. Boxes of unlike siz
 """
 
 import math
+from itertools import product
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, slices
+from mapchat.engine.spatial.batches import in_parallel, side_by_side, slices
 from mapchat.engine.spatial.boxes import Boxes, neighbours_together
 from mapchat.geo.arrays import Floats, Ints, offsets_of, ranges
 from mapchat.progress import checkpoint
@@ -22,31 +23,49 @@ _CROWDED_CELL = 24
 
 
 class Candidates:
-    """The pairs of a query and an item whose boxes touch. All the boxes must have positions."""
+    """The pairs of a query and an item whose boxes touch. All the boxes must have positions.
+
+    Both are kept in an order by position, so that a batch reads neighbouring memory.
+    """
 
     def __init__(self, queries: Boxes, items: Boxes) -> None:
-        self._query_order = neighbours_together(queries)
-        self._queries = queries = queries.at(self._query_order)
+        self._queries, self._items = queries, items
+        self._grids: list[_Grid] = []
+        self.query_order: Ints = np.arange(len(queries))
+        self.item_order: Ints = np.arange(len(items))
         if len(queries) <= _FEW_QUERIES or len(queries) * len(items) <= _FEW_PAIRS:
-            self._order: Ints = np.arange(len(items))
-            self._owners: Ints = np.arange(len(queries))
+            self._owners = self.query_order
             starts, sizes = np.zeros_like(self._owners), np.full(len(queries), len(items))
         else:
-            orders, found, indexed = [], [], 0
-            for members in _size_classes(items, queries):
-                grid = _Grid(items if members is None else items.at(members), queries, indexed)
-                orders.append(grid.order if members is None else members[grid.order])
-                found += in_parallel(grid.ranges, slices(len(queries), _QUERIES_AT_ONCE))
-                indexed += len(grid.order)
-            self._order = np.concatenate(orders)
+            side_by_side(self._order_queries, lambda: self._order_items(queries), worth=len(queries) > _QUERIES_AT_ONCE)
+            parts = list(product(self._grids, slices(len(queries), _QUERIES_AT_ONCE)))
+            found = in_parallel(lambda part: part[0].ranges(self._queries.at(part[1]), part[1].start), parts)
             self._owners, starts, sizes = map(np.concatenate, zip(*found, strict=True))
-        self._items = items.at(self._order)
+            self._grids.clear()
         self._starts, self._offsets = starts, offsets_of(sizes)
         self.most = int(self._offsets[-1])  # how many pairs there can be
         self.batches = range(0, self.most, _PAIRS_AT_ONCE)
 
+    def _order_queries(self) -> None:
+        self.query_order = neighbours_together(self._queries)
+        self._queries = self._queries.at(self.query_order)
+
+    def _order_items(self, queries: Boxes) -> None:
+        items, orders = self._items, list[Ints]()
+        for members in _size_classes(items, queries):
+            grid = _Grid(items if members is None else items.at(members), queries, sum(map(len, orders)))
+            orders.append(grid.order if members is None else members[grid.order])
+            self._grids.append(grid)
+        self.item_order = np.concatenate(orders)
+        self._items = items.at(self.item_order)
+
     def batch(self, start: int) -> tuple[Ints, Ints]:
         """The queries and items of one of `batches`. A query's pairs come together."""
+        query, item = self.ordered_batch(start)
+        return self.query_order[query], self.item_order[item]
+
+    def ordered_batch(self, start: int) -> tuple[Ints, Ints]:
+        """The same, as positions in `query_order` and `item_order`."""
         stop = min(start + _PAIRS_AT_ONCE, self.most)
         first, last = np.searchsorted(self._offsets, start, "right") - 1, np.searchsorted(self._offsets, stop)
         offsets = self._offsets[first : last + 1].clip(start, stop)
@@ -54,7 +73,7 @@ class Candidates:
         slots = ranges(self._starts[first:last] + offsets[:-1] - self._offsets[first:last], sizes)
         query = np.repeat(self._owners[first:last], sizes)
         kept = np.flatnonzero(self._queries.at(query).touch(self._items.at(slots)))
-        return self._query_order[query[kept]], self._order[slots[kept]]
+        return query[kept], slots[kept]
 
 
 def _typical(values: Floats) -> float:
@@ -77,7 +96,7 @@ class _Grid:
     """Items in the order of the cells of their south-west corners."""
 
     def __init__(self, items: Boxes, queries: Boxes, first_slot: int) -> None:
-        self._queries, self._first_slot = queries, first_slot
+        self._first_slot = first_slot
         self._origin = np.array([items.west.min(), items.south.min()])
         self._span = np.maximum([items.west.max(), items.south.max()] - self._origin, 1e-9)
         self._reach = np.zeros(2)
@@ -117,9 +136,8 @@ class _Grid:
     def _slots(self, cells: Ints) -> Ints:
         return np.searchsorted(self._cells, cells) if self._table is None else self._table[cells]
 
-    def ranges(self, part: slice) -> tuple[Ints, Ints, Ints]:
+    def ranges(self, boxes: Boxes, first_query: int) -> tuple[Ints, Ints, Ints]:
         """For some of the queries: the query, first slot and size of each range that is not empty."""
-        boxes = self._queries.at(part)
         bottom = self._index(boxes.south - self._reach[1], 1)
         counts = self._index(boxes.north, 1) - bottom + 1
         query = np.repeat(np.arange(len(boxes)), counts)
@@ -127,4 +145,4 @@ class _Grid:
         starts = self._slots(rows + self._index(boxes.west - self._reach[0], 0)[query])
         sizes = self._slots(rows + (self._index(boxes.east, 0) + 1)[query]) - starts
         kept = np.flatnonzero(sizes)
-        return query[kept] + part.start, starts[kept] + self._first_slot, sizes[kept]
+        return query[kept] + first_query, starts[kept] + self._first_slot, sizes[kept]

@@ -81,16 +81,19 @@ class Join:
         sides = [subjects, targets] if among is None else [subjects.at(among[0]), targets.at(among[1])]
         near = near_each_other(sides[0], sides[1], reach or 0)
         sides = [side.at(at) for side, at in zip(sides, near, strict=True)]
-        self._positions = near if among is None else (among[0][near[0]], among[1][near[1]])
-        self._ids = None if sides[0].ids is None or sides[1].ids is None else (sides[0].ids, sides[1].ids)
+        positions = near if among is None else (among[0][near[0]], among[1][near[1]])
         # The side with the larger shapes, or else the fewer, asks an index of the other.
         boxes = [Boxes.of(side) for side in sides]
         ranks = [(0 if each.are_points or not len(each) else each.sizes().mean(), -len(each)) for each in boxes]
         self._order = slice(None, None, 1 if ranks[0] >= ranks[1] else -1)
         self._relation = relation if ranks[0] >= ranks[1] else converse(relation)
-        self._sides = [Side(side.shapes, side.rows) for side in sides][self._order]
         queries, items = boxes[self._order]
         self.candidates = Candidates(queries if reach is None else queries.grown(reach), items)
+        orders = [self.candidates.query_order, self.candidates.item_order][self._order]
+        self._positions = [at[order] for at, order in zip(positions, orders, strict=True)]
+        sides = [side.at(order) for side, order in zip(sides, orders, strict=True)]
+        self._ids = None if sides[0].ids is None or sides[1].ids is None else (sides[0].ids, sides[1].ids)
+        self._sides = [Side(side.shapes, side.rows) for side in sides][self._order]
 
     def run(self, take: Callable[[Ints, Ints], None], wanted: Callable[[Ints, Ints], Mask] | None = None) -> None:
         """Call `take` with batches of related subjects and targets, on one thread at a time.
@@ -107,7 +110,7 @@ class Join:
             return len(related[0])
 
         def work(start: int) -> None:
-            pairs = np.stack(self.candidates.batch(start))[self._order]
+            pairs = np.stack(self.candidates.ordered_batch(start))[self._order]
             if self._ids:
                 pairs = pairs.compress(self._ids[0][pairs[0]] != self._ids[1][pairs[1]], axis=1)
             if wanted:

@@ -39,16 +39,19 @@ class _Runs:
 
     def __init__(self, side: Side, kind: int) -> None:
         self.side, self.kind = side, kind
+        if side.shapes.single_points:  # their bounds are fewer look-ups away
+            self._x, self._y, self._starts = side.shapes.west, side.shapes.south, side.rows
+            return
         paths = (side.shapes.points, side.shapes.lines, side.shapes.rings)[kind]
         self._x, self._y, runs = paths.x, paths.y, paths.row_starts[side.rows]
         self._starts = paths.run_starts[runs].astype(np.intp)
-        self._sizes = paths.run_starts[runs + 1] - self._starts if kind else np.ones_like(self._starts)
+        self._sizes = paths.run_starts[runs + 1] - self._starts
 
     def first_vertices(self, positions: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
         return self._x[self._starts[positions]], self._y[self._starts[positions]]
 
     def matrices(self, positions: Ints | slice = slice(None)) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """Places among `positions`, with the x and y of the runs there: a row for each vertex."""
+        """Places among `positions`, with the x and y of the lines or rings there: a row for each vertex."""
         starts, sizes = self._starts[positions], self._sizes[positions]
         for size in np.flatnonzero(np.bincount(sizes)).tolist():
             alike = np.flatnonzero(sizes == size)
@@ -58,11 +61,10 @@ class _Runs:
 
 
 def _small_kinds(side: Side) -> Ints:
-    """The kind of each small shape, and NONE for the others."""
-    kinds = side.kinds
+    """The kind of each small shape, and NONE for the others. Every row must have a position."""
     if side.shapes.single_points:
-        return kinds
-    return np.where(side.shapes.single_run_sizes[side.rows] <= _MOST_VERTICES, kinds, np.int8(Kind.NONE))
+        return np.full(len(side), Kind.POINT, np.int8)
+    return np.where(side.shapes.single_run_sizes[side.rows] <= _MOST_VERTICES, side.kinds, np.int8(Kind.NONE))
 
 
 def _by_kinds(left: Side, right: Side) -> Iterator[tuple[Ints, _Runs, _Runs]]:
