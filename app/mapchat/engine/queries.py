@@ -1,7 +1,7 @@
 """The statements that the engine runs on columns: expressions, groups, windows, rankings and joins."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -69,7 +69,8 @@ def _aggregated(statement: Statement, statistic: Statistic, over: Callable[[exp.
 
     if values is None:
         return limited(filled("count(*)"))
-    rank = [exp.Literal.number(float(each.value or 0)) for each in call.arguments[-1:] if isinstance(each, n.Literal)]
+    last = call.arguments[-1] if call.function == "percentile" else None
+    rank = [exp.Literal.number(float(last.value or 0))] if isinstance(last, n.Literal) else []
     tree = limited(filled(function.sql, statement.column(values), *rank))
     if function.of_nothing is None or call.function.startswith("count"):
         return tree
@@ -144,10 +145,15 @@ def order(size: int, rankings: Sequence[Ranking], count: int | None = None) -> I
     return np.asarray(statement.run(select if count is None or count >= size else select.limit(count))[0])
 
 
-def places(size: int, rankings: Sequence[Ranking], keys: Sequence[pa.Array], *, ties: bool) -> Ints:
-    """Each row's place, from 1, among the rows with its keys; 0 if one of them is null. Ties may share a place."""
+def places(
+    size: int, rankings: Sequence[Ranking], keys: Sequence[pa.Array], ties: Literal["first", "last"] | None = None
+) -> Ints:
+    """Each row's place, from 1, among the rows with its keys; 0 if one of them is null.
+
+    Rows that tie can share the first or the last of their places.
+    """
     statement = Statement(size)
-    tree = filled("rank() over ()" if ties else "row_number() over ()")
+    tree = filled({"first": "rank() over ()", "last": "count(*) over ()", None: "row_number() over ()"}[ties])
     by = [*_ordering(statement, rankings), *[exp.Ordered(this=exp.column(POSITION), nulls_first=False)] * (not ties)]
     tree.set("order", exp.Order(expressions=by))
     return np.asarray(_over_partitions(statement, tree, [statement.column(key) for key in keys]).fill_null(0))

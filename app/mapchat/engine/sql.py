@@ -10,7 +10,7 @@ from mapchat.engine.vectors import Face, face_of
 from mapchat.geo.text import fold
 from mapchat.geo.values import LIST_SEPARATORS, NO_TEXTS, YES_TEXTS
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import COMPARISONS, FUNCTIONS, is_call
+from mapchat.plan.functions import COMPARISONS, FUNCTIONS
 from mapchat.plan.literals import as_number, as_span, as_text
 from mapchat.plan.schema import Type
 from mapchat.plan.units import UNITS
@@ -18,6 +18,7 @@ from mapchat.plan.units import UNITS
 _FLIPPED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
 _SQL_TYPES = {"number": "double", "boolean": "boolean", "present": "boolean"}
 _LAST_SECOND = 86_399
+_CYCLES = ("hour", "weekday", "month_name")
 
 
 @cache
@@ -60,6 +61,8 @@ class Compiler:
             return self._parameter(_constant(node, face), _SQL_TYPES.get(face, "text"))
         if not isinstance(node, n.Call) or self._is_apart(node) or face != face_of(node.type):
             return self._column(node, face)
+        if node.type.base == "date":  # as a column, one that is off the calendar is null
+            return self._column(node, face)
         return self.call(node)
 
     def call(self, call: n.Call) -> exp.Expr:
@@ -87,9 +90,10 @@ class Compiler:
             return filled(
                 FUNCTIONS[operator].sql, self._ordered(lead), self._ordered(others[0], last=operator in (">", "<="))
             )
-        if all(isinstance(end, n.Literal | n.Quantity) and end.type.base != "text" for end in others):
-            others.sort(key=lambda end: _constant(end, "number") or 0)  # type: ignore[arg-type, return-value]
-        return self._between(lead, *others)
+        if lead.type.period in _CYCLES:  # from 22 to 4 runs through midnight
+            ends = (self._ordered(side) for side in sides)
+            return filled("case when b <= c then a between b and c else a >= b or a <= c end", *ends)
+        return self._between(lead, *(reversed(others) if _is_backwards(*others) else others))
 
     def _between(self, value: n.Expression, low: n.Expression, high: n.Expression) -> exp.Expr:
         return filled("a between b and c", self._ordered(value), self._ordered(low), self._ordered(high, last=True))
@@ -102,7 +106,9 @@ class Compiler:
             return self._parameter(span[1], "double")
         if _is_a_day(node):
             return filled(f"a + {_LAST_SECOND * last}", self._column(node, "number"))
-        return self.compile(node, "number")
+        value = self.compile(node, "number")
+        # After an overflow it can be NaN, which DuckDB holds to be above every number.
+        return filled("nullif(a, cast('NaN' as double))", value) if isinstance(node, n.Call) else value
 
     def _equality(self, lead: n.Expression, options: list[n.Expression]) -> exp.Expr:
         """Text ignores case and accents, and a cell that lists items equals each of them."""
@@ -126,7 +132,10 @@ class Compiler:
             )
             if field and field.has_lists:
                 items = f"list_has_any(regexp_split_to_array(a, ' ?{LIST_SEPARATORS} ?'), b)"
-                tests.append(filled(items, self.compile(lead, "key"), self._parameter(keys, "text[]")))
+                listed = filled(items, self.compile(lead, "key"), self._parameter(keys, "text[]"))
+                if is_mixed:  # 1,200 is one number
+                    listed = filled("a and b is null", listed, self.compile(lead, "number"))
+                tests.append(listed)
         return _folded("a or b", tests)
 
     def _equal(self, lead: n.Expression, other: n.Expression) -> exp.Expr:
@@ -154,12 +163,21 @@ def _looseness(node: n.Expression) -> int:
 
 
 def _is_a_day(node: n.Expression) -> bool:
-    """Whether a date stands for a whole day: `day(d)`, `today`, or one of those moved by whole days."""
-    if node.type.base != "date" or isinstance(node, n.Literal):
-        return False
-    if (moved := is_call(node, "+", "-")) and isinstance(span := moved.arguments[1], n.Quantity):
-        return span.amount * UNITS[span.unit].size % UNITS["day"].size == 0 and _is_a_day(moved.arguments[0])
-    return node.type.period == "day" or is_call(node, "today") is not None
+    return node.type.period == "day" and not isinstance(node, n.Literal)
+
+
+def _is_backwards(low: n.Expression, high: n.Expression) -> bool:
+    """Whether the ends of a range are constants, and the first lies wholly above the second."""
+    first, last = (_extent(end) for end in (low, high))
+    return bool(first and last and first[0] > last[1])  # type: ignore[operator]
+
+
+def _extent(node: n.Expression) -> tuple[float, float] | tuple[str, str] | None:
+    """The least and the most that a constant stands for. A quarter or a month sorts as it is written."""
+    if isinstance(node, n.Literal) and node.type.base != "number":
+        return as_span(node.value) if node.type.base == "date" else (as_text(node.value), as_text(node.value))
+    number = _constant(node, "number")
+    return (number, number) if isinstance(number, float) else None
 
 
 def _key(value: object, beside: Type) -> str:

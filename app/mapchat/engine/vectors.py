@@ -21,6 +21,7 @@ from mapchat.project.map_layer import MapLayer
 # match. No-data values are null in all of them but "present", which says which rows have a value.
 Face = Literal["number", "boolean", "text", "key", "join", "present"]
 ARROW_TYPES = {"number": pa.float64(), "boolean": pa.bool_(), "present": pa.bool_()}
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_800.0, 253_402_300_799.0
 
 
 def face_of(kind: Type) -> Face:
@@ -53,12 +54,15 @@ class Vector:
 
     @classmethod
     def of(cls, values: pa.Array | Floats | Ints | Mask, kind: Type = NUMBER, known: Mask | None = None) -> "Vector":
-        """Computed values. One that is not finite, or not `known`, is null."""
+        """Computed values. One that is not finite, not `known`, or a date outside the years 1 to 9999, is null."""
         if isinstance(values, np.ndarray):
             values = pa.array(values, mask=None if known is None else ~known)
         if face_of(kind) == "number":
             values = values.cast(pa.float64(), safe=False)
-            values = pc.if_else(pc.is_finite(values), values, None)
+            usable = pc.is_finite(values)
+            if kind.base == "date":
+                usable = pc.and_(pc.greater_equal(values, _FIRST_SECOND), pc.less_equal(values, _LAST_SECOND))
+            values = pc.if_else(usable, values, None)
         return cls(Computed(decoded(values), kind), np.arange(len(values)))
 
     @classmethod

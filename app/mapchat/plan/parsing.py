@@ -14,12 +14,14 @@ from lark.visitors import Transformer_NonRecursive
 from mapchat.errors import QueryError
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import did_you_mean, fault, quoted
+from mapchat.plan.functions import FUNCTIONS
 from mapchat.plan.grammar import USAGE, grammar
 from mapchat.plan.limits import MAX_CHARACTERS, check_size
-from mapchat.plan.units import UNIT_WORDS
+from mapchat.plan.units import UNIT_WORDS, UNITS
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|([^."`]+)')
 _LARGEST_COUNT = 2**53
+_MOST_DIGITS = 20  # of a whole number that is kept exactly, as an identifier has to be
 _NO_TABLE = n.table("")
 _HINTS = {
     "%": "A percentage is a plain number, as in percent(a, b) > 15.",
@@ -91,10 +93,10 @@ def _text(token: Token) -> str:
     return token[1:-1].replace("''", "'")
 
 
-def _number(token: Token) -> float:
-    if not math.isfinite(float(token)):
+def _number(token: Token, unit_size: float = 1) -> float:
+    if not math.isfinite(float(token) * unit_size):
         raise fault(n.Node(line=token.line or 0), f"The number {quoted(token)} is too large.")
-    return int(token) if token.isdigit() else float(token)
+    return int(token) if token.isdigit() and len(token) <= _MOST_DIGITS else float(token)
 
 
 def _count(token: Token, least: int) -> int:
@@ -297,7 +299,8 @@ class _Builder(Transformer_NonRecursive[Token, n.Plan]):
         return n.Literal(_number(token))
 
     def quantity(self, amount: Token, unit: Token) -> n.Quantity:
-        return n.Quantity(_number(amount), UNIT_WORDS[unit.lower()])
+        name = UNIT_WORDS[unit.lower()]
+        return n.Quantity(_number(amount, UNITS[name].size), name)
 
     def text(self, token: Token) -> n.Literal:
         return n.Literal(_text(token))
@@ -308,7 +311,15 @@ class _Builder(Transformer_NonRecursive[Token, n.Plan]):
     def name(self, token: Token) -> n.Name:
         return n.Name(_name(token))
 
-    def call(self, function: Token, arguments: Any, condition: Any, per: Any) -> n.Call:
+    def call(self, function: Token, arguments: Any, condition: Any, per: Any) -> n.Expression:
         """Arguments may follow the condition, as in `sum(parks inside where open, visits)`."""
         where, *later = condition or (None,)
-        return n.Call(function[:-1].lower(), (*(arguments or ()), *later), where, per or ())
+        call = n.Call(function[:-1].lower(), (*(arguments or ()), *later), where, per or (), line=function.line or 0)
+        operator = FUNCTIONS.get(call.function)
+        if operator and operator.role == "operator":  # written as a function, as in contains(NAME, 'park')
+            extra = len(call.arguments) - len(operator.parameters)
+            if where or per or extra < 0 or (extra and not operator.repeats):
+                raise fault(call, f"{operator.name} is written {operator.signature}.")
+            if operator.name == "negative":
+                return self.negative(function, call.arguments[0])
+        return call

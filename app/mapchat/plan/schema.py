@@ -46,7 +46,7 @@ class Type:
 
 NUMBER, TEXT, BOOLEAN, DATE, NULL = Type("number"), Type("text"), Type("boolean"), Type("date"), Type("null")
 LENGTH, AREA, DURATION = Type("number", metres=1), Type("number", metres=2), Type("number", seconds=1)
-PERCENT = Type("number", symbol="%")
+PERCENT, DAY = Type("number", symbol="%"), Type("date", period="day")
 
 
 def type_of(column: Column) -> Type:

@@ -1,6 +1,7 @@
 """Hands each step of a pipeline to the function that runs it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -9,7 +10,9 @@ from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame
 from mapchat.engine.steps import pairing, ranking, rows, shapes, summaries
 from mapchat.engine.steps.sources import source_frame
+from mapchat.errors import QueryError
 from mapchat.plan import nodes as n
+from mapchat.plan.faults import fault
 from mapchat.progress import checkpoint
 
 _RUNNERS: dict[type[n.Step], Callable[[Frame, Any, Context], Frame]] = {
@@ -51,15 +54,27 @@ def trace(pipeline: n.Pipeline, context: Context) -> list[Frame]:
         step, later = steps[at], steps[at + 1 :]
         if isinstance(step, n.Summary) and not kept:
             kept.append(frame)
-        if isinstance(step, n.Filter):  # those that follow run with it, so that cheap conditions can go first
-            more = [each for each in takewhile(_joins_a_filter, later) if isinstance(each, n.Filter)]
-            frame, at = rows.filtered(frame, [each.condition for each in (step, *more)], context), at + len(more)
-        elif isinstance(step, n.Sort):
-            frame = ranking.sort(frame, step, context, later[0] if later and isinstance(later[0], n.Take) else None)
-        else:
-            frame = _RUNNERS[type(step)](frame, step, context)
+        with _on_line_of(step):
+            if isinstance(step, n.Filter):  # those that follow run with it, so that cheap conditions can go first
+                more = [each for each in takewhile(_joins_a_filter, later) if isinstance(each, n.Filter)]
+                frame, at = rows.filtered(frame, [each.condition for each in (step, *more)], context), at + len(more)
+            elif isinstance(step, n.Sort):
+                frame = ranking.sort(frame, step, context, later[0] if later and isinstance(later[0], n.Take) else None)
+            else:
+                frame = _RUNNERS[type(step)](frame, step, context)
         frame, at = replace(frame, schema=step.schema), at + 1
     return [*kept, frame]
+
+
+@contextmanager
+def _on_line_of(step: n.Step) -> Iterator[None]:
+    """The database and the spatial kernels know nothing of plans, so their errors get their line here."""
+    try:
+        yield
+    except QueryError as error:
+        if type(error) is not QueryError or str(error).startswith("Line "):
+            raise
+        raise fault(step, str(error)) from error
 
 
 def _joins_a_filter(step: n.Step) -> bool:

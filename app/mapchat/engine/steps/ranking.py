@@ -49,20 +49,24 @@ def _nearest_only(frame: Frame, key: n.SortKey, count: int, context: Context) ->
 
 
 def take(frame: Frame, step: n.Take, context: Context) -> Frame:
+    """With ties, rows that rank alike are taken together or not at all."""
     stop = None if step.count is None else step.skip + step.count
     frame = _ranked_rows(frame, context) if frame.ranking else frame
     if not frame.size:
         return frame
     if step.per:
         frame = frame.take(queries.order(frame.size, frame.ranking)) if frame.ranking else frame
-        places = queries.places(frame.size, frame.ranking, Evaluator(frame, context).keys(step.per), ties=step.ties)
-        return frame.where((places > step.skip) & (places <= (stop or frame.size)))
+        keys = Evaluator(frame, context).keys(step.per)
+        starts = queries.places(frame.size, frame.ranking, keys, "first" if step.ties else None)
+        ends = queries.places(frame.size, frame.ranking, keys, "last") if step.ties and step.skip else starts
+        return frame.where((ends > step.skip) & (starts <= (stop or frame.size)))
     if not frame.ranking:
         return frame.take(np.arange(frame.size)[step.skip : stop])
     chosen = queries.order(frame.size, frame.ranking, stop)[step.skip :]
     if step.ties and len(chosen):
-        tied = _tied_with(frame, int(chosen[-1]))
-        chosen = np.concatenate([chosen[~tied[chosen]], np.flatnonzero(tied)])
+        last = _tied_with(frame, int(chosen[-1]))
+        first = _tied_with(frame, int(chosen[0])) & ~last if step.skip else np.zeros(frame.size, bool)
+        chosen = np.concatenate([np.flatnonzero(first), chosen[~(first | last)[chosen]], np.flatnonzero(last)])
     return frame.take(chosen)
 
 

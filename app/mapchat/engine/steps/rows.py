@@ -17,6 +17,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault
 from mapchat.plan.functions import spans_rows
 from mapchat.plan.limits import MAX_ROWS
+from mapchat.plan.schema import Field
 
 
 def spanning(node: n.Node) -> list[n.Call]:
@@ -79,7 +80,10 @@ def numbered(frame: Frame, step: n.Rows, _context: Context) -> Frame:
 
 def with_columns(frame: Frame, items: Sequence[n.Item], context: Context) -> Frame:
     for item in items:
-        frame = replace(frame, columns=frame.columns | {str(item.name): Evaluator(frame, context).vector(item.value)})
+        name = str(item.name)
+        frame = replace(frame, columns=frame.columns | {name: Evaluator(frame, context).vector(item.value)})
+        if name in frame.schema.keys:  # a later item may ask for the period before
+            frame = replace(frame, schema=frame.schema.with_fields([Field(name, name, computed=item.value.type)]))
     return frame
 
 
@@ -98,4 +102,8 @@ def united(frame: Frame, step: n.Union, context: Context) -> Frame:
 
 
 def _is_plain(frame: Frame) -> bool:
-    return not (frame.repeats or frame.reshaped) and all(field.stored for field in frame.schema.fields.values())
+    """Whether each row is a feature of its own, and each column a field under its own name."""
+    return not (frame.repeats or frame.reshaped) and all(
+        field.stored and all(column.name.casefold() == name.casefold() for column in field.stored)
+        for name, field in frame.schema.fields.items()
+    )

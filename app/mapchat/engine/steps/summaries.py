@@ -19,7 +19,7 @@ from mapchat.geo.shapes import Shapes
 from mapchat.plan import nodes as n
 from mapchat.plan.checking.sources import view_of
 from mapchat.plan.faults import fault
-from mapchat.plan.functions import FUNCTIONS, related_of
+from mapchat.plan.functions import FUNCTIONS, is_call, related_of
 from mapchat.plan.limits import MAX_CELLS
 from mapchat.plan.schema import PERCENT
 
@@ -87,10 +87,13 @@ def _with_figures(groups: Frame, figures: Sequence[n.Item], context: Context) ->
     """Periods, and groups by several keys, are in the order of their keys; others have the largest figure first."""
     schema = groups.schema
     by_keys = len(schema.keys) > 1 or any(schema.fields[name].type.period for name in schema.keys)
-    if by_keys:
-        groups = _sorted_by(groups, [])
-    groups = with_columns(groups, figures, context)
-    return groups if by_keys else _sorted_by(groups, [str(item.name) for item in figures[:1]])
+    leading = [] if by_keys else [item for item in figures[:1] if not _depends_on_order(item)]
+    groups = _sorted_by(with_columns(groups, leading, context), [str(item.name) for item in leading])
+    return with_columns(groups, figures[len(leading) :], context)  # so a running sum runs down the rows as shown
+
+
+def _depends_on_order(figure: n.Item) -> bool:
+    return any(is_call(node, "previous", "running_sum") for node in n.walk(figure, into_tables=False))
 
 
 def _sorted_by(groups: Frame, figures: Sequence[str]) -> Frame:

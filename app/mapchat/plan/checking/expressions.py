@@ -11,7 +11,8 @@ from mapchat.plan.faults import absence, did_you_mean, fault, quoted
 from mapchat.plan.functions import ALIASES, COMPARISONS, FUNCTIONS, Function, Parameter, is_call, related_of
 from mapchat.plan.lineage import label_lineage
 from mapchat.plan.printing import expression_text, name_text
-from mapchat.plan.schema import BOOLEAN, NULL, NUMBER, TEXT, Field, Schema, Type
+from mapchat.plan.schema import BOOLEAN, DAY, NULL, NUMBER, TEXT, Field, Schema, Type
+from mapchat.plan.units import UNITS
 from mapchat.project.fields import field_list
 from mapchat.project.keys import likely_keys, sure_key
 
@@ -138,10 +139,12 @@ class Scope:
         ]
         if function.name not in ("*", "/"):
             arguments = _zeros_fitted(arguments)
+        if function.name in ("if", "coalesce") and any(value.type.base == "date" for value in arguments):
+            arguments = [fitted(value, "date", user) if _is_text(value) else value for value in arguments]
         result = function.type_of([value.type for value in arguments])
         if result is None:
             raise mismatch(call, *(arguments * 2)[-2:])
-        return replace(call, arguments=tuple(arguments), type=_with_symbol(function.name, arguments, result))
+        return replace(call, arguments=tuple(arguments), type=_narrowed(function.name, arguments, result))
 
     def _statistic(self, call: n.Call, function: Function) -> n.Call:
         """Over a group's members or, elsewhere, over the table's own rows."""
@@ -226,11 +229,10 @@ class Scope:
         """An argument that has to be a table."""
         if isinstance(node, n.Name):
             node = n.table(node.name, line=node.line)
-        elif (place := is_call(node, "point", "box")) and all(isinstance(each, n.Literal) for each in place.arguments):
+        elif place := is_call(node, "point", "box"):
             values = [each.value for each in place.arguments if isinstance(each, n.Literal)]
-            node = n.table(
-                place.function, *(value for value in values if isinstance(value, int | float)), line=node.line
-            )
+            numbers = [value for value in values if isinstance(value, int | float) and not isinstance(value, bool)]
+            node = n.table(place.function, *numbers * (len(numbers) == len(place.arguments)), line=node.line)
         if not isinstance(node, n.Pipeline):
             raise fault(
                 node, f"{user} needs a table: a layer's name, or a plan such as (from cities | named 'Springfield')."
@@ -289,6 +291,17 @@ def _zeros_fitted(arguments: list[n.Expression]) -> list[n.Expression]:
         replace(value, type=measure) if measure and value == n.Literal(0) and value.type == NUMBER else value
         for value in arguments
     ]
+
+
+def _is_text(value: n.Expression) -> bool:
+    return isinstance(value, n.Literal) and isinstance(value.value, str)
+
+
+def _narrowed(function: str, arguments: list[n.Expression], result: Type) -> Type:
+    """`today` stands for a whole day, and so does a day that is moved by whole days."""
+    moved = arguments[-1] if function in ("+", "-") and arguments[0].type == DAY else None
+    by_days = isinstance(moved, n.Quantity) and moved.amount * UNITS[moved.unit].size % UNITS["day"].size == 0
+    return DAY if function == "today" or by_days else _with_symbol(function, arguments, result)
 
 
 def _with_symbol(function: str, arguments: list[n.Expression], result: Type) -> Type:

@@ -74,6 +74,11 @@ def comparable(call: n.Call, values: list[n.Expression]) -> list[n.Expression]:
         )
         if not as_text and common_type([lead.type, side.type]) is None:
             raise mismatch(call, lead, side)
+        if not is_equality and side.type.base == "text" and side.type != lead.type:
+            example = FUNCTIONS[lead.type.period].about if lead.type.period else "5"
+            raise fault(
+                call, f"{shown(lead)} and {shown(side)} have no order. Compare it with a value such as {example}."
+            )
     return sides
 
 

@@ -53,7 +53,7 @@ def view_of(place: n.Origin, catalogue: Catalogue) -> View:
 
 def _check_numbers(place: n.Origin, catalogue: Catalogue) -> None:
     count, form = _FORMS.get(place.name, (0, place.name))
-    if len(place.numbers) != count:
+    if len(place.numbers) != count or (place.name == "answer" and (place.numbers[0] % 1 or place.numbers[0] > 1e9)):
         raise fault(place, f"Write it as: {form}")
     if place.name == "pin" and catalogue.snapshot.pin is None:
         raise fault(place, "There is no pin on the map. Right-click the map to drop one.")

@@ -21,7 +21,7 @@ from mapchat.plan.lineage import label_lineage, lineage
 from mapchat.plan.nouns import singular_noun
 from mapchat.plan.printing import expression_text
 from mapchat.plan.reading import column_title
-from mapchat.plan.schema import DATE, LENGTH, NUMBER, PERCENT, TEXT, Field, Schema
+from mapchat.plan.schema import DATE, DAY, LENGTH, NUMBER, PERCENT, TEXT, Field, Schema
 
 _COUNT = (n.Item(n.Call("count"), "count"),)
 _MOST_NAMES_SEARCHED = 200_000
@@ -174,9 +174,8 @@ def _keys(keys: tuple[n.Item, ...], scope: Scope) -> tuple[tuple[n.Item, ...], l
                 item, f"{shown(item.value)} is the same for every row. To group by a comparison, put it in brackets."
             )
         if field.type == DATE:
-            day = replace(DATE, period="day")
-            items[position] = replace(item, value=n.Call("day", (item.value,), type=day))
-            fields[position] = replace(field, stored=(), computed=day)
+            items[position] = replace(item, value=n.Call("day", (item.value,), type=DAY))
+            fields[position] = replace(field, stored=(), computed=DAY)
     return tuple(items), fields
 
 
