@@ -98,7 +98,7 @@ def _if_few_pairs(subjects: Side, targets: Side, limit: float) -> Found | None:
     """Every pair within the limit, if measuring them all is less work than an index of the targets."""
     if not len(subjects):
         return NOTHING
-    if len(subjects) > _FEW_PAIRS:
+    if len(subjects) > _FEW_PAIRS or limit == math.inf:
         return None
     candidates = Candidates(Boxes.of(subjects).grown(limit), Boxes.of(targets))
     if candidates.most > 8 * _FEW_PAIRS:

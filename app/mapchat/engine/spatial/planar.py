@@ -97,7 +97,19 @@ def contacts(left: Side, right: Side) -> Ints:
                 contact[open_[within]] = inside
                 contact[open_[unsure]] = Contact.UNSURE
         found[at] = contact
+    if len(left.shapes.rings.x) and len(at := np.flatnonzero(found == Contact.UNSURE)):
+        found[at[_in_rectangles(left.at(at), right.at(at))]] = Contact.HOLDS
     return found
+
+
+def _in_rectangles(left: Side, right: Side) -> Ints:
+    """The pairs in which a rectangle, such as the view, is clear around the other shape, however detailed that is."""
+    at = np.flatnonzero((left.shapes.single_run_sizes[left.rows] == 5) & (left.kinds == Kind.POLYGON))
+    at = at[Boxes.of(left.at(at)).hold(Boxes.of(right.at(at)).padded(_ON_EDGE_DEGREES))]
+    upright = np.zeros(len(at), bool)
+    for alike, x, y in _Runs(left.at(at), Kind.POLYGON).matrices():
+        upright[alike] = ((x[1:] == x[:-1]) | (y[1:] == y[:-1])).all(axis=0)
+    return at[upright]
 
 
 def _in_rings(rings: _Runs, positions: Ints, x: Floats, y: Floats) -> tuple[Mask, Mask]:

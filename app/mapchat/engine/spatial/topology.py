@@ -112,9 +112,7 @@ def _by_geos(left: Side, right: Side, test: Test) -> Mask:
             swap = left_sizes[part] < right_sizes[part]
             first, second = np.where(swap, second, first), np.where(swap, first, second)
         shapely.prepare(first)
-        if test == "overlaps":
-            return _overlap(first, second)
-        return _border(first, second) if test == "borders" else np.asarray(getattr(shapely, test)(first, second))
+        return np.asarray(_GEOS_TESTS[test](first, second))
 
     slow = max(left_sizes.max(initial=0), right_sizes.max(initial=0)) > 10 * DETAILED_VERTICES
     return np.concatenate([np.empty(0, bool), *in_parallel(decide, slices(len(left), _PAIRS_AT_ONCE), slow=slow)])
@@ -140,6 +138,22 @@ def _border(first: Geometries, second: Geometries) -> Mask:
     at = np.flatnonzero(found & (np.minimum(*map(shapely.get_dimensions, (first, second))) == Kind.POLYGON))
     found[at] = ~_share_more(first[at], second[at], _BORDER_OVERLAP)
     return found
+
+
+def _touch(first: Geometries, second: Geometries) -> Mask:
+    found: Mask = shapely.intersects(first, second)
+    found[found] = ~shapely.contains_properly(first[found], second[found])  # far quicker than what follows
+    found[found] = shapely.touches(first[found], second[found])
+    return found
+
+
+_GEOS_TESTS = {
+    "intersects": shapely.intersects,
+    "covers": shapely.covers,
+    "overlaps": _overlap,
+    "borders": _border,
+    "touches": _touch,
+}
 
 
 def _share_more(first: Geometries, second: Geometries, share: float) -> Mask:
