@@ -106,7 +106,7 @@ def _table(pipeline: n.Pipeline) -> str:
 
 
 def _origin(origin: n.Origin) -> str:
-    if len(origin.numbers) == 1:
+    if len(origin.numbers) == 1 and not _literal(origin.numbers[0]).startswith("-"):
         return f"{name_text(origin.name)} {_literal(origin.numbers[0])}"
     return f"{origin.name}({', '.join(map(_literal, origin.numbers))})" if origin.numbers else name_text(origin.name)
 

@@ -279,7 +279,7 @@ class _Generator:
             "boolean": [
                 *("inside({polygons})", "inside({polygons})", "wholly_inside({polygons})", "within({any}, {reach})"),
                 *("(distance({any}) > {reach})", "(distance({any}) <= {reach})"),
-                *[[], ["crosses({polygons})"], ["borders({polygons})"]][columns.shape] * 5,
+                *[[], ["crosses({polygons})"], ["borders({polygons})"]][columns.shape] * 3,
             ],
         }
         form = self._pick(forms[kind])
@@ -305,7 +305,8 @@ class _Generator:
     # Steps. Each gives its text and the columns after it, or None if it does not suit the table.
 
     def _filter(self, columns):
-        return f"filter {self._value('boolean', columns)}", columns
+        by_place = self._maybe(0.25) and self._to_table("boolean", columns, 0)
+        return f"filter {by_place or self._value('boolean', columns)}", columns
 
     def _named(self, columns):
         return columns.layer and (

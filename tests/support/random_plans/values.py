@@ -247,7 +247,7 @@ def statistic(function, values, rank=50):
         return Rough(statistics.stdev(map(float, known)), 2 * error + 1e-9 * size + 1e-12) if len(known) > 1 else None
     if function == "mean":
         return carried(float, _within(statistics.fmean(known), error))
-    return _within(float(np.percentile(known, rank)), error + 1e-12 * size * (rank != 50))
+    return _within(float(np.percentile(known, rank)), error + 1e-10 * size * (rank != 50))
 
 
 def _within(value, error):

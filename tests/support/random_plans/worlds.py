@@ -10,11 +10,9 @@ import pandas as pd
 import shapely
 from shapely.affinity import affine_transform, translate
 
-from mapchat.geo.layer import Layer
 from mapchat.geo.view import View
-from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
-from support.data import map_layer
+from support.data import map_layer, table_layer
 from support.random_plans.ground import Ground
 from support.random_plans.values import Moment, seconds
 
@@ -64,10 +62,8 @@ def world(seed):
         shapes = [placed(shape) for shape in drawn]
         cells = _cells(rng, name, len(shapes), codes)
         stored = {field: [held for held, _ in pairs] for field, pairs in cells.items()}
-        layer = map_layer(name, [_wrapped(shape) for shape in shapes], **stored)
-        if SHAPES[name] is None:
-            layer = MapLayer(layer.entry, Layer(layer.shapes, layer.columns, None, fingerprint=name, is_table=True))
-        layers.append(layer)
+        wrapped = [_wrapped(shape) for shape in shapes]
+        layers.append(map_layer(name, wrapped, **stored) if any(shapes) else table_layer(name, **stored))
         meant = {field: [value for _, value in pairs] for field, pairs in cells.items()}
         tables[name] = pd.DataFrame({**meant, "@shape": shapes}, dtype=object)
     view = placed(shapely.box(rng.uniform(-1, 4), rng.uniform(-1, 4), rng.uniform(10, 17), rng.uniform(10, 17)))

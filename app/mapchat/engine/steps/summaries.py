@@ -92,8 +92,11 @@ def _with_figures(groups: Frame, figures: Sequence[n.Item], context: Context) ->
     return with_columns(groups, figures[len(leading) :], context)  # so a running sum runs down the rows as shown
 
 
-def _depends_on_order(figure: n.Item) -> bool:
-    return any(is_call(node, "previous", "running_sum") for node in n.walk(figure, into_tables=False))
+def _depends_on_order(node: n.Node) -> bool:
+    """Whether a figure looks at the groups before its own."""
+    if isinstance(node, n.Pipeline) or (isinstance(node, n.Call) and FUNCTIONS[node.function].role == "statistic"):
+        return False
+    return is_call(node, "previous", "running_sum") is not None or any(map(_depends_on_order, n.children(node)))
 
 
 def _sorted_by(groups: Frame, figures: Sequence[str]) -> Frame:

@@ -33,7 +33,8 @@ def shown(node: n.Expression) -> str:
 def fitted(value: n.Expression, wanted: Parameter, user: str) -> n.Expression:
     """The checked value, with a literal read as the type wanted. `user` is the step or function, for a message."""
     found = value.type
-    if wanted in ("any", "text", "key") or found.base == "null":
+    is_figure = isinstance(value, n.Call) and FUNCTIONS[value.function].role == "statistic"  # even of unknown values
+    if wanted in ("any", "text", "key") or (found.base == "null" and not (is_figure and wanted == "boolean")):
         return value
     if (
         isinstance(value, n.Literal)
