@@ -20,6 +20,7 @@ from mapchat.geo.arrays import Floats, Ints, Mask
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault
 from mapchat.plan.functions import FUNCTIONS, related_of
+from mapchat.plan.limits import MAX_VALUES
 from mapchat.plan.reading import column_title
 from mapchat.plan.schema import BOOLEAN, Type
 from mapchat.progress import checkpoint
@@ -52,6 +53,8 @@ class Evaluator:
             return frame.columns[node.name] if node.name in frame.columns else Vector.nulls(frame.size)
         if id(node) not in frame.known:
             checkpoint()
+            if frame.size * (len(frame.known) + 1) > MAX_VALUES:
+                raise fault(node, f"This would compute more than {MAX_VALUES:,} values. Filter the rows first.")
             frame.known[id(node)] = (
                 self._evaluated(node) if frame.size and node.type.base != "null" else Vector.nulls(frame.size)
             )
@@ -215,7 +218,8 @@ class Evaluator:
             return Vector.of(100 * share_left(Side.whole(spatial.clipped(subjects, targets)), subjects), call.type)
         direction = call.function.removesuffix("_of")
         if other.size != 1 and (targets.ids is None or len(np.unique(targets.ids)) != 1):
-            raise fault(call, f"“{direction.capitalize()} of” needs one feature or point to compare with.")
+            offer = " Pick one with named or take 1." * bool(call.line)
+            raise fault(call, f"“{direction.capitalize()} of” needs one feature or point to compare with.{offer}")
         holds = spatial.in_direction(subjects, targets, direction)  # type: ignore[arg-type]
         return Vector.of(holds, BOOLEAN, relations.can_relate(subjects, targets))
 

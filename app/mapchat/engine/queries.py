@@ -33,13 +33,16 @@ def evaluate(
 ) -> Vector:
     """The value for each row. `vector` evaluates the nodes that are `is_apart`."""
     statement, text_bytes = Statement(size), 0
+    read: dict[tuple[object, Face], tuple[exp.Expr, int]] = {}  # once, however often the expression uses it
 
     def column(part: n.Expression, face: Face) -> exp.Expr:
         nonlocal text_bytes
-        values = vector(part).read(face)
-        if (text_bytes := text_bytes + values.nbytes * (face == "text")) > MAX_TEXT_BYTES:
+        if (key := (part.name if isinstance(part, n.Name) else id(part), face)) not in read:
+            values = vector(part).read(face)
+            read[key] = statement.column(values), values.nbytes * (face == "text")
+        if (text_bytes := text_bytes + read[key][1]) > MAX_TEXT_BYTES:
             raise _too_much_text()
-        return statement.column(values)
+        return read[key][0].copy()
 
     def parameter(value: object, sql_type: str) -> exp.Expr:
         nonlocal text_bytes

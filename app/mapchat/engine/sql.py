@@ -67,7 +67,9 @@ class Compiler:
 
     def call(self, call: n.Call) -> exp.Expr:
         if call.function in COMPARISONS:
-            return self._comparison(call.function, call.arguments)
+            # A comparison can use a side several times, so one within it is a column, or the SQL would keep doubling.
+            within = Compiler(self._column, self._parameter, lambda node: _is_comparison(node) or self._is_apart(node))
+            return within._comparison(call.function, call.arguments)
         if call.function == "is null":
             return exp.not_(self.compile(call.arguments[0], "present"), copy=False)
         function = FUNCTIONS[call.function]
@@ -155,6 +157,10 @@ def _folded(template: str, arguments: list[exp.Expr]) -> exp.Expr:
         return reduce(lambda left, right: filled(template, left, right), arguments)
     middle = len(arguments) // 2
     return filled(template, _folded(template, arguments[:middle]), _folded(template, arguments[middle:]))
+
+
+def _is_comparison(node: n.Expression) -> bool:
+    return isinstance(node, n.Call) and node.function in COMPARISONS
 
 
 def _looseness(node: n.Expression) -> int:

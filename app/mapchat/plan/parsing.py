@@ -68,13 +68,18 @@ def _explained(error: UnexpectedInput, text: str) -> QueryError:
     usage = f"That step is written: {USAGE[starts[-1].lower()]}"
     if ended:
         unclosed = before.count("(") > before.count(")")
-        return fault(place, "A bracket is not closed." if unclosed else f"The plan ends too soon. {usage}")
+        return fault(
+            place,
+            "A bracket is not closed. Add ) where it should end." if unclosed else f"The plan ends too soon. {usage}",
+        )
     if word.lower() in _HINTS:
         return fault(place, f"{quoted(word)} cannot stand here. {_HINTS[word.lower()]}")
     if word.isalpha() and word.lower() not in USAGE and re.search(r"[|\n]\s*$", before):
         steps = did_you_mean(word, USAGE) or f" The steps are: {', '.join(USAGE)}."
         return fault(place, f"There is no step {quoted(word)}.{steps}")
-    if word == "(" and re.search(r"\w\s+$", before):
+    if word.isalnum() and before.endswith("'"):
+        usage = "Write a quote within text twice, as in 'O''Hare'."
+    elif word == "(" and re.search(r"\w\s+$", before):
         usage = f"A function's bracket follows its name with no space. {usage}"
     elif word.isalpha() and re.search(r"\b[\d.]+\s*$", before) and starts[-1].lower() not in ("take", "rows"):
         usage = f"The units are: {', '.join(dict.fromkeys(UNIT_WORDS.values()))}."
@@ -95,7 +100,7 @@ def _text(token: Token) -> str:
 
 def _number(token: Token, unit_size: float = 1) -> float:
     if not math.isfinite(float(token) * unit_size):
-        raise fault(n.Node(line=token.line or 0), f"The number {quoted(token)} is too large.")
+        raise fault(n.Node(line=token.line or 0), f"The number {quoted(token)} is too large. Keep figures below 1e308.")
     return int(token) if token.isdigit() and len(token) <= _MOST_DIGITS else float(token)
 
 

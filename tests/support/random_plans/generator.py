@@ -175,7 +175,7 @@ class _Generator:
             options += {"area": ["area"] * (columns.shape == 2), "length": ["length"] * (columns.shape > 0)}.get(
                 kind, []
             )
-            options += [self._pick(["latitude", "north", "south"])] * (kind == "number" and self._maybe(0.1))
+            options += [self._pick(["latitude", "north", "south"])] * (kind == "number" and self._maybe(0.35))
         if columns.layer and self._maybe(0.15):
             options += {"text": ["label"], "number": ["row"]}.get(kind, [])
         if columns.layer and columns.is_cut and kind == "number" and "size" in columns.types:
@@ -279,12 +279,12 @@ class _Generator:
             "boolean": [
                 *("inside({polygons})", "inside({polygons})", "wholly_inside({polygons})", "within({any}, {reach})"),
                 *("(distance({any}) > {reach})", "(distance({any}) <= {reach})"),
-                *[[], ["crosses({polygons})"], ["borders({polygons})"]][columns.shape] * 3,
+                *[[], ["crosses({polygons})"], ["borders({polygons})", "crosses({lines})"]][columns.shape] * 3,
             ],
         }
         form = self._pick(forms[kind])
-        table = self._table(*((2,) if "polygons" in form else (0, 1, 2)))[0]
-        return form.format(any=table, polygons=table, reach=self._literal("length"))
+        table = self._table(*((2,) if "polygons" in form else (1,) if "lines" in form else (0, 1, 2)))[0]
+        return form.format(any=table, lines=table, polygons=table, reach=self._literal("length"))
 
     def _of_sub_plan(self, kind, columns, _depth):
         layer = self._pick([*SHAPES])

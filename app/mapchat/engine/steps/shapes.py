@@ -1,6 +1,7 @@
 """Steps that give each row a new shape."""
 
 from dataclasses import replace
+from functools import partial
 
 from mapchat.engine import spatial
 from mapchat.engine.context import Context
@@ -22,10 +23,10 @@ def cut(frame: Frame, step: n.Clip | n.Erase, context: Context) -> Frame:
 
 def buffer(frame: Frame, step: n.Buffer, context: Context) -> Frame:
     metres = Evaluator(frame, context).vector(step.distance).numbers()
-    geometry = Geometry.made_by(lambda: spatial.buffered(frame.side, metres), frame.size)
+    geometry = Geometry.made_by(partial(spatial.buffered, frame.side, metres), frame.size)
     return replace(frame, geometry=geometry, uncut=None, reshaped=True)
 
 
 def centre(frame: Frame, _step: n.Centre, _context: Context) -> Frame:
-    geometry = Geometry.made_by(lambda: spatial.centres(frame.side), frame.size)
+    geometry = Geometry.made_by(partial(spatial.centres, frame.side), frame.size)
     return replace(frame, geometry=geometry, uncut=None, reshaped=True)

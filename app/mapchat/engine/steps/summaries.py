@@ -56,7 +56,8 @@ def _summarised(
 
 def _separation(frame: Frame, call: n.Call) -> Vector:
     if frame.size != 2:
-        raise fault(call, f"A distance needs two features, and there are {frame.size:,}.")
+        offer = " Pick two with filter or named." * bool(call.line)
+        raise fault(call, f"A distance needs two features, and there are {frame.size:,}.{offer}")
     metres = spatial.distances(*relations.sides(frame.take(np.array([0])), frame.take(np.array([1]))))
     return Vector.of(metres, call.type)
 
@@ -182,12 +183,12 @@ def share(frame: Frame, step: n.Share, context: Context) -> Frame:
 
 
 def dissolve(frame: Frame, step: n.Dissolve, context: Context) -> Frame:
-    keys, first, groups = _by_keys(frame, step.keys, step.figures, step, context)
+    (keys, first, groups), side = _by_keys(frame, step.keys, step.figures, step, context), frame.side
 
     def unions() -> Shapes:
         leaders = queries.group_numbers(frame.size, keys) if keys else np.zeros(frame.size, np.int64)
         members = np.flatnonzero(leaders >= 0)
-        return spatial.dissolved(frame.side.at(members), np.searchsorted(first, leaders[members]), groups.size)
+        return spatial.dissolved(side.at(members), np.searchsorted(first, leaders[members]), groups.size)
 
     return _with_figures(replace(groups, geometry=Geometry.made_by(unions, groups.size)), step.figures, context)
 

@@ -280,7 +280,7 @@ def positive(distance: n.Quantity) -> n.Quantity:
     checked = replace(distance, type=quantity_type(distance))
     fitted(checked, "length", "A distance")
     if distance.amount < 0:
-        raise fault(distance, "A distance cannot be negative.")
+        raise fault(distance, "A distance cannot be negative. Write it as in 500 m.")
     return checked
 
 

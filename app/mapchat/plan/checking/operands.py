@@ -6,7 +6,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault, quoted
 from mapchat.plan.functions import FUNCTIONS, Parameter
 from mapchat.plan.literals import as_number, as_period, as_span
-from mapchat.plan.printing import expression_text
+from mapchat.plan.printing import expression_text, name_text
 from mapchat.plan.schema import DATE, NUMBER, TEXT, Type, common_type
 from mapchat.plan.units import UNITS
 
@@ -53,7 +53,8 @@ def fitted(value: n.Expression, wanted: Parameter, user: str) -> n.Expression:
     if fits[wanted]:
         return value
     if found.base == "text" and wanted != "boolean" and isinstance(value, n.Name):
-        raise fault(value, f"{value.name} holds text, not numbers or dates that can be compared or added up.")
+        offer = f" It can be grouped by, or counted with count({name_text(value.name)})." * bool(value.line)
+        raise fault(value, f"{value.name} holds text, not numbers or dates that can be compared or added up.{offer}")
     offer = f" Compare it with a value, as in {expression_text(value)[:60]} = …" * (wanted == "boolean")
     raise fault(value, f"{user} needs {_WANTED[wanted]}, and {shown(value)} is {found.description}.{offer}")
 
@@ -103,7 +104,7 @@ def _beside(literal: n.Literal, lead: n.Expression, is_equality: bool) -> n.Expr
     if is_equality and (number is None or (is_code and stored_as_text)):
         return literal
     if number is None:
-        raise fault(literal, f"{shown(literal)} is not a number.")
+        raise fault(literal, f"{shown(literal)} is not a number. Write it in digits, as in 1500.")
     return replace(literal, type=kind if number == 0 else NUMBER)  # zero is zero in any unit
 
 
@@ -122,7 +123,11 @@ def mismatch(call: n.Call, first: n.Expression, second: n.Expression) -> Excepti
         unit = example.split()[1]
         offer = f" Give a number its unit, as in {example}, or a field, as in FIELD * 1 {unit}."
     else:
-        offer = ""
+        offer = (
+            " Make both text with text(x)."
+            if TEXT in (first.type, second.type)
+            else " Both have to be of the same kind."
+        )
     return fault(
         call,
         f"{shown(first)} is {first.type.description} and {shown(second)} is {second.type.description}, so "

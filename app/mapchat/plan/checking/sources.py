@@ -59,7 +59,8 @@ def _check_numbers(place: n.Origin, catalogue: Catalogue) -> None:
         raise fault(place, "There is no pin on the map. Right-click the map to drop one.")
     if place.name == "point" and (abs(place.numbers[0]) > 180 or abs(place.numbers[1]) > 90):
         longitude, latitude = place.numbers
-        raise fault(place, f"Latitude {latitude:g}, longitude {longitude:g} is not a place on Earth.")
+        offer = f" Write it as: {form}" * bool(place.line)
+        raise fault(place, f"Latitude {latitude:g}, longitude {longitude:g} is not a place on Earth.{offer}")
     try:
         if place.name == "box":
             view_of(place, catalogue)

@@ -159,7 +159,8 @@ def _union(step: n.Union, scope: Scope) -> n.Step:
         if other and other.type.base == field.type.base == "number" and other.type.dimension != field.type.dimension:
             raise fault(
                 step,
-                f"{field.name} is {other.type.description} in one table and {field.type.description} in the other.",
+                f"{field.name} is {other.type.description} in one table and {field.type.description} in the other. "
+                "Give both the same unit, or different names.",
             )
     return replace(step, table=table, schema=scope.schema.stacked(table.schema))
 
