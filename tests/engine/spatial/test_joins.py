@@ -107,6 +107,12 @@ def test_many_points_against_a_detailed_polygon_with_a_hole():
     assert any_related(side_of(points), side_of([polygon]), "intersects").tolist() == expected.tolist()
 
 
+def test_a_rectangle_holds_a_detailed_shape_that_a_triangle_with_its_bounds_does_not():
+    triangle = shapely.Polygon([(0, 0), (9, 0), (9, 0), (0, 9)])
+    circle = side_of([shapely.Point(7, 7).buffer(1)])
+    assert_related(side_of([triangle.envelope, triangle]), circle, "covers", np.array([[True], [False]]))
+
+
 def test_a_sliver_along_a_border_is_bordering_and_not_overlapping():
     subjects = side_of([shapely.box(0, 0, 1, 1)])
     targets = side_of([shapely.box(1 - 1e-6, 0, 2, 1), shapely.box(1 + 1e-6, 0, 2, 1), shapely.box(0.9, 0, 2, 1)])

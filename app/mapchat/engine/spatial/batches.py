@@ -2,25 +2,29 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import wraps
 from itertools import pairwise
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar, cast
 
 import numpy as np
 
 from mapchat.engine.spatial.sides import Side
-from mapchat.geo.arrays import Ints
+from mapchat.geo.arrays import Geometries, Ints, Mask
 from mapchat.progress import Progress, checkpoint, tracking
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Values = TypeVar("Values", Geometries, Mask)
 
 # Short array operations spend part of their time under the GIL, so more threads than this only queue for it.
 _THREADS = min(os.cpu_count() or 1, 4)
 _POLL_S = 0.02
+_STEP_S = 0.05
+_FIRST_STEP = 16
 _FEW_ROWS = 20_000
 _FEW_VERTICES = 200_000
 _worker = threading.local()
@@ -49,6 +53,18 @@ def stoppable(kernel: Callable[Arguments, Result]) -> Callable[Arguments, Result
         return in_parallel(lambda _: kernel(*arguments, **options), [None], slow=large)[0]
 
     return run
+
+
+def paced(operation: Callable[[Geometries, Geometries], Values], first: Geometries, second: Geometries) -> Values:
+    """A GEOS operation on aligned pairs, in steps that are kept short: a pair can take a microsecond or a second."""
+    found: list[Values] = []
+    start, size = 0, _FIRST_STEP
+    while start < len(first) or not found:
+        checkpoint()
+        began = time.perf_counter()
+        found.append(operation(first[start : start + size], second[start : start + size]))
+        start, size = start + size, max(1, int(size * min(_STEP_S / (time.perf_counter() - began + 1e-9), 8)))
+    return cast(Values, np.concatenate(found))
 
 
 def side_by_side(*jobs: Callable[[], Result], worth: bool) -> list[Result]:

@@ -15,7 +15,7 @@ from mapchat.engine.spatial.unions import union
 from mapchat.geo.arrays import Floats, Geometries, Ints
 from mapchat.geo.measures import geod
 from mapchat.geo.shapes import Kind, Shapes, simple_parts
-from mapchat.progress import in_batches
+from mapchat.progress import checkpoint, in_batches
 
 _QUARTER_SEGMENTS = 24  # a circle then lacks 0.07% of its area
 _COMPACT_DEGREES = 1.5
@@ -95,6 +95,7 @@ def _by_stretches(geometry: Geometries, metres: float) -> shapely.Geometry | Non
 
 def _stretches(path: shapely.Geometry, *, seamless: bool) -> list[shapely.Geometry]:
     """A line or ring as compact lines. `seamless` leaves out the edges along the antimeridian and the poles."""
+    checkpoint()
     xy = shapely.get_coordinates(path)
     steps = np.diff(xy, axis=0)
     seams = seamless & ((np.abs(xy[1:]) == (180, 90)) & (steps == 0)).any(axis=1)

@@ -7,7 +7,7 @@ from mapchat.engine.spatial.batches import in_parallel, stoppable, weighted_slic
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.measures import authalic_latitude, geodetic_latitude, metres_between
-from mapchat.geo.shapes import Kind, Paths, Shapes
+from mapchat.geo.shapes import Kind, Paths, Shapes, simple_parts
 
 _VERTICES_AT_ONCE = 100_000
 _EDGE_DEGREES = 0.02
@@ -64,7 +64,8 @@ def _in_degrees(paths: Paths, rows: Ints, kind: Kind, west: Floats, south: Float
 
 def _on_sphere(side: Side, kind: Kind) -> tuple[Floats, Floats]:
     """Sums directions on the equal-area sphere, which has no antimeridian."""
-    dense, rows = Shapes.of(shapely.segmentize(side.geometries(), _EDGE_DEGREES)), np.arange(len(side))
+    parts, row_of_part = simple_parts(side.geometries())
+    dense, rows = Shapes.of_many(shapely.segmentize(parts, _EDGE_DEGREES)), np.arange(len(parts))
     paths = (dense.points, dense.lines, dense.rings)[kind]
     longitude, latitude = np.radians(paths.x), authalic_latitude(paths.y)
     up = np.column_stack([np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)])
@@ -81,5 +82,5 @@ def _on_sphere(side: Side, kind: Kind) -> tuple[Floats, Floats]:
             origin, step = up[paths.run_starts[paths.row_starts[owners]]], second - first
             bulge = np.einsum("ij,ij->i", step, step)[:, None] / 6
             moments = np.cross(first - origin, step) + np.cross(first, step) * bulge
-    x, y, z = (np.bincount(owners, axis, len(side)) for axis in moments.T)
+    x, y, z = (np.bincount(row_of_part[owners], axis, len(side)) for axis in moments.T)
     return np.degrees(np.arctan2(y, x)), geodetic_latitude(np.arctan2(z, np.hypot(x, y)))

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from mapchat.engine.spatial.allowance import Allowance
-from mapchat.engine.spatial.batches import in_parallel, slices, stoppable, weighted_slices
+from mapchat.engine.spatial.batches import in_parallel, paced, slices, stoppable, weighted_slices
 from mapchat.engine.spatial.boxes import Boxes, near_each_other
 from mapchat.engine.spatial.cropping import collected, cropped, of_kinds
 from mapchat.engine.spatial.joins import any_related, related_pairs
@@ -16,7 +16,6 @@ from mapchat.engine.spatial.unions import union_parts
 from mapchat.geo.arrays import Geometries, Ints, Mask, mask_of, offsets_of
 from mapchat.geo.shapes import Kind, Shapes, simple_parts
 from mapchat.plan.limits import MAX_PAIRS
-from mapchat.progress import in_batches
 
 Operation = Callable[[Geometries, Geometries], Geometries]
 
@@ -25,7 +24,6 @@ _EDGE_DEGREES = 0.05
 _ROWS_AT_ONCE = 65_536
 _VERTICES_AT_ONCE = 100_000
 _CUT_WEIGHT = 40  # an overlay takes as long as this many vertices, however few it has
-_OVERLAYS_AT_ONCE = 128
 
 
 @stoppable
@@ -108,8 +106,7 @@ def _cut(left: Side, right: Side, counts: Ints, operation: Operation, allowance:
             second = collected(pieces, owners[pairs][pair] - part.start, kinds)
         if operation is shapely.intersection:
             first = cropped(first, shapely.bounds(second))
-        for batch in in_batches(len(first), _OVERLAYS_AT_ONCE):
-            first[batch] = operation(first[batch], second[batch])
+        first = paced(operation, first, second)
         allowance.spend(shapely.get_num_coordinates(first).sum())
         return Shapes.of(of_kinds(first, np.minimum(left.at(part).kinds, kinds)))
 

@@ -4,13 +4,15 @@ Each stage takes the pairs that the one before left open: a raster of a shape th
 small shapes, and last GEOS or the ellipsoid.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 import shapely
 
 from mapchat.engine.spatial import planar, raster
-from mapchat.engine.spatial.batches import in_parallel, slices
+from mapchat.engine.spatial.batches import in_parallel, paced, slices
 from mapchat.engine.spatial.boxes import Boxes
 from mapchat.engine.spatial.cropping import DETAILED_VERTICES, cropped, repeats
 from mapchat.engine.spatial.distance import outlines_within
@@ -18,7 +20,6 @@ from mapchat.engine.spatial.planar import Contact
 from mapchat.engine.spatial.sides import Predicate, Side
 from mapchat.geo.arrays import Floats, Geometries, Ints, Mask
 from mapchat.geo.shapes import Kind
-from mapchat.progress import in_batches
 
 # "touches" is for a point on a polygon's boundary.
 Test: TypeAlias = Predicate | Literal["touches"]
@@ -29,7 +30,6 @@ _BORDER_OVERLAP = 1e-2  # more than this is not "bordering"
 _BORDER_GAP = 2e-6  # degrees, about 20 cm: projecting a shared border can part it by a hair
 BORDER_GAP_M = 0.25
 _PAIRS_AT_ONCE = 4096
-_OVERLAYS_AT_ONCE = 256
 
 _TRUE_FOR: dict[Test, list[Contact]] = {
     "intersects": [Contact.HOLDS, Contact.HELD, Contact.CROSSES],
@@ -39,6 +39,10 @@ _TRUE_FOR: dict[Test, list[Contact]] = {
     "borders": [],
     "touches": [],
 }
+
+_intersects = partial(paced, shapely.intersects)
+_contains_properly = partial(paced, shapely.contains_properly)
+_touches = partial(paced, shapely.touches)
 
 
 def converse(relation: Test | float) -> Test | float:
@@ -112,7 +116,7 @@ def _by_geos(left: Side, right: Side, test: Test) -> Mask:
             swap = left_sizes[part] < right_sizes[part]
             first, second = np.where(swap, second, first), np.where(swap, first, second)
         shapely.prepare(first)
-        return np.asarray(_GEOS_TESTS[test](first, second))
+        return _GEOS_TESTS[test](first, second)
 
     slow = max(left_sizes.max(initial=0), right_sizes.max(initial=0)) > 10 * DETAILED_VERTICES
     return np.concatenate([np.empty(0, bool), *in_parallel(decide, slices(len(left), _PAIRS_AT_ONCE), slow=slow)])
@@ -120,11 +124,11 @@ def _by_geos(left: Side, right: Side, test: Test) -> Mask:
 
 def _overlap(first: Geometries, second: Geometries) -> Mask:
     """Intersects, and not only along a border. A point on a border is inside."""
-    found: Mask = shapely.intersects(first, second)
+    found: Mask = _intersects(first, second)
     lesser, greater = np.sort([shapely.get_dimensions(first), shapely.get_dimensions(second)], axis=0)
     at = np.flatnonzero(found & (lesser == Kind.LINE) & (greater == Kind.POLYGON))
-    at = at[~shapely.contains_properly(first[at], second[at])]
-    found[at] = ~shapely.touches(first[at], second[at])
+    at = at[~_contains_properly(first[at], second[at])]
+    found[at] = ~_touches(first[at], second[at])
     at = np.flatnonzero(found & (lesser == Kind.POLYGON))
     found[at] = _share_more(first[at], second[at], _SLIVER)
     return found
@@ -132,24 +136,24 @@ def _overlap(first: Geometries, second: Geometries) -> Mask:
 
 def _border(first: Geometries, second: Geometries) -> Mask:
     """They meet or nearly do, neither is in the other's interior, and two polygons share little ground."""
-    found: Mask = shapely.dwithin(first, second, _BORDER_GAP)
-    found[found] = ~shapely.contains_properly(first[found], second[found])
-    found[found] = ~shapely.contains_properly(second[found], first[found])
+    found: Mask = paced(partial(shapely.dwithin, distance=_BORDER_GAP), first, second)
+    found[found] = ~_contains_properly(first[found], second[found])
+    found[found] = ~_contains_properly(second[found], first[found])
     at = np.flatnonzero(found & (np.minimum(*map(shapely.get_dimensions, (first, second))) == Kind.POLYGON))
     found[at] = ~_share_more(first[at], second[at], _BORDER_OVERLAP)
     return found
 
 
 def _touch(first: Geometries, second: Geometries) -> Mask:
-    found: Mask = shapely.intersects(first, second)
-    found[found] = ~shapely.contains_properly(first[found], second[found])  # far quicker than what follows
-    found[found] = shapely.touches(first[found], second[found])
+    found: Mask = _intersects(first, second)
+    found[found] = ~_contains_properly(first[found], second[found])  # far quicker than what follows
+    found[found] = _touches(first[found], second[found])
     return found
 
 
-_GEOS_TESTS = {
-    "intersects": shapely.intersects,
-    "covers": shapely.covers,
+_GEOS_TESTS: dict[Test, Callable[[Geometries, Geometries], Mask]] = {
+    "intersects": _intersects,
+    "covers": partial(paced, shapely.covers),
     "overlaps": _overlap,
     "borders": _border,
     "touches": _touch,
@@ -167,11 +171,9 @@ def _share_more(first: Geometries, second: Geometries, share: float) -> Mask:
     squares = shapely.box(*(middle - half).T, *(middle + half).T)
     shapely.prepare(second[at])
     found = np.zeros(len(first), bool)
-    found[at] = shapely.contains_properly(first[at], squares) & shapely.contains_properly(second[at], squares)
+    found[at] = _contains_properly(first[at], squares) & _contains_properly(second[at], squares)
     at = at[~found[at]]
-    first, second = cropped(first[at], second_bounds[at]), second[at]
-    for part in in_batches(len(at), _OVERLAYS_AT_ONCE):
-        found[at[part]] = shapely.area(shapely.intersection(first[part], second[part])) > least[at[part]]
+    found[at] = shapely.area(paced(shapely.intersection, cropped(first[at], second_bounds[at]), second[at])) > least[at]
     return found
 
 
