@@ -9,7 +9,7 @@ TINY = {
     "culling": {"_PAIRS_AT_ONCE": 500},
     "distance": {"_AT_ONCE": 2000, "_VERTICES_AT_ONCE": 100, "_FEW_VERTICES": 4},
     "grid": {"_PAIRS_AT_ONCE": 40, "_QUERIES_AT_ONCE": 5, "_FEW_QUERIES": 0, "_FEW_PAIRS": 0, "_CROWDED_CELL": 1},
-    "joins": {"_CROWDED": 1, "_FEWEST_IN_WAVES": 2},
+    "joins": {"_CROWDED": 1, "_FEW_ROWS": 10, "_FEWEST_IN_WAVES": 2},
     "neighbours": {"_VERTICES_AT_ONCE": 40, "_PAIRS_AT_ONCE": 4, "_FEW_ROWS": 0, "_FEW_PAIRS": 0, "_LOPSIDED": 0},
     "overlay": {"_ROWS_AT_ONCE": 9, "_VERTICES_AT_ONCE": 200},
     "planar": {"_MATRIX_SIZE": 100},

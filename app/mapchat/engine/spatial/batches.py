@@ -67,9 +67,9 @@ def paced(operation: Callable[[Geometries, Geometries], Values], first: Geometri
     return cast(Values, np.concatenate(found))
 
 
-def side_by_side(*jobs: Callable[[], Result], worth: bool) -> list[Result]:
-    """Each job's result: from a thread each if they are long enough to be `worth` it."""
-    return in_parallel(lambda job: job(), jobs) if worth else [job() for job in jobs]
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], *, worth: bool) -> list[Result]:
+    """`work(item)` for each item: on several threads only if it is long enough to be `worth` starting them."""
+    return in_parallel(work, items) if worth else [work(item) for item in items]
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], *, slow: bool = False) -> list[Result]:

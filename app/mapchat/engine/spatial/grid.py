@@ -5,6 +5,7 @@ one range of that order for each row of cells that it spans. Boxes of unlike siz
 """
 
 import math
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -37,7 +38,8 @@ class Candidates:
             self._owners = self.query_order
             starts, sizes = np.zeros_like(self._owners), np.full(len(queries), len(items))
         else:
-            side_by_side(self._order_queries, lambda: self._order_items(queries), worth=len(queries) > _QUERIES_AT_ONCE)
+            jobs: list[Callable[[], None]] = [self._order_queries, lambda: self._order_items(queries)]
+            side_by_side(lambda job: job(), jobs, worth=len(queries) > _QUERIES_AT_ONCE)
             parts = list(product(self._grids, slices(len(queries), _QUERIES_AT_ONCE)))
             found = in_parallel(lambda part: part[0].ranges(self._queries.at(part[1]), part[1].start), parts)
             self._owners, starts, sizes = map(np.concatenate, zip(*found, strict=True))

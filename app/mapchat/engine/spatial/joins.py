@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, stoppable
+from mapchat.engine.spatial.batches import in_parallel, side_by_side, stoppable
 from mapchat.engine.spatial.boxes import Boxes, near_each_other
 from mapchat.engine.spatial.grid import Candidates
 from mapchat.engine.spatial.sides import Relation, Side
@@ -14,6 +14,7 @@ from mapchat.errors import QueryError
 from mapchat.geo.arrays import NO_ROWS, Ints, Mask
 
 _CROWDED = 16  # candidates for each row, beyond which a few targets are tried before the rest
+_FEW_ROWS = 50_000
 _WAVES = 3
 _FEWEST_IN_WAVES = 500
 
@@ -80,20 +81,27 @@ class Join:
             among, reach = (NO_ROWS, NO_ROWS), 0
         sides = [subjects, targets] if among is None else [subjects.at(among[0]), targets.at(among[1])]
         near = near_each_other(sides[0], sides[1], reach or 0)
-        sides = [side.at(at) for side, at in zip(sides, near, strict=True)]
         positions = near if among is None else (among[0][near[0]], among[1][near[1]])
+        sides, worth = [subjects, targets], min(map(len, near)) > _FEW_ROWS
+
+        def boxes_of(which: int) -> Boxes:
+            return Boxes.of(Side(sides[which].shapes, sides[which].rows[positions[which]]))
+
+        def in_order(which: int) -> tuple[Ints, Side]:
+            at = positions[which][orders[which]]
+            return at, sides[which].at(at)
+
         # The side with the larger shapes, or else the fewer, asks an index of the other.
-        boxes = [Boxes.of(side) for side in sides]
+        boxes = side_by_side(boxes_of, (0, 1), worth=worth)
         ranks = [(0 if each.are_points or not len(each) else each.sizes().mean(), -len(each)) for each in boxes]
         self._order = slice(None, None, 1 if ranks[0] >= ranks[1] else -1)
         self._relation = relation if ranks[0] >= ranks[1] else converse(relation)
         queries, items = boxes[self._order]
         self.candidates = Candidates(queries if reach is None else queries.grown(reach), items)
         orders = [self.candidates.query_order, self.candidates.item_order][self._order]
-        self._positions = [at[order] for at, order in zip(positions, orders, strict=True)]
-        sides = [side.at(order) for side, order in zip(sides, orders, strict=True)]
-        self._ids = None if sides[0].ids is None or sides[1].ids is None else (sides[0].ids, sides[1].ids)
-        self._sides = [Side(side.shapes, side.rows) for side in sides][self._order]
+        self._positions, (left, right) = zip(*side_by_side(in_order, (0, 1), worth=worth), strict=True)
+        self._ids = None if left.ids is None or right.ids is None else (left.ids, right.ids)
+        self._sides = [Side(side.shapes, side.rows) for side in (left, right)][self._order]
 
     def run(self, take: Callable[[Ints, Ints], None], wanted: Callable[[Ints, Ints], Mask] | None = None) -> None:
         """Call `take` with batches of related subjects and targets, on one thread at a time.
