@@ -16,6 +16,8 @@ CALLS = map_layer(
     kind=["x", "y", "y", "y", "x"],
     size=[5, 5, 3, 1, 1],
     staff=["1,200", "1", "200", "7", "1;9"],
+    cell=[2**60 + row // 2 for row in range(5)],
+    parcel=[str(10**21 + row) for row in range(5)],
     seen=[
         datetime(2024, 1, 1, 23),  # a Monday
         datetime(2024, 1, 3, 2),
@@ -36,6 +38,8 @@ def table(steps):
         ("filter staff = 1", "be"),
         ("filter staff in (200, 9)", "ce"),
         ("filter staff != 200", "abde"),
+        (f"filter cell = {2**60 + 1}", "cd"),
+        (f"filter parcel in ('{10**21 + 1}', {10**21 + 4})", "be"),
         ("filter hour(seen) between 22 and 4", "ab"),
         ("filter weekday(seen) between 'Saturday' and 'Monday'", "acd"),
         ("filter month_name(seen) not between 'December' and 'January'", "d"),
@@ -63,6 +67,7 @@ def test_rows_that_are_picked(steps, names):
     ("steps", "rows"),
     [
         ("aggregate (n = count('a'), m = count_distinct('a'))", [[5, 1]]),
+        ("group cell", [[2**60, 2], [2**60 + 1, 2], [2**60 + 2, 1]]),
         ("take 1 | select size, d = seen + 1e300 days, t = text(seen - 1e12 days)", [["a", 5, None, None]]),
         ("group kind (n = count, so_far = running_sum(n), p = previous(n))", [["y", 3, 3, None], ["x", 2, 5, 3]]),
         ("group y = month(seen) | derive y = 'x', p = previous(count) | take 1 after 1", [["x", 1, 3]]),

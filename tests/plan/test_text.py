@@ -20,7 +20,7 @@ from mapchat.plan.parsing import parse
 from mapchat.plan.printing import expression_text, plan_text
 from support.random_plans.generator import random_plan
 from support.random_plans.trees import AWKWARD, OF_A_WORLD, Trees
-from support.random_plans.worlds import world
+from support.random_plans.worlds import odd_snapshot, world
 
 PLANS = int(os.environ.get("MAPCHAT_TEST_PLANS", 400))
 _TOKEN = re.compile(r"'[^']*'|[\w.]+\(?|\s+|.")
@@ -59,6 +59,10 @@ def test_only_the_brackets_that_matter_are_printed():
     assert expression_text(step.condition) == "(a - (b - c)) * (d * 2) > e or f and g"
 
 
+def snapshot_for(seed):
+    return world(seed % 6).snapshot if seed % 4 else odd_snapshot()
+
+
 def mutated(seed):
     rng, tokens = Random(seed), _TOKEN.findall(random_plan(seed))
     for _ in range(rng.choice([1, 1, 2])):
@@ -80,7 +84,7 @@ def untyped(seed):
 
 def barely_typed(seed):
     """Random steps, of which those stay that the checker lets through."""
-    trees, catalogue = Trees(seed, OF_A_WORLD), Catalogue(world(seed % 6).snapshot)
+    trees, catalogue = Trees(seed, OF_A_WORLD), Catalogue(snapshot_for(seed))
     pipeline = n.table(Random(seed).choice(OF_A_WORLD.tables))
     while len(pipeline.steps) < 3:
         with suppress(QueryError):
@@ -124,8 +128,8 @@ def test_any_text_gives_a_whole_answer_or_an_error_with_its_line(write, count, l
     outcomes = Counter()
     for seed in range(count):
         try:
-            outcomes[outcome(write(seed), world(seed % 6).snapshot)] += 1
+            outcomes[outcome(write(seed), snapshot_for(seed))] += 1
         except Exception as error:
-            error.add_note(f"In world {seed % 6}:\n{write(seed)}")
+            error.add_note(f"With seed {seed}:\n{write(seed)}")
             raise
     assert outcomes["answered"] >= least_answered * count

@@ -61,11 +61,11 @@ class Evaluator:
         return frame.known[id(node)]
 
     def keys(self, nodes: Sequence[n.Expression]) -> list[pa.Array]:
-        """Values as they are grouped. Codes that are stored as text stay text."""
+        """Values as they are grouped. Codes that are stored as text, and long identifiers, are text."""
 
         def as_text(node: n.Expression) -> bool:
-            is_code = isinstance(node, n.Name) and node.field.is_stored_as_text and node.type.base == "number"
-            return is_code or node.type.base == "text"
+            is_code = isinstance(node, n.Name) and (node.field.is_stored_as_text or node.field.has_long_integers)
+            return (is_code and node.type.base == "number") or node.type.base == "text"
 
         return [self.vector(node).read("key" if as_text(node) else face_of(node.type)) for node in nodes]
 

@@ -1,11 +1,10 @@
-"""The statements that the engine runs on columns: expressions, groups, windows, rankings and joins."""
+"""The statements that the engine runs on columns: expressions, groups, windows and rankings."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from sqlglot import exp
 
 from mapchat.engine.database import POSITION, Statement
@@ -160,18 +159,3 @@ def places(
     by = [*_ordering(statement, rankings), *[exp.Ordered(this=exp.column(POSITION), nulls_first=False)] * (not ties)]
     tree.set("order", exp.Order(expressions=by))
     return np.asarray(_over_partitions(statement, tree, [statement.column(key) for key in keys]).fill_null(0))
-
-
-def matches(left: Ints, right: Ints) -> tuple[Ints, Ints]:
-    """The positions on each side of every pair with the same group number, in order. -1 matches nothing."""
-    statement = Statement(len(left) + len(right))
-    groups = pa.array(np.concatenate([left, right]))
-    numbers, count = statement.column(pc.if_else(pc.less(groups, 0), None, groups)).name, len(left)
-    select = (
-        exp.select(f"t.{POSITION}", f"other.{POSITION} - {count}")
-        .join("t", on=f"t.{numbers} = other.{numbers}", join_alias="other")
-        .where(f"t.{POSITION} < {count} and other.{POSITION} >= {count}")
-        .order_by("1", "2")
-    )
-    first, second = statement.run(select)
-    return np.asarray(first), np.asarray(second)

@@ -11,12 +11,13 @@ from mapchat.engine.context import Context
 from mapchat.engine.frame import Features, Frame
 from mapchat.engine.spatial import Side
 from mapchat.engine.vectors import Stored, Vector, decoded
-from mapchat.geo.arrays import NO_ROWS, Ints, Mask, mask_of
+from mapchat.geo.arrays import NO_ROWS, Ints, Mask, mask_of, offsets_of, ranges
 from mapchat.geo.shapes import Kind
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault
 from mapchat.plan.limits import MAX_PAIRS
 from mapchat.plan.units import UNITS
+from mapchat.progress import checkpoint
 
 _PREDICATES: dict[str, spatial.Predicate] = {
     "inside": "overlaps",
@@ -100,8 +101,16 @@ def border_repeats(polygons: Frame, points: Frame, context: Context) -> tuple[In
 
 def _among(rows: Ints, owners: Ints, members: Ints) -> tuple[Ints, Ints]:
     """The pairs whose owner is among the rows, with its positions there."""
-    positions, found = queries.matches(rows, owners)
+    positions, found = matches(rows, owners)
     return positions, members[found]
+
+
+def matches(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """The positions on each side of every pair with the same group number, in order. -1 matches nothing."""
+    sizes = np.bincount(right + 1, minlength=int(left.max(initial=0)) + 2)
+    counts, by_group = np.where(left < 0, 0, sizes[left + 1]), np.argsort(right, kind="stable")
+    checkpoint()
+    return np.repeat(np.arange(len(left)), counts), by_group[ranges(offsets_of(sizes)[left + 1], counts)]
 
 
 def without(found: tuple[Ints, Ints], dropped: tuple[Ints, Ints]) -> tuple[Ints, Ints]:

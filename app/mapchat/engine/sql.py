@@ -12,7 +12,7 @@ from mapchat.geo.values import LIST_SEPARATORS, NO_TEXTS, YES_TEXTS
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import COMPARISONS, FUNCTIONS
 from mapchat.plan.literals import as_number, as_span, as_text
-from mapchat.plan.schema import Type
+from mapchat.plan.schema import LARGEST_EXACT, Type
 from mapchat.plan.units import UNITS
 
 _FLIPPED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
@@ -117,8 +117,13 @@ class Compiler:
         field = lead.field if isinstance(lead, n.Name) else None
         is_mixed = bool(field and field.is_stored_as_text and lead.type.base == "number")  # "4,5,6" among numbers
         literals = [each for each in options if isinstance(each, n.Literal) and lead.type.base != "date"]
-        texts = [each for each in literals if is_mixed or "text" in (lead.type.base, each.type.base)]
-        figures = [each for each in literals if "text" not in (lead.type.base, each.type.base)]
+        is_exact = bool(field and field.stored and all(column.type != "number" for column in field.stored))
+
+        def is_text(literal: n.Literal) -> bool:
+            return "text" in (lead.type.base, literal.type.base) or (is_exact and _is_long_identifier(literal))
+
+        texts = [each for each in literals if is_mixed or is_text(each)]
+        figures = [each for each in literals if not is_text(each)]
         tests = [self._equal(lead, each) for each in options if not any(each is literal for literal in literals)]
         if figures:
             face = face_of(lead.type)
@@ -161,6 +166,11 @@ def _folded(template: str, arguments: list[exp.Expr]) -> exp.Expr:
 
 def _is_comparison(node: n.Expression) -> bool:
     return isinstance(node, n.Call) and node.function in COMPARISONS
+
+
+def _is_long_identifier(literal: n.Literal) -> bool:
+    digits = as_text(literal.value)
+    return digits.isdecimal() and float(digits) >= LARGEST_EXACT
 
 
 def _looseness(node: n.Expression) -> int:

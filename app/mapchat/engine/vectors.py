@@ -13,7 +13,8 @@ from mapchat.geo.arrays import Floats, Ints, Mask, offsets_of
 from mapchat.geo.column import Cell, Column, as_mask
 from mapchat.geo.text import fold_all
 from mapchat.geo.values import date_text, plain_number
-from mapchat.plan.schema import NULL, NUMBER, TEXT, Type
+from mapchat.plan.schema import LARGEST_EXACT, NULL, NUMBER, TEXT, Type
+from mapchat.progress import in_batches
 from mapchat.project.keys import column_keys, key_texts
 from mapchat.project.map_layer import MapLayer
 
@@ -21,6 +22,7 @@ from mapchat.project.map_layer import MapLayer
 # match. No-data values are null in all of them but "present", which says which rows have a value.
 Face = Literal["number", "boolean", "text", "key", "join", "present"]
 ARROW_TYPES = {"number": pa.float64(), "boolean": pa.bool_(), "present": pa.bool_()}
+_TEXTS_AT_ONCE = 100_000
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800.0, 253_402_300_799.0
 
 
@@ -160,8 +162,12 @@ class Computed(Store):
             return values.is_valid()
         if self.kind.base == "null":
             return _nulls(face, len(rows))
-        if face in ("number", "boolean"):
+        if face in ("number", "boolean") or face == self.kind.base == "text":
             return values
+        parts = [self._as_text(values[part], face) for part in in_batches(len(rows), _TEXTS_AT_ONCE)]
+        return pa.concat_arrays([_nulls(face, 0), *map(decoded, parts)])
+
+    def _as_text(self, values: pa.Array, face: Face) -> pa.Array:
         coded = values.dictionary_encode()
         texts = self._texts(coded.dictionary)
         return (texts if face == "text" else fold_all(texts) if face == "key" else key_texts(texts)).take(coded.indices)
@@ -172,7 +178,7 @@ class Computed(Store):
             return pc.replace_substring(moments.cast(pa.string()), " 00:00:00", "")
         if self.kind.base != "number":
             return values.cast(pa.large_string())
-        whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**53))
+        whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), float(LARGEST_EXACT)))
         return pc.if_else(whole, values.cast(pa.int64(), safe=False).cast(pa.string()), values.cast(pa.string()))
 
     def cells(self, rows: Ints) -> list[Cell]:

@@ -17,11 +17,11 @@ from mapchat.plan.faults import did_you_mean, fault, quoted
 from mapchat.plan.functions import FUNCTIONS
 from mapchat.plan.grammar import USAGE, grammar
 from mapchat.plan.limits import MAX_CHARACTERS, check_size
+from mapchat.plan.schema import LARGEST_EXACT
 from mapchat.plan.units import UNIT_WORDS, UNITS
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|([^."`]+)')
-_LARGEST_COUNT = 2**53
-_MOST_DIGITS = 20  # of a whole number that is kept exactly, as an identifier has to be
+_MOST_DIGITS = 40  # of a whole number that is kept exactly, as an identifier has to be
 _NO_TABLE = n.table("")
 _HINTS = {
     "%": "A percentage is a plain number, as in percent(a, b) > 15.",
@@ -106,7 +106,7 @@ def _number(token: Token, unit_size: float = 1) -> float:
 
 def _count(token: Token, least: int) -> int:
     number = _number(token)
-    if number != int(number) or not least <= number <= _LARGEST_COUNT:
+    if number != int(number) or not least <= number <= LARGEST_EXACT:
         raise fault(n.Node(line=token.line or 0), f"{quoted(token)} is not a whole number of {least} or more.")
     return int(number)
 

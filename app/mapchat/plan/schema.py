@@ -11,6 +11,7 @@ from mapchat.project.map_layer import MapLayer
 
 Base = Literal["number", "text", "boolean", "date", "null"]
 Lineage = frozenset[tuple[str, str]]  # the layer ids and field names that a value was computed from
+LARGEST_EXACT = 2**53  # of the whole numbers that a float holds
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,12 @@ class Field:
     @property
     def is_stored_as_text(self) -> bool:
         return bool(self.stored) and all(column.type == "text" for column in self.stored)
+
+    @property
+    def has_long_integers(self) -> bool:
+        """Whether it holds identifiers that floating point could not tell apart."""
+        extremes = (column.value_range or () for column in self.stored if column.type == "integer")
+        return any(abs(end) >= LARGEST_EXACT for ends in extremes for end in ends)
 
     @property
     def has_lists(self) -> bool:

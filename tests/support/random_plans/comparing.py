@@ -1,6 +1,7 @@
 """Runs a plan in the engine and in the reference, and compares their whole tables."""
 
 import math
+from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 import shapely
 
-from mapchat.errors import QueryError
+from mapchat.errors import MissingDataError, QueryError
 from mapchat.plan import nodes as n
 from mapchat.plan.parsing import parse
 from support.plans import run
@@ -21,15 +22,21 @@ from support.random_plans.worlds import TODAY
 def compare(text, world):
     """Asserts that both agree. Gives "rows", "empty", "refused", or "too close" if no one answer is right."""
     plan = parse(text)
+    reference = Reference(plan, world)
+    plan = replace(plan, main=reference.written_out(plan.main))
     try:
-        expected = Reference(plan, world).run(plan.main)
+        expected = reference.run(plan.main)
     except TooCloseError:
         return "too close"
     except RefusedError as refusal:
         with pytest.raises(QueryError, match=str(refusal)):
             run(text, world.snapshot, today=TODAY)
         return "refused"
-    result = run(text, world.snapshot, today=TODAY)
+    try:
+        result = run(text, world.snapshot, today=TODAY)
+    except MissingDataError:  # what was asked for has no value at all
+        assert not any(value is not None for value in expected[expected.fields[-1]])
+        return "refused"
     if result.lists_features and "@feature" not in expected.rows:  # a plain count, which lists what it counted
         assert [result.value] == expected[expected.fields[0]]
     else:

@@ -95,7 +95,12 @@ class _Generator:
     def plan(self):
         layer = self._pick([*SHAPES, "sites", "sites", "districts"])
         steps, columns = [f"from {layer}{' in view' * self._maybe(0.6)}"], _columns_of(layer)
+        if layer == "sites" and self._maybe(0.15):
+            steps = ["from selection"]
         for _ in range(self._rng.randint(2, 5)):
+            if self._maybe(0.04):
+                self._lets.append(f"let {(name := self._new_name())} = ({' | '.join(steps)})")
+                steps = [f"from {name}"]
             step, columns = self._step(columns)
             steps.append(step)
             if len(columns.types) < 2 and columns.shape is None:
@@ -122,10 +127,18 @@ class _Generator:
             steps.append(f"filter {self._value('boolean', columns, 0)}")
         elif self._maybe(0.5):
             steps.append(self._named(columns)[0])
+        if self._maybe(0.25) and columns.shape is not None:
+            makers = [self._top, self._union, self._clip, self._erase, self._nearest, self._intersect, self._derive]
+            step, columns = self._pick(makers)(columns) or self._filter(columns)
+            steps.append(step)
+        if 0 in shapes and None not in shapes and self._maybe(0.1):
+            steps, columns = [*steps, "centre"], replace(columns, shape=0)
         if shapes == (2,) and self._maybe(0.25):
             steps, columns = ["from stops", self._buffer(columns)[0]], replace(_columns_of("stops"), shape=2)
         if columns.shape == 2 and not labelled and self._maybe(0.25):
-            steps, columns = [*steps, "dissolve (size = sum(size))"], Columns({"size": "number"}, 2)
+            keys = {"kind": "text"} if self._maybe(0.5) else {}
+            steps.append(f"dissolve {'by kind ' * bool(keys)}(size = sum(size))")
+            columns = Columns(keys | {"size": "number"}, 2)
         text = f"({' | '.join(steps)})"
         if self._maybe(0.3):
             self._lets.append(f"let {(name := self._new_name())} = {text}")
@@ -284,7 +297,9 @@ class _Generator:
         }
         form = self._pick(forms[kind])
         table = self._table(*((2,) if "polygons" in form else (1,) if "lines" in form else (0, 1, 2)))[0]
-        return form.format(any=table, lines=table, polygons=table, reach=self._literal("length"))
+        return form.format(
+            any="pin" if self._maybe(0.15) else table, lines=table, polygons=table, reach=self._literal("length")
+        )
 
     def _of_sub_plan(self, kind, columns, _depth):
         layer = self._pick([*SHAPES])
@@ -356,7 +371,10 @@ class _Generator:
     def _union(self, columns):
         if not columns.layer:
             return None
-        layer = self._pick([name for name, shape in SHAPES.items() if shape == columns.shape])
+        is_mixed = columns.shape is not None and self._maybe(0.2)
+        layer = self._pick(
+            [name for name, shape in SHAPES.items() if shape == columns.shape or (is_mixed and shape == 0)]
+        )
         other = _columns_of(layer)
         steps = [f"from {layer}{' in view' * self._maybe(0.5)}", f"filter {self._value('boolean', other, 0)}"]
         steps += ["derive score = size"] * self._maybe(0.2)

@@ -40,8 +40,10 @@ class Reference:
 
     def _source(self, source):
         name = source.origin.name
-        if name == "view":
-            return Table.of(1, {"@shape": [self._world.view]})
+        if name in ("view", "pin"):
+            return Table.of(1, {"@shape": [getattr(self._world, name)]})
+        if name == "selection":
+            return self.run(n.table("sites")).at(self._world.snapshot.selection.rows("sites"))
         table = Table(self._world.tables[name], is_plain=True)
         features = [(name, row) for row in range(len(table))]
         table = table.with_columns({"@feature": features, "@label": table["name"], "@uncut": table["@shape"]})
@@ -148,7 +150,10 @@ class Reference:
         for part in partitions(len(polygons), [labels]):  # polygons with one name are one place
             members = sorted({at for owner in part for at in matches[owner]})
             shape = ground.union(shapes[owner] for owner in part)
-            if members or not source.scopes or (shape and shape.intersects(self._world.view)):
+            in_scope = (
+                shape and shape.intersects(self._world.view) if source.scopes else source.origin.name != "selection"
+            )
+            if members or in_scope:
                 found.append((labels[part[0]], shape, members))
         columns = {"label": [each[0] for each in found], "@shape": [each[1] for each in found]}
         groups = Table.of(len(found), columns, keys=("label",), slack=polygons.slack)

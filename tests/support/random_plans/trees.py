@@ -158,7 +158,7 @@ class Trees:
             lambda: n.Join(self._related(depth), alias(), self._rng.random() < 0.6),
             lambda: n.Nearest(table(), number(), self._maybe(self._quantity), alias()),
             lambda: self._pick([n.Locate, n.Intersect])(table(), alias()),
-            lambda: n.Buffer(self._maybe(value) or self._quantity()),
+            lambda: n.Buffer(self._maybe(value) or n.Quantity(self._pick([-100, 0, 500]), "m")),
             lambda: self._pick([n.Centre(), n.Show(self._pick([*UNITS]))]),
         ]
         return self._pick(makers)()

@@ -1,16 +1,20 @@
 """Small maps with messy values. Each cell is drawn as a pair: what the file holds, and what that means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cache
 from itertools import pairwise, product
 from random import Random
 
+import numpy as np
 import pandas as pd
 import shapely
 from shapely.affinity import affine_transform, translate
 
+from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import Shapes
 from mapchat.geo.view import View
+from mapchat.project.features import FeatureSet
 from mapchat.project.snapshot import Snapshot
 from support.data import map_layer, table_layer
 from support.random_plans.ground import Ground
@@ -45,6 +49,7 @@ class World:
     snapshot: Snapshot
     tables: dict[str, pd.DataFrame]  # what the values mean; longitudes run on past 180
     view: shapely.Polygon
+    pin: shapely.Point
     ground: Ground
 
 
@@ -68,8 +73,28 @@ def world(seed):
         tables[name] = pd.DataFrame({**meant, "@shape": shapes}, dtype=object)
     view = placed(shapely.box(rng.uniform(-1, 4), rng.uniform(-1, 4), rng.uniform(10, 17), rng.uniform(10, 17)))
     left, bottom, right, top = view.bounds
-    snapshot = Snapshot(tuple(layers), View(left, bottom, right - 360 * (right > 180), top))
-    return World(snapshot, tables, view, Ground(west + 8 * across, south + 8 * up))
+    selection = FeatureSet({"sites": np.array(rng.sample(range(20), 12))})
+    pin = placed(shapely.Point(rng.uniform(0, 16), rng.uniform(0, 16)))
+    view_box = View(left, bottom, right - 360 * (right > 180), top)
+    snapshot = Snapshot(tuple(layers), view_box, selection, _wrapped(pin).coords[0])
+    return World(snapshot, tables, view, pin, Ground(west + 8 * across, south + 8 * up))
+
+
+@cache
+def odd_snapshot():
+    """The same layers, but one is empty, one has no positions or names, and one mixes all kinds of shape."""
+    usual = world(0)
+    sites, stops, roads, districts, zones, orders = usual.snapshot.layers
+    points, lines, polygons = ([*filter(None, usual.tables[name]["@shape"])] for name in ("stops", "roads", "zones"))
+    mixed = [shapely.MultiPoint(points), lines[0], polygons[0], shapely.Polygon(), points[0], polygons[1] | lines[1]]
+    unnamed = {name: column for name, column in roads.columns.items() if name in ("size", "kind", "seen", "open")}
+    odd = (
+        replace(stops, data=stops.data.take(np.arange(0))),
+        replace(roads, data=Layer(Shapes.of([None] * len(roads.data)), unnamed)),
+        replace(zones, data=Layer(Shapes.of(mixed), zones.columns)),
+    )
+    selection = FeatureSet({"sites": np.arange(3), "zones": np.arange(3), "orders": np.arange(2)})
+    return replace(usual.snapshot, layers=(sites, districts, orders, *odd), selection=selection)
 
 
 def _shapes(rng, count):

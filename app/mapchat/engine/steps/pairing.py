@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mapchat.engine import queries, relations, spatial
+from mapchat.engine import relations, spatial
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame
 from mapchat.engine.vectors import Vector, taken
@@ -15,12 +15,14 @@ from mapchat.plan.faults import fault
 from mapchat.plan.limits import MAX_ROWS
 from mapchat.plan.printing import name_text
 from mapchat.plan.schema import LENGTH
+from mapchat.progress import checkpoint
 
 
 def _beside(
     frame: Frame, other: Frame, step: n.Join | n.Nearest | n.Locate | n.Intersect, left: Ints, right: Ints
 ) -> Frame:
     """A row for each pair. A `right` of -1 gives nulls."""
+    checkpoint()
     columns = {f"{step.alias}.{name}": vector for name, vector in other.take(right).columns.items()}
     if step.alias in step.schema.fields:
         columns[str(step.alias)] = other.labels().take(right)
@@ -43,7 +45,7 @@ def join(frame: Frame, step: n.Join, context: Context) -> Frame:
         own, theirs = relations.key_groups(frame, other, step.related, context)
         counts = np.where(own < 0, 0, np.bincount(theirs[theirs >= 0], minlength=int(own.max(initial=0)) + 1)[own])
         _check_growth(frame, other, step, counts)
-        left, right = queries.matches(own, theirs)
+        left, right = relations.matches(own, theirs)
     else:
         left, right = relations.pairs(
             frame, other, relations.relation_of(step.related), step, max(MAX_ROWS, frame.size)

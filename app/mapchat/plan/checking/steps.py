@@ -82,10 +82,11 @@ def _named(step: n.Named, scope: Scope) -> n.Step:
     if not columns and not schema.is_void:
         raise absence(step, f"{schema.name} has no field of names. Use filter FIELD = 'text'.")
     if columns and not any(pc.any(pc.equal(column.folded, fold(step.name))).as_py() for column in columns):
-        names = [name for column in columns for name in column.texts[:_MOST_NAMES_SEARCHED].to_pylist()]
-        close = [
-            quoted(name) for name, _, _ in process.extract(step.name, names, processor=fold, limit=3, score_cutoff=70)
-        ]
+        names, folded = (
+            [name for column in columns for name in getattr(column, face)[:_MOST_NAMES_SEARCHED].to_pylist()]
+            for face in ("texts", "folded")
+        )
+        close = [quoted(names[at]) for _, _, at in process.extract(fold(step.name), folded, limit=3, score_cutoff=70)]
         offer = f" The closest: {', '.join(close)}." if close else ""
         raise absence(step, f"No {columns[0].name} in {schema.name} is {quoted(step.name)}.{offer}")
     return replace(step, schema=schema)
