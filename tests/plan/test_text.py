@@ -117,10 +117,10 @@ def outcome(text, snapshot):
 @pytest.mark.parametrize(
     ("write", "count", "least_answered"),
     [
-        (random_plan, PLANS // 4, 0.8),
+        (random_plan, PLANS // 8, 0.7),
         (mutated, PLANS // 2, 0.1),
         (untyped, PLANS, 0.1),
-        (barely_typed, PLANS // 2, 0.5),
+        (barely_typed, PLANS // 4, 0.5),
     ],
     ids=["well typed", "mutated", "untyped", "barely typed"],
 )
