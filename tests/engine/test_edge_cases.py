@@ -40,6 +40,8 @@ def table(steps):
         ("filter staff != 200", "abde"),
         (f"filter cell = {2**60 + 1}", "cd"),
         (f"filter parcel in ('{10**21 + 1}', {10**21 + 4})", "be"),
+        ("filter if(size > 9, null) between '2024' and 5", ""),
+        ("union (from selection | filter opened > '2024') | take 1", "a"),
         ("filter hour(seen) between 22 and 4", "ab"),
         ("filter weekday(seen) between 'Saturday' and 'Monday'", "acd"),
         ("filter month_name(seen) not between 'December' and 'January'", "d"),

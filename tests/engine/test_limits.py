@@ -119,7 +119,11 @@ def test_a_statistic_on_a_key_lists_no_pairs(crowd):
     [
         ("steps.pairing.MAX_ROWS", "from crowd\njoin each crowd within 1 km as other", "pair more than"),
         ("steps.rows.MAX_ROWS", "from crowd | derive x = 1\nunion crowd", "union would have more than 1,000 rows"),
-        ("evaluation.MAX_VALUES", "from crowd | take 400\nderive a = size + 1, b = a + 1, c = b + 1", "1,000 values"),
+        (
+            "evaluation.MAX_COMPUTED_BYTES",
+            "from crowd | take 40\nderive a = size + 1, b = a + 1, c = b + 1",
+            "computed columns take",
+        ),
         ("steps.summaries.MAX_CELLS", "from crowd\nbins square 0.5 m", "the limit is 1,000. Use wider cells"),
         ("queries.MAX_TEXT_BYTES", "from crowd | take 1\n" + "derive key = concat(key, key) " * 40, "MB of text"),
         (
@@ -128,7 +132,7 @@ def test_a_statistic_on_a_key_lists_no_pairs(crowd):
             "MB of text",
         ),
     ],
-    ids=["pairs", "rows", "values", "cells", "text that doubles", "text that repeats"],
+    ids=["pairs", "rows", "columns", "cells", "text that doubles", "text that repeats"],
 )
 def test_what_a_step_makes_is_limited(crowd, monkeypatch, limit, plan, cause):
     monkeypatch.setattr(f"mapchat.engine.{limit}", 1000)

@@ -20,7 +20,7 @@ from mapchat.geo.arrays import Floats, Ints, Mask
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault
 from mapchat.plan.functions import FUNCTIONS, related_of
-from mapchat.plan.limits import MAX_VALUES
+from mapchat.plan.limits import MAX_COMPUTED_BYTES
 from mapchat.plan.reading import column_title
 from mapchat.plan.schema import BOOLEAN, Type
 from mapchat.progress import checkpoint
@@ -53,8 +53,9 @@ class Evaluator:
             return frame.columns[node.name] if node.name in frame.columns else Vector.nulls(frame.size)
         if id(node) not in frame.known:
             checkpoint()
-            if frame.size * (len(frame.known) + 1) > MAX_VALUES:
-                raise fault(node, f"This would compute more than {MAX_VALUES:,} values. Filter the rows first.")
+            if sum(each.computed_bytes for each in frame.known.values()) > MAX_COMPUTED_BYTES:
+                limit = MAX_COMPUTED_BYTES // 1024**2
+                raise fault(node, f"The table's computed columns take more than {limit:,} MB. Filter the rows first.")
             frame.known[id(node)] = (
                 self._evaluated(node) if frame.size and node.type.base != "null" else Vector.nulls(frame.size)
             )

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -82,6 +83,11 @@ class Vector:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def computed_bytes(self) -> int:
+        """The memory that it holds, other than a layer's own."""
+        return self.rows.nbytes + (int(self.store.array.nbytes) if isinstance(self.store, Computed) else 0)
 
     def take(self, positions: Ints) -> "Vector":
         return Vector(self.store, taken(self.rows, positions))

@@ -10,9 +10,9 @@ MAX_DEPTH = 80
 MAX_NEAREST = 1000
 MAX_PAIRS = 20_000_000  # that a statistic of related rows may look at
 MAX_ROWS = 5_000_000  # that a step may make out of fewer
-MAX_VALUES = 120_000_000  # that one table may compute: its rows times its computed columns and conditions
 MAX_CELLS = 1_000_000  # of `bins`
 MAX_TEXT_BYTES = 512 * 1024**2  # in one computed column
+MAX_COMPUTED_BYTES = 1536 * 1024**2  # in all of the columns and conditions that are computed for one table
 
 
 def check_size(plan: Plan) -> None:

@@ -88,6 +88,8 @@ def _beside(literal: n.Literal, lead: n.Expression, is_equality: bool) -> n.Expr
     kind = lead.type
     if literal.value is None or isinstance(literal.value, bool):
         return literal
+    if kind.base == "null" and not is_equality:  # a field of an empty selection, which could be of any type
+        return replace(literal, type=kind)
     if kind.base == "date":
         return _as_date(literal)
     if kind.base == "text" and kind.period:
