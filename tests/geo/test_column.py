@@ -65,3 +65,8 @@ def test_both_ways_of_folding_agree():
 def test_the_field_that_names_features(fields, label):
     found = map_layer("any", [Point(0, 0)] * 2, **fields).data.label_column
     assert (found and found.name) == label
+
+
+def test_long_codes_are_shown_digit_for_digit():
+    column = Column.of("parcel", pa.array(["12345678901234567891", "42"]))
+    assert column.number_cells(np.arange(2)) == ["12345678901234567891", 42]

@@ -12,6 +12,7 @@ from mapchat.assistant.tabling import listed_features, table_features, table_of
 from mapchat.conversation.answer import Action, Answer, Choice, Group, Table
 from mapchat.conversation.request import Request
 from mapchat.conversation.turn import Link, Turn, store_features
+from mapchat.engine.headline import GROUPS_AT_ONCE
 from mapchat.engine.result import Result
 from mapchat.errors import QueryError
 from mapchat.memory.sessions import utc_now
@@ -20,6 +21,7 @@ from mapchat.plan.printing import plan_text
 from mapchat.plan.reading import Reader
 from mapchat.plan.subject import wanted_units
 from mapchat.planner.plans import Plan
+from mapchat.progress import in_batches
 from mapchat.project.features import MAX_LISTED, FeatureSet
 from mapchat.project.map_layer import ALL_FIELDS
 from mapchat.project.snapshot import Snapshot
@@ -148,7 +150,11 @@ def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]
         count=result.count,
         value=result.value,
         unit=result.unit,
-        groups=[Group.model_construct(key=key, value=value) for key, value in result.groups],
+        groups=[
+            Group.model_construct(key=key, value=value)
+            for batch in in_batches(len(result.groups), GROUPS_AT_ONCE)
+            for key, value in result.groups[batch]
+        ],
         empty_groups=result.empty_groups,
         table=table_of(result),
         outside_view=result.outside_view,

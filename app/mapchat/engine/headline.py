@@ -1,5 +1,7 @@
 """Picks a result's `value` and `groups` out of its table."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -8,11 +10,13 @@ from mapchat.engine.frame import Frame
 from mapchat.engine.result import Result
 from mapchat.engine.vectors import decoded, face_of
 from mapchat.errors import MissingDataError
-from mapchat.geo.column import Cell
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of, spans_rows
+from mapchat.plan.reading import column_title
 from mapchat.plan.subject import Subject, before_summary, distance_target, is_count, last_take, summaries
+from mapchat.progress import in_batches
 
+GROUPS_AT_ONCE = 20_000
 _NAMES_JOINED = 20
 _POSITIONS = ("latitude", "longitude", "north", "south", "east", "west")
 _NOTHING_TO_MEASURE = "There is nothing to measure: one end has no position, no match, or is the other end."
@@ -58,7 +62,10 @@ def _check_figure(result: Result, column: ResultColumn, members: Frame) -> None:
         return
     if is_call(column.value, "separation") or distance_target(column.value, before_summary(result.plan)):
         raise MissingDataError(_NOTHING_TO_MEASURE)
-    lacking = next((title for title, count in result.caveats.unusable.items() if count >= members.size), None)
+    parts = n.walk(column.value, into_tables=False, into_related=False)
+    read = {"position", "value", *(column_title(part) for part in parts if isinstance(part, n.Expression))}
+    unusable = result.caveats.unusable
+    lacking = next((title for title, count in unusable.items() if count >= members.size and title in read), None)
     if members.size and lacking and spans_rows(column.value):
         raise MissingDataError(f"None of the {members.size:,} matching features has a usable value in {lacking}.")
 
@@ -123,7 +130,12 @@ def _of_groups(result: Result, columns: list[ResultColumn]) -> None:
         return
     sizes = frame.known.get(id(summary))
     is_empty = sizes.rows < 0 if sizes is not None and not take else np.zeros(frame.size, bool)
-    rows: list[tuple[Cell, Cell, bool]] = [*zip(keys[0].cells(), figure.cells(), is_empty.tolist(), strict=True)]
-    result.groups = [(key, value) for key, value, empty in rows if isinstance(value, int | float) and not empty]
-    result.empty_groups = [key for key, _, empty in rows if empty]
+    for batch in in_batches(frame.size, GROUPS_AT_ONCE):
+        at = np.arange(batch.start, batch.stop)
+        names, figures = (replace(each, values=each.values.take(at)).cells() for each in (keys[0], figure))
+        for key, value, empty in zip(names, figures, is_empty[batch].tolist(), strict=True):
+            if empty:
+                result.empty_groups.append(key)
+            elif isinstance(value, int | float):
+                result.groups.append((key, value))
     result.unit = figure.type.unit

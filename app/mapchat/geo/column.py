@@ -82,12 +82,12 @@ class Column:
         return [cell.strip() if isinstance(cell, str) else cell for cell in self.cells(rows)]
 
     def number_cells(self, rows: Ints) -> list[Cell]:
-        """Trimmed, and with numbers stored as text as numbers. Codes such as 01067 stay text."""
+        """Trimmed, and with numbers stored as text as numbers. Codes such as 01067, and long ones, stay text."""
         cells = self.trimmed_cells(rows)
         if self.type != "text" or self.numbers is None:
             return cells
         return [
-            cell if np.isnan(number) or re.match(r"0\d", str(cell)) else _json_number(float(number))
+            cell if np.isnan(number) or re.match(r"0\d|\d{16,}$", str(cell)) else _json_number(float(number))
             for cell, number in zip(cells, self.numbers[rows], strict=True)
         ]
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mapchat.geo.arrays import Floats
+from mapchat.progress import in_batches
 
 Dates = NDArray[np.datetime64]
 
@@ -25,6 +26,7 @@ _PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?$"
 _GROUPED_NUMBER = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[t ](\d\d?):(\d\d)(?::(\d\d))?.*)?")
 _LOCAL_DATE = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4})(?: (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?")
+_DATES_AT_ONCE = 5000
 _WORDED_DATES = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
 
 
@@ -49,11 +51,19 @@ def without_no_data_codes(numbers: Floats) -> Floats:
 
 def parse_dates(texts: list[str]) -> Dates:
     """Each folded text as a date, or NaT. 01/02/2024 is read only if another value shows which is the day."""
-    local = [match for text in texts if (match := _LOCAL_DATE.fullmatch(text))]
+    local = [
+        match
+        for batch in in_batches(len(texts), _DATES_AT_ONCE)
+        for text in texts[batch]
+        if (match := _LOCAL_DATE.fullmatch(text))
+    ]
     day_first = any(int(match[1]) > 12 or match[2] == "." for match in local)
     month_first = any(int(match[3]) > 12 for match in local)
     order = day_first if day_first != month_first else None
-    return np.array([_date(text, order) for text in texts], "datetime64[s]")
+    dates = np.empty(len(texts), "datetime64[s]")
+    for batch in in_batches(len(texts), _DATES_AT_ONCE):
+        dates[batch] = pa.array([_date(text, order) for text in texts[batch]], pa.timestamp("s")).to_numpy(False)
+    return dates
 
 
 def looks_like_date(text: str) -> bool:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import shapely
 
-from mapchat.engine.spatial import Side, buffered, clipped, dissolved, erased, intersections
+from mapchat.engine.spatial import Side, any_related, buffered, clipped, dissolved, erased, intersections
 from mapchat.errors import QueryError
 from support.geodesy import KINDS, PLACES, parts_of, present, scene, side_of
 
@@ -80,3 +80,26 @@ def test_a_region_with_no_polygon_holds_nothing(nothing):
     assert clipped(shapes, side_of(nothing)).kinds.tolist() == [-1, -1, -1]
     assert erased(shapes, side_of(nothing)).wkb.equals(shapes.shapes.wkb)
     assert len(clipped(side_of([]), shapes)) == 0
+
+
+_CORNER = np.array([-96.8, 33.1])
+
+
+def _slanted(seed):
+    corners = np.random.default_rng(seed).uniform(0, 0.3, (6, 5, 2)) + _CORNER
+    return side_of(shapely.convex_hull(shapely.multipoints(corners)))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_polygons_erased_by_themselves_leave_no_hairline(seed):
+    zones = _slanted(seed)
+    assert shapely.is_missing(erased(zones, zones).geometries(np.arange(len(zones)))).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_line_cut_at_a_border_is_not_inside_it(seed):
+    zone = _slanted(seed).at(np.array([0]))
+    roads = side_of(shapely.linestrings(np.random.default_rng(seed).uniform(0, 0.3, (200, 2, 2)) + _CORNER))
+    rest = erased(roads, zone)
+    outside = Side(rest, np.flatnonzero(~shapely.is_missing(rest.geometries(np.arange(len(roads))))))
+    assert len(outside) and not any_related(outside, zone, "overlaps").any()

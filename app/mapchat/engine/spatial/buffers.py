@@ -38,6 +38,7 @@ def buffered(side: Side, metres: Floats) -> Shapes:
         geometries[present & (distances > _FARTHEST_M)] = WORLD
         geometries[distances < -_FARTHEST_M] = None
         changed = present & (distances != 0) & (np.abs(distances) <= _FARTHEST_M)
+        changed &= (distances < 0) | (shapely.area(geometries) < WORLD.area)  # the whole Earth cannot grow
         geometries[changed] = _buffers(geometries[changed], distances[changed])
         return Shapes.of(geometries)
 

@@ -9,6 +9,7 @@ from mapchat.progress import checkpoint
 
 DETAILED_VERTICES = 500
 _FEW_BOXES = 8
+HAIR_DEGREES = 1e-11  # about a micrometre: rounding leaves nothing wider
 
 
 def repeats(geometries: Geometries) -> tuple[Ints, Ints]:
@@ -48,6 +49,19 @@ def of_kinds(geometries: Geometries, kinds: Ints) -> Geometries:
     found[shapely.get_dimensions(geometries) != kinds] = None
     mixed = np.flatnonzero(shapely.get_type_id(geometries) == shapely.GeometryType.GEOMETRYCOLLECTION)
     found[mixed] = collected(*simple_parts(geometries[mixed]), kinds[mixed])
+    return found
+
+
+def without_hairs(geometries: Geometries, kinds: Ints) -> Geometries:
+    """As `of_kinds`, less the polygons with no width and the lines with no length that an overlay's rounding leaves."""
+    found = of_kinds(geometries, kinds)
+    parts, owners = simple_parts(found)
+    lengths, is_polygon = shapely.length(parts), kinds[owners] == Kind.POLYGON
+    hairs = np.where(is_polygon, shapely.area(parts) < HAIR_DEGREES * lengths, lengths < HAIR_DEGREES)
+    hairs &= kinds[owners] != Kind.POINT
+    if hairs.any():
+        rest = np.isin(owners, owners[hairs]) & ~hairs
+        found[owners[hairs]] = collected(parts[rest], owners[rest], kinds)[owners[hairs]]
     return found
 
 

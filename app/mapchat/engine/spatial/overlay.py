@@ -8,7 +8,7 @@ import shapely
 from mapchat.engine.spatial.allowance import Allowance
 from mapchat.engine.spatial.batches import in_parallel, paced, slices, stoppable, weighted_slices
 from mapchat.engine.spatial.boxes import Boxes, near_each_other
-from mapchat.engine.spatial.cropping import collected, cropped, of_kinds
+from mapchat.engine.spatial.cropping import collected, cropped, without_hairs
 from mapchat.engine.spatial.joins import any_related, related_pairs
 from mapchat.engine.spatial.sides import Side
 from mapchat.engine.spatial.topology import Test, built, holds
@@ -108,7 +108,7 @@ def _cut(left: Side, right: Side, counts: Ints, operation: Operation, allowance:
             first = cropped(first, shapely.bounds(second))
         first = paced(operation, first, second)
         allowance.spend(shapely.get_num_coordinates(first).sum())
-        return Shapes.of(of_kinds(first, np.minimum(left.at(part).kinds, kinds)))
+        return Shapes.of(without_hairs(first, np.minimum(left.at(part).kinds, kinds)))
 
     lefts = left.at(owners)
     weights = _vertices_near(right, lefts) + _CUT_WEIGHT

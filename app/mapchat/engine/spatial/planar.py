@@ -220,6 +220,7 @@ class _LocalPlanes:
     """Degrees scaled to metres at each of some points, and how wrong that can be within a distance of them."""
 
     def __init__(self, x: Floats, y: Floats, metres: float) -> None:
+        metres = min(metres, 4 * SEMI_MAJOR_M)  # farther than any two places, and safe to square
         cosine = np.cos(np.radians(y.astype(np.float32)))  # single precision is quick, and within the error below
         flattening = 1 - ECCENTRICITY_SQUARED * (1 - cosine * cosine)
         degree = SEMI_MAJOR_M * np.pi / 180 / np.sqrt(flattening)

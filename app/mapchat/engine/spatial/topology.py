@@ -14,7 +14,7 @@ import shapely
 from mapchat.engine.spatial import planar, raster
 from mapchat.engine.spatial.batches import in_parallel, paced, slices
 from mapchat.engine.spatial.boxes import Boxes
-from mapchat.engine.spatial.cropping import DETAILED_VERTICES, cropped, repeats
+from mapchat.engine.spatial.cropping import DETAILED_VERTICES, HAIR_DEGREES, cropped, repeats
 from mapchat.engine.spatial.distance import outlines_within
 from mapchat.engine.spatial.planar import Contact
 from mapchat.engine.spatial.sides import Predicate, Side
@@ -129,6 +129,9 @@ def _overlap(first: Geometries, second: Geometries) -> Mask:
     at = np.flatnonzero(found & (lesser == Kind.LINE) & (greater == Kind.POLYGON))
     at = at[~_contains_properly(first[at], second[at])]
     found[at] = ~_touches(first[at], second[at])
+    at = at[found[at]]
+    shared = paced(shapely.intersection, cropped(first[at], shapely.bounds(second[at])), second[at])
+    found[at] = shapely.length(shared) > HAIR_DEGREES  # a line that was cut at the border may end a hair inside
     at = np.flatnonzero(found & (lesser == Kind.POLYGON))
     found[at] = _share_more(first[at], second[at], _SLIVER)
     return found
