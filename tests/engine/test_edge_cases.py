@@ -77,3 +77,9 @@ def test_rows_that_are_picked(steps, names):
 )
 def test_tables_that_are_made(steps, rows):
     assert table(steps) == rows
+
+
+def test_segments_with_one_name_are_one_neighbour_of_a_row_that_is_no_feature(town):
+    found = rows_of(run("from point(10.11, 50.04) | nearest 2 roads as road", town))
+    assert [row[0] for row in found] == ["Long Road", "Cross Way"]
+    assert run("from point(10.11, 50.09) | derive x = north_of(from roads | named 'Long Road')", town).value is True

@@ -38,8 +38,10 @@ def relation_of(related: n.Related) -> spatial.Relation:
 
 
 def sides(frame: Frame, other: Frame, *, always_ids: bool = False) -> tuple[Side, Side]:
-    """Their shapes, with ids if a feature could be on both sides."""
+    """Their shapes, with ids if a feature could be on both sides. With `always_ids`, the other's features have them."""
     own, theirs = (each.features.layers if each.features else () for each in (frame, other))
+    if always_ids and other.features and not frame.features:
+        return frame.side, replace(other.side, ids=other.features.identities(theirs))
     if not (frame.features and other.features) or not (always_ids or {a.id for a in own} & {b.id for b in theirs}):
         return frame.side, other.side
     layers = Features.stacked([Features(own, NO_ROWS), Features(theirs, NO_ROWS)]).layers

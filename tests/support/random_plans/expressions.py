@@ -218,7 +218,7 @@ class Expressions:
 
     def _coverage(self, table, other):
         slack = table.slack + other.slack
-        region = ground.union(other["@shape"])
+        region = ground.region(other["@shape"])
         shares = [self._share(ground.cut(shape, region, slack), shape, slack) for shape in table["@shape"]]
         return [applied("*", 100.0, share) for share in shares]
 

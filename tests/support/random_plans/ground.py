@@ -30,6 +30,11 @@ def union(shapes):
     return None if found.is_empty else found
 
 
+def region(shapes):
+    """The ground that the polygons among the shapes cover."""
+    return union(part for part in shapely.get_parts([*shapes, None]) if part.area)
+
+
 def _size(shape, kind):
     return (len(shapely.get_coordinates(shape)), shape.length, shape.area)[kind]
 

@@ -234,7 +234,7 @@ class Reference:
         if self._outside and step.region == n.table("view"):
             return table
         other = self._other(step.region)
-        regions = [ground.union(other["@shape"])] * len(table)
+        regions = [ground.region(other["@shape"])] * len(table)
         return self._cut(table, regions, other.slack, inside=isinstance(step, n.Clip))
 
     _erase = _clip
