@@ -14,7 +14,9 @@ def overlaps(first, second):
     lesser, greater = sorted(shapely.get_dimensions([first, second]))
     if lesser == 2:
         return (first & second).area > 1e-4 * min(first.area, second.area)
-    return first.intersects(second) and not ((lesser, greater) == (1, 2) and first.touches(second))
+    if (lesser, greater) == (1, 2):
+        return not first.touches(second) and (first & second).length > 1e-11
+    return first.intersects(second)
 
 
 def borders(first, second):
