@@ -17,7 +17,6 @@ from support.random_plans.values import Rough, TooCloseError
 _DEGREE_M = 111_000
 _BEND_M = 0.5  # between an edge that is straight in degrees and the geodesic
 _NOTHING = 1e-9  # as a share of a shape: what rounding leaves of an overlay
-_ROUNDING = 1e-12  # degrees
 _SLIVER = 3e-4  # a share below which an overlap may be taken for a badly drawn border
 
 
@@ -42,24 +41,17 @@ def _size(shape, kind):
 def _kept(shape, kind, whole):
     """The parts of an overlay that have the dimension, or None."""
     parts = [part for part in shapely.get_parts(shapely.get_parts(shape)) if dimension(part) == kind]
-    parts = [part for part in parts if not part.is_empty]
-    if any(_size(part, kind) < _NOTHING * _size(whole, kind) for part in parts):
-        raise TooCloseError
+    parts = [part for part in parts if _size(part, kind) > _NOTHING * _size(whole, kind)]
     return shapely.union_all(parts) if parts else None
-
-
-def _is_slanted(polygon):
-    """Whether a point that is put on its outline can be rounded off it."""
-    return not polygon.equals(polygon.envelope)
 
 
 def _overlaps(a, b):
     """To share only a border is not to overlap, but a point on a border is inside."""
     kind = min(dimension(a), dimension(b))
-    if a.distance(b) > _ROUNDING or kind == 0 or dimension(a) == dimension(b) == 1:
+    if not a.intersects(b) or kind == 0 or dimension(a) == dimension(b) == 1:
         return a.intersects(b)
     share = _size(a & b, kind) / min(_size(each, kind) for each in (a, b) if dimension(each) == kind)
-    if share < _SLIVER and (share > _NOTHING or (kind == 1 and _is_slanted(max(a, b, key=dimension)))):
+    if _NOTHING < share < _SLIVER:
         raise TooCloseError
     return share > _NOTHING
 
@@ -108,8 +100,6 @@ def cut(shape, region, slack, *, inside=True):
         return None if inside else shape
     if slack:
         related("inside" if inside else "wholly inside", region, shape, slack)
-    if not inside and _is_slanted(shape) and shape.area and (shape.boundary & region.boundary).length:
-        raise TooCloseError
     whole = min(shape, region, key=dimension)
     return _kept(shape & region if inside else shape - region, dimension(whole), whole)
 
@@ -172,4 +162,7 @@ class Ground:
             best, second, *_ = sorted((math.dist(middle, (y, x)), middle) for middle in middles)
             if second[0] - best[0] < 2:
                 raise TooCloseError
-            yield best[1], self.unprojected(shapely.Polygon(outline + best[1][::-1]), plane)
+            cell = self.unprojected(shapely.Polygon(outline + best[1][::-1]), plane)
+            if min(abs(cell.bounds[0] - 180), abs(cell.bounds[2] - 180)) < 1e-9:  # a side there looks like a cut
+                raise TooCloseError
+            yield best[1], cell
