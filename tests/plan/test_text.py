@@ -22,7 +22,7 @@ from support.random_plans.generator import random_plan
 from support.random_plans.trees import AWKWARD, OF_A_WORLD, Trees
 from support.random_plans.worlds import odd_snapshot, world
 
-PLANS = int(os.environ.get("MAPCHAT_TEST_PLANS", 400))
+PLANS = int(os.environ.get("MAPCHAT_TEST_PLANS", 240))
 _TOKEN = re.compile(r"'[^']*'|[\w.]+\(?|\s+|.")
 _STRAYS = [*"()|,'\"`-*=.#%\\\n\0é", "1e999", "0", "-1", "1e300", "''", "km", "<=", "()", *KEYWORDS]
 

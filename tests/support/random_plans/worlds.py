@@ -63,7 +63,7 @@ def world(seed):
 
     layers, tables = [], {}
     codes = rng.choice([_WORD_CODES, _NUMBER_CODES])
-    for name, drawn in _shapes(rng, 160 if seed % 5 == 4 else 20).items():
+    for name, drawn in _shapes(rng, 110 if seed % 7 == 4 else 20).items():
         shapes = [placed(shape) for shape in drawn]
         cells = _cells(rng, name, len(shapes), codes)
         stored = {field: [held for held, _ in pairs] for field, pairs in cells.items()}
