@@ -30,7 +30,7 @@ class Candidates:
     """
 
     def __init__(self, queries: Boxes, items: Boxes) -> None:
-        self._queries, self._items = queries, items
+        self._queries, self.items = queries, items  # the items' boxes, in `item_order`
         self._grids: list[_Grid] = []
         self.query_order: Ints = np.arange(len(queries))
         self.item_order: Ints = np.arange(len(items))
@@ -53,13 +53,13 @@ class Candidates:
         self._queries = self._queries.at(self.query_order)
 
     def _order_items(self, queries: Boxes) -> None:
-        items, orders = self._items, list[Ints]()
+        items, orders = self.items, list[Ints]()
         for members in _size_classes(items, queries):
             grid = _Grid(items if members is None else items.at(members), queries, sum(map(len, orders)))
             orders.append(grid.order if members is None else members[grid.order])
             self._grids.append(grid)
         self.item_order = np.concatenate(orders)
-        self._items = items.at(self.item_order)
+        self.items = items.at(self.item_order)
 
     def batch(self, start: int) -> tuple[Ints, Ints]:
         """The queries and items of one of `batches`. A query's pairs come together."""
@@ -74,7 +74,7 @@ class Candidates:
         sizes = np.diff(offsets)
         slots = ranges(self._starts[first:last] + offsets[:-1] - self._offsets[first:last], sizes)
         query = np.repeat(self._owners[first:last], sizes)
-        kept = np.flatnonzero(self._queries.at(query).touch(self._items.at(slots)))
+        kept = np.flatnonzero(self._queries.at(query).touch(self.items.at(slots)))
         return query[kept], slots[kept]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from mapchat.engine.spatial.batches import in_parallel, side_by_side, stoppable
 from mapchat.engine.spatial.boxes import Boxes, near_each_other
 from mapchat.engine.spatial.grid import Candidates
+from mapchat.engine.spatial.planar import may_meet
 from mapchat.engine.spatial.sides import Relation, Side
 from mapchat.engine.spatial.topology import BORDER_GAP_M, Test, converse, holds
 from mapchat.errors import QueryError
@@ -96,7 +97,7 @@ class Join:
         ranks = [(0 if each.are_points or not len(each) else each.sizes().mean(), -len(each)) for each in boxes]
         self._order = slice(None, None, 1 if ranks[0] >= ranks[1] else -1)
         self._relation = relation if ranks[0] >= ranks[1] else converse(relation)
-        queries, items = boxes[self._order]
+        self._reach, (queries, items) = reach or 0, boxes[self._order]
         self.candidates = Candidates(queries if reach is None else queries.grown(reach), items)
         orders = [self.candidates.query_order, self.candidates.item_order][self._order]
         self._positions, (left, right) = zip(*side_by_side(in_order, (0, 1), worth=worth), strict=True)
@@ -118,7 +119,11 @@ class Join:
             return len(related[0])
 
         def work(start: int) -> None:
-            pairs = np.stack(self.candidates.ordered_batch(start))[self._order]
+            pairs = np.stack(self.candidates.ordered_batch(start))
+            if pairs.shape[1] >= _FEWEST_IN_WAVES and len(self._sides[0].shapes.lines.x):
+                boxes = self.candidates.items.at(pairs[1])
+                pairs = pairs.compress(may_meet(self._sides[0], pairs[0], boxes, self._reach), axis=1)
+            pairs = pairs[self._order]
             if self._ids:
                 pairs = pairs.compress(self._ids[0][pairs[0]] != self._ids[1][pairs[1]], axis=1)
             if wanted:

@@ -160,6 +160,32 @@ def _signs(turns: Floats, across: Floats, up: Floats) -> Ints:
     return np.asarray((turns > margin).view(np.int8) - (turns < -margin).view(np.int8))
 
 
+def may_meet(side: Side, positions: Ints, boxes: Boxes, metres: float) -> Mask:
+    """False where a box is surely more than `metres` from the small line at its position, which repeats in runs.
+
+    A line lies in a strip along its chord. If the line is slanted, that is far narrower than its bounds.
+    """
+    heads = np.flatnonzero(np.diff(positions, prepend=-1))
+    distinct, counts = side.at(positions[heads]), np.diff(heads, append=len(positions))
+    strips = np.zeros((4, len(heads)))  # a normal's two parts, then the strip's middle and half width along it
+    at = np.flatnonzero(_small_kinds(distinct) == Kind.LINE)
+    own = Boxes.of(distinct.at(at))
+    reach = own.grown(metres)
+    pad_x, pad_y = np.where(reach.east - reach.west < 360, reach.east - own.east, 360), reach.north - own.north
+    for alike, x, y in _Runs(distinct.at(at), Kind.LINE).matrices():
+        east, north = y[0] - y[-1], x[-1] - x[0]
+        offsets = x * east + y * north
+        low, high = offsets.min(axis=0), offsets.max(axis=0)
+        pad = np.abs(east) * pad_x[alike] + np.abs(north) * pad_y[alike]  # a millimetre at least, so more than rounding
+        strips[:, at[alike]] = east, north, (low + high) / 2, (high - low) / 2 + pad
+    east, north, middle, half = np.repeat(strips, counts, axis=1)
+    if boxes.are_points:
+        return np.asarray(np.abs(boxes.west * east + boxes.south * north - middle) <= half)
+    half = 2 * half + (boxes.east - boxes.west) * np.abs(east) + (boxes.north - boxes.south) * np.abs(north)
+    away = (boxes.west + boxes.east) * east + (boxes.south + boxes.north) * north - 2 * middle
+    return np.asarray(np.abs(away) <= half)
+
+
 def nearness(left: Side, right: Side, metres: float) -> Ints:
     """NEAR, APART or UNSURE for each pair, by whether a vertex is within that distance of the other's outline."""
     if left.shapes.single_points and right.shapes.single_points:
