@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from run import HERE, LAYERS, SHARED, layers_at, output_of
 
 PEERS = {"geopandas": "GeoPandas", "sedonadb": "SedonaDB"}
-# In the baseline's order: a name, and a plan for a question that the built-in planner does not read.
+# In the baseline's order: a name, and a plan for a question that the built-in parser does not read.
 JOINS = (
     ("Points within 20 m of a line", None),
     ("Polygons that contain a point", None),

@@ -156,7 +156,7 @@ def test_run_takes_the_plan_of_an_answer_as_text_or_from_a_file(run, town_files,
     asked = run("ask", "hospitals in Northgate with over 100 beds", *town_files, "--json").json()
     (tmp_path / "saved.plan").write_text(f"# A comment\n{asked['plan']}", encoding="utf-8-sig")
     for plan in (asked["plan"], f"@{tmp_path / 'saved.plan'}"):
-        assert run("run", plan, *town_files, "--json").json() == asked | {"query": None}
+        assert run("run", plan, *town_files, "--json").json() == asked
     assert asked["table"] == {
         "columns": [{"name": "NAME", "unit": None}, {"name": "BEDS", "unit": None}],
         "rows": [["Northgate General", 400]],
@@ -188,7 +188,7 @@ def test_a_batch_takes_plans_and_questions_follow_them_up(run, town_files):
     assert [(answer["status"], answer["count"]) for answer in answers] == [
         ("answered", 2),
         ("answered", 1),
-        ("not_understood", None),
+        ("needs_clarification", None),
         ("answered", 1),
         ("error", None),
         ("error", None),

@@ -2,6 +2,7 @@
 
 from mapchat.assistant import conversation
 from mapchat.assistant.question import Question
+from mapchat.plan.grammar import is_written_as_plan
 from mapchat.project.opening import posed
 from mapchat.project.privacy import Privacy
 
@@ -17,7 +18,12 @@ class Talk:
         snapshot = posed(self.snapshot, None, {}, hide)
         self.reply = conversation.ask(
             Question(
-                text, snapshot, self.store.settings, self.store.begin("talk"), Privacy.of(snapshot), is_plan=is_plan
+                text,
+                snapshot,
+                self.store.settings,
+                self.store.begin("talk"),
+                Privacy.of(snapshot),
+                is_plan=is_plan or is_written_as_plan(text),
             ),
             self.store,
             self.streamed.append,

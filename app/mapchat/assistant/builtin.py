@@ -1,6 +1,6 @@
-"""Answers with the built-in planner: no key and no network."""
+"""Answers with the built-in parser: no key and no network."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from mapchat.assistant import overview
@@ -9,32 +9,37 @@ from mapchat.assistant.reply import Reply, computed_reply
 from mapchat.conversation.answer import Action, Answer, Choice
 from mapchat.conversation.turn import Turn
 from mapchat.errors import MissingDataError, QueryError
+from mapchat.language.deciding import Understood, understand
+from mapchat.language.declines import Decline
 from mapchat.plan.faults import HiddenLayerError
 from mapchat.plan.parsing import parse
-from mapchat.plan.upgrade import upgraded
-from mapchat.planner.plan import plan_question
-from mapchat.planner.plans import Decline, Plan
+from mapchat.project.map_layer import ALL_FIELDS
 from mapchat.project.snapshot import Snapshot
 
 _HELP = (
     "Ask about the layers on the map: lists, counts, statistics, nearest features, distances, lengths and areas. "
     "Answers cover what is in view unless you say “anywhere”, and you can follow up with “those” or “and now?”."
 )
+_NO_TERMS = "No term is defined yet. Define one like this: remote means more than 5 km from a road."
 
 
-def answer_builtin(question: str, snapshot: Snapshot, turns: Sequence[Turn], recalled: str) -> Reply:
-    """`recalled` answers "what did we do last time?"."""
+def answer_builtin(
+    question: str, snapshot: Snapshot, turns: Sequence[Turn], recalled: str, terms: Mapping[str, str] | None = None
+) -> Reply:
+    """`recalled` answers "what did we do last time?". `terms` is the project's glossary, to which the turns may add."""
+    changes = {term: meaning for turn in turns for term, meaning in turn.defined.items()}
+    glossary = {term: meaning for term, meaning in {**(terms or {}), **changes}.items() if meaning}
     try:
-        return _carried_out(plan_question(question, snapshot, turns), snapshot, turns, recalled)
+        found = understand(question, snapshot, turns, glossary)
+        if found.intent in ("define", "glossary"):
+            return _about_terms(found, glossary, snapshot)
+        reply = _carried_out(found, snapshot, turns, recalled)
+        return replace(reply, rivals=found.rivals, defined=dict(found.defined), is_local=bool(found.defined))
     except Decline as decline:
-        # A question with choices quotes names; other refusals name only layers and fields.
-        answer = {"status": decline.status, "choices": decline.choices}
-        quotes_data = decline.status == "needs_clarification" and decline.choices
-        return (
-            Reply.about_everything(decline.text, snapshot, **answer)
-            if quotes_data
-            else Reply(Answer(text=decline.text, **answer))
-        )
+        # Choices and questions back may quote the data; other refusals name only layers and fields.
+        answer = Answer(status=decline.status, text=decline.text, choices=decline.choices)
+        uses = {layer.id: [ALL_FIELDS] for layer in snapshot.layers if decline.choices}
+        return Reply(answer, uses=uses, rivals=decline.rivals)
     except QueryError as error:
         return _refusal(error, snapshot)
 
@@ -42,9 +47,21 @@ def answer_builtin(question: str, snapshot: Snapshot, turns: Sequence[Turn], rec
 def answer_plan(text: str, snapshot: Snapshot, turns: Sequence[Turn]) -> Reply:
     """Raises QueryError for a plan that cannot run on any map. One that needs what this map lacks is declined."""
     try:
-        return computed_reply(compute(parse(text), snapshot, turns), snapshot, turns, Plan())
+        return computed_reply(compute(parse(text), snapshot, turns), snapshot, turns, Understood())
     except MissingDataError as error:
         return _refusal(error, snapshot)
+
+
+def _about_terms(found: Understood, glossary: dict[str, str], snapshot: Snapshot) -> Reply:
+    lines = [
+        f"From now on, “{term}” means {meaning}." if meaning else f"“{term}” is forgotten."
+        for term, meaning in found.defined.items()
+    ]
+    terms = [] if lines else sorted(glossary)
+    lines += [f"“{term}” means {glossary[term]}." for term in terms]
+    choices = [Choice(label=f"Forget “{term}”", question=f"Forget “{term}”") for term in terms]
+    reply = Reply.about_everything("\n".join(lines) or _NO_TERMS, snapshot, choices=choices)
+    return replace(reply, defined=dict(found.defined), is_local=True)
 
 
 def _refusal(error: QueryError, snapshot: Snapshot) -> Reply:
@@ -55,10 +72,9 @@ def _refusal(error: QueryError, snapshot: Snapshot) -> Reply:
     return Reply.about_everything(str(error), snapshot, status=status)
 
 
-def _carried_out(plan: Plan, snapshot: Snapshot, turns: Sequence[Turn], recalled: str) -> Reply:
-    if plan.query or plan.text:
-        steps = upgraded(plan.query, snapshot) if plan.query else parse(plan.text)
-        return computed_reply(compute(steps, snapshot, turns, plan.query), snapshot, turns, plan)
+def _carried_out(plan: Understood, snapshot: Snapshot, turns: Sequence[Turn], recalled: str) -> Reply:
+    if plan.plan:
+        return computed_reply(compute(plan.plan, snapshot, turns), snapshot, turns, plan)
     match plan.intent:
         case "show" | "hide":
             names = [snapshot.layer(layer).name for layer in plan.layers]

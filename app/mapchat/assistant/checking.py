@@ -11,8 +11,8 @@ from mapchat.assistant.evidence import Evidence
 from mapchat.assistant.figures import FIGURE, Figure, unit_among
 from mapchat.conversation.turn import Link
 from mapchat.geo.text import singular
-from mapchat.planner.linking.vocabulary import Vocabulary
-from mapchat.planner.words import Words, singulars, words_of
+from mapchat.language.linking.vocabulary import Vocabulary
+from mapchat.language.words import Words, singulars, words_of
 from mapchat.project.snapshot import Snapshot
 
 _REFERENCE = re.compile(r"\[\[([^\[\]#]{1,100})#(\d{1,12})\]\]")

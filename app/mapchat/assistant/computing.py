@@ -10,7 +10,6 @@ from mapchat.engine.running import run_plan
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.lineage import fields_by_layer, lineage
-from mapchat.plan.v1 import Query
 from mapchat.project.snapshot import Snapshot
 
 
@@ -18,7 +17,6 @@ from mapchat.project.snapshot import Snapshot
 class Computed:
     plan: n.Plan  # as it was written
     result: Result
-    query: Query | None = None  # the planner's own form of it
 
     @property
     def cited(self) -> set[int]:
@@ -35,6 +33,6 @@ class Computed:
         return fields_by_layer(lineage(plan) | names)
 
 
-def compute(plan: n.Plan, snapshot: Snapshot, turns: Sequence[Turn], query: Query | None = None) -> Computed:
+def compute(plan: n.Plan, snapshot: Snapshot, turns: Sequence[Turn]) -> Computed:
     """Raises QueryError, or its MissingDataError, rather than answer something else."""
-    return Computed(plan, run_plan(plan, Catalogue(snapshot, partial(earlier_result, turns, snapshot))), query)
+    return Computed(plan, run_plan(plan, Catalogue(snapshot, partial(earlier_result, turns, snapshot))))

@@ -20,14 +20,16 @@ def ask(question: Question, store: SessionStore, on_text: Callable[[str], None] 
         reply = answer_plan(question.text, question.snapshot, question.turns)
     else:
         recalled = question.recall.text if question.recall else _NOTHING_RECALLED
-        reply = answer_builtin(question.text, question.snapshot, question.turns, recalled)
+        reply = answer_builtin(question.text, question.snapshot, question.turns, recalled, question.glossary)
     private = reply.computed is not None and _reads_private_data(reply.computed, question)
-    if question.settings.provider != "builtin" and not (reply.answer.actions or question.is_plan):
+    if question.settings.provider != "builtin" and not (reply.answer.actions or reply.is_local or question.is_plan):
         if private:
             note = " This uses private data, so it was answered here and nothing was sent."
             reply.answer = reply.answer.model_copy(update={"text": reply.answer.text + note})
         else:
-            reply = replace(answer_with_model(question, reply, on_text), about_memory=reply.about_memory)
+            reply = replace(
+                answer_with_model(question, reply, on_text), about_memory=reply.about_memory, rivals=reply.rivals
+            )
     reply.request = reply.request or question.request()
     checkpoint()
     if question.session:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from mapchat.language.lexicon import lexicon
+from mapchat.language.words import Words, words_of
 from mapchat.plan.units import UNITS, Unit
-from mapchat.planner.lexicon import lexicon
-from mapchat.planner.words import Words, words_of
 
 DIGITS = r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
 _SPELLED = (
@@ -33,8 +33,8 @@ class Figure:
     def of(cls, match: re.Match[str]) -> Self:
         """Final zeros count as rounding in "about 1,200" and in "1,200 m", but not in "1,200 schools"."""
         text, following = match[0].replace(",", "").lower(), words_after(match)
-        number = float(text) if text[0].isdigit() else lexicon().phrases[text,]["number"]
-        scale = lexicon().phrases.get(following[0][0], {}).get("scale") if following else None
+        number = float(text) if text[0].isdigit() else lexicon().tags(text)["number"]
+        scale = lexicon().tags(*following[0][0]).get("scale") if following else None
         if scale:
             following = [(words[1:], end) for words, end in following[1:]]
         rounded = _HEDGE.search(match.string[: match.start()][-20:]) or unit_among(following)
@@ -63,5 +63,5 @@ def words_after(match: re.Match[str]) -> Following:
 
 
 def unit_among(following: Following) -> tuple[Unit, int] | None:
-    tagged = ((lexicon().phrases.get(words, {}), end) for words, end in reversed(following))
+    tagged = ((lexicon().tags(*words), end) for words, end in reversed(following))
     return next(((UNITS[tags["unit"]], end) for tags, end in tagged if "unit" in tags), None)

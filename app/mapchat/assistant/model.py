@@ -14,8 +14,8 @@ from mapchat.conversation.answer import Answer, Usage
 from mapchat.conversation.request import Message
 from mapchat.conversation.tokens import estimate_tokens
 from mapchat.errors import InputError, ProviderError, QueryError
+from mapchat.language.deciding import Understood
 from mapchat.plan.parsing import parse
-from mapchat.planner.plans import Plan
 from mapchat.project.map_layer import POSITION
 from mapchat.providers.connection import using
 from mapchat.providers.endpoint import Endpoint, endpoint_of, with_key
@@ -46,7 +46,7 @@ def checked_endpoint(endpoint: Endpoint) -> Endpoint:
 
 
 def answer_with_model(question: Question, builtin: Reply, on_text: Callable[[str], None]) -> Reply:
-    """`builtin` is the planner's reply. If it has a Result, the model is given that as a proposal."""
+    """`builtin` is the parser's reply. If it has a Result, the model is given that as a proposal."""
     endpoint = with_key(checked_endpoint(endpoint_of(question.settings)), question.settings)
     return using(endpoint, lambda provider: _ModelTurn(question, builtin.computed, endpoint, provider, on_text).run())
 
@@ -199,7 +199,7 @@ class _ModelTurn:
         # The proposal's card has its names from the real map: it stays on this machine.
         card = None if declines else self._computed[-1] if self._computed else self._proposal and self._reading
         reply = (
-            computed_reply(card, question.snapshot, question.turns, Plan())
+            computed_reply(card, question.snapshot, question.turns, Understood())
             if card
             else Reply(Answer(status="not_understood" if declines else "answered", text=""))
         )

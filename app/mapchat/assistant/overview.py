@@ -10,10 +10,10 @@ from mapchat.geo.arrays import Ints
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import counted
 from mapchat.grounding.summaries import field_summary, ranked_columns
+from mapchat.language.deciding import understand
+from mapchat.language.declines import Decline
 from mapchat.plan.nouns import plural_noun, singular_noun
 from mapchat.plan.units import number_text
-from mapchat.planner.plan import plan_question
-from mapchat.planner.plans import Decline
 from mapchat.project.fields import field_list
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -92,7 +92,7 @@ def history_summary(turns: Sequence[Turn]) -> str:
 
 
 def suggestions(snapshot: Snapshot) -> list[Choice]:
-    """Questions about the loaded data. Each is tried on the planner before it is offered."""
+    """Questions about the loaded data. Each is tried on the parser before it is offered."""
     mapped = [layer for layer in snapshot.visible_layers if not layer.data.is_table]
     layers = sorted(mapped, key=lambda layer: layer.shapes.kind)[:_LAYERS_SUGGESTED]
     ideas = [_ideas(layer, snapshot) for layer in layers]
@@ -100,7 +100,7 @@ def suggestions(snapshot: Snapshot) -> list[Choice]:
     for _ in range(_SUGGESTIONS):
         for question in filter(None, (next(each, None) for each in ideas)):
             with suppress(Decline, MapChatError):
-                if len(found) < _SUGGESTIONS and plan_question(question, snapshot):
+                if len(found) < _SUGGESTIONS and understand(question, snapshot):
                     found.append(question)
     return [Choice(label=question, question=question) for question in found]
 

@@ -1,5 +1,6 @@
 """A question with everything that its answer depends on, fixed at the moment of asking."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mapchat.conversation.request import Request
@@ -28,6 +29,7 @@ class Question:
     instructions: str = ""
     recall: Recall | None = None
     is_plan: bool = False  # whether `text` is a plan, which is run as it is and goes to no model
+    glossary: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def in_project(
@@ -38,7 +40,15 @@ class Question:
         recall = stores.notes.recall(project.key, privacy) if project.path and settings.recall else None
         approved = instructions if instructions and stores.approvals.covers(instructions) else ""
         return cls(
-            text, snapshot or project.snapshot, settings, session, privacy, approved, recall, is_written_as_plan(text)
+            text,
+            snapshot or project.snapshot,
+            settings,
+            session,
+            privacy,
+            approved,
+            recall,
+            is_written_as_plan(text),
+            project.preferences.glossary,
         )
 
     @property

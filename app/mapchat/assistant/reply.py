@@ -15,12 +15,12 @@ from mapchat.conversation.turn import Link, Turn, store_features
 from mapchat.engine.headline import GROUPS_AT_ONCE
 from mapchat.engine.result import Result
 from mapchat.errors import QueryError
+from mapchat.language.deciding import Understood
 from mapchat.memory.sessions import utc_now
 from mapchat.plan import nodes as n
 from mapchat.plan.printing import plan_text
 from mapchat.plan.reading import Reader
 from mapchat.plan.subject import wanted_units
-from mapchat.planner.plans import Plan
 from mapchat.progress import in_batches
 from mapchat.project.features import MAX_LISTED, FeatureSet
 from mapchat.project.map_layer import ALL_FIELDS
@@ -45,6 +45,9 @@ class Reply:
     about_memory: bool = False
     request: Request | None = None
     sent: list[dict[str, Any]] = field(default_factory=list)  # each request to a model, exactly
+    rivals: Sequence[tuple[float, str]] = ()  # the parser's cheapest readings, each with its cost
+    defined: dict[str, str | None] = field(default_factory=dict)
+    is_local: bool = False  # a model has nothing to add
     turn: Turn | None = None  # once stored; None if a reset dropped it
 
     @classmethod
@@ -83,6 +86,7 @@ class Reply:
             provider=self.provider,
             doubts=self.doubts,
             about_memory=self.about_memory,
+            defined=self.defined,
         )
 
     def debug_text(self) -> str:
@@ -94,6 +98,8 @@ class Reply:
         for layer in context.layers:
             hidden = "" if layer.visible else " (hidden)"
             lines.append(f"{layer.name}: {layer.in_extent_count:,} of {layer.total_count:,} in view{hidden}")
+        if self.rivals:
+            lines += ["", "Readings, the cheapest first:", *(f"{cost:5.2f}  {plan}" for cost, plan in self.rivals)]
         titled = [(f"Sent to {self.provider}, request {number}:", body) for number, body in enumerate(self.sent, 1)]
         for title, body in titled or [("Nothing was sent. The Request:", self.request.model_dump(mode="json"))]:
             lines += ["", title, json.dumps(body, ensure_ascii=False, indent=1)]
@@ -133,8 +139,8 @@ def _topics(plan: n.Pipeline) -> list[str]:
     return list(dict.fromkeys([*filter(None, names), *fields]))
 
 
-def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn], asked: Plan) -> Reply:
-    """`asked` says what the planner took the question for: a map command, or a yes or no."""
+def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn], asked: Understood) -> Reply:
+    """`asked` says what the parser took the question for: a map command, or a yes or no."""
     result, command = computed.result, asked.intent if asked.intent in ("zoom", "select") else ""
     text = phrased(result, snapshot, command, yes_or_no=asked.yes_or_no)
     before = None if command else _same_question_elsewhere(computed, snapshot, turns)
@@ -160,7 +166,7 @@ def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]
         outside_view=result.outside_view,
         actions=_actions(command, result, snapshot),
         plan=plan_text(computed.plan),
-        query=computed.query,
+        query={"steps": plan_text(computed.plan).splitlines()},
         reading=reader.reading(result.plan),
         choices=[] if command else _next_steps(result),
     )
@@ -185,12 +191,8 @@ def _actions(command: str, result: Result, snapshot: Snapshot) -> list[Action]:
 
 def _same_question_elsewhere(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]) -> FeatureSet | None:
     """What the same steps gave when they were last run, if the view has moved since."""
-    query, text = computed.query, plan_text(computed.plan)
-
-    def is_same(answer: Answer) -> bool:
-        return answer.query.steps == query.steps if query and answer.query else answer.plan == text
-
-    last, source = next((turn for turn in reversed(turns) if is_same(turn.answer)), None), computed.result.plan.source
+    text, source = plan_text(computed.plan), computed.result.plan.source
+    last = next((turn for turn in reversed(turns) if _rows_of(turn.answer.plan) == _rows_of(text)), None)
     if (
         last
         and last.view != snapshot.view
@@ -200,3 +202,8 @@ def _same_question_elsewhere(computed: Computed, snapshot: Snapshot, turns: Sequ
         with suppress(QueryError):
             return last.features(snapshot)
     return None
+
+
+def _rows_of(plan: str | None) -> list[str]:
+    """The lines of a plan that pick its features."""
+    return [line for line in (plan or "").splitlines() if not line.startswith(("aggregate", "select", "show"))]

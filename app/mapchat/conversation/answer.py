@@ -6,7 +6,6 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from mapchat.geo.column import Cell
 from mapchat.geo.view import View
-from mapchat.plan.v1 import Query
 from mapchat.storage import Value
 
 Status = Literal["answered", "missing_data", "needs_clarification", "not_understood", "error"]
@@ -79,7 +78,7 @@ class Answer(Value):
     left: list[Feature] | None = None
     actions: list[Action] = Field(default_factory=list)
     plan: str | None = None
-    query: Query | None = None
+    query: dict[str, Any] | None = None
     unverified: list[str] = Field(default_factory=list)
     usage: Usage | None = None
     reading: str | None = None

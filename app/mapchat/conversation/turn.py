@@ -68,6 +68,7 @@ class Turn(Value):
     provider: str = "builtin"  # or "provider/model", whose text is Markdown
     doubts: list[tuple[int, int]] = Field(default_factory=list)  # where the answer's `unverified` stand in its text
     private: bool = False  # whether it used something that was private when it was asked
+    defined: dict[str, str | None] = Field(default_factory=dict)  # terms of the glossary; None for one that it forgot
     about_memory: bool = False  # such a turn is left out of notes, which would otherwise quote themselves
 
     @model_validator(mode="after")

@@ -85,6 +85,16 @@ def _of_features(result: Result, columns: list[ResultColumn]) -> None:
         _of_winner(result)
     elif frame.size == 1 and (computed := [column for column in columns if column.field and not column.field.stored]):
         _set(result, computed[-1], 0)
+    if not take and frame.size > 1:
+        _of_totals(result, [column for column in columns if column.role == "asked" and not is_label(column, frame)])
+
+
+def _of_totals(result: Result, columns: list[ResultColumn]) -> None:
+    """A plain count or total of matching rows, for each feature, is a grouping too."""
+    related = related_of(is_call(columns[0].value, "count", "sum")) if len(columns) == 1 else None
+    if related and related.kind == "matching":
+        pairs = zip(result.frame.labels().cells(), columns[0].cells(), strict=True)
+        result.groups = [(label, value) for label, value in pairs if value and isinstance(value, int | float)]
 
 
 def _of_selected(result: Result, columns: list[ResultColumn], is_derived: bool) -> None:

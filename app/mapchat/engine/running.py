@@ -8,6 +8,7 @@ from mapchat.engine import headline, queries, surroundings
 from mapchat.engine.caveats import Caveats
 from mapchat.engine.columns import distances, feature_columns, nearness, shown_columns, with_distinct_titles
 from mapchat.engine.context import Context
+from mapchat.engine.database import Statement
 from mapchat.engine.frame import Frame
 from mapchat.engine.result import Result
 from mapchat.engine.steps import run, trace
@@ -27,6 +28,7 @@ def run_plan(plan: n.Plan, catalogue: Catalogue) -> Result:
 def warm_up() -> None:
     """Connects to DuckDB and loads its dialect, which the first plan would otherwise wait for."""
     queries.aggregate(0, [], [])
+    Statement(0).parameter("", "text")
 
 
 def _run_checked(plan: n.Pipeline, catalogue: Catalogue) -> Result:

@@ -32,6 +32,7 @@ class Preferences(Value):
     removed_private: tuple[str, ...] = ()  # layers that had private marks, which earlier turns may still quote
     basemap: str = ""  # an XYZ address, or "" for the offline backdrop
     basemap_credit: str = ""
+    glossary: dict[str, str] = Field(default_factory=dict)  # what the analyst's own terms mean
 
 
 def project_key(project_id: str, path: Path | None) -> str:
@@ -146,7 +147,7 @@ class Project:
         self.modified |= fresh.entry.source != old.entry.source
         self.snapshot = snapshot.with_layer(MapLayer(old.changed(source=fresh.entry.source).entry, fresh.data))
 
-    def set_preferences(self, **changes: str) -> None:
+    def set_preferences(self, **changes: object) -> None:
         before, self.preferences = self.preferences, self.preferences.model_copy(update=changes)
         self.modified |= self.preferences != before
 

@@ -1,7 +1,7 @@
 """What an answer does to the map, and what can be done with its features later."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from mapchat.conversation.answer import Action
 from mapchat.conversation.turn import Turn
@@ -19,6 +19,7 @@ class ApplyAnswer(Command[None]):
     asked_on: Snapshot
     features: FeatureSet | None  # None if the answer had no result: the last highlight then stays
     actions: Sequence[Action]
+    defined: Mapping[str, str | None] = field(default_factory=dict)  # changes to the glossary
 
     def apply(self, project: Project) -> None:
         unchanged = [
@@ -29,6 +30,8 @@ class ApplyAnswer(Command[None]):
         features = FeatureSet() if self.features is None else self.features.only(*unchanged)
         if self.features is not None:
             project.highlight = FeatureSet() if any(action.type == "select" for action in self.actions) else features
+        terms = {**project.preferences.glossary, **self.defined}
+        project.set_preferences(glossary={term: meaning for term, meaning in terms.items() if meaning})
         for action in self.actions:
             if action.bounds:
                 project.set_view(action.bounds)

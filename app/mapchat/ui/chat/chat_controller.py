@@ -190,7 +190,7 @@ class ChatController(QObject):
         self._pruner.stop()
 
 
-# The planner is imported on a worker when it is first needed, so that the window does not wait for it.
+# The parser is imported on a worker when it is first needed, so that the window does not wait for it.
 def _suggestions(snapshot: Snapshot) -> list[Choice]:
     from mapchat.assistant.overview import suggestions
 

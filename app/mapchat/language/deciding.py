@@ -1,0 +1,150 @@
+"""Picks the reading to answer, asks about close rivals, or declines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from mapchat.conversation.turn import Turn
+from mapchat.engine.running import run_plan
+from mapchat.errors import MissingDataError, QueryError
+from mapchat.language import declines, doubts, glossary
+from mapchat.language.candidates import Reading, readings
+from mapchat.language.chart import TooAmbiguousError
+from mapchat.language.declines import Decline
+from mapchat.language.linking.lattice import Lattice
+from mapchat.language.scene import Scene
+from mapchat.language.scoring import weights
+from mapchat.language.stored import written
+from mapchat.plan import nodes as n
+from mapchat.plan.catalogue import Catalogue
+from mapchat.plan.checking import check
+from mapchat.plan.grammar import is_written_as_plan
+from mapchat.plan.parsing import parse
+from mapchat.plan.printing import plan_text
+from mapchat.plan.subject import wanted_units
+from mapchat.project.snapshot import Snapshot
+
+MAX_WORDS = 120
+_KEPT_UNITS = ("mi", "mi2", "acre")  # whoever asks in these goes on thinking in them
+_RIVALS_TRIED = 3
+_RIVALS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Understood:
+    """A plan, a map command, or another intent."""
+
+    intent: str = "query"
+    plan: n.Plan | None = None
+    layers: tuple[str, ...] = ()
+    yes_or_no: bool = False
+    notes: tuple[str, ...] = ()  # assumptions to tell the user of
+    rivals: tuple[tuple[float, str], ...] = ()  # the cheapest readings, each with its cost
+    defined: Mapping[str, str | None] = field(default_factory=dict)  # terms; None for one to forget
+
+
+def understand(
+    question: str, snapshot: Snapshot, turns: Sequence[Turn] = (), terms: Mapping[str, str] | None = None
+) -> Understood:
+    """Raises Decline unless one reading has a use for every word, and clearly beats the others."""
+    if len(question.split()) > MAX_WORDS:
+        raise declines.too_long(MAX_WORDS)
+    try:
+        scene = Scene(question, snapshot, turns, terms or {})
+        whole = doubts.replied(scene)
+        if whole and is_written_as_plan(whole):
+            return Understood(plan=parse(whole))
+        return _understood(replace(scene, question=whole or question, memo={}))
+    except TooAmbiguousError:
+        raise declines.too_long(MAX_WORDS) from None
+
+
+def _understood(scene: Scene) -> Understood:
+    if term := glossary.forgotten_in(scene.question, scene.glossary):
+        return Understood("define", defined={term: None})
+    if glossary.asks_about_a_term(scene.question, scene.glossary):
+        return Understood("glossary")
+    if definition := glossary.definition_in(scene.question):
+        term, meaning, rest = definition
+        others = {other: text for other, text in scene.glossary.items() if other != term}
+        if not glossary.meanings_of(scene, meaning, others):
+            decline = declines.unread(
+                replace(scene, question=meaning, memo={}), glossary.lattice_of(scene, meaning, others)
+            )
+            raise Decline(decline.status, f"“{term}” is not defined yet. {decline.text.partition(' The nearest')[0]}")
+        found = (
+            _understood(replace(scene, question=rest, glossary=others | {term: meaning}, memo={}))
+            if rest
+            else Understood("define")
+        )
+        return replace(found, defined={term: meaning, **found.defined})
+    lattice = glossary.lattice_of(scene, scene.question, scene.glossary)
+    return _decided(scene, lattice, readings(scene, lattice))
+
+
+def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood:
+    sound = _sound(scene, found)
+    if not sound:
+        raise declines.unread(scene, lattice)
+    best, *rivals = sound
+    shown = tuple(
+        (each.cost, " | ".join(plan_text(written(each.plan)).splitlines()) if each.plan else each.intent)
+        for each in found[:_RIVALS_SHOWN]
+    )
+    decline = doubts.doubt_about(scene, lattice, best, found)
+    if decline is None and (different := _differing(scene.catalogue, best, rivals)):
+        decline = doubts.which_reading(scene, [best, *different])
+    if decline:
+        raise replace(decline, rivals=shown)
+    notes = [each.about for each in best.features if each.name == "note"]
+    notes += ["What I could not answer just now is not applied."] * bool(scene.declined and best.is_edit)
+    plan = written(_with_unit(scene, best)) if best.plan else None
+    return Understood(best.intent, plan, best.layers, best.asks_whether, tuple(dict.fromkeys(notes)), shown)
+
+
+def _sound(scene: Scene, found: list[Reading]) -> list[Reading]:
+    """The best reading whose types fit, and its close rivals. Raises if a far better one lacks data."""
+    sound, failure = list[Reading](), None
+    for reading in found:
+        if sound and (reading.cost > sound[0].cost + weights()["margin"] or len(sound) > _RIVALS_TRIED):
+            break
+        try:
+            if reading.plan:
+                check(written(reading.plan), scene.catalogue)
+            sound.append(reading)
+        except MissingDataError as error:
+            failure = failure or (reading.cost, error)
+        except QueryError:
+            continue
+    if failure and (not sound or sound[0].cost > failure[0] + 1):
+        raise failure[1]
+    return sound
+
+
+def _with_unit(scene: Scene, reading: Reading) -> n.Pipeline:
+    plan = reading.plan
+    assert plan
+    shown = [step.unit for step in plan.steps if isinstance(step, n.Show)]
+    plan = replace(plan, steps=tuple(step for step in plan.steps if not isinstance(step, n.Show)))
+    turn = scene.previous and scene.previous.turn
+    kept = [unit for unit in turn.units[:1] if unit in _KEPT_UNITS and not wanted_units(plan)] if turn else []
+    unit = reading.unit or next(iter(shown + kept), "")
+    return plan.then(n.Show(unit)) if unit and unit not in wanted_units(plan)[:1] else plan
+
+
+def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> list[Reading]:
+    """The rivals that would give another answer."""
+
+    def outcome(reading: Reading) -> tuple[object, object]:
+        if reading.plan is None:
+            return reading.intent, reading.layers
+        try:
+            result = run_plan(written(reading.plan), catalogue)
+        except QueryError as error:
+            return str(error), None
+        rows = {layer: frozenset(own.tolist()) for layer, own in result.features.items()}
+        cells = sorted(str(column.cells()) for column in result.columns if column.role in ("asked", "key"))
+        return result.value if len(cells) < 2 or not result.lists_features else None, (rows, cells)
+
+    own = outcome(best) if rivals else (None, None)
+    outcomes = ((rival, outcome(rival)) for rival in rivals)
+    return [rival for rival, theirs in outcomes if theirs[1] != own[1] and (own[0] is None or theirs[0] != own[0])]

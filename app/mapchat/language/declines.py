@@ -1,0 +1,166 @@
+"""What is said of a question that has no reading, with the nearest question that has one."""
+
+from dataclasses import dataclass, field, replace
+
+from mapchat.conversation.answer import Choice, Status
+from mapchat.errors import QueryError
+from mapchat.language import wordnet
+from mapchat.language.candidates import Reading, readings
+from mapchat.language.chart import Skip
+from mapchat.language.glossary import lattice_of
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.lattice import DATA, Lattice, words_in
+from mapchat.language.scene import Scene
+from mapchat.language.scoring import features
+from mapchat.language.stored import written
+from mapchat.plan.checking import check
+from mapchat.plan.printing import plan_text
+from mapchat.plan.reading import Reader
+from mapchat.project.fields import field_list
+from mapchat.project.map_layer import MapLayer
+
+NOTHING_SELECTED = "Nothing is selected. Select some features, and ask again."
+_LAYERS_NAMED = 12
+_MOST_PASSED_OVER = 4  # words, in looking for a question to offer
+
+
+@dataclass
+class Decline(Exception):
+    status: Status
+    text: str
+    choices: list[Choice] = field(default_factory=list)
+    rivals: tuple[tuple[float, str], ...] = ()  # the cheapest readings, each with its cost
+
+
+def too_long(most: int) -> Decline:
+    return Decline(
+        "not_understood", f"That is more than I can read at once. Ask it in up to {most} words, or a part at a time."
+    )
+
+
+def offer(scene: Scene, reading: Reading) -> Choice | None:
+    """The reading in words. Its question is those words if they read back the same, and otherwise its plan."""
+    if reading.plan is None:
+        return None
+    try:
+        checked = check(written(reading.plan), scene.catalogue)
+    except QueryError:
+        return None
+    words = Reader(scene.today, frozenset(layer.id for layer in scene.snapshot.visible_layers)).reading(checked)
+    again = replace(scene, question=words, memo={})
+    found = readings(again, lattice_of(again, words, {}))
+    is_same = (
+        found
+        and found[0].plan == reading.plan
+        and found[0].is_sure
+        and all(each.cost > found[0].cost + 1 for each in found[1:])
+    )
+    return Choice(label=words, question=words if is_same else " | ".join(plan_text(written(reading.plan)).splitlines()))
+
+
+def unread(scene: Scene, lattice: Lattice) -> Decline:
+    if decline := unable(lattice) or _lacks_referent(scene, lattice) or _lacks_field(scene, lattice):
+        return decline
+    unknown = lattice.unknown()
+    runs = [[at] for at in unknown if at - 1 not in unknown]
+    for run in runs:
+        while run[-1] + 1 in unknown:
+            run.append(run[-1] + 1)
+    missing = [
+        f"“{scene.question[lattice.tokens[run[0]].start : lattice.tokens[run[-1]].end][:60]}”" for run in runs[:3]
+    ]
+    choices = _nearest(scene, lattice, unknown)
+    closing = " The nearest question that I can answer is below." * bool(choices)
+    if not missing:
+        text = "I know each of those words, but could not fit them all into one question about this map."
+        return Decline(
+            "not_understood",
+            f"{text} {_what_there_is(scene, lattice)}{closing or ' Try it in smaller steps.'}",
+            choices,
+        )
+    text = f"I could not match {' or '.join(missing)} to a layer, a field or a value. {_what_there_is(scene, lattice)}"
+    is_word = len(unknown) == 1 and lattice.tokens[unknown[0]].text.islower()
+    teaching = f" If it is a term of yours, tell me: {missing[0]} means …" * is_word
+    is_thing = any(
+        not entry.parts or entry.parts[0] != "r"
+        for at in unknown
+        for entry in map(wordnet.entry, lattice.tokens[at].words)
+    )
+    return Decline("missing_data" if is_thing else "not_understood", text + closing + teaching, choices)
+
+
+def unable(lattice: Lattice) -> Decline | None:
+    """For words that ask for what MapChat cannot do, unless the data has a sure use for them."""
+    used = {
+        at for edge in lattice.edges if edge.category in DATA and edge.cost < 2.5 for at in range(edge.start, edge.stop)
+    }
+    used |= {edge.stop for edge in lattice.edges if edge.category == "which"}  # "what colour" asks for a field
+    for start in (at for at in range(len(lattice.tokens)) if at not in used):
+        for size in (3, 2, 1):
+            if text := lexicon().unable.get(words_in(lattice.tokens[start : start + size])):
+                return Decline("not_understood", text)
+    return None
+
+
+def _lacks_referent(scene: Scene, lattice: Lattice) -> Decline | None:
+    said = {edge.category for edge in lattice.edges}
+    if lattice.unknown():
+        return None
+    if "selected" in said and not scene.selection:
+        return Decline("needs_clarification", NOTHING_SELECTED)
+    if not scene.previous and not said & {"layer", "name"} and said & {"pronoun", "ones", "mark", "ordinal"}:
+        return Decline("needs_clarification", "There is no earlier answer to go on from. Which features do you mean?")
+    nearest = next((edge for edge in lattice.edges if edge.category == "nearest"), None)
+    if nearest and "name" not in said and not said & {"to", "from"} and not scene.anchors():
+        question = f"{scene.question.rstrip(' ?.')} to the centre of the map"
+        text = "Nearest to what? Name a feature, select one, or drop the pin."
+        return Decline("needs_clarification", text, [Choice(label="To the centre of the map", question=question)])
+    return None
+
+
+def _lacks_field(scene: Scene, lattice: Lattice) -> Decline | None:
+    """For a comparison or a superlative that ends the question, with no field to be about."""
+    end = max((at + 1 for at, token in enumerate(lattice.tokens) if token.words), default=0)
+    ends = {edge.category for edge in lattice.edges if edge.stop == end}
+    said, layer = {edge.category for edge in lattice.edges}, _layer_named(lattice)
+    if (
+        layer is None
+        or lattice.unknown()
+        or "field" in said
+        or not ("most" in ends or ("number" in ends and "cmp" in said))
+    ):
+        return None
+    fields = [
+        layer.title(column.name)
+        for column in layer.columns.values()
+        if column.numbers is not None and not column.is_identifier
+    ]
+    choices = [Choice(label=name, question=f"{scene.question.rstrip(' ?.')} {name}") for name in fields[:_LAYERS_NAMED]]
+    return Decline("needs_clarification", f"Of what? {_what_there_is(scene, lattice)}", choices) if choices else None
+
+
+def _layer_named(lattice: Lattice) -> MapLayer | None:
+    return next(
+        (edge.value[0].layer for edge in lattice.edges if edge.category == "layer" and isinstance(edge.value, tuple)),
+        None,
+    )
+
+
+def _what_there_is(scene: Scene, lattice: Lattice) -> str:
+    layer = _layer_named(lattice) or (scene.previous.things.layer if scene.previous and not lattice.unknown() else None)
+    if layer:
+        return f"The fields of {layer.name} are {field_list(layer)}."
+    names = [each.name for each in scene.snapshot.layers]
+    more = f" and {len(names) - _LAYERS_NAMED} more" * (len(names) > _LAYERS_NAMED)
+    return f"The layers are {', '.join(names[:_LAYERS_NAMED])}{more}." if names else "No layer is open yet."
+
+
+def _nearest(scene: Scene, lattice: Lattice, unknown: list[int]) -> list[Choice]:
+    """What is left when the unknown words are passed over, or else any few words but the nouns."""
+    nouns = {at for edge in lattice.edges if edge.category == "layer" for at in range(edge.start, edge.stop)}
+    passable = unknown or [at for at in range(len(lattice.tokens)) if at not in nouns]
+    if len(unknown) > _MOST_PASSED_OVER or len(lattice.tokens) > 8 * _MOST_PASSED_OVER:
+        return []
+    skips = [Skip(at, at + 1, features("skip.unknown"), features("skip.unknown.within")) for at in passable]
+    found = readings(scene, replace(lattice, skips=[*lattice.skips, *skips]))
+    return [*filter(None, (offer(scene, each) for each in found[:1] if not each.doubts))]

@@ -1,0 +1,149 @@
+"""Dates, times of day, and periods counted from today."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from mapchat.language import meaning as m
+from mapchat.language.grammar.rules import rule
+from mapchat.language.scene import Scene
+from mapchat.language.trees import call, number
+from mapchat.plan import nodes as n
+from mapchat.plan.functions import MONTHS, WEEKDAYS
+
+_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
+
+
+def _text(text: str, period: str = "") -> m.Moment:
+    return m.Moment(n.Literal(text), period)
+
+
+@rule("Moment <- date")
+def written(text: str | None) -> m.Moment | None:
+    return _text(text) if text else None
+
+
+@rule("Year <- Number")
+def year(amount: m.Number) -> int | None:
+    return int(amount.amount) if amount.could_be_a_year else None
+
+
+@rule("Day <- month Number|nth|ordinal")
+def month_and_day(month: int, day: m.Number | int | str) -> tuple[int, int] | None:
+    amount = day.amount if isinstance(day, m.Number) else int(day)
+    return (month, int(amount)) if amount in range(1, 32) and not getattr(day, "unit", "") else None
+
+
+@rule("Day <- Number|nth|ordinal month")
+def day_and_month(day: m.Number | int | str, month: int) -> tuple[int, int] | None:
+    return month_and_day(month, day)
+
+
+@rule("Moment <- Day -comma? Year?")
+def day_of_year(day: tuple[int, int], year: int | None) -> m.Moment:
+    return _text(f"{year}-{day[0]:02}-{day[1]:02}") if year else m.Moment(n.Literal(None), day=day)
+
+
+@rule("Moment <- month -of|comma? Year?")
+def month_of_year(month: int, year: int | None) -> m.Moment:
+    return _text(f"{year}-{month:02}") if year else _text(MONTHS[month - 1], "month_name")
+
+
+@rule("Moment <- quarter -of? Year?")
+def quarter_of_year(quarter: tuple[str | None, str], year: int | None) -> m.Moment | None:
+    return _text(f"{quarter[0] or year}-Q{quarter[1]}", "quarter") if bool(quarter[0]) != bool(year) else None
+
+
+@rule("Moment <- ordinal period -of|in Year")
+def nth_quarter(ordinal: str, period: str, year: int) -> m.Moment | None:
+    return (
+        _text(f"{year}-Q{ordinal.replace('-1', '4')}", "quarter") if period == "quarter" and int(ordinal) < 5 else None
+    )
+
+
+@rule("Moment <- days")
+def weekday(name: str) -> m.Moment | None:
+    return _text(name, "weekday") if name in WEEKDAYS else None
+
+
+@rule("When <- -at|in|during? days")
+def kind_of_day(name: str) -> m.Limit | None:
+    ends = {"weekend": WEEKDAYS[5:], "working": (WEEKDAYS[0], WEEKDAYS[4])}.get(name)
+    return m.Limit("between", tuple(_text(day, "weekday") for day in ends)) if ends else None
+
+
+@rule("Moment <- Number|hour clock")
+def time_of_day(hour: m.Number | str, half: str) -> m.Moment | None:
+    amount = hour.amount if isinstance(hour, m.Number) else int(hour)
+    return m.Moment(number(amount % 12 + int(half)), "hour") if amount in range(1, 13) else None
+
+
+@rule("Moment <- hour")
+def hour(text: str) -> m.Moment | None:
+    return m.Moment(number(int(text) % 24), "hour") if int(text) <= 24 else None
+
+
+@rule("Moment <- day")
+def today(scene: Scene, days_ago: str) -> m.Moment:
+    return m.Moment(call("-", call("today"), n.Quantity(1, "day")) if int(days_ago) else call("today"))
+
+
+@rule("Moment <- recent period")
+def this_year(scene: Scene, which: str, period: str) -> m.Moment | None:
+    first = scene.today.replace(day=1)
+    month = first if which == "this" else first - timedelta(days=1)
+    texts = {"year": str(scene.today.year - (which == "last")), "month": f"{month:%Y-%m}"}
+    return _text(texts[period]) if period in texts else None
+
+
+@rule("When <- -in|during? recent Number period|word")
+def last_days(which: str, amount: m.Number, period: str) -> m.Limit | None:
+    days = _DAYS.get(period.lower().removesuffix("s"))
+    if which != "last" or not days or not amount.is_whole:
+        return None
+    start = call("-", call("today"), n.Quantity(round(amount.amount * days), "day"))
+    return m.Limit("between", (m.Moment(start), m.Moment(call("today"))))
+
+
+@rule("Limit <- -between Moment|Year -and|to Moment|Year")
+@rule("Limit <- -from? Moment|Year -to Moment|Year")
+def range_of_times(start: m.Moment | int, end: m.Moment | int) -> m.Limit | None:
+    """The start shares the end's year. A range of hours excludes its end."""
+    if isinstance(start, int) and isinstance(end, int):
+        return None  # two plain numbers are a range already
+    first, last = (_text(str(each)) if isinstance(each, int) else each for each in (start, end))
+    text, name = str(getattr(last.value, "value", "")), getattr(first.value, "value", "")
+    if first.day and text[:4].isdigit():
+        first = _text(f"{text[:4]}-{first.day[0]:02}-{first.day[1]:02}")
+    elif name in MONTHS and text[:4].isdigit():
+        first = _text(f"{text[:4]}-{MONTHS.index(name) + 1:02}")
+    if last.period == "hour":
+        last = replace(last, value=number((int(text) - 1) % 24))
+    return m.Limit("between", (first, last)) if first.period == last.period else None
+
+
+@rule("When <- -in|at|during|from|for? Moment")
+def at_a_time(moment: m.Moment) -> m.Limit:
+    return m.Limit("=", (moment,))
+
+
+@rule("When <- -in|during|from|for|of Year")
+def in_a_year(year: int) -> m.Limit:
+    return m.Limit("=", (m.Number(year),))
+
+
+@rule("When <- Year", "rule.loose")
+def bare_year(year: int) -> m.Limit:
+    return m.Limit("", (m.Number(year),))
+
+
+@rule("When <- -in|during? Limit")
+def limit_in_time(limit: m.Limit) -> m.Limit | None:
+    first = limit.operands[0]
+    if isinstance(first, m.Moment) and first.period == "hour" and limit.operator == ">":
+        return replace(limit, operator=">=")  # 10:15 is after 10
+    return limit if isinstance(first, m.Moment) or (isinstance(first, m.Number) and first.could_be_a_year) else None
+
+
+@rule("When <- -in|during|from|of? decade")
+def in_a_decade(start: int) -> m.Limit:
+    return m.Limit("between", (m.Number(start), m.Number(start + 9)))

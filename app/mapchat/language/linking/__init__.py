@@ -1,0 +1,1 @@
+"""Ties spans of a question to the loaded data and to the word lists."""

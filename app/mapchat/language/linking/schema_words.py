@@ -1,0 +1,216 @@
+"""Matches a question's words to the names of layers and fields, however those are abbreviated."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice, product
+
+from mapchat.geo.column import Column
+from mapchat.geo.text import name_words, singular
+from mapchat.language import wordnet
+from mapchat.language.lexicon import lexicon
+from mapchat.language.words import Words, commonness, is_english, singulars, stem
+
+SYNONYM = 0.85
+NEAR = 0.55  # a match that is asked about
+_RELATED = {"form": 0.88, "synonym": 0.82, "near": NEAR}
+_CLIPPED = 0.3  # a word that is also the start of another, as in PROD_TYPE; it counts only beside a sure one
+_MOST_FORMS = 24
+_COMMON = 300  # how often a word must occur in English to be taken for part of a compound
+_DBF_NAME_LENGTH = 10
+_YEAR_WORDS = ("year", "built", "date", "installed", "opened", "founded")
+
+
+@lru_cache(maxsize=10_000)
+def forms_of(name: str) -> list[Words]:
+    """The ways to spell a name out: BORONAME is "boroname" and "borough name"."""
+    options = [_spellings(word) for word in name_words(name)]
+    return [sum(choice, ()) for choice in islice(product(*options), _MOST_FORMS)] if options else []
+
+
+@lru_cache(maxsize=10_000)
+def _spellings(word: str) -> list[Words]:
+    known = lexicon().abbreviations
+    if word in known:
+        return [*known[word], (word,)]
+    if word.isdigit() or len(word) < 5 or commonness(word) > _COMMON or commonness(singular(word)) > _COMMON:
+        return [(word,)]
+
+    def weight(part: str) -> int:
+        if part in known or singular(part) in lexicon().known_words:
+            return 10**6 if len(part) > 2 else 10**3 * (part in known)
+        return commonness(part) if len(part) > 3 and commonness(part) > _COMMON else 0
+
+    cuts = [(word[:at], word[at:]) for at in range(1, len(word) - 1)]
+    head, tail = max(cuts, key=lambda cut: min(map(weight, cut)))
+    if not min(weight(head), weight(tail)):
+        return [(word,)]
+    return [(word,), *(a + b for a in known.get(head, [(head,)]) for b in known.get(tail, [(tail,)]))]
+
+
+@lru_cache(maxsize=200_000)
+def likeness(said: str, written: str, cut_short: bool, exact: bool) -> float:
+    """How surely a question's word means a word of a name. `exact` names are not stemmed: parking is not a park."""
+    if singular(said) == singular(written):
+        return 1
+    if not exact and stem(said) == stem(written):
+        return 0.97
+    return max(_abbreviates(said, written, cut_short), _related(said, written, exact))
+
+
+def _related(said: str, written: str, exact: bool) -> float:
+    kind = wordnet.relatives(said).get(singular(written), "")
+    if not kind and not exact and (verb := wordnet.base(written, "v")):  # "organizer" for ORGANIZED_BY
+        kind = "form" * (wordnet.relatives(said).get(verb) == "form")
+    noun = singular(said)
+    if (
+        exact
+        and len(noun) > 3
+        and singular(written).endswith(noun)
+        and commonness(singular(written).removesuffix(noun)) > _COMMON
+        and len(written) > len(noun) + 3
+    ):
+        return SYNONYM  # the head of a compound: a wildfire is a fire
+    return 0 if exact and kind == "form" else _RELATED.get(kind, 0)
+
+
+def _abbreviates(said: str, written: str, cut_short: bool) -> float:
+    if len(written) < 3 or said[0] != written[0] or not said.isalpha() or not is_english(said):
+        return 0
+    abbreviated = commonness(written) < _COMMON
+    if said.startswith(written) and (abbreviated or (cut_short and len(written) > 3)):
+        return 0.9
+    letters = iter(said)
+    if said.startswith(written) and len(said) > len(written) + 2:
+        return _CLIPPED
+    skeleton = abbreviated and not set(written[1:]) & set("aeiou") and 2 * len(written) + 1 >= len(singular(said))
+    return 0.88 if skeleton and all(letter in letters for letter in written) else 0
+
+
+@lru_cache(maxsize=10_000)
+def rewordings(words: Words, of_attributes: bool = False) -> list[tuple[Words, float]]:
+    """The words themselves, then with the whole or one part swapped for a synonym. The surest come first."""
+    lists = [lexicon().things, *[lexicon().attributes] * of_attributes]
+    found = {
+        wording: weight
+        for synonyms in lists
+        for wording, weight in sorted(_reworded(words, synonyms), key=lambda each: each[1])
+    }
+    return sorted(found.items(), key=lambda each: -each[1])
+
+
+def _reworded(words: Words, synonyms: dict[Words, list[Words]]) -> Iterator[tuple[Words, float]]:
+    yield words, 1
+    if 1 < len(words) <= 3:
+        yield ("".join(words),), 1
+    plain = singulars(words)
+    for synonym in wordnet.entry(" ".join(plain)).synonyms if len(words) < 3 else ():
+        yield tuple(synonym.split()), _RELATED["synonym"]
+    for start in range(len(plain)):
+        for stop in range(start + 1, len(plain) + 1):
+            for other in synonyms.get(plain[start:stop], ()):
+                yield plain[:start] + other + plain[stop:], SYNONYM
+
+
+class SchemaName:
+    """A field's or a layer's name."""
+
+    def __init__(self, name: str, neutral: frozenset[str], *, exact: bool = False) -> None:
+        self.forms = forms_of(name)
+        self._neutral, self._exact = neutral, exact
+        self._cut_short = len(name) == _DBF_NAME_LENGTH
+        self._known: dict[str, bool] = {}
+
+    def has(self, said: str) -> bool:
+        """Whether the word could be any of the name's."""
+        if said not in self._known:
+            written = ((word, at == len(form) - 1) for form in self.forms for at, word in enumerate(form))
+            self._known[said] = any(
+                likeness(said, word, self._cut_short and last, self._exact) for word, last in written
+            )
+        return self._known[said]
+
+    def matches(self, words: Words) -> Iterator[tuple[Words, set[int], float]]:
+        """Each form that has a word for every one of `words`, with those words' positions and the least likeness."""
+        if not all(map(self.has, words)):
+            return
+        for form in self.forms:
+            used: set[int] = set()
+            scores = []
+            for word in words:
+                score, position = max(
+                    (
+                        likeness(word, written, self._cut_short and at == len(form) - 1, self._exact)
+                        * (at not in used),
+                        at,
+                    )
+                    for at, written in enumerate(form)
+                )
+                scores.append(score)
+                used.add(position)
+            least = min(0.88 * (max(scores) > 0.85) if each == _CLIPPED else each for each in scores)
+            if least:
+                yield form, used, least
+
+    def is_neutral(self, word: str) -> bool:
+        return singular(word) in self._neutral or (word.isdigit() and len(word) == 4)
+
+    def score(self, words: Words) -> float:
+        """1 for the whole name; less for each word of it that went unsaid; 0 for no match."""
+        scores = [0.0]
+        for form, used, least in self.matches(words):
+            unsaid = [word for at, word in enumerate(form) if at not in used]
+            is_own_id = singulars(words) == ("id",) and all(map(self.is_neutral, unsaid))
+            if unsaid and not is_own_id and all(self.is_neutral(form[at]) or form[at].isdigit() for at in used):
+                continue
+            scores.append(
+                least
+                - sum(
+                    0.02
+                    if self.is_neutral(word) or _is_unit(word) or (len(word) == 1 and any(map(_is_unit, unsaid)))
+                    else 0.1
+                    if word in ("year", "date") and used and words[-1].endswith(("ed", "lt"))
+                    else 0.2
+                    for word in unsaid
+                )
+            )
+        return max(scores)
+
+
+def _is_unit(word: str) -> bool:
+    return bool({"unit", "plain_unit"} & lexicon().tags(word).keys())
+
+
+def is_years(column: Column) -> bool:
+    span = column.value_range
+    if span is None or span[1] > 2200 or column.is_identifier:
+        return False
+    named = any(word in _YEAR_WORDS for form in forms_of(column.name) for word in form)
+    return span[0] >= 1700 or (named and span[1] >= 1000)
+
+
+def holds_times(column: Column) -> bool:
+    return column.dates is not None or is_years(column)
+
+
+def words_in_name(name: str) -> set[str]:
+    """Of a field's or a layer's name, singular, and spelled out in every way."""
+    return {singular(word) for form in forms_of(name) for word in form}
+
+
+def is_listed(name: str, list_name: str) -> bool:
+    """Whether a word of the name is in one of the lexicon's lists."""
+    return any(lexicon().has(list_name, word) for word in words_in_name(name))
+
+
+def is_flag(column: Column) -> bool:
+    """Whether it says yes or no. A field of nothing but zeros says neither."""
+    return column.type == "boolean" or bool(column.yes_no and (column.yes_no[0] or column.numbers is None))
+
+
+def unit_in(column: Column) -> str:
+    """The unit of length or area that its name states."""
+    words = name_words(column.name)
+    endings = (
+        lexicon().tags(*words[at : at + size]).get("unit") for size in (2, 1) for at in reversed(range(len(words)))
+    )
+    return next(filter(None, endings), "")

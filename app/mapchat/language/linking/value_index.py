@@ -1,0 +1,98 @@
+"""The names and the values of a layer's text fields, by their words."""
+
+import re
+from collections import defaultdict
+from itertools import combinations
+
+from mapchat.geo.column import MAX_CATEGORIES, Column
+from mapchat.geo.layer import Layer
+from mapchat.geo.values import LIST_SEPARATORS
+from mapchat.language.lexicon import lexicon
+from mapchat.language.wordnet import base
+from mapchat.language.words import Words, singulars, words_of
+
+# Indexing takes about 10 µs a value. Larger fields are scanned instead, for whole values only.
+_INDEXED_VALUES = 40_000
+_MOST_PARTIAL_CATEGORIES = 60
+
+
+def name_key(words: Words) -> Words:
+    """A name as it is compared: "St. Mary's Ave" and "Saint Marys Avenue" are one."""
+    spellings, key = lexicon().spellings, list[str]()
+    for at, word in enumerate(words):
+        if word == "s" and key and at and not key[-1].isdigit() and len(key[-1]) > 1:
+            key[-1] += "s"
+        elif word not in ("the", "and", "&", "#") and not (
+            word in ("no", "number") and "".join(words[at + 1 : at + 2]).isdigit()
+        ):
+            key.append(word.lstrip("0") or "0" if word.isdigit() else spellings.get(word, word))
+    return tuple(key)
+
+
+def value_key(words: Words) -> Words:
+    return singulars(name_key(words))
+
+
+def stems_of(words: Words) -> Words:
+    """With verbs in their base form, so that "failed" finds Fail. An "-ing" stays: parking is not a park."""
+    return tuple(word if word.endswith("ing") else base(word, "v") or word for word in value_key(words))
+
+
+class ValueIndex:
+    """Belongs to a layer's data, so it outlives changes of name and style."""
+
+    def __init__(self, data: Layer) -> None:
+        self.values: dict[Words, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.parts: dict[Words, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.stems: dict[Words, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.names: dict[Words, list[tuple[str, int]]] = defaultdict(list)  # the field and the value's code
+        self.names_with: dict[str, list[Words]] = defaultdict(list)
+        self.unindexed: list[str] = []
+        label, room = data.label_column, _INDEXED_VALUES
+        texts = [column for column in data.columns.values() if column.type == "text"]
+        for column in sorted(texts, key=lambda column: (column is not label, len(column.texts))):
+            if len(column.texts) > room:
+                self.unindexed.append(column.name)
+            elif column is label or (not column.holds_figures and not column.is_machine_text):
+                room -= len(column.texts)
+                (self._add_names if column is label or _holds_other_names(column) else self._add_values)(column)
+        for key in self.names:
+            for word in set(key):
+                self.names_with[word].append(key)
+        self.words = {word for keys in (self.values, self.names) for key in keys for word in key if not word.isdigit()}
+
+    def _add_names(self, column: Column) -> None:
+        for code, text in enumerate(column.texts.to_pylist()):
+            if column.usable_texts[code]:
+                self.names[name_key(words_of(text))].append((column.name, code))
+
+    def _add_values(self, column: Column) -> None:
+        wholes = [text.strip() for text in column.texts.filter(column.usable_texts).to_pylist()]
+        items = _listed_items(column, wholes)
+        for value in dict.fromkeys([*wholes, *items]):
+            self.values[value_key(words_of(value))][column.name].append(value)
+        categories = list(dict.fromkeys(items or (wholes if column.is_category else ())))
+        if len(categories) <= _MOST_PARTIAL_CATEGORIES:
+            for value in categories:
+                self.stems[stems_of(words_of(value))][column.name].append(value)
+            self._add_parts(column, categories)
+
+    def _add_parts(self, column: Column, categories: list[str]) -> None:
+        parts: dict[Words, list[str]] = defaultdict(list)
+        for value in categories:
+            key = value_key(words_of(value))
+            for part in {key[start:stop] for start, stop in combinations(range(len(key) + 1), 2)} - {key}:
+                parts[part].append(value)
+        for part, values in parts.items():
+            if len(values) < len(categories):  # what every value says picks none out
+                self.parts[part][column.name] = values
+
+
+def _holds_other_names(column: Column) -> bool:
+    return "name" in column.name.lower() and not column.is_category and column.distinct > 0.7 * column.present.sum()
+
+
+def _listed_items(column: Column, texts: list[str]) -> list[str]:
+    """The items of cells such as "pizza;italian", if they repeat as categories do."""
+    items = [item.strip() for text in texts for item in re.split(LIST_SEPARATORS, text)] if column.has_lists else []
+    return items if column.is_category or len(set(items)) <= min(MAX_CATEGORIES, len(items) * 0.7) else []

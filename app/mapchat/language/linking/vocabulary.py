@@ -1,0 +1,263 @@
+"""What one layer can be asked about: its name, its fields, their values and its features' names."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapchat.geo.column import Column
+from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import Kind
+from mapchat.geo.text import name_words, singular
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.schema_words import NEAR, SYNONYM, SchemaName, is_years, rewordings
+from mapchat.language.linking.value_index import ValueIndex, name_key, stems_of, value_key
+from mapchat.language.words import Words, singulars
+from mapchat.project.map_layer import MapLayer
+
+PARTIAL = 0.6
+WEAKEST_FIELD = 0.4
+_MOST_NAMES_OFFERED = 12
+_MOST_ADDRESSES = 250
+_BOUNDS = frozenset({"min", "max", "minimum", "maximum"})
+_indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
+_schemas: WeakKeyDictionary[MapLayer, list[tuple[str, SchemaName]]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """What a span could be in the data: a layer, a field, some values of a field, or named rows."""
+
+    layer: MapLayer
+    score: float  # 1 for the very words; less for a synonym or a part
+    field: str = ""
+    values: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()
+    label: str = ""
+    span: tuple[int, int] = (0, 0)  # in the question's characters
+    is_unsure: bool = False  # only a near meaning, which the user is asked about
+
+    @property
+    def column(self) -> Column:
+        return self.layer.columns[self.field]
+
+
+class Vocabulary:
+    def __init__(self, layer: MapLayer) -> None:
+        self.layer = layer
+        self._title = SchemaName(layer.name, frozenset(), exact=True)
+        self.own_words = frozenset(singular(word) for form in self._title.forms for word in form)
+
+    @property
+    def index(self) -> ValueIndex:
+        if self.layer.data not in _indexes:
+            _indexes[self.layer.data] = ValueIndex(self.layer.data)
+        return _indexes[self.layer.data]
+
+    @property
+    def _fields(self) -> list[tuple[str, SchemaName]]:
+        if self.layer not in _schemas:
+            neutral = self.own_words | {word for (word,) in lexicon().lists["neutral"]}
+            titles = [*((name, name) for name in self.layer.columns), *self.layer.entry.aliases.items()]
+            _schemas[self.layer] = [
+                (name, SchemaName(title, neutral)) for name, title in titles if name in self.layer.columns
+            ]
+        return _schemas[self.layer]
+
+    @cached_property
+    def schema_words(self) -> set[str]:
+        return {word for _, name in self._fields for form in name.forms for word in form} | self.own_words
+
+    @cached_property
+    def _titles(self) -> list[SchemaName]:
+        """Polygons also go by the field that names them: BoroName makes them boroughs."""
+        label = self.layer.data.label_column
+        words = (
+            [w for w in name_words(label.name) if w not in ("name", "id", "no", "number")]
+            if label and not label.is_identifier
+            else []
+        )
+        if self.layer.shapes.kind != Kind.POLYGON or not words:
+            return [self._title]
+        forms = SchemaName("_".join(words), frozenset()).forms
+        nouns = dict.fromkeys(" ".join(w for w in form if not lexicon().has("neutral", w)) for form in forms)
+        return [
+            self._title,
+            *(SchemaName(f"{self.layer.name} {noun}", frozenset(), exact=True) for noun in nouns if noun),
+        ]
+
+    def as_layer(self, words: Words) -> list[Link]:
+        """The words must include the name's head ("stations") or, if that says little, the word before ("police")."""
+        scores = [0.0]
+        for wording, weight in rewordings(words):
+            for title in self._titles:
+                for form, used, least in title.matches(wording):
+                    head = max((at for at, word in enumerate(form) if not word.isdigit()), default=0)
+                    vague_head = lexicon().has("containers", singular(form[head]))
+                    if head in used or len(used) > 1 or (vague_head and head - 1 in used):
+                        whole = len(used) == len(form)
+                        scores.append(weight * least * (1 if whole else 0.9 if head in used else 0.8))
+                    elif any(
+                        singular(word) != word for word in (*words, *(form[at] for at in used))
+                    ):  # "parks" in park_list
+                        scores.append(weight * least * 0.8)
+        return [Link(self.layer, max(scores), is_unsure=max(scores) <= NEAR)] if max(scores) >= WEAKEST_FIELD else []
+
+    def as_field(self, words: Words) -> list[Link]:
+        scores: dict[str, float] = {}
+        for column, score in self._field_scores(words):
+            if score >= (0.8 if column.is_identifier else WEAKEST_FIELD):
+                # Of two fields that fit as well, one with data beats an empty one or a code.
+                penalty = 0.03 * column.empty + 0.03 * column.is_identifier
+                scores[column.name] = max(scores.get(column.name, 0), score - penalty)
+        scores |= {name: 1 for name in self.layer.columns if name.casefold() == "".join(words)}
+        label = self.layer.data.label_column
+        if label and singulars(words) == ("name",):
+            scores[label.name] = 1
+        links = [Link(self.layer, score, field, is_unsure=score <= NEAR) for field, score in scores.items()]
+        links = links if _BOUNDS.intersection(words) else _bounds_alike(links)
+        return links if "year" in singulars(words) else _figures_before_their_years(links)
+
+    def _field_scores(self, words: Words) -> Iterator[tuple[Column, float]]:
+        """By each field's name, and by its alias."""
+        small = ("of", "s", "with", "for", "on", "is", "are", "was", "were", "per")
+        meant = (
+            tuple(
+                word
+                for at, word in enumerate(words)
+                if word not in small and not (word == "the" and words[at - 1] in small)
+            )
+            or words
+        )
+        meant = tuple(
+            word for at, word in enumerate(meant) if at in (0, len(meant) - 1) or singular(word) not in self.own_words
+        )
+        wordings = {*rewordings(meant, True), (words, 1)}
+        if len(meant) > 1 and singular(meant[0]) in self.own_words:  # "rental units", of rental buildings
+            wordings |= {
+                (wording, 0.97 * weight)
+                for wording, weight in rewordings(meant[1:], True)
+                if not self.as_layer(meant[:1])
+            }
+        # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
+        ending = singular(meant[-1]) if len(meant) > 1 else ""
+        shortened = rewordings(meant[:-1], True) if lexicon().has("field_endings", ending) else []
+        openings = {wording[0] for wording, _ in (*wordings, *shortened)}
+        ends_as_text = ending in ("status", "flag", "type", "name")
+        for field, name in self._fields:
+            if not any(map(name.has, openings)):
+                continue
+            column = self.layer.columns[field]
+            score = max(weight * name.score(wording) for wording, weight in wordings)
+            short = max((0.98 * weight * name.score(wording) for wording, weight in shortened), default=0)
+            yield column, short if short > score and column.holds_figures != ends_as_text else score
+
+    def as_value(self, words: Words) -> list[Link]:
+        found: dict[str, Link] = {}
+        for wording, weight in rewordings(words):
+            key = value_key(wording)
+            for field, values in self.index.values.get(key, {}).items():
+                found.setdefault(field, Link(self.layer, weight, field, tuple(values)))
+        for field, values in self.index.stems.get(stems_of(words), {}).items():
+            found.setdefault(field, Link(self.layer, 0.95, field, tuple(values)))
+        for wording, weight in rewordings(words):
+            key = value_key(wording)
+            for field, values in self.index.parts.get(key, {}).items() if self.own_words.isdisjoint(key) else ():
+                found.setdefault(field, Link(self.layer, PARTIAL * weight, field, tuple(values)))
+        return list(found.values())
+
+    def as_street(self, words: Words) -> list[Link]:
+        """ "Main Street", as the addresses that are on it."""
+        key = value_key(words)
+        if len(key) < 2 or not lexicon().has("street_types", key[-1]) or key[0].isdigit():
+            return []
+        found: dict[str, list[str]] = defaultdict(list)
+        fields = {link.field for link in self.as_field(("address",))}
+        for address, values in self.index.values.items() if fields and key[0] in self.index.words else ():
+            if any(address[at : at + len(key)] == key for at in range(1, len(address))):
+                for field in fields & values.keys():
+                    found[field] += values[field]
+        return [
+            Link(self.layer, SYNONYM, field, tuple(values))
+            for field, values in found.items()
+            if len(values) <= _MOST_ADDRESSES
+        ]
+
+    def as_name(self, words: Words) -> list[Link]:
+        return self._name_links(name_key(words), 1)
+
+    def as_part_of_name(self, words: Words) -> list[Link]:
+        """Names that have all the words, in order. The fewer words they have besides, the higher the score."""
+        key = name_key(words)
+        rarest = min((self.index.names_with.get(word, []) for word in key), key=len, default=[])
+        names = sorted((name for name in rarest if _in_order(key, name)), key=len)[:_MOST_NAMES_OFFERED]
+        return [link for name in names for link in self._name_links(name, PARTIAL + 0.2 * len(key) / len(name))]
+
+    def _name_links(self, key: Words, score: float) -> list[Link]:
+        entries = self.index.names.get(key, [])
+        label = self.layer.data.label_column
+        entries = [entry for entry in entries if label and entry[0] == label.name] or entries
+        if not entries or not key:
+            return []
+        column = self.layer.columns[entries[0][0]]
+        codes = [code for field, code in entries if field == column.name]
+        return [self._named(column, codes, score * (1 if column is label else 0.97))]
+
+    def _named(self, column: Column, codes: list[int], score: float) -> Link:
+        rows = tuple(np.flatnonzero(np.isin(column.codes, codes)).tolist())
+        text = " ".join(column.texts[codes[0]].as_py().split())
+        label = self.layer.labels(np.array(rows[:1]))[0] if column is self.layer.data.label_column else text
+        return Link(self.layer, score, column.name, (text,), rows, label)
+
+    def in_field(self, field: str, words: Words) -> list[Link]:
+        """The words as a value of one field, even if they look like grammar: route A, wheelchair = no."""
+        column = self.layer.columns[field]
+        found = [link for link in self.as_value(words) if link.field == field]
+        if not found and column.yes_no and words in (("yes",), ("true",), ("no",), ("false",)):
+            values = column.yes_no[words[0] in ("no", "false")]
+            return [Link(self.layer, SYNONYM, field, tuple(values) or words)]
+        return found
+
+    def scan(self, texts: list[str]) -> dict[str, list[tuple[str, Link]]]:
+        """Look for folded texts as whole values in the fields that are too large to index."""
+        found: dict[str, list[tuple[str, Link]]] = defaultdict(list)
+        for column in (self.layer.columns[name] for name in self.index.unindexed):
+            wanted = pa.array([text for text in texts if text[:3] in column.beginnings], column.folded.type)
+            for code in pc.indices_nonzero(pc.is_in(column.folded, wanted)).to_pylist() if len(wanted) else ():
+                tag = "name" if column is self.layer.data.label_column else "value"
+                found[column.folded[code].as_py()].append((tag, self._named(column, [code], 1)))
+        return found
+
+
+def _bounds_alike(links: list[Link]) -> list[Link]:
+    """Of DEPTH_MIN and DEPTH_MAX neither is more the depth, though "min" could pass for a unit."""
+
+    def figure(link: Link) -> list[str] | None:
+        words = name_words(link.field)
+        return [word for word in words if word not in _BOUNDS] if _BOUNDS.intersection(words) else None
+
+    return [
+        replace(link, score=max(other.score for other in links if figure(other) == figure(link)))
+        if figure(link)
+        else link
+        for link in links
+    ]
+
+
+def _figures_before_their_years(links: list[Link]) -> list[Link]:
+    """SALES_YEAR says when the sales were counted, so "sales" is sooner SALES_EST, though that fits less well."""
+    dating = [link for link in links if name_words(link.field)[-1:] in (["year"], ["yr"]) and is_years(link.column)]
+    figures = [link.score for link in links if link not in dating and link.column.numbers is not None]
+    if not dating or not figures:
+        return links
+    return [replace(link, score=min(link.score, max(figures) - 0.1)) if link in dating else link for link in links]
+
+
+def _in_order(key: Words, name: Words) -> bool:
+    remaining = iter(name)
+    return len(key) < len(name) and all(word in remaining for word in key)

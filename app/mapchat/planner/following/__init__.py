@@ -1,1 +1,0 @@
-"""Questions that repeat the previous one, or change one part of it."""

@@ -1,1 +1,0 @@
-"""Decides what to say of the features that a question is about."""

@@ -1,0 +1,44 @@
+"""Times the reading of the questions in tests/questions, and of the longest question allowed.
+
+python tests/bench/reading.py
+"""
+
+import json
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from mapchat.errors import QueryError
+from mapchat.language.deciding import MAX_WORDS, understand
+from mapchat.language.declines import Decline
+from mapchat.project.opening import open_sources
+
+_PHRASE = "and within 2 km of a {0} or with more than 3 {0} in the largest {0}"
+
+
+def timed(question, snapshot):
+    start = time.perf_counter()
+    with suppress(Decline, QueryError):
+        understand(question, snapshot)
+    return 1000 * (time.perf_counter() - start)
+
+
+def main():
+    times, longest = [], []
+    for path in sorted((Path(__file__).parents[1] / "questions").glob("*/*/*.json")):
+        suite = json.loads(path.read_text(encoding="utf-8"))
+        snapshot = open_sources([path.parent / source for source in suite["sources"]]).snapshot
+        first, second = (layer.name.replace("_", " ") for layer in snapshot.layers[:2])
+        timed(f"how many zorbly {first}", snapshot)  # loads the word lists and indexes the values
+        times += [timed(talk[0]["question"], snapshot) for talk in suite["conversations"]]
+        words = f"{first} {' '.join([_PHRASE.format(second)] * MAX_WORDS)}".split()
+        longest.append(timed(" ".join(words[:MAX_WORDS]), snapshot))
+    median, high = np.percentile(times, [50, 95])
+    print(f"{len(times)} questions: median {median:.0f} ms, 95th percentile {high:.0f} ms")
+    print(f"{len(longest)} questions of {MAX_WORDS} words: at most {max(longest):.0f} ms")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""A series of edits ends where the whole question does, and a reading reads back to the same result."""
+
+import random
+
+import pytest
+
+from support.talk import Talk
+
+# For each topic: what to call it in dropping it, and conditions that take each other's place.
+TOPICS = [
+    ("beds", ["with more than 30 beds", "with more than 100 beds", "with more than 200 beds"]),
+    ("district", ["in Northgate", "in Millbrook"]),
+    ("fire station", ["within 500 m of a fire station", "within 4 km of a fire station"]),
+    ("road", ["not within 100 m of a road", "not within 2 km of a road"]),
+    ("helipad", ["with a helipad"]),
+]
+OPENINGS = ["list the hospitals", "how many hospitals", "total beds of the hospitals"]
+
+
+def outcome(answer):
+    return answer.status, answer.value, sorted(feature.label for feature in answer.features)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_edits_end_at_the_whole_question(talk, town, store, seed):
+    rng = random.Random(seed)
+    opening, held = rng.choice(OPENINGS[:2]), {}
+    talk.ask(opening)
+    for _ in range(4):
+        topic, conditions = rng.choice(TOPICS)
+        others = [each for each in conditions if each != held.get(topic)]
+        if topic in held and (not others or rng.random() < 0.4):
+            del held[topic]
+            words = f"forget the {topic}"
+        else:
+            new = rng.choice(others)
+            words = f"{new} instead" if topic in held else rng.choice(["and {}", "only {}", "also {}"]).format(new)
+            held[topic] = new
+        edited = talk.ask(words)
+        assert edited.status == "answered", words
+    whole = Talk(town, store).ask(f"{opening} {', '.join(held.values())}")
+    assert outcome(edited) == outcome(whole), held
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_reading_reads_back(talk, seed):
+    rng = random.Random(seed)
+    conditions = [rng.choice(each) for _, each in rng.sample(TOPICS, rng.randint(1, 3))]
+    first = talk.ask(f"{rng.choice(OPENINGS)} {', '.join(conditions)}")
+    assert first.status == "answered"
+    assert outcome(talk.ask(first.reading)) == outcome(first), first.reading
