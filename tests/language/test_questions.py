@@ -355,3 +355,11 @@ def test_a_count_is_not_written_as_a_year(store):
     talk = Talk(Snapshot((wells,)), store)
     assert "farm (2,009)" in talk.ask("wells by use").text
     assert "(2,009 of 2,010)" in talk.ask("what percent of the wells are farm").text
+
+
+def test_a_mean_distance_is_taken_over_the_set_that_it_starts_from(talk):
+    plan = talk.ask("average distance from the districts to the nearest general hospital").plan
+    assert plan.splitlines() == [
+        "from districts in view",
+        "aggregate (mean(distance(from hospitals | filter TYPE = 'General')))",
+    ]

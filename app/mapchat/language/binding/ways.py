@@ -52,7 +52,9 @@ def ways(scene: Scene, subject: MapLayer, other: MapLayer | None, kind: str, rol
         return [option(Way("containing"))]
     if holds and kind in ("has", "any"):
         return [option(Way("inside"))]
-    found = _by_key(scene, subject, other, ()) if other and not is_same else []
+    # Finding a key takes a second on large layers, which is too long to spend on an unlikely reading.
+    is_large = is_placed and other is not None and max(len(subject.data), len(other.data)) > _MOST_KEYS_COMPARED
+    found = _by_key(scene, subject, other, ()) if other and not (is_same or is_large) else []
     if not found and lies_in and kind == "has" and own == Kind.LINE:
         return [option(Way("containing"), "rule.rare")]
     if not found and holds and kind == "in" and theirs == Kind.LINE:

@@ -203,6 +203,12 @@ def statistic_of(stat: m.Stat, measure: m.Measure) -> m.Figure | None:
     return m.Figure(stat, measure)
 
 
+@rule("Figure <- Stat -how_far -from|of Set -to|from Set", "link.joined")
+def mean_distance(stat: m.Stat, things: m.Things, target: m.Things) -> m.Figure | None:
+    """It is taken over the first set, each to the nearest of the second."""
+    return None if things.is_single else m.Figure(stat, m.Distance(target), things)
+
+
 @rule("Figure <- -count Set")
 def number_of(things: m.Things) -> m.Figure | None:
     return None if things.name else m.Figure(m.COUNT, None, things)
