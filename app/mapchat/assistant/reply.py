@@ -150,6 +150,7 @@ def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]
     for note in asked.notes:
         text.sentence(note)
     reader = Reader(result.context.catalogue.today, frozenset(layer.id for layer in snapshot.visible_layers))
+    written = plan_text(computed.plan)
     answer = Answer(
         status="answered",
         text=text.text,
@@ -165,8 +166,8 @@ def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]
         table=table_of(result),
         outside_view=result.outside_view,
         actions=_actions(command, result, snapshot),
-        plan=plan_text(computed.plan),
-        query={"steps": plan_text(computed.plan).splitlines()},
+        plan=written,
+        query={"steps": written.splitlines()},
         reading=reader.reading(result.plan),
         choices=[] if command else _next_steps(result),
     )
@@ -191,8 +192,8 @@ def _actions(command: str, result: Result, snapshot: Snapshot) -> list[Action]:
 
 def _same_question_elsewhere(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]) -> FeatureSet | None:
     """What the same steps gave when they were last run, if the view has moved since."""
-    text, source = plan_text(computed.plan), computed.result.plan.source
-    last = next((turn for turn in reversed(turns) if _rows_of(turn.answer.plan) == _rows_of(text)), None)
+    rows, source = _rows_of(plan_text(computed.plan)), computed.result.plan.source
+    last = next((turn for turn in reversed(turns) if _rows_of(turn.answer.plan) == rows), None)
     if (
         last
         and last.view != snapshot.view

@@ -7,7 +7,7 @@ from mapchat.language import meaning as m
 from mapchat.language.clause import Clause
 from mapchat.language.linking.schema_words import is_listed
 from mapchat.language.scene import Scene
-from mapchat.language.trees import call, equated, negated, tables_in
+from mapchat.language.trees import SIZES, equated, negated, tables_in
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 
@@ -72,7 +72,7 @@ def _idle_measures(scene: Scene, table: n.Pipeline) -> Iterator[str]:
     if (
         layer
         and layer.shapes.kind == Kind.POINT
-        and {call("area"), call("length")} & {*parts}
+        and {*SIZES} & {*parts}
         and not any(isinstance(step, _RESHAPING) for step in table.steps)
     ):
         yield "the size of a point"

@@ -13,13 +13,12 @@ from mapchat.language.declines import Decline
 from mapchat.language.linking.lattice import Lattice
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import weights
-from mapchat.language.stored import written
+from mapchat.language.stored import one_line, written
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.checking import check
 from mapchat.plan.grammar import is_written_as_plan
 from mapchat.plan.parsing import parse
-from mapchat.plan.printing import plan_text
 from mapchat.plan.subject import wanted_units
 from mapchat.project.snapshot import Snapshot
 
@@ -86,10 +85,7 @@ def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood
     if not sound:
         raise declines.unread(scene, lattice)
     best, *rivals = sound
-    shown = tuple(
-        (each.cost, " | ".join(plan_text(written(each.plan)).splitlines()) if each.plan else each.intent)
-        for each in found[:_RIVALS_SHOWN]
-    )
+    shown = tuple((each.cost, one_line(each.plan) if each.plan else each.intent) for each in found[:_RIVALS_SHOWN])
     decline = doubts.doubt_about(scene, lattice, best, found)
     if decline is None and (different := _differing(scene.catalogue, best, rivals)):
         decline = doubts.which_reading(scene, [best, *different])

@@ -12,9 +12,8 @@ from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, Lattice, words_in
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import features
-from mapchat.language.stored import written
+from mapchat.language.stored import one_line, written
 from mapchat.plan.checking import check
-from mapchat.plan.printing import plan_text
 from mapchat.plan.reading import Reader
 from mapchat.project.fields import field_list
 from mapchat.project.map_layer import MapLayer
@@ -55,7 +54,7 @@ def offer(scene: Scene, reading: Reading) -> Choice | None:
         and found[0].is_sure
         and all(each.cost > found[0].cost + 1 for each in found[1:])
     )
-    return Choice(label=words, question=words if is_same else " | ".join(plan_text(written(reading.plan)).splitlines()))
+    return Choice(label=words, question=words if is_same else one_line(reading.plan))
 
 
 def unread(scene: Scene, lattice: Lattice) -> Decline:
@@ -120,7 +119,7 @@ def _lacks_referent(scene: Scene, lattice: Lattice) -> Decline | None:
 
 def _lacks_field(scene: Scene, lattice: Lattice) -> Decline | None:
     """For a comparison or a superlative that ends the question, with no field to be about."""
-    end = max((at + 1 for at, token in enumerate(lattice.tokens) if token.words), default=0)
+    end = lattice.end_of_words
     ends = {edge.category for edge in lattice.edges if edge.stop == end}
     said, layer = {edge.category for edge in lattice.edges}, _layer_named(lattice)
     if (

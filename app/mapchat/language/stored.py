@@ -10,6 +10,7 @@ from mapchat.language.trees import call, rewritten
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS, is_call, related_of
 from mapchat.plan.parsing import parse
+from mapchat.plan.printing import plan_text
 
 _SHORT_FORMS = {function.relation: name for name, function in FUNCTIONS.items() if function.relation}
 
@@ -75,3 +76,7 @@ def written(pipeline: n.Pipeline) -> n.Plan:
         return n.Item(n.Name("count"), node.name) if isinstance(node, n.Item) and node.value == call("count") else None
 
     return n.Plan(rewritten(pipeline, short))
+
+
+def one_line(pipeline: n.Pipeline) -> str:
+    return " | ".join(plan_text(written(pipeline)).splitlines())

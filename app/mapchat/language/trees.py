@@ -15,6 +15,14 @@ def call(function: str, *arguments: n.Expression, where: n.Expression | None = N
     return n.Call(function, arguments, where)
 
 
+SIZES = (call("area"), call("length"))
+
+
+def is_total_size(figure: n.Expression) -> bool:
+    total = is_call(figure, "sum")
+    return total is not None and total.arguments[0] in SIZES
+
+
 def number(amount: float) -> n.Literal:
     return n.Literal(int(amount) if amount == int(amount) and abs(amount) < 1e15 else amount)
 

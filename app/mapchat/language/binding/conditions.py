@@ -131,29 +131,25 @@ def _has(condition: m.Has, scene: Scene, layer: MapLayer) -> Iterator[Option[Tes
             yield option(Test(negated(call("is null", name))), own, "bind.presence")
 
 
+def _measure_or_name(
+    scene: Scene, measure: m.Measure | None, layer: MapLayer, implied: str = ""
+) -> list[Option[Value]]:
+    """With no measure, the field that names the features, at the cost of the feature `implied`."""
+    if measure:
+        return measures.bound(scene, measure, layer)
+    label = layer.data.label_column
+    return [option(of_column(label), implied)] if label else []
+
+
 @_bound.register
 def _blank(condition: m.Blank, scene: Scene, layer: MapLayer) -> Iterator[Option[Test]]:
-    label = layer.data.label_column
-    values = (
-        measures.bound(scene, condition.measure, layer)
-        if condition.measure
-        else [Option(of_column(label))]
-        if label
-        else []
-    )
+    values = _measure_or_name(scene, condition.measure, layer)
     yield from (each.giving(Test(call("is null", each.value.expression), each.value.steps)) for each in values)
 
 
 @_bound.register
 def _matches(condition: m.Matches, scene: Scene, layer: MapLayer) -> Iterator[Option[Test]]:
-    label = layer.data.label_column
-    values = (
-        measures.bound(scene, condition.measure, layer)
-        if condition.measure
-        else [option(of_column(label), "rule.implied_field")]
-        if label
-        else []
-    )
+    values = _measure_or_name(scene, condition.measure, layer, "rule.implied_field")
     for each in (
         each
         for each in values

@@ -17,7 +17,7 @@ from mapchat.language.linking.schema_words import holds_times, is_listed, unit_i
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Feature, Option, cheapest, option
-from mapchat.language.trees import call, number
+from mapchat.language.trees import SIZES, call, number
 from mapchat.language.wordnet import base
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
@@ -73,7 +73,7 @@ def free_alias(layer: MapLayer, subject: MapLayer, prefix: str = "") -> str:
 
 
 def _is_cut(value: Value, way: Way) -> bool:
-    return value.expression in (call("area"), call("length")) and way.kind in ("inside", "within")
+    return value.expression in SIZES and way.kind in ("inside", "within")
 
 
 def related(scene: Scene, things: m.Things, layer: MapLayer) -> list[Option[tuple[Way, n.Quantity | None, n.Pipeline]]]:

@@ -14,7 +14,7 @@ from mapchat.language.planning import figures, groups
 from mapchat.language.planning.request import merged_rank, request_of
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Option, combined, option
-from mapchat.language.trees import call, number, replaced, rewritten, taken_per
+from mapchat.language.trees import call, is_total_size, number, replaced, rewritten, taken_per
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS, is_call
 from mapchat.plan.subject import before_summary, summaries
@@ -269,10 +269,7 @@ def with_groupings(scene: Scene, clause: Clause, plan: n.Pipeline) -> Plans:
     first = clause.groupings[0]
     steps: list[Option[list[n.Step]]] = []
     if isinstance(first, m.Things):
-        is_cut = all(
-            (total := is_call(item.value, "sum")) and total.arguments[0] in (call("area"), call("length"))
-            for item in items
-        )
+        is_cut = all(is_total_size(item.value) for item in items)
         is_place = first.layer is not layer and first.kind == Kind.POLYGON and len(clause.groupings) == 1
         steps = [
             each.giving([n.GroupInside(each.value, items, is_cut)]) for each in sets.tables(scene, first) if is_place

@@ -48,6 +48,11 @@ class Lattice:
     def categories(self, start: int, stop: int | None = None) -> set[str]:
         return {edge.category for edge in self.edges if edge.start == start and edge.stop == (stop or start + 1)}
 
+    @property
+    def end_of_words(self) -> int:
+        """The position after the last token that is not punctuation."""
+        return max((at + 1 for at, token in enumerate(self.tokens) if token.words), default=0)
+
     def unknown(self) -> list[int]:
         """The tokens that neither the grammar nor the data knows."""
         known = {at for skip in self.skips for at in range(skip.start, skip.stop)}
@@ -402,7 +407,7 @@ def _guard_skips(lattice: Lattice) -> None:
         for skip in lattice.skips
         if not (skip.stop in nouns and "present" in lattice.categories(skip.start, skip.stop))
     ]  # "listed buildings"
-    end = max((at + 1 for at, token in enumerate(lattice.tokens) if token.words), default=0)
+    end = lattice.end_of_words
     if lattice.categories(end - 1) & {"at", "to", "from", "of"}:
         lattice.skips.append(Skip(end - 1, end, features("skip.stranded"), features("skip.stranded.within")))
     extra = features("skip.linked")

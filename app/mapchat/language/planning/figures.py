@@ -11,12 +11,11 @@ from mapchat.language.planning import groups, lists
 from mapchat.language.planning.request import Request
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Option, cheapest, combined, option
-from mapchat.language.trees import call, joined
+from mapchat.language.trees import SIZES, call, is_total_size, joined
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 
 Plans = Iterator[Option[n.Pipeline]]
-_SIZES = (call("area"), call("length"))
 
 
 def bound_figure(scene: Scene, figure: m.Figure, subject: m.Things) -> list[Option[Value]]:
@@ -132,7 +131,7 @@ def prepared(
     assert subject
     table = table.then(*dict.fromkeys(step for value in values for step in value.steps if step not in table.steps))
     totals = [is_call(value.expression, "sum") for value in values]
-    if all(total and total.arguments[0] in _SIZES for total in totals) and not (
+    if all(is_total_size(value.expression) for value in values) and not (
         subject.rank or (subject.is_referent and not subject.steps)
     ):
         return cut_to_ground(scene, table), values
@@ -239,7 +238,7 @@ def _share(scene: Scene, request: Request, tests: tuple[Test, ...], amount: Valu
         part = conditions.with_test(part, each)
     found = []
     for (rows, whole), own in combined(sets.tables(scene, each, viewed=True) for each in (part, subject)):
-        if amount and amount.expression in _SIZES:
+        if amount and amount.expression in SIZES:
             rows, whole = cut_to_ground(scene, rows), cut_to_ground(scene, whole)
         found.append(Option(rows.then(n.Share(whole, amount.expression if amount else None)), own))
     return cheapest(found)

@@ -13,9 +13,8 @@ from mapchat.language.planning import figures, lists, questions
 from mapchat.language.planning.request import Request, merged_rank
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Option, cheapest, combined, features, option
-from mapchat.language.trees import call, joined, negated, number, only_where, rewritten, taken_per
+from mapchat.language.trees import call, is_total_size, joined, negated, number, only_where, rewritten, taken_per
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import is_call
 from mapchat.project.map_layer import MapLayer
 
 Plans = Iterator[Option[n.Pipeline]]
@@ -88,10 +87,7 @@ def grouped(scene: Scene, request: Request, values: tuple[Value, ...]) -> list[O
         elif len(request.groupings) == 1 and any(
             way.value.kind == "containing" for way in ways(scene, subject.layer, polygons.layer, "in")
         ):
-            is_cut = all(
-                (total := is_call(item.value, "sum")) and total.arguments[0] in (call("area"), call("length"))
-                for item in items
-            )
+            is_cut = all(is_total_size(item.value) for item in items)
             found += [
                 table.giving(rows.then(n.GroupInside(each.value, items, is_cut)), each.features)
                 for each in sets.tables(scene, polygons)

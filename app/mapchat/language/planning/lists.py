@@ -38,7 +38,7 @@ def listed(scene: Scene, request: Request) -> Plans:
         and request.clause.unit
         and not subject.rank
         and subject.kind > Kind.POINT
-        and not any(map(related_of_step, subject.steps))
+        and not any(map(_has_distance, subject.steps))
     ):
         yield from listed(scene, replace(request, columns=(measures.shape_in(request.clause.unit),)))
         return
@@ -52,7 +52,7 @@ def listed(scene: Scene, request: Request) -> Plans:
             yield from (option(plan.value, own, plan.features) for plan in _with_columns(scene, request, values))
 
 
-def related_of_step(step: n.Step) -> bool:
+def _has_distance(step: n.Step) -> bool:
     return any(isinstance(node, n.Related) and node.distance for node in n.walk(step))
 
 
@@ -63,7 +63,7 @@ def _is_a_total(scene: Scene, request: Request, column: m.Measure) -> bool:
     is_length = isinstance(column, m.Quality | m.Shape) and subject.kind == Kind.LINE
     if subject.is_single:  # a named line is all its segments, and a place in a condition cuts a shape
         return (is_length and bool(subject.name)) or (
-            isinstance(column, m.Shape) and any(map(related_of_step_or_place, subject.steps)) and bool(subject.name)
+            isinstance(column, m.Shape) and any(map(_is_spatial_or_keyed, subject.steps)) and bool(subject.name)
         )
     is_extreme = isinstance(column, m.Field) and measures.extreme_in(column.links[0].field)
     if request.is_for_each or subject.rank or is_extreme or "each_of_them" in request.clause.said:
@@ -80,7 +80,7 @@ def _is_a_total(scene: Scene, request: Request, column: m.Measure) -> bool:
     )
 
 
-def related_of_step_or_place(step: n.Step) -> bool:
+def _is_spatial_or_keyed(step: n.Step) -> bool:
     return isinstance(step, n.Filter) and any(isinstance(node, n.Related) for node in n.walk(step))
 
 
