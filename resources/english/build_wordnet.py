@@ -2,9 +2,10 @@
 
 python resources/english/build_wordnet.py [FOLDER]
 
-A line has a word or a phrase of two, then: its parts of speech, the likeliest first; its synonyms as a noun; the
-words formed from it; words of a near meaning; and, for an adjective, the nouns that it is a degree of. An irregular
-form has only "=" and its base. Rare senses are left out, since they match what nobody meant.
+A line has a word or a phrase of two, then: its parts of speech, the likeliest first, and "c" if it can name a
+communication; its synonyms as a noun; the words formed from it; words of a near meaning; and, for an adjective, the
+nouns that it is a degree of. An irregular form has only "=" and its base. Rare senses are left out, since they
+match what nobody meant.
 """
 
 import gzip
@@ -25,6 +26,7 @@ class Synset:
     words: list[str]
     pointers: list[tuple[str, tuple[str, str], int, int]]  # the kind, the target, and the word numbers at each end
     is_satellite: bool
+    is_message: bool
 
     def targets(self, kinds: str, word: str | None = None) -> list[tuple[tuple[str, str], int]]:
         own = (0, self.words.index(word) + 1) if word else range(99)
@@ -51,7 +53,7 @@ def synset_of(line: str) -> Synset:
         )
         for at in range(end + 1, end + 1 + 4 * int(parts[end]), 4)
     ]
-    return Synset([plain(word) for word in parts[4:end:2]], pointers, parts[2] == "s")
+    return Synset([plain(word) for word in parts[4:end:2]], pointers, parts[2] == "s", parts[1] == "10")
 
 
 class WordNet:
@@ -94,6 +96,7 @@ class WordNet:
         near += self.words_at(self.pointed(word, "@", SURE_SENSES, "n"), SURE_SENSES)
         lists = [same, forms, [other for other in near if other not in same]]
         lists = [[other for other in each if other != word and WORD.fullmatch(other)] for each in lists]
+        parts += ["c"] * any(self.synsets[key].is_message for key in self.first(word, NEAR_SENSES, "n"))
         return [word, "".join(parts), *(",".join(dict.fromkeys(each)) for each in (*lists, self.degree(word)))]
 
 

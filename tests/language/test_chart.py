@@ -1,7 +1,7 @@
 """The chart on a grammar that is not English."""
 
 from mapchat.language.chart import Chart, Edge, Grammar, Skip
-from mapchat.language.scoring import features
+from mapchat.language.scoring import features, weights
 
 
 def covers(text, skips=()):
@@ -27,4 +27,4 @@ def test_a_rule_can_refuse():
 
 def test_a_token_is_passed_over_only_by_a_skip_and_at_its_cost():
     assert covers("9x-4") == []
-    assert covers("9x-4", [Skip(1, 2, features("rule.loose"), features("rule.rare"))]) == [(5, 1.5)]
+    assert covers("9x-4", [Skip(1, 2, features("rule.loose"), features("rule.rare"))]) == [(5, weights()["rule.rare"])]

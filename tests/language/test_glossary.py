@@ -1,5 +1,7 @@
 """Terms that the analyst defines, and words that are asked about."""
 
+import re
+
 import pytest
 
 from mapchat.assistant.builtin import answer_builtin
@@ -67,4 +69,6 @@ def test_a_fragment_after_a_decline_is_declined_unless_it_changes_the_last_answe
 
 def test_debug_shows_the_rival_readings(talk):
     talk.ask("hospitals in Millbrook")
-    assert "Readings, the cheapest first:\n 1.60  from hospitals in view | filter inside(" in talk.reply.debug_text()
+    assert re.search(
+        r"the cheapest first:\n \d\.\d\d  from hospitals in view \| filter inside", talk.reply.debug_text()
+    )

@@ -14,17 +14,18 @@ TOPICS = [
     ("road", ["not within 100 m of a road", "not within 2 km of a road"]),
     ("helipad", ["with a helipad"]),
 ]
-OPENINGS = ["list the hospitals", "how many hospitals", "total beds of the hospitals"]
+OPENINGS = ["list the hospitals", "how many hospitals", "total beds of the hospitals", "hospitals by type"]
 
 
 def outcome(answer):
-    return answer.status, answer.value, sorted(feature.label for feature in answer.features)
+    groups = {group.key: group.value for group in answer.groups}
+    return answer.status, answer.value, groups, sorted(feature.label for feature in answer.features)
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_edits_end_at_the_whole_question(talk, town, store, seed):
     rng = random.Random(seed)
-    opening, held = rng.choice(OPENINGS[:2]), {}
+    opening, held = rng.choice(OPENINGS), {}
     talk.ask(opening)
     for _ in range(4):
         topic, conditions = rng.choice(TOPICS)
@@ -42,10 +43,30 @@ def test_edits_end_at_the_whole_question(talk, town, store, seed):
     assert outcome(edited) == outcome(whole), held
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_a_reading_reads_back(talk, seed):
+FILTERS = [
+    ["BEDS > 100", "BEDS <= 150", "BEDS between 30 and 200"],
+    ["TYPE = 'General'", "TYPE != 'Hospice'", "TYPE in ('General', 'Hospice')"],
+    ["inside(from districts | named 'Northgate')", "not inside(from districts | named 'Millbrook')"],
+    ["within(fire_stations, 4 km)", "not within(roads, 100 m)", "within((from roads | named 'Long Road'), 2 km)"],
+]
+REPORTS = [
+    "",
+    "| aggregate count",
+    "| aggregate sum(BEDS)",
+    "| aggregate median(BEDS)",
+    "| group TYPE (count)",
+    "| group TYPE (mean(BEDS))",
+    "| group inside districts (count)",
+    "| sort -BEDS | take 2",
+    "| sort BEDS | take 1 with ties",
+    "| select BEDS",
+]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_plans_reading_reads_back(talk, town, store, seed):
     rng = random.Random(seed)
-    conditions = [rng.choice(each) for _, each in rng.sample(TOPICS, rng.randint(1, 3))]
-    first = talk.ask(f"{rng.choice(OPENINGS)} {', '.join(conditions)}")
-    assert first.status == "answered"
-    assert outcome(talk.ask(first.reading)) == outcome(first), first.reading
+    filters = "".join(f"| filter {rng.choice(each)} " for each in rng.sample(FILTERS, rng.randint(0, 2)))
+    first = talk.run(f"from hospitals in view {filters}{rng.choice(REPORTS)}")
+    store.delete("talk")
+    assert outcome(Talk(town, store).ask(first.reading)) == outcome(first), first.reading

@@ -71,7 +71,7 @@ def test_values(talk, question, value):
     ("question", "status", "says"),
     [
         ("fire stations built after 2010", "missing_data", "ENGINES"),
-        ("fire stations after 2010", "needs_clarification", "ENGINES"),
+        ("fire stations after 2010", "missing_data", "no field of dates"),
         ("fire stations with more than 100 beds", "not_understood", "ENGINES"),
         ("which hospitals are full?", "missing_data", "full"),
         ("how many listed hospitals are there", "not_understood", "could not fit"),

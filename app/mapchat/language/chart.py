@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from itertools import count, product
 from typing import Any, NamedTuple
 
-from mapchat.language.scoring import Features, Option, cost_of
+from mapchat.language.scoring import Features, cost_of
+from mapchat.language.search import explore
 from mapchat.progress import checkpoint
 
 BEAM = 6  # edges of one category over one span
-BEAM_WIDTH = 7.0  # in cost, above the best of them
-MOST_STEPS = 12_000  # rule applications in one chart
+BEAM_WIDTH = 5.0  # in cost, above the best of them
+MOST_STEPS = 8_000  # rule applications in one chart, and steps in the search for its covers
 
 
 class Edge(NamedTuple):
@@ -37,7 +38,7 @@ class Skip(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    """`action` takes the context and the parts' values. It returns a value, an Option, a list of Options, or None."""
+    """`action` takes the context and the parts' values. It may make choices, and returns None to refuse."""
 
     category: str
     parts: tuple[str, ...]
@@ -105,9 +106,10 @@ class Chart:
         kept = _pruned(self._cells.pop((start, stop)).values())
         for edge in kept:
             self._ending[stop][edge.category].append(edge)
+        before = {category for at, _, _ in self._within[start] for category in self._ending[at]}
         for edge in kept:
             for rule in self._grammar.by_last_part.get(edge.category, ()):
-                if len(rule.parts) > 1:
+                if len(rule.parts) > 1 and rule.parts[-2] in before:
                     self._extend(rule, [edge], edge.features, edge.cost)
 
     def _extend(self, rule: Rule, found: list[Edge], features: Features, cost: float) -> None:
@@ -125,14 +127,12 @@ class Chart:
         if self._steps > MOST_STEPS:
             raise TooAmbiguousError
         values = iter(parts)
-        result = rule.action(self._context, *(next(values).value if present else None for present in rule.present))
-        if result is None:
-            return []
-        options = result if isinstance(result, list) else [result if isinstance(result, Option) else Option(result)]
-        made = []
-        for value, own in options:
-            own += rule.features
-            made.append(Edge(parts[0].start, parts[-1].stop, rule.category, value, features + own, cost + cost_of(own)))
+        arguments = [next(values).value if present else None for present in rule.present]
+        features, cost = features + rule.features, cost + cost_of(rule.features)
+        made = [
+            Edge(parts[0].start, parts[-1].stop, rule.category, each.value, features + each.features, cost + each.cost)
+            for each in explore(rule.action, self._context, *arguments, most=BEAM)
+        ]
         return [edge for edge in made if self._offer(edge)]
 
     def covers(self, parts: dict[str, Features]) -> Iterator[tuple[list[Edge], Features, float]]:
@@ -157,7 +157,9 @@ class Chart:
             if least[stop] < float("inf")
         ]
         heapq.heapify(queue)
-        while queue:
+        for _ in range(MOST_STEPS):
+            if not queue:
+                return
             _, _, stop, run, features, cost = heapq.heappop(queue)
             if stop == 0:
                 yield run, features, cost

@@ -7,12 +7,13 @@ from mapchat.conversation.turn import Turn
 from mapchat.engine.running import run_plan
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.language import declines, doubts, glossary
-from mapchat.language.candidates import Reading, readings
+from mapchat.language.candidates import Reading
 from mapchat.language.chart import TooAmbiguousError
 from mapchat.language.declines import Decline
 from mapchat.language.linking.lattice import Lattice
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import weights
+from mapchat.language.sentences import readings
 from mapchat.language.stored import one_line, written
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
@@ -77,6 +78,8 @@ def _understood(scene: Scene) -> Understood:
         )
         return replace(found, defined={term: meaning, **found.defined})
     lattice = glossary.lattice_of(scene, scene.question, scene.glossary)
+    if refusal := declines.unable(lattice, shortest=2):
+        raise refusal
     return _decided(scene, lattice, readings(scene, lattice))
 
 
@@ -87,6 +90,14 @@ def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood
     best, *rivals = sound
     shown = tuple((each.cost, one_line(each.plan) if each.plan else each.intent) for each in found[:_RIVALS_SHOWN])
     decline = doubts.doubt_about(scene, lattice, best, found)
+    if (
+        decline is None
+        and best.plan
+        and best.strain > weights()["limit.strain_of_nothing"]
+        and not len(run_plan(written(best.plan), scene.catalogue).features)
+        and scene.layer_of(best.plan) is not None
+    ):
+        decline = doubts.unsure(scene, lattice, best)
     if decline is None and (different := _differing(scene.catalogue, best, rivals)):
         decline = doubts.which_reading(scene, [best, *different])
     if decline:
@@ -101,7 +112,7 @@ def _sound(scene: Scene, found: list[Reading]) -> list[Reading]:
     """The best reading whose types fit, and its close rivals. Raises if a far better one lacks data."""
     sound, failure = list[Reading](), None
     for reading in found:
-        if sound and (reading.cost > sound[0].cost + weights()["margin"] or len(sound) > _RIVALS_TRIED):
+        if sound and (reading.cost > sound[0].cost + weights()["limit.margin"] or len(sound) > _RIVALS_TRIED):
             break
         try:
             if reading.plan:
@@ -130,17 +141,25 @@ def _with_unit(scene: Scene, reading: Reading) -> n.Pipeline:
 def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> list[Reading]:
     """The rivals that would give another answer."""
 
-    def outcome(reading: Reading) -> tuple[object, object]:
+    def outcome(reading: Reading) -> tuple[object, object, set[str]]:
         if reading.plan is None:
-            return reading.intent, reading.layers
+            return None, (reading.intent, reading.layers), set()
         try:
             result = run_plan(written(reading.plan), catalogue)
         except QueryError as error:
-            return str(error), None
+            return None, str(error), set()
         rows = {layer: frozenset(own.tolist()) for layer, own in result.features.items()}
-        cells = sorted(str(column.cells()) for column in result.columns if column.role in ("asked", "key"))
-        return result.value if len(cells) < 2 or not result.lists_features else None, (rows, cells)
+        cells = {str(column.cells()) for column in result.columns if column.role in ("asked", "key")}
+        figures = sorted(map(str, result.groups)) or (
+            result.value if len(cells) < 2 or not result.lists_features else None
+        )
+        return figures, rows, cells
 
-    own = outcome(best) if rivals else (None, None)
-    outcomes = ((rival, outcome(rival)) for rival in rivals)
-    return [rival for rival, theirs in outcomes if theirs[1] != own[1] and (own[0] is None or theirs[0] != own[0])]
+    figures, rows, cells = outcome(best) if rivals else (None, None, set())
+    outcomes = ((rival, *outcome(rival)) for rival in rivals)
+    return [
+        rival
+        for rival, theirs, same, shown in outcomes
+        if not (same == rows and (shown <= cells or (cells and cells <= shown)))
+        and (figures is None or theirs != figures)
+    ]

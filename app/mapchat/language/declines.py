@@ -4,14 +4,17 @@ from dataclasses import dataclass, field, replace
 
 from mapchat.conversation.answer import Choice, Status
 from mapchat.errors import QueryError
+from mapchat.language import meaning as m
 from mapchat.language import wordnet
-from mapchat.language.candidates import Reading, readings
+from mapchat.language.candidates import Reading
 from mapchat.language.chart import Skip
 from mapchat.language.glossary import lattice_of
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.lattice import DATA, Lattice, words_in
+from mapchat.language.linking.lattice import Lattice, positions, words_in
+from mapchat.language.linking.schema_words import holds_times
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import features
+from mapchat.language.sentences import readings
 from mapchat.language.stored import one_line, written
 from mapchat.plan.checking import check
 from mapchat.plan.reading import Reader
@@ -20,6 +23,7 @@ from mapchat.project.map_layer import MapLayer
 
 NOTHING_SELECTED = "Nothing is selected. Select some features, and ask again."
 _LAYERS_NAMED = 12
+_MOST_READ_BACK = 12  # words; a longer reading takes too long to try
 _MOST_PASSED_OVER = 4  # words, in looking for a question to offer
 
 
@@ -47,11 +51,11 @@ def offer(scene: Scene, reading: Reading) -> Choice | None:
         return None
     words = Reader(scene.today, frozenset(layer.id for layer in scene.snapshot.visible_layers)).reading(checked)
     again = replace(scene, question=words, memo={})
-    found = readings(again, lattice_of(again, words, {}))
+    found = readings(again, lattice_of(again, words, {})) if len(words.split()) <= _MOST_READ_BACK else []
     is_same = (
         found
         and found[0].plan == reading.plan
-        and found[0].is_sure
+        and not (found[0].is_strained or found[0].doubts)
         and all(each.cost > found[0].cost + 1 for each in found[1:])
     )
     return Choice(label=words, question=words if is_same else one_line(reading.plan))
@@ -88,15 +92,15 @@ def unread(scene: Scene, lattice: Lattice) -> Decline:
     return Decline("missing_data" if is_thing else "not_understood", text + closing + teaching, choices)
 
 
-def unable(lattice: Lattice) -> Decline | None:
+def unable(lattice: Lattice, shortest: int = 1) -> Decline | None:
     """For words that ask for what MapChat cannot do, unless the data has a sure use for them."""
-    used = {
-        at for edge in lattice.edges if edge.category in DATA and edge.cost < 2.5 for at in range(edge.start, edge.stop)
-    }
+    used = positions(lattice.sure(0.81))
     used |= {edge.stop for edge in lattice.edges if edge.category == "which"}  # "what colour" asks for a field
     for start in (at for at in range(len(lattice.tokens)) if at not in used):
         for size in (3, 2, 1):
-            if text := lexicon().unable.get(words_in(lattice.tokens[start : start + size])):
+            if len(words := words_in(lattice.tokens[start : start + size])) >= shortest and (
+                text := lexicon().unable.get(words)
+            ):
                 return Decline("not_understood", text)
     return None
 
@@ -110,7 +114,7 @@ def _lacks_referent(scene: Scene, lattice: Lattice) -> Decline | None:
     if not scene.previous and not said & {"layer", "name"} and said & {"pronoun", "ones", "mark", "ordinal"}:
         return Decline("needs_clarification", "There is no earlier answer to go on from. Which features do you mean?")
     nearest = next((edge for edge in lattice.edges if edge.category == "nearest"), None)
-    if nearest and "name" not in said and not said & {"to", "from"} and not scene.anchors():
+    if nearest and "name" not in said and not said & {"to", "from"} and not scene.anchors:
         question = f"{scene.question.rstrip(' ?.')} to the centre of the map"
         text = "Nearest to what? Name a feature, select one, or drop the pin."
         return Decline("needs_clarification", text, [Choice(label="To the centre of the map", question=question)])
@@ -129,6 +133,13 @@ def _lacks_field(scene: Scene, lattice: Lattice) -> Decline | None:
         or not ("most" in ends or ("number" in ends and "cmp" in said))
     ):
         return None
+    is_dated = any(
+        edge.category == "number" and edge.stop == end and m.Number(edge.value).could_be_a_year
+        for edge in lattice.edges
+        if isinstance(edge.value, float)
+    )
+    if is_dated and not any(map(holds_times, layer.columns.values())):
+        return Decline("missing_data", f"{layer.name} has no field of dates or years. {_what_there_is(scene, lattice)}")
     fields = [
         layer.title(column.name)
         for column in layer.columns.values()
@@ -156,7 +167,7 @@ def _what_there_is(scene: Scene, lattice: Lattice) -> str:
 
 def _nearest(scene: Scene, lattice: Lattice, unknown: list[int]) -> list[Choice]:
     """What is left when the unknown words are passed over, or else any few words but the nouns."""
-    nouns = {at for edge in lattice.edges if edge.category == "layer" for at in range(edge.start, edge.stop)}
+    nouns = positions(lattice.sure(0, "layer"))
     passable = unknown or [at for at in range(len(lattice.tokens)) if at not in nouns]
     if len(unknown) > _MOST_PASSED_OVER or len(lattice.tokens) > 8 * _MOST_PASSED_OVER:
         return []

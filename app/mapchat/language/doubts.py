@@ -29,11 +29,10 @@ def doubt_about(scene: Scene, lattice: Lattice, best: Reading, found: list[Readi
     if not scene.selection and any(n.Origin("selection") in (source.origin, *source.scopes) for source in sources):
         return Decline("needs_clarification", NOTHING_SELECTED)
     if best.is_strained:
-        text = "I am not sure that I have read that as you meant it. Is this it?"
-        return unable(lattice) or Decline("needs_clarification", text, [*filter(None, [offer(scene, best)])])
+        return unsure(scene, lattice, best)
     for doubt in best.doubts:
         match doubt.name:
-            case "near":
+            case "doubt.near":
                 choices = [
                     Choice(label=f"Within {each}", question=_with_distance(scene.question, lattice, each))
                     for each in _DISTANCES
@@ -47,7 +46,7 @@ def doubt_about(scene: Scene, lattice: Lattice, best: Reading, found: list[Readi
                 return _which_feature(scene, doubt.about)
             case "refer.empty":
                 return Decline("needs_clarification", "The last answer found nothing. Which feature do you mean?")
-            case "unfit":
+            case "doubt.unfit":
                 return _unfit(scene, best, *doubt.about)
     if scene.declined and best.is_fragment and not best.has("edit.change"):
         text = "That goes on from a question that I could not answer. Ask it in full, or pick this instead."
@@ -57,6 +56,11 @@ def doubt_about(scene: Scene, lattice: Lattice, best: Reading, found: list[Readi
             [*filter(None, [offer(scene, best)])] * best.is_edit,
         )
     return None
+
+
+def unsure(scene: Scene, lattice: Lattice, best: Reading) -> Decline:
+    text = "I am not sure that I have read that as you meant it. Is this it?"
+    return unable(lattice) or Decline("needs_clarification", text, [*filter(None, [offer(scene, best)])])
 
 
 def which_reading(scene: Scene, rivals: list[Reading]) -> Decline:
@@ -102,8 +106,8 @@ def _which_word(scene: Scene, link: Link) -> Decline:
 
 
 def _which_field(scene: Scene, adjective: Any, found: list[Reading]) -> Decline:
-    guesses = (each.about[1].column for reading in found for each in reading.features if each.name == "bind.guess")
-    fields = list(dict.fromkeys(column.name for column in guesses if column))[:_MOST_CHOICES]
+    guesses = (each.about[1] for reading in found for each in reading.features if each.name == "bind.guess")
+    fields = list(dict.fromkeys(each.name for each in guesses if isinstance(each, n.Name)))[:_MOST_CHOICES]
     word = adjective.word
     if not word or not (word.endswith("est") or word.startswith(("most ", "least "))):
         choices = [*filter(None, (offer(scene, each) for each in found[:_MOST_CHOICES] if each.has("bind.guess")))]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from mapchat.language.chart import Chart, Edge
 from mapchat.language.grammar import GRAMMAR
-from mapchat.language.linking.lattice import Lattice, linked, words_in
+from mapchat.language.linking.lattice import Lattice, words_in
+from mapchat.language.linking.linker import linked
 from mapchat.language.linking.tokens import tokenize
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import note

@@ -19,6 +19,14 @@ class Adjective(NamedTuple):
     word: str = ""  # only for one that is not in our list, whose direction is unknown
 
 
+class PlainUnit(NamedTuple):
+    """One that is not converted."""
+
+    name: str
+    rivals: frozenset[str]
+    measures: str
+
+
 @dataclass
 class Lexicon:
     phrases: dict[Words, list[tuple[str, Any]]] = field(default_factory=dict)  # categories and meanings
@@ -91,7 +99,7 @@ def _add_quantities(found: Lexicon, quantities: dict[str, Any]) -> None:
     for measured, rivals in quantities["plain_units"].items():
         for phrases in rivals:
             others = {words[0] for other in rivals if other != phrases for words in expand(other) if len(words) == 1}
-            found.add(phrases, "plain_unit", (phrases.partition(",")[0], frozenset(others), measured))
+            found.add(phrases, "plain_unit", PlainUnit(phrases.partition(",")[0], frozenset(others), measured))
     for day in WEEKDAYS:
         found.add(f"{day}, {day}s", "days", day)
     for nouns, senses in quantities["adjectives"].items():

@@ -1,11 +1,14 @@
 """What phrases mean. A measure or a condition is unbound: it is not yet known which layer it is about."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from mapchat.geo.shapes import Kind
-from mapchat.language.lexicon import Adjective
+from mapchat.language.lexicon import Adjective, PlainUnit
+from mapchat.language.linking.schema_words import is_listed
 from mapchat.language.linking.vocabulary import Link
+from mapchat.language.search import given
 from mapchat.plan import nodes as n
 from mapchat.project.map_layer import MapLayer
 
@@ -16,17 +19,23 @@ Links = tuple[Link, ...]  # the likeliest first
 class Number:
     amount: float
     unit: str = ""  # a key of `units.UNITS`
-    plain_unit: tuple[str, frozenset[str], str] | None = (
-        None  # one that we do not convert, its rivals, and what it measures
-    )
+    plain_unit: PlainUnit | None = None
+
+    @property
+    def is_bare(self) -> bool:
+        return not (self.unit or self.plain_unit)
 
     @property
     def is_whole(self) -> bool:
-        return not (self.unit or self.plain_unit) and self.amount == int(self.amount) and self.amount >= 0
+        return self.is_bare and self.amount == int(self.amount) and self.amount >= 0
 
     @property
     def could_be_a_year(self) -> bool:
         return self.is_whole and 1000 <= self.amount <= 2200
+
+    @property
+    def is_likely_a_year(self) -> bool:
+        return self.is_whole and 1900 < self.amount < 2100 and self.amount % 50 != 0
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,7 @@ class Limit:
     operator: str
     operands: tuple["Operand", ...]
     times: float = 1
+    is_unexplained: bool = False  # a time after a verb that no field has
 
 
 @dataclass(frozen=True)
@@ -61,26 +71,31 @@ class Things:
     scopes: tuple[n.Origin, ...] = ()  # the selection, an answer or a box; with no layer, the origin itself
     steps: tuple[n.Step, ...] = ()
     rank: "Rank | None" = None  # applies after all the steps
-    others: tuple["Things", ...] = ()  # joined to it by "and" or "or"
-    each: tuple["Things", ...] = ()  # the sets that a relation has to hold of one by one, as after "both"
+    others: tuple["Things", ...] = ()  # of other layers
+    joint: str = ""  # "each" or "versus", if `others` are not just alternatives
     name: str = ""
     all_named: n.Step | None = None  # picks all the features of that name, if there are several and they lie apart
     size: int | None = None  # if it is known, or was said
-    is_whole: bool = False  # said to lie beyond the view too
     reach: "Relation | None" = None  # to a subject that is named elsewhere: "parks within 1 km"
+    is_whole: bool = False  # said to lie beyond the view too
     is_open: bool = False  # it ends in another noun, which could take a further condition
     is_placed: bool = False  # a place was put on it with no "that"
     is_described: bool = False  # a condition follows its noun
-    is_compared: bool = False  # `each` are the sides of a comparison
+    amount: Link | None = None  # the field that its noun measures, as "budget" does AMOUNT
     is_implied: bool = False  # its layer was not named
 
     @property
+    def own(self) -> MapLayer:
+        """Its layer, for a reading that needs one."""
+        return given(self.layer)
+
+    @property
     def kind(self) -> Kind:
-        return self.layer.shapes.kind if self.layer else Kind.POINT
+        return shape_of(self.layer)
 
     @property
     def parts(self) -> tuple["Things", ...]:
-        return (replace(self, others=()), *self.others) if self.others else (self,)
+        return (replace(self, others=(), joint=""), *self.others) if self.others else (self,)
 
     @property
     def is_referent(self) -> bool:
@@ -88,16 +103,32 @@ class Things:
 
     @property
     def is_single(self) -> bool:
-        if self.others:
-            return False
-        if self.rank:
-            return not self.rank.sorts and (self.rank.count or self.size or 1) == 1 and self.rank.per is None
-        return bool(self.name) or self.size == 1 or self.layer is None
+        if self.rank and not self.others:
+            return not self.rank.sorts and (self.rank.count or self.size or 1) == 1
+        return not self.others and (bool(self.name) or self.size == 1 or self.layer is None)
 
     @property
     def is_bare(self) -> bool:
         """Whether it is just a layer's noun."""
         return self.layer is not None and not (self.scopes or self.steps or self.rank or self.others or self.reach)
+
+    @property
+    def is_nearest(self) -> bool:
+        """Whether it is the nearest to something that is named elsewhere."""
+        return self.rank is not None and self.rank.measure == Distance() and not self.rank.descending
+
+
+def shape_of(layer: MapLayer | None) -> Kind:
+    return Kind.POINT if layer is None else Kind.NONE if layer.data.is_table else layer.shapes.kind
+
+
+def amount_of(things: Things) -> "Figure":
+    """How much there is of them."""
+    return Figure(SUM, Field((things.amount,)), things) if things.amount else Figure(COUNT, None, things)
+
+
+def union_of(parts: "Sequence[Things]", **changes: Any) -> Things:
+    return replace(parts[0], others=tuple(parts[1:]), **changes)
 
 
 # Measures: a value for each feature
@@ -142,7 +173,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Of:
-    measure: "Measure"
+    measure: "Measure | None"  # None for its name
     things: Things
 
 
@@ -158,22 +189,26 @@ class Formula:
 
 @dataclass(frozen=True)
 class Change:
-    """From one field to another that differs only in its year."""
+    """From one period to another, or from one field to another that differs only in its year."""
 
     measure: "Measure | None" = None
-    years: tuple[int, ...] = ()
+    ends: tuple["Number | Moment", ...] = ()
     in_percent: bool = False
     is_fall: bool = False
 
 
 @dataclass(frozen=True)
-class Coverage:
-    condition: "Condition"
+class Share:
+    """The part of an amount that meets the condition. With no amount, the part of each feature's own shape."""
+
+    measure: "Measure | None"
+    condition: "Condition | None" = None
 
 
-Measure: TypeAlias = Field | Shape | Quality | Period | Distance | Figure | Of | Formula | Change | Coverage
+Measure: TypeAlias = Field | Shape | Quality | Period | Distance | Figure | Of | Formula | Change | Share
 Operand: TypeAlias = Number | Moment | Stat | Things | Measure
-COUNT = Stat("count")
+COUNT, SUM = Stat("count"), Stat("sum")
+TIME = Quality(Adjective(("time",), more=True))
 
 
 @dataclass(frozen=True)
@@ -183,8 +218,8 @@ class Rank:
     count: int | None = None
     skip: int = 0
     sorts: bool = False  # it only puts the features in order
-    per: Measure | None = None
     is_ranking: bool = False  # an order that starts with the highest, if nothing says which way
+    is_own: bool = False  # "its nearest"
     is_vague: bool = False  # its measure comes from an adjective, and gives way to one that is named
 
 
@@ -230,6 +265,7 @@ class Relation:
     things: Things | None = None
     distance: Limit | None = None
     role: Links = ()  # the field that joins the layers, if it was named
+    end: str = ""  # "origin" or "destination", where two keys join the layers
     is_finite: bool = False  # it starts with a verb, so it is more likely about the sentence's subject
 
 
@@ -248,8 +284,42 @@ class Not:
 
 @dataclass(frozen=True)
 class Joined:
-    operator: str  # "and", "or", or "versus" for the sides of a comparison
+    operator: str  # "and", "or", "both", or "versus" for the sides of a comparison
     conditions: tuple["Condition", ...]
 
 
 Condition: TypeAlias = Equals | Has | Blank | Compare | Matches | Relation | Via | Not | Joined
+
+
+def walk(meaning: object) -> Iterator[object]:
+    """It and its parts, down to the sets that it names."""
+    yield meaning
+    parts = [getattr(meaning, name, None) for name in ("measure", "left", "right", "of", "condition", "things")]
+    for part in filter(
+        None, (*parts, *getattr(meaning, "conditions", ()), *getattr(getattr(meaning, "limit", None), "operands", ()))
+    ):
+        yield from walk(part)
+
+
+def links_in(meaning: object) -> list[Link]:
+    return [link for part in walk(meaning) for link in getattr(part, "links", ())]
+
+
+def layers_of(meaning: object) -> list[MapLayer]:
+    """Those that have the fields or the values that it names, the likeliest first."""
+    return list(dict.fromkeys(link.layer for link in links_in(meaning)))
+
+
+def things_in(meaning: object) -> list[Things]:
+    return [part for part in walk(meaning) if isinstance(part, Things)]
+
+
+def is_count(measure: object) -> bool:
+    return isinstance(measure, Figure) and measure.stat == COUNT
+
+
+def is_numeric(measure: object) -> bool:
+    if isinstance(measure, Of):
+        return is_numeric(measure.measure)
+    links = [link for link in measure.links if not is_listed(link.field, "ids")] if isinstance(measure, Field) else None
+    return links is None or any(link.column.numbers is not None for link in links)

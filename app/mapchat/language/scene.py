@@ -10,13 +10,13 @@ from mapchat.conversation.turn import Turn, earlier_result
 from mapchat.errors import QueryError
 from mapchat.geo.view import View
 from mapchat.language.linking.vocabulary import Vocabulary
-from mapchat.language.meaning import Things
-from mapchat.language.scoring import Feature, Option, features
+from mapchat.language.meaning import Things, union_of
+from mapchat.language.search import charge, given, pick
 from mapchat.language.stored import editable
-from mapchat.language.trees import tables_in
+from mapchat.language.trees import all_tables, relation_in, tables_in
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
-from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.functions import is_call
 from mapchat.plan.subject import Subject, before_summary
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -75,7 +75,9 @@ class Scene:
     def earlier(self) -> list[Earlier]:
         """The latest first. A declined question changes nothing."""
         answered = [
-            turn for turn in reversed(self.turns) if turn.answer.status == "answered" and turn.result is not None
+            turn
+            for turn in reversed(self.turns)
+            if turn.answer.status == "answered" and (turn.result is not None or turn.answer.plan)
         ]
         return [*self.said, *(self._of_turn(turn) for turn in answered[:_REFERENTS])]
 
@@ -94,80 +96,61 @@ class Scene:
             plan = editable(turn.answer.plan) if turn.answer.plan else None
         except QueryError:
             plan = None
-        scope, parts = n.Origin("answer", (turn.number,)), turn.result or ()
-        found = [(self.snapshot.find(part.layer), part.count) for part in parts] or [
-            (self.layer_of(plan) if plan else None, 0)
-        ]
-        sets = [Things(layer, (scope,), size=count) for layer, count in found if layer]
-        name = Subject.of(plan).name if plan and len(sets) == 1 else None
-        if len(sets) != len(found):  # a layer has gone, which running the plan will say
-            return Earlier(None, Things(None, (scope,), size=sum(count for _, count in found)), turn.view, turn)
+        scope = (n.Origin("answer", (turn.number,)),)
+        found = [(self.snapshot.find(part.layer), part.count) for part in turn.result or ()]
+        found = found or [(self.layer_of(plan) if plan else None, 0)]
         size = sum(count for _, count in found)
-        return Earlier(plan, replace(sets[0], others=tuple(sets[1:]), size=size, name=name or ""), turn.view, turn)
+        if turn.result and not all(layer for layer, _ in found):  # a layer has gone, which running the plan will say
+            return Earlier(None, Things(None, scope, size=size), turn.view, turn)
+        name = Subject.of(plan).name if plan and len(found) == 1 else None
+        things = union_of([Things(layer, scope, size=count) for layer, count in found], size=size, name=name or "")
+        return Earlier(plan, things, turn.view, turn)
 
-    @property
+    @cached_property
     def selection(self) -> Things | None:
-        scope = (n.Origin("selection"),)
-        sets = [
-            Things(self.snapshot.layer(layer), scope, size=len(rows)) for layer, rows in self.snapshot.selection.items()
-        ]
-        return replace(sets[0], others=tuple(sets[1:]), size=len(self.snapshot.selection)) if sets else None
+        scope, selection = (n.Origin("selection"),), self.snapshot.selection
+        sets = [Things(self.snapshot.layer(layer), scope, size=len(rows)) for layer, rows in selection.items()]
+        return union_of(sets, size=len(selection)) if sets else None
 
-    def referents(
-        self, *, several: bool, layer: MapLayer | None = None, size: float | None = None
-    ) -> list[Option[Things]]:
-        """What a pronoun could stand for. With a layer, only the last features of that layer and number."""
-        found: list[Option[Things]] = []
+    def referent(self, *, several: bool, layer: MapLayer | None = None, size: float | None = None) -> Things:
+        """Chooses what a pronoun stands for. With a layer, the last features of that layer and number."""
+        found: list[tuple[Things, int]] = []
         passed = several and not layer and len(self.earlier) > 1 and _picks_by_place(self.earlier[0])
         for age, earlier in enumerate(self.earlier[passed:]):
-            options = [*self._located(earlier), earlier.things, *self._asked_about(earlier)]
+            sets = self._spoken_of(earlier)
             if layer:
-                options = [
-                    part for each in options for part in each.parts if part.layer is layer and size in (None, part.size)
+                sets = [
+                    part for each in sets for part in each.parts if part.layer is layer and size in (None, part.size)
                 ]
-            for rank, things in enumerate(options):
-                misfit = not (things.is_single or several or layer)
-                own = features(
-                    (Feature("refer.older", (not layer) * age + rank),),
-                    "refer.number" * (misfit and things.size != 0),
-                    "refer.empty" * (things.size == 0 and not several),
-                )
-                found.append(Option(things, own))
-            if (layer and options) or (not layer and (age or several)):
+            found += [(things, (not layer) * age + rank) for rank, things in enumerate(sets)]
+            if sets if layer else age or several:
                 break
-        if not several and not layer and (selection := self.selection) and selection.size == 1:
-            is_rivalled = bool(found) and not found[0].value.is_single and found[0].value.size != 0
-            found.append(Option(selection, features("refer.number" if is_rivalled else "refer.selection")))
-        return found
+        if not (several or layer) and self.selection and self.selection.size == 1 and pick((False, True)):
+            is_rivalled = found and not found[0][0].is_single and found[0][0].size != 0
+            charge("refer.number" if is_rivalled else "refer.selection")
+            return self.selection
+        things, distance = pick(found)
+        charge("refer.older", distance)
+        charge("refer.number", not (things.is_single or several or layer) and things.size != 0)
+        charge("refer.empty", things.size == 0 and not several)
+        return things
 
-    def _located(self, earlier: Earlier) -> list[Things]:
-        """The one feature whose polygon it looked up, which stays the subject."""
-        plan = earlier.plan
-        first = plan.steps[0] if plan and plan.steps and not plan.source.scopes else None
-        related = related_of(is_call(first.condition, "any")) if isinstance(first, n.Filter) else None
-        is_lookup = related and related.kind == "inside" and earlier.things.is_single
-        return (
-            [things for table in tables_in(plan.steps[0]) if (things := self.things_of(table)).name]
-            if plan and is_lookup
-            else []
-        )
-
-    def _asked_about(self, earlier: Earlier) -> list[Things]:
-        """The polygons that it counted in."""
+    def _spoken_of(self, earlier: Earlier) -> list[Things]:
+        """The one feature whose polygon it looked up, then what it showed, then the polygons that it counted in."""
         steps = earlier.plan.steps if earlier.plan else ()
+        first = steps[0].condition if steps and isinstance(steps[0], n.Filter) else None
+        lookup = relation_in(first, "inside") if first and earlier.things.is_single else None
+        located = [self.things_of(lookup.table)] if lookup and earlier.plan and not earlier.plan.source.scopes else []
         groups = [step.polygons for step in steps if isinstance(step, n.GroupInside)]
-        return [Things(layer, steps=table.steps) for table in groups if (layer := self.layer_of(table))]
+        counted = [Things(self.layer_of(table), steps=table.steps) for table in groups]
+        return [*(each for each in located if each.name), earlier.things, *counted]
 
     def the(self, layer: MapLayer) -> Things | None:
         """The one feature of the layer that the previous question named or found."""
         previous = self.previous
         if previous and previous.things.layer is layer and previous.things.is_single:
             return previous.things
-        tables = (
-            [node for node in n.walk(previous.plan) if isinstance(node, n.Pipeline)]
-            if previous and previous.plan
-            else []
-        )
+        tables = all_tables(previous.plan) if previous and previous.plan else []
         named = {things for table in tables if self.layer_of(table) is layer and (things := self.things_of(table)).name}
         return named.pop() if len(named) == 1 else None
 
@@ -177,38 +160,40 @@ class Scene:
         steps = tuple(step for step in rows.steps if not isinstance(step, n.Select | n.Show))
         is_one = any(isinstance(step, n.Take) and step.count == 1 and not step.per for step in steps)
         scopes = table.source.scopes if layer else (table.source.origin,)
-        return Things(
-            layer, scopes, steps, name=Subject.of(table).name or "", size=1 if is_one else None, is_whole=not scopes
-        )
+        name = Subject.of(table).name or ""
+        return Things(layer, scopes, steps, name=name, size=1 if is_one else None, is_whole=not scopes)
 
+    @cached_property
     def measured_to(self) -> list[n.Pipeline]:
         """What the previous question measured distances to."""
         plan = self.previous.plan if self.previous else None
-        nodes = n.walk(plan, into_tables=False) if plan else ()
-        distances = [
-            node
-            for node in nodes
-            if isinstance(node, n.Nearest)
-            or (isinstance(node, n.Call) and node.function == "distance")
-            or (isinstance(node, n.Related) and node.distance)
-        ]
-        return [table for node in reversed(distances) for table in tables_in(node)]
+        parts = [*n.walk(plan, into_tables=False)] if plan else []
+        return [table for part in reversed(parts) if measures_distance(part) for table in tables_in(part)]
 
-    def anchors(self) -> list[Option[Things]]:
+    @cached_property
+    def anchors(self) -> list[Things]:
         """What to measure from if the question does not say: the pin, the selection, or what was last spoken of."""
-        shown = [each.things for each in self.earlier[:1] if each.things.is_single]
-        options = [
+        measured = [self.things_of(table) for table in self.measured_to[:1]]
+        return [
             *(each.things for each in self.said if each.things.is_single),
             *([Things(None, (n.Origin("pin"),))] if self.snapshot.pin else []),
             *filter(None, [self.selection]),
-            *(
-                things
-                for table in self.measured_to()[:1]
-                if (things := self.things_of(table)).is_single or things.is_referent
-            ),
-            *shown,
+            *(things for things in measured if things.is_single or things.is_referent),
+            *(each.things for each in self.earlier[:1] if each.things.is_single),
         ]
-        return [Option(things, (Feature("refer.implied", 1 + rank),)) for rank, things in enumerate(options)]
+
+    def anchor(self) -> Things:
+        things = pick(self.anchors)
+        charge("refer.implied", 1 + self.anchors.index(things))
+        return things
+
+    def own(self, table: n.Pipeline) -> MapLayer:
+        """Its layer, for a reading that needs one."""
+        return given(self.layer_of(table))
+
+
+def measures_distance(node: n.Node) -> bool:
+    return isinstance(node, n.Nearest) or bool(is_call(node, "distance") or getattr(node, "kind", "") == "within")
 
 
 def _picks_by_place(earlier: Earlier) -> bool:

@@ -1,14 +1,14 @@
-"""Converts between a plan as it is written and the one form that the parser edits.
+"""Converts between a plan's text and the pipelines that the parser works with.
 
-In that form there are no lets, a table is always a Pipeline, and a spatial test is always `any(T relation)`.
+In those there are no lets, a table is always a Pipeline, and a spatial test is always `any(T relation)`.
 """
 
 from dataclasses import replace
 from functools import lru_cache
 
-from mapchat.language.trees import call, rewritten
+from mapchat.language.trees import call, negated, rewritten, unlisted, with_parts
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import FUNCTIONS, is_call, related_of
+from mapchat.plan.functions import FUNCTIONS, is_call
 from mapchat.plan.parsing import parse
 from mapchat.plan.printing import plan_text
 
@@ -50,32 +50,28 @@ def written(pipeline: n.Pipeline) -> n.Plan:
     """With the short forms that people write."""
 
     def argument(table: n.Expression) -> n.Expression:
-        is_whole = isinstance(table, n.Pipeline) and not (
-            table.steps or table.source.scopes or table.source.origin.numbers
-        )
+        is_whole = isinstance(table, n.Pipeline) and table == n.table(table.source.origin.name)
         return (
-            n.Name(table.source.origin.name) if is_whole and isinstance(table, n.Pipeline) else rewritten(table, short)
+            n.Name(table.source.origin.name) if isinstance(table, n.Pipeline) and is_whole else rewritten(table, short)
         )
 
     def short(node: n.Node) -> n.Node | None:
-        test = is_call(node, "any")
-        if (
-            test
-            and (related := related_of(test))
-            and related.kind in _SHORT_FORMS
-            and not (test.where or related.clipped)
-        ):
-            return call(_SHORT_FORMS[related.kind], argument(related.table), *filter(None, [related.distance]))
-        if (
-            isinstance(node, n.Call)
-            and node.arguments
-            and node.function in FUNCTIONS
-            and FUNCTIONS[node.function].role == "spatial"
-        ):
-            return replace(node, arguments=(argument(node.arguments[0]), *node.arguments[1:]))
+        match node:
+            case n.Call("inverse", (value,)):
+                return rewritten(value, short)
+            case n.Call("change", (earlier, later)):
+                return with_parts(call("-", later, earlier), short)
+            case n.Call("share_of", values, n.Expression() as part):
+                function = "sum" if any(not isinstance(each, n.Related) for each in values) else "count"
+                sides = (call(function, *values, where=test) for test in (part, call("or", part, negated(part))))
+                return with_parts(call("percent", *sides), short)
+            case n.Call("any", (n.Related(table, kind, distance, clipped=False),), None) if kind in _SHORT_FORMS:
+                return call(_SHORT_FORMS[kind], argument(table), *filter(None, [distance]))
+            case n.Call(function, (first, *rest)) if function in FUNCTIONS and FUNCTIONS[function].role == "spatial":
+                return replace(node, arguments=(argument(first), *rest))
         return n.Item(n.Name("count"), node.name) if isinstance(node, n.Item) and node.value == call("count") else None
 
-    return n.Plan(rewritten(pipeline, short))
+    return n.Plan(rewritten(unlisted(pipeline), short))
 
 
 def one_line(pipeline: n.Pipeline) -> str:

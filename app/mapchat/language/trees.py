@@ -1,26 +1,39 @@
-"""Builds and rewrites pieces of plan."""
+"""Builds and rewrites pieces of plan.
+
+Until a plan is written out, its expressions may also hold `Through`, and calls of these:
+`each` and `versus` (conditions that were listed), `change(earlier, later)`, `share_of(amount where part)`, and
+`inverse(x)` (as an age is of "newest").
+"""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import is_call
+from mapchat.plan.functions import FUNCTIONS, is_call, related_of
 
 N = TypeVar("N", bound=n.Node)
 VIEW = n.Origin("view")
+
+
+@dataclasses.dataclass(frozen=True)
+class Through(n.Expression):
+    """A value of the one row of another table that the step finds for each row. With no value, that row's name."""
+
+    step: n.Join | n.Locate | n.Nearest
+    value: n.Expression | None = None
+
+    @property
+    def table(self) -> n.Pipeline:
+        return self.step.related.table if isinstance(self.step, n.Join) else self.step.table
 
 
 def call(function: str, *arguments: n.Expression, where: n.Expression | None = None) -> n.Call:
     return n.Call(function, arguments, where)
 
 
-SIZES = (call("area"), call("length"))
-
-
-def is_total_size(figure: n.Expression) -> bool:
-    total = is_call(figure, "sum")
-    return total is not None and total.arguments[0] in SIZES
+COUNT, SIZES = call("count"), (call("area"), call("length"))
+RATIOS = ("/", "*", "-", "percent", "change", "percent_change", "inverse")
 
 
 def number(amount: float) -> n.Literal:
@@ -28,22 +41,23 @@ def number(amount: float) -> n.Literal:
 
 
 def joined(operator: str, parts: Iterable[n.Expression]) -> n.Expression:
-    """With "and" or "or", flat, and without repeats."""
-    flat = [
-        each
-        for part in parts
-        for each in (part.arguments if isinstance(part, n.Call) and part.function == operator else (part,))
-    ]
+    """Flat, and without repeats. With "or", the values of one field are gathered."""
+    flat = [each for part in parts for each in getattr(is_call(part, operator), "arguments", (part,))]
     first, *rest = dict.fromkeys(flat)
+    sides = [side for each in flat if (side := equated(each))]
+    if operator == "or" and len(sides) == len(flat) and len({subject for subject, _ in sides}) == 1:
+        return one_of(sides[0][0], (value for _, values in sides for value in values))
     return call(operator, first, *rest) if rest else first
 
 
 def negated(condition: n.Expression) -> n.Expression:
-    if found := is_call(condition, "not"):
-        return found.arguments[0]
     if found := is_call(condition, "=", "!="):
         return dataclasses.replace(found, function="=" if found.function == "!=" else "!=")
-    return call("not", condition)
+    return found.arguments[0] if (found := is_call(condition, "not")) else call("not", condition)
+
+
+def positive(condition: n.Expression) -> n.Expression:
+    return negated(condition) if is_call(condition, "not", "!=") else condition
 
 
 def one_of(subject: n.Expression, values: Iterable[n.Expression]) -> n.Call:
@@ -51,36 +65,62 @@ def one_of(subject: n.Expression, values: Iterable[n.Expression]) -> n.Call:
     return call("in" if rest else "=", subject, first, *rest)
 
 
-def equated(condition: n.Expression) -> tuple[n.Expression, tuple[n.Expression, ...]] | None:
+def equated(condition: n.Node) -> tuple[n.Expression, tuple[n.Expression, ...]] | None:
     """The two sides of `x = a` or `x in (a, b)`, where those are literals."""
     found = is_call(condition, "=", "in")
-    if found and all(isinstance(each, n.Literal) for each in found.arguments[1:]):
-        return found.arguments[0], found.arguments[1:]
-    return None
+    is_plain = found and all(isinstance(each, n.Literal) for each in found.arguments[1:])
+    return (found.arguments[0], found.arguments[1:]) if found and is_plain else None
+
+
+def relation_in(condition: n.Node, *kinds: str) -> n.Related | None:
+    """The related rows of `any(…)`."""
+    found = related_of(is_call(condition, "any"))
+    return found if found and (not kinds or found.kind in kinds) else None
+
+
+def conditions_of(steps: Iterable[n.Step]) -> list[n.Expression]:
+    return [step.condition for step in steps if isinstance(step, n.Filter)]
 
 
 def rewritten(node: N, change: Callable[[n.Node], n.Node | None]) -> N:
     """With each part for which `change` returns something replaced by that. A replacement is not looked into."""
-    if (new := change(node)) is not None:
-        return new  # type: ignore[return-value]
+    return new if (new := change(node)) is not None else with_parts(node, change)  # type: ignore[return-value]
+
+
+def with_parts(node: N, change: Callable[[n.Node], n.Node | None]) -> N:
+    """As `rewritten`, for its parts alone."""
     changes: dict[str, Any] = {}
-    for part in dataclasses.fields(node):
-        value = getattr(node, part.name) if part.compare else None
+    kind: type = type(node)
+    for name in n.part_names(kind):
+        value = getattr(node, name)
         if isinstance(value, n.Node):
-            changes[part.name] = rewritten(value, change)
-        elif isinstance(value, tuple) and any(isinstance(each, n.Node) for each in value):
-            changes[part.name] = tuple(rewritten(each, change) for each in value)
+            changes[name] = rewritten(value, change)
+        elif isinstance(value, tuple) and value and isinstance(value[0], n.Node):
+            changes[name] = tuple(rewritten(each, change) for each in value)
     return dataclasses.replace(node, **changes) if changes else node
 
 
 def replaced(node: N, old: n.Node, new: n.Node) -> N:
-    """With every part that equals `old` replaced."""
     return rewritten(node, lambda part: new if part == old else None)
 
 
+def _is_foreign(node: n.Node) -> bool:
+    return isinstance(node, n.Pipeline | Through) or related_of(node) is not None
+
+
+def own_parts(node: n.Node) -> Iterator[n.Node]:
+    """Its parts, without looking into those that are about another table."""
+    yield node
+    for child in () if _is_foreign(node) else n.children(node):
+        yield from own_parts(child)
+
+
+def with_own_parts(node: N, change: Callable[[n.Node], n.Node | None]) -> N:
+    return rewritten(node, lambda part: change(part) or (part if _is_foreign(part) else None))
+
+
 def fields_in(node: n.Node) -> set[str]:
-    """The names that it reads of its own table."""
-    return {part.name for part in n.walk(node, into_tables=False, into_related=False) if isinstance(part, n.Name)}
+    return {part.name for part in own_parts(node) if isinstance(part, n.Name)}
 
 
 def tables_in(node: n.Node) -> list[n.Pipeline]:
@@ -88,9 +128,49 @@ def tables_in(node: n.Node) -> list[n.Pipeline]:
     return [part for part in n.walk(node, into_tables=False) if isinstance(part, n.Pipeline) and part is not node]
 
 
-def only_where(statistic: n.Expression, condition: n.Expression | None) -> n.Expression:
-    return dataclasses.replace(statistic, where=condition) if isinstance(statistic, n.Call) else statistic
+def all_tables(node: n.Node) -> list[n.Pipeline]:
+    return list(dict.fromkeys(part for part in n.walk(node) if isinstance(part, n.Pipeline)))
 
 
-def taken_per(step: n.Step, keys: tuple[n.Expression, ...]) -> n.Step:
-    return dataclasses.replace(step, per=keys) if isinstance(step, n.Take) else step
+def statistic(node: object) -> n.Call | None:
+    """The node, if it is a statistic of its own table's rows or of related ones."""
+    name = node.function if isinstance(node, n.Call) else "any"
+    is_one = name == "share_of" or (name != "any" and name in FUNCTIONS and FUNCTIONS[name].role == "statistic")
+    return node if is_one and isinstance(node, n.Call) else None
+
+
+def is_figure(node: n.Node) -> bool:
+    """Whether it has one value for many rows. A comparison is as its left side."""
+    if found := is_call(node, "<", "<=", ">", ">=", "=", "!=", "between"):
+        return is_figure(found.arguments[0])
+    return not _is_foreign(node) and (statistic(node) is not None or any(map(is_figure, n.children(node))))
+
+
+def total(value: n.Expression) -> n.Expression:
+    """A value of each row, as one of all the rows. A rate is the ratio of the totals."""
+    if found := is_call(value, *RATIOS):
+        return call(found.function, *map(total, found.arguments))
+    return value if is_figure(value) or isinstance(value, n.Literal | n.Quantity) else call("sum", value)
+
+
+def restricted(figure: n.Expression, condition: n.Expression) -> n.Expression:
+    """With each of its own statistics taken only where the condition holds."""
+
+    def change(part: n.Node) -> n.Node | None:
+        found = None if related_of(part) else statistic(part)
+        return found and dataclasses.replace(found, where=joined("and", filter(None, [found.where, condition])))
+
+    return with_own_parts(figure, change)
+
+
+def sides_of(node: N, *words: str) -> list[N]:
+    """One copy for each of the conditions that it lists with such a word."""
+    listing = next((found for part in n.walk(node) if (found := is_call(part, *words))), None)
+    return [replaced(node, listing, each) for each in listing.arguments] if listing else [node]
+
+
+def unlisted(node: N) -> N:
+    """Conditions that were listed take either."""
+    return rewritten(
+        node, lambda it: (found := is_call(it, "each", "versus")) and joined("or", map(unlisted, found.arguments))
+    )

@@ -23,6 +23,7 @@ def words_of(text: str) -> Words:
     return tuple(_WORD.findall(fold(text)))
 
 
+@lru_cache(maxsize=50_000)
 def singulars(words: Words) -> Words:
     """For kinds of thing, where a stemmer goes too far: parking is not a park."""
     return tuple(singular(word) for at, word in enumerate(words) if word != "s" or not at or len(words[at - 1]) == 1)

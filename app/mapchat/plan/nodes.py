@@ -310,13 +310,13 @@ def table(name: str, *numbers: float, line: int = 0) -> Pipeline:
 
 
 @cache
-def _parts(kind: type) -> list[str]:
+def part_names(kind: type) -> list[str]:
     return [part.name for part in dataclasses.fields(kind) if part.compare]
 
 
 def children(node: Node) -> Iterator[Node]:
     kind: type = type(node)
-    for name in _parts(kind):
+    for name in part_names(kind):
         value = getattr(node, name)
         yield from (child for child in (value if isinstance(value, tuple) else (value,)) if isinstance(child, Node))
 

@@ -73,6 +73,15 @@ def is_view(table: n.Pipeline) -> bool:
     return table.source.origin.name in ("view", "box") and not table.steps
 
 
+def side_plans(table: n.Pipeline) -> list[n.Pipeline]:
+    """The plans whose figures it sets side by side, if that is all it does."""
+    match [step for step in table.steps if not isinstance(step, n.Show)]:
+        case [n.Select(items)] if table.source.origin.name == "view":
+            sides = [item.value for item in items if isinstance(item.value, n.Pipeline)]
+            return sides * (len(sides) == len(items))
+    return []
+
+
 def before_summary(table: n.Pipeline) -> n.Pipeline:
     """The steps that still yield features."""
     return table.upto(len([*takewhile(lambda step: not isinstance(step, n.Summary), table.steps)]))

@@ -3,7 +3,7 @@
 from mapchat.geo.column import Column
 from mapchat.project.map_layer import MapLayer
 
-_FIELDS_NAMED = 25
+_FIELDS_NAMED = 12
 
 
 def field_list(layer: MapLayer) -> str:

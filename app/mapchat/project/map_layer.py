@@ -96,6 +96,11 @@ class MapLayer:
         changes = {"id": layer_id(name, self.entry.source), "name": name, "subset": subset, "visible": True}
         return MapLayer(self.entry.model_copy(update=changes), subset.of(self.data, rows))
 
+    @property
+    def figures(self) -> list[Column]:
+        """Its numeric fields."""
+        return [column for column in self.columns.values() if column.numbers is not None]
+
     def changed(self, **changes: object) -> Self:
         return replace(self, entry=self.entry.model_copy(update=changes))
 

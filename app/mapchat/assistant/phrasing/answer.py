@@ -6,7 +6,7 @@ from mapchat.assistant.phrasing.text import Text, Wording
 from mapchat.engine.headline import main_figure
 from mapchat.engine.result import Result
 from mapchat.plan import nodes as n
-from mapchat.plan.subject import Subject, summaries
+from mapchat.plan.subject import Subject, side_plans, summaries
 from mapchat.project.snapshot import Snapshot
 
 
@@ -35,7 +35,9 @@ def phrased(result: Result, snapshot: Snapshot, command: str = "", *, yes_or_no:
         if place:
             out.sentence(_both_figures(words, place))
         is_empty = result.count == 0 and not any(isinstance(step, n.Share) for step in summaries(result.plan))
-        if result.lists_features or (is_empty and len(result.columns) <= 1 + len(result.plan.schema.keys)):
+        if sides := side_plans(result.plan):
+            tables.add_sides(words, sides)
+        elif result.lists_features or (is_empty and len(result.columns) <= 1 + len(result.plan.schema.keys)):
             lists.add_list(words)
         else:
             tables.add_table(words)

@@ -36,6 +36,13 @@ def add_table(words: Wording) -> None:
             _add_rows(words, reading[0].upper() + reading[1:])
 
 
+def add_sides(words: Wording, sides: list[n.Pipeline]) -> None:
+    """Figures that each have a plan of their own."""
+    for side, column in zip(sides, words.result.columns[-len(sides) :], strict=True):
+        title = words.reader.value(side)
+        words.out.sentence(f"{title[0].upper()}{title[1:]} is {words.cells(column)[0]}.".replace("is no v", "has no v"))
+
+
 def _add_statistic(words: Wording, value: n.Expression) -> None:
     (column,), total = words.result.columns, is_call(value, "sum")
     is_whole = (

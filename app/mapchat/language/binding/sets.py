@@ -2,97 +2,76 @@
 
 from dataclasses import replace
 
+from mapchat.geo.shapes import Kind
+from mapchat.language import meaning as m
 from mapchat.language.binding import measures
-from mapchat.language.meaning import Distance, Rank, Things
+from mapchat.language.binding.values import value_of
+from mapchat.language.queries.query import Order, Query
+from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
-from mapchat.language.scoring import Option, cheapest, combined
-from mapchat.language.trees import VIEW, call
+from mapchat.language.search import given, require, searched
+from mapchat.language.trees import VIEW, call, conditions_of, is_figure, relation_in
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.functions import is_call
 from mapchat.plan.subject import Subject
+from mapchat.project.map_layer import MapLayer
 
 
-def tables(scene: Scene, things: Things, *, viewed: bool = False) -> list[Option[n.Pipeline]]:
-    """`viewed` is for a question's subject, which the view limits unless it is one particular feature.
-
-    A ranking covers the view even where it is only measured to, except a ranking by nearness.
-    """
-    return scene.remembered(("table", things, viewed), lambda: _tables(scene, things, viewed))
+@searched
+def table(scene: Scene, things: m.Things) -> n.Pipeline:
+    """Of what is only measured against. A ranking covers the view even so, except a ranking by nearness."""
+    return rows_of(query(scene, things, things.rank is not None))
 
 
-def _tables(scene: Scene, things: Things, viewed: bool) -> list[Option[n.Pipeline]]:
+def query(scene: Scene, things: m.Things, viewed: bool = True) -> Query:
+    """The view limits a question's subject, unless that is one particular feature."""
     if things.layer is None:
-        return [Option(n.Pipeline(n.Source(things.scopes[0]), things.steps))]
+        return Query(n.Pipeline(n.Source(things.scopes[0]), things.steps))
     rank = things.rank and replace(things.rank, count=things.rank.count or things.size)
-    is_nearest = rank and isinstance(rank.measure, Distance) and not (rank.descending or rank.sorts)
-    parts = [
-        _picked(scene, replace(part, is_whole=things.is_whole), bool(viewed or rank) and not is_nearest)
-        for part in things.parts
-    ]
+    is_nearest = rank and isinstance(rank.measure, m.Distance) and not (rank.descending or rank.sorts)
+    parts = [_picked(scene, part, viewed and not (is_nearest or things.is_whole)) for part in things.parts]
     if things.others and all(
         part.is_referent and not part.steps and part.scopes == things.scopes for part in things.parts
     ):
         parts = [n.Pipeline(n.Source(things.scopes[0], things.scopes[1:]))]  # which keeps the order shown
-    table = parts[0].then(*map(n.Union, parts[1:]))
-    return (
-        [each.giving(table.then(*each.value)) for each in ranking(scene, things, rank, table)]
-        if rank
-        else [Option(table)]
-    )
+    order = order_of(scene, rank, things.layer) if rank else None
+    require(not (order and is_figure(order.key)))
+    return Query(parts[0].then(*map(n.Union, parts[1:])), order=order)
 
 
-def _picked(scene: Scene, things: Things, viewed: bool) -> n.Pipeline:
-    assert things.layer
-    is_free = things.scopes or things.is_whole or things.name or things.layer.data.is_table or is_looked_up(things)
-    return n.Pipeline(scene.source(things.layer, *things.scopes, *[VIEW] * (viewed and not is_free)), things.steps)
+def _picked(scene: Scene, things: m.Things, viewed: bool) -> n.Pipeline:
+    is_free = things.scopes or things.name or things.kind == Kind.NONE or is_looked_up(things.steps)
+    return n.Pipeline(scene.source(things.own, *things.scopes, *[VIEW] * (viewed and not is_free)), things.steps)
 
 
-def is_looked_up(things: Things) -> bool:
-    """Whether it is the polygon that one particular feature lies in."""
-    conditions = [step.condition for step in things.steps if isinstance(step, n.Filter)]
-    related = related_of(is_call(conditions[0], "any")) if len(conditions) == 1 else None
-    if related is None or related.kind != "inside":
-        return False
-    inner = Subject.of(related.table)
-    return bool(
-        inner.name
-        or {"answer", "selection", "pin", "point"} & {*inner.scopes}
-        or any(isinstance(step, n.Take) for step in inner.rest)
-    )
+def is_looked_up(steps: tuple[n.Step, ...]) -> bool:
+    """Whether they pick the polygon that one particular feature lies in."""
+    related = relation_in(tests[0], "inside") if len(tests := conditions_of(steps)) == 1 else None
+    return bool(related and (is_named(related.table) or any(isinstance(each, n.Take) for each in related.table.steps)))
 
 
-def ranking(scene: Scene, things: Things, rank: Rank, table: n.Pipeline) -> list[Option[tuple[n.Step, ...]]]:
-    """The steps that rank the table's rows."""
-    if rank.measure is None or things.layer is None:
-        return []
-    found = []
-    keys = measures.rank_keys(scene, rank.measure, things)
-    groups = measures.bound(scene, rank.per, things.layer) if rank.per else []
-    for (key, *per), own in combined([keys, *[groups] * bool(rank.per)]):
-        is_text = key.kind in ("text", "flag")
-        if is_text and not (rank.sorts or rank.descending is None):
-            continue
-        descending = (
-            (not is_text and key.kind != "date" and (rank.is_ranking or not rank.sorts))
-            if rank.descending is None
-            else rank.descending != key.is_inverse
-        )
-        steps = [step for each in (key, *per) for step in each.steps if step not in table.steps]
-        expression = key.expression
-        if key.title:  # a computed figure is shown under a name
-            steps, expression = [*steps, n.Derive((n.Item(expression, key.title),))], n.Name(key.title)
-        steps.append(n.Sort((n.SortKey(expression, descending),)))
-        count = rank.count or (None if rank.sorts else 1)
-        steps.append(n.Take(count, rank.skip, count == 1, tuple(each.expression for each in per)))
-        found.append(Option(tuple(steps), own))
-    return cheapest(found)
+def is_named(rows: n.Pipeline) -> bool:
+    """Whether it is one particular feature or place, or particular features."""
+    subject = Subject.of(rows)
+    return bool(subject.name or {"pin", "point", "selection", "answer"} & {*subject.scopes})
 
 
-def is_among(table: n.Pipeline) -> n.Expression:
+def order_of(scene: Scene, rank: m.Rank, layer: MapLayer, key: n.Expression | None = None) -> Order:
+    """`key` is what to rank by, where that is known already."""
+    value = value_of(scene, key or measures.compared_by(scene, given(rank.measure), layer), layer)
+    require(value.is_ordered or rank.sorts or rank.descending is None)
+    inverse = is_call(value.expression, "inverse")
+    is_descending = value.is_ordered and value.kind != "date" and (rank.is_ranking or not rank.sorts)
+    descending = is_descending if rank.descending is None else rank.descending != bool(inverse)
+    count = rank.count or (None if rank.sorts else 1)
+    return Order(inverse.arguments[0] if inverse else value.expression, descending, count, rank.skip)
+
+
+def is_among(rows: n.Pipeline) -> n.Expression:
     """Whether a row is one of the features of a table of its own layer."""
-    match table.steps:
+    match rows.steps:
         case (n.Named(name),):
             return call("=", call("label"), n.Literal(name))
-        case (n.Filter(condition),) if not table.source.scopes:
+        case (n.Filter(condition),) if not rows.source.scopes:
             return condition
-    return call("in", call("row"), table.then(n.Select((n.Item(call("row")),))))
+    return call("in", call("row"), rows.then(n.Select((n.Item(call("row")),))))

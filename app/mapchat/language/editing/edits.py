@@ -1,170 +1,105 @@
-"""Applies each part of a fragment to the previous plan, in turn."""
+"""Applies each part of a fragment to the previous question, in turn."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 
 from mapchat.language import meaning as m
 from mapchat.language.clause import Clause
-from mapchat.language.editing import filters, reports, subjects
-from mapchat.language.editing.steps import in_current_view, is_side_by_side, unfolded, with_cuts, without_cuts
-from mapchat.language.planning.comparisons import side_by_side
+from mapchat.language.editing import amounts, filters, reports, subjects
+from mapchat.language.planning.questions import compared
+from mapchat.language.planning.reports import with_percentages
+from mapchat.language.queries.query import Query
+from mapchat.language.queries.recovering import queries_of
 from mapchat.language.scene import Scene
-from mapchat.language.scoring import Option, cheapest, combined, option
+from mapchat.language.search import charge, given, require, was_charged
 from mapchat.language.trees import VIEW, rewritten
-from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
-from mapchat.project.map_layer import MapLayer
-
-Plans = list[Option[n.Pipeline]]
-Edit = Callable[[n.Pipeline], Plans]
 
 
-def edited(scene: Scene, clause: Clause) -> Iterator[Option[n.Pipeline]]:
-    previous = scene.previous
-    if (
-        previous is None
-        or previous.plan is None
-        or clause.command
-        or clause.shares
-        or clause.contrasts
-        or "same_area" in clause.marks
-    ):
-        return
-    if any(things.is_referent and not things.is_single for things in clause.sets) and "instead" not in clause.marks:
-        return
-    if not all(filters.is_used(scene, [each]) for each in clause.replaced if isinstance(each, m.Field | m.Equals)):
-        return
-    if (
-        "that" in clause.marks
-        and clause.is_opened
-        and {"those", "them"} & {*words_of(scene.question)}
-        and not clause.groupings
-    ):
-        return  # a question about "those" is about exactly those
-    old = scene.remembered("unfolded", lambda: unfolded(scene, previous))
-    edits = _edits(scene, clause)
-    if edits is None:
-        return
-    if is_side_by_side(old):
-        sides = [
-            item.value
-            for step in old.steps
-            if isinstance(step, n.Select)
-            for item in step.items
-            if isinstance(item.value, n.Pipeline)
-        ]
-        found = [
-            each.giving(both)
-            for each in combined(_applied(scene, clause, side, edits) for side in sides)
-            if (both := side_by_side(each.value)) and len(set(each.value)) > 1
-        ]
-    else:
-        found = _applied(scene, clause, old, edits)
-    is_idle = bool(edits) and not clause.marks
-    yield from (each.giving(each.value, "edit.any") for each in found if not (is_idle and each.value == old))
-
-
-def _applied(scene: Scene, clause: Clause, old: n.Pipeline, edits: list[Edit]) -> Plans:
-    found = [Option(without_cuts(scene, old))]
-    for edit in edits:
-        found = cheapest(
-            (before.giving(after.value, after.features) for before in found for after in edit(before.value)), 4
+def edited(scene: Scene, clause: Clause) -> list[Query]:
+    """Each side of a comparison is changed, except one that lacks what is to be replaced."""
+    previous = given(scene.previous)
+    require(not (clause.command or clause.wholes or clause.contrasts or clause.says("same_area")))
+    require(clause.says("instead") or not any(each.is_referent and not each.is_single for each in clause.sets))
+    # A question about "those" is about exactly those.
+    require(not (clause.says("those") and clause.is_opened and not clause.groupings))
+    old = scene.remembered("queries", lambda: queries_of(scene, previous))
+    spoken = [
+        each
+        for each in old
+        if all(
+            filters.is_used(scene, it, each) for it in clause.replaced if isinstance(it, m.Field | m.Equals | m.Things)
         )
-    return [each.giving(with_cuts(scene, _scoped(clause, each), old)) for each in found]
+    ]
+    require(spoken and (scene.selection or n.Origin("selection") not in old[0].rows.source.scopes))
+    new = [_scoped(clause, _applied(scene, clause, each)) if each in spoken else each for each in old]
+    new = [*dict.fromkeys(side for each in new for side in compared(each, "versus"))]
+    require(len(new) >= len(old) and (new != old or clause.marks or clause.unit))
+    charge("edit.any")
+    return new
 
 
-def _scoped(clause: Clause, plan: Option[n.Pipeline]) -> n.Pipeline:
+def _scoped(clause: Clause, query: Query) -> Query:
     """A narrowing or a new report stays with the view that was asked about. Any other change takes today's."""
-    names = {feature.name for feature in plan.features}
-    keeps_view = (names & {"edit.add", "edit.report"} or (clause.is_empty and clause.unit)) and not names & {
-        "edit.subject",
-        "edit.target",
-        "edit.change",
-    }
-    value = plan.value if keeps_view and clause.marks.isdisjoint({"now", "view"}) else in_current_view(plan.value)
-    if "all" in clause.marks:
+    keeps_view = was_charged("edit.add", "edit.report") or (clause.is_empty and clause.unit)
+    if not keeps_view or was_charged("edit.subject", "edit.target", "edit.change") or clause.says("now", "view"):
+        query = rewritten(query, lambda node: VIEW if isinstance(node, n.Origin) and node.name == "box" else None)
+    if clause.says("all"):
         return rewritten(
-            value,
+            query,
             lambda node: (
-                replace(node, scopes=tuple(each for each in node.scopes if each.name not in ("view", "box")))
-                if isinstance(node, n.Source)
-                else None
+                replace(node, scopes=()) if isinstance(node, n.Source) and node.scopes == (node.viewed,) else None
             ),
         )
-    is_whole = not value.source.scopes and value.source.origin.name not in n.BUILT_IN_TABLES
-    if "view" in clause.marks and is_whole and not any(isinstance(step, n.Named | n.Rows) for step in value.steps):
-        return replace(value, source=replace(value.source, scopes=(VIEW,)))
-    return value
+    source = query.rows.source
+    is_whole = not source.scopes and not any(isinstance(step, n.Named | n.Rows) for step in query.rows.steps)
+    if clause.says("view") and is_whole and source.origin.name not in n.BUILT_IN_TABLES:
+        return replace(query, rows=replace(query.rows, source=replace(source, scopes=(VIEW,))))
+    return query
 
 
-def _edits(scene: Scene, clause: Clause) -> list[Edit] | None:
-    """None if some part of the clause is no change to a plan."""
-    marks, mentions = clause.marks, [*clause.sets, *clause.measures, *clause.conditions]
-    if "rest" in marks:
-        return [filters.the_rest, *_changes(scene, replace(clause, marks=marks - {"rest"}))]
-    if "any" in marks:  # "any surface", "all types together"
-        fields = [each.measure if isinstance(each, m.Of) else each for each in clause.measures]
-        is_only_that = (
-            fields
-            and len(fields) == len(mentions)
-            and all(each.function == "sum" for each in clause.stats)
-            and not (clause.amounts or clause.ranks or clause.groupings or clause.is_opened)
+def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
+    mentions: list[object] = [*clause.sets, *clause.measures, *clause.conditions]
+    has_more = clause.ranks or clause.groupings or clause.rates
+    if clause.says("any", "drop"):  # "any surface", "all types together", "forget the district"
+        require(
+            not (has_more or clause.amounts)
+            and {*clause.stats} <= {m.SUM}
+            and (mentions or clause.says("clause_word", "that"))
         )
-        return [partial(filters.dropped, scene, each) for each in fields] if is_only_that else None
-    if "drop" in marks:
-        is_only_that = not (clause.amounts or clause.ranks or clause.orders or clause.groupings or clause.stats)
-        return (
-            [partial(filters.dropped, scene, each) for each in (*mentions, *[None] * (not mentions))]
-            if is_only_that and (mentions or "clause_word" in marks or "that" in marks)
-            else None
-        )
+        require(clause.says("drop") or (len(clause.measures) == len(mentions) > 0 and not clause.is_opened))
+        for mention in mentions or [None]:
+            query = filters.dropped(scene, mention, query)
+        return query
     if clause.amounts:
-        if len(clause.amounts) > 1 or len(mentions) > 1 or clause.ranks or clause.orders or clause.groupings:
-            return None
-        return [partial(filters.with_amount, scene, clause, clause.amounts[0], next(iter(mentions), None))]
-    if "clause_word" in marks:
-        return None
+        require(
+            len(clause.amounts) == 1 and len(mentions) < 2 and not (has_more or clause.stats or clause.says("count"))
+        )
+        return amounts.with_amount(scene, clause, next(iter(mentions), None), query)
+    require(not clause.says("clause_word", "details", "distinct", "common", "there"))
+    require(not clause.says("how_much") or (clause.says("that") and query.has_figures))
     if (
-        marks == {"instead"}
-        and "use" in scene.question.lower().split()
+        "use" in clause.said
         and mentions
-        and not (clause.ranks or clause.groupings or clause.stats)
-        and filters.is_used(scene, mentions)
+        and not (has_more or clause.stats)
+        and all(filters.is_used(scene, each, query) for each in mentions)
     ):
-        return []
-    edits = _changes(scene, clause)
-    if "all" in marks and "wide" in scene.question.lower():  # "and citywide?" leaves the place as well as the view
-        edits.append(filters.without_places)
-    is_again = bool(marks & {"now", "view", "all", "instead"} or clause.unit or "percent" in marks)
-    return edits if edits or is_again else None
-
-
-def _counted_in(scene: Scene) -> MapLayer | None:
-    steps = scene.previous.plan.steps if scene.previous and scene.previous.plan else ()
-    return scene.layer_of(steps[-1].polygons) if steps and isinstance(steps[-1], n.GroupInside) else None
-
-
-def _changes(scene: Scene, clause: Clause) -> list[Edit]:
-    sets, measures, marks = [*clause.sets], [*clause.measures], clause.marks
-    if (
-        len(sets) == 1 and sets[0].is_bare and sets[0].layer is _counted_in(scene) and clause.ranks
-    ):  # "which district has the most?"
-        return [
-            lambda plan: [option(reports.per_polygon(plan), "edit.asked")],
-            partial(reports.with_ranking, scene, clause),
-        ]
-    edits: list[Edit] = [partial(subjects.with_things, scene, clause, things) for things in sets]
-    edits += [partial(filters.with_condition, scene, clause, condition) for condition in clause.conditions]
-    if measures or clause.stats or "count" in marks:
-        edits.append(partial(reports.with_figures, scene, clause))
-    edits += [partial(reports.with_rate, scene, rate) for rate in clause.rates]
-    if clause.groupings:
-        edits.append(partial(reports.with_groupings, scene, clause))
-    if clause.ranks or clause.orders or clause.keys:
-        edits.append(partial(reports.with_ranking, scene, clause))
-    if marks & {"percent", "share"}:
-        edits.append(reports.as_percentages)
-    if marks & {"details", "how_much", "distinct", "common", "there"}:
-        edits.append(lambda plan: [])
-    return edits
+        return query
+    require(not clause.is_empty or clause.says("rest", "now", "view", "all", "instead", "percent") or clause.unit)
+    query = filters.the_rest(query) if clause.says("rest") else query
+    query = filters.without_places(query) if "wide" in clause.said else query  # "and citywide?"
+    for things in clause.sets:
+        is_asked = (
+            things.is_bare and clause.ranks and things.layer is scene.layer_of(query.rows) and query.form == "inside"
+        )
+        charge("edit.asked", is_asked)  # "which district has the most?"
+        query = query if is_asked else subjects.with_things(scene, clause, things, query)
+    for condition in clause.conditions:
+        query = filters.with_condition(scene, clause, condition, query)
+    require(
+        not clause.conditions or all(filters.is_used(scene, each, query) for each in clause.sets if each.is_implied)
+    )
+    if clause.reports or clause.rates or clause.rank or clause.says("percent", "share"):
+        require(not query.tail)
+        charge("edit.report")
+        query = reports.with_report(scene, clause, query)
+    return with_percentages(query) if clause.says("percent", "share") else query

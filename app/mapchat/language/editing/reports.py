@@ -1,420 +1,222 @@
-"""Changes what an earlier plan reports: its figures, its groups or its ranking."""
+"""Changes what an earlier question reports: its figures, its groups or its ranking."""
 
 from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
-from mapchat.language.binding import conditions, measures, sets
-from mapchat.language.binding.values import Value, of_column
+from mapchat.language.binding import measures, sets
+from mapchat.language.binding.paths import Path
+from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import Clause
 from mapchat.language.editing import subjects
-from mapchat.language.editing.steps import inserted, picks_end, rows_end, swapped
 from mapchat.language.linking.schema_words import is_flag
-from mapchat.language.planning import figures, groups
-from mapchat.language.planning.request import merged_rank, request_of
+from mapchat.language.planning.reports import apportioned, key_of, settled
+from mapchat.language.queries.query import Query
+from mapchat.language.queries.writing import as_groups
 from mapchat.language.scene import Scene
-from mapchat.language.scoring import Option, combined, option
-from mapchat.language.trees import call, is_total_size, number, replaced, rewritten, taken_per
+from mapchat.language.search import charge, explore, given, maybe, pick, require
+from mapchat.language.trees import (
+    COUNT,
+    Through,
+    call,
+    conditions_of,
+    equated,
+    is_figure,
+    relation_in,
+    statistic,
+    total,
+)
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import FUNCTIONS, is_call
-from mapchat.plan.subject import before_summary, summaries
+from mapchat.plan.functions import is_call, related_of
 
-Plans = list[Option[n.Pipeline]]
 _MAGNITUDES = ("height", "size")  # whose adjectives can speak of any figure: "which is highest?"
 
 
-def _summary(plan: n.Pipeline) -> n.Aggregate | n.Group | n.GroupInside | None:
-    found = summaries(plan)
-    return found[0] if len(found) == 1 and isinstance(found[0], n.Aggregate | n.Group | n.GroupInside) else None
-
-
-def _computed(plan: n.Pipeline) -> tuple[n.Derive | n.Select, n.Item] | None:
-    """The last column that a list of features shows."""
-    steps = [
-        step for step in plan.steps if isinstance(step, n.Derive | n.Select) and step.items and not summaries(plan)
+def with_report(scene: Scene, clause: Clause, query: Query) -> Query:
+    old, layer = query, scene.own(query.rows)
+    are_keys = [
+        each
+        for each in clause.measures
+        if any(found.value in query.keys for found in explore(measures.bound, scene, each, layer))
     ]
-    return (steps[-1], steps[-1].items[-1]) if steps and steps[-1].items[-1].value != call("label") else None
+    if are_keys and clause.ranks:  # "which type has the most?"
+        charge("edit.asked")
+        clause = replace(clause, measures=tuple(each for each in clause.measures if each not in are_keys))
+    if query.order and clause.says("instead") and len(clause.measures) == 1 and not (query.columns or clause.stats):
+        key = _in_place_of(scene, clause.measures[0], query.order.key, query)
+        require(value_of(scene, key, layer).is_ordered)
+        query, clause = replace(query, order=replace(query.order, key=key)), replace(clause, measures=())
+    if clause.asked:
+        query = _with_measures(scene, clause, query)
+    for rate in clause.rates if not clause.measures else ():
+        query = _with_rate(scene, rate, query)
+    if old.order and old.columns and query.columns and old.order.key == old.columns[-1] and not clause.says("also"):
+        query = replace(query, order=replace(old.order, key=query.columns[-1]))
+    if clause.groupings:
+        query = _with_groupings(scene, clause, query)
+    if rank := clause.rank:
+        query = _with_ranking(scene, clause, rank, query)
+    return settled(scene, query)
 
 
-def with_figures(scene: Scene, clause: Clause, plan: n.Pipeline) -> Plans:
+def _with_measures(scene: Scene, clause: Clause, query: Query) -> Query:
     """A new statistic keeps the old measure, and a new measure the old statistic."""
-    request, summary, layer = (
-        request_of(replace(clause, replaced=[], ranks=[], orders=[], keys=[], rates=[])),
-        _summary(plan),
-        scene.layer_of(plan),
-    )
-    if request is None or layer is None:
-        return []
-    adds = "also" in clause.marks
-    if summary is None:
-        return _of_a_list(scene, clause, plan)
-    old = summary.figures[-1].value
-    is_statistic = _is_statistic(old)
-    asked = [
-        *request.figures,
-        *(
-            m.Figure(m.Stat(old.function if is_statistic and isinstance(old, n.Call) else "sum"), each)
-            for each in request.columns
-        ),
-    ]
+    asked, adds = clause.asked, clause.says("also") and not clause.replaced
+    things = next((each for measure in asked[:1] for each in m.things_in(measure)), None)
     if (
-        request.columns
-        and not is_statistic
-        and not (adds or "instead" in clause.marks or isinstance(summary, n.Group | n.GroupInside))
+        things
+        and len(asked) == 1
+        and query.has_figures
+        and not (adds or things.reach)
+        and maybe(not things.is_bare or things.layer is not scene.layer_of(query.rows))
     ):
-        return []
-    if (
-        len(asked) == 1
-        and (other := _things_of(asked[0]))
-        and other.layer is not layer
-        and not other.reach
-        and not adds
-    ):
-        inner = asked[0].measure
-        figure = m.Figure(asked[0].stat, inner.measure if isinstance(inner, m.Of) else inner)
-        counted = swapped(plan, summary, [replace(summary, figures=(n.Item(call("count"), summary.figures[0].name),))])
-        asks = replace(
+        query = subjects.with_things(
+            scene,
             clause,
-            measures=[figure],
-            stats=[],
-            marks=clause.marks | {"count"} if figure.measure is None else clause.marks,
+            things,
+            replace(query, columns=(COUNT,) if query.columns[-1:] == (COUNT,) else (call("count", n.Literal(1)),)),
         )
-        moved = subjects.with_subject(scene, clause, other, counted)
-        return [
-            old.giving(new.value, new.features) for old in moved for new in with_figures(scene, asks, old.value)
-        ] + _in_figures(scene, clause, plan, summary, asked)
-    return _in_figures(scene, clause, plan, summary, asked)
+        asked = [
+            replace(asked[0], things=None)
+            if isinstance(asked[0], m.Figure)
+            else given(getattr(asked[0], "measure", None))
+        ]
+    shown = [each for each in query.columns if each != call("label") and query.form != "distinct"]
+    old = shown[-1] if shown else query.order.key if query.keys and query.order else None
+    is_list = not (query.has_figures or query.form == "inside")
+    if clause.measures and not any(isinstance(each, m.Figure) for each in asked):
+        is_marked = adds or clause.says("instead") or query.keys or query.form == "inside"
+        require(is_marked or (old and old != COUNT and (not clause.is_opened or not is_list)))
+        require(old or adds)
+    else:
+        require(not (is_list and clause.measures) or any(map(related_of, shown)))
+    new = [_in_place_of(scene, each, old, query) for each in asked]
+    charge("edit.unlike", is_list and clause.stats and clause.opens("relative"))
+    layer = scene.layer_of(query.rows)
+    charge("plan.flag_column", any((column := value_of(scene, each, layer).column) and is_flag(column) for each in new))
+    kept = shown if adds else shown[:-1] if is_list and not any(map(is_figure, new)) else []
+    if query.keys and query.order and is_figure(query.order.key) and not (query.columns or adds):
+        query = replace(query, order=replace(query.order, key=new[0]))
+    return replace(query, columns=tuple(dict.fromkeys((*kept, *new))), form="inside" if query.form == "inside" else "")
 
 
-def _things_of(figure: m.Figure) -> m.Things | None:
-    return figure.things or (figure.measure.things if isinstance(figure.measure, m.Of) else None)
-
-
-def _is_statistic(value: n.Expression) -> bool:
-    return (
-        isinstance(value, n.Call)
-        and bool(value.arguments)
-        and value.function in FUNCTIONS
-        and FUNCTIONS[value.function].role == "statistic"
-    )
-
-
-def _in_figures(
-    scene: Scene,
-    clause: Clause,
-    plan: n.Pipeline,
-    summary: n.Aggregate | n.Group | n.GroupInside,
-    asked: list[m.Figure],
-) -> Plans:
-    layer, old, adds = scene.layer_of(plan), summary.figures[-1].value, "also" in clause.marks
-    is_statistic = _is_statistic(old)
-    options: list[list[Option[Value]]] = []
-    for figure in asked:
-        if figure.measure is None and "count" not in clause.marks and is_statistic and isinstance(old, n.Call):
-            stat = clause.stats[min(len(options), len(clause.stats) - 1)] if clause.stats else figure.stat
-            options.append(
-                [Option(found) for found in [measures.statistic_of(stat, Value(old.arguments[0], "number"))] if found]
-            )
-        else:
-            inner = figure.measure
-            things = _things_of(figure)
-            is_own = things is None or (things.layer is layer and things.is_bare)
-            options.append(
-                figures.bound_figure(
-                    scene, m.Figure(figure.stat, inner.measure if isinstance(inner, m.Of) else inner), m.Things(layer)
-                )
-                if is_own
-                else []
-            )
-    found = []
-    for values, own in combined(options):
-        items = figures.items_of(values)
-        items = (
-            (*summary.figures, *items)
-            if adds
-            else (replace(items[0], name=items[0].name or summary.figures[0].name), *items[1:])
-        )
-        new = replace(summary, figures=tuple(dict.fromkeys(items)))
-        later = any(
-            isinstance(node, n.Name) and node.name == "count"
-            for step in plan.steps[plan.steps.index(summary) + 1 :]
-            for node in n.walk(step)
-        )
-        new = (
-            replace(new, figures=(replace(new.figures[0], name="count"), *new.figures[1:]))
-            if later and not adds
-            else new
-        )
-        found.append(
-            option(
-                swapped(plan, summary, [*(step for value in values for step in value.steps), new]), own, "edit.report"
-            )
-        )
-    return found
-
-
-def _of_a_list(scene: Scene, clause: Clause, plan: n.Pipeline) -> Plans:
-    layer, computed = scene.layer_of(plan), _computed(plan)
-    assert layer
-    if not clause.measures:
-        rows = plan.upto(rows_end(plan))
-        if not clause.stats:
-            return [option(rows.then(n.Aggregate((n.Item(call("count")),))), "edit.report")] * (not summaries(plan))
-        shown = (
-            Value(n.Name(computed[1].name) if computed[1].name else computed[1].value, "number") if computed else None
-        )
-        made = [measures.statistic_of(stat, shown) for stat in clause.stats]
-        return [
-            option(
-                rows.then(n.Aggregate(figures.items_of(tuple(filter(None, made))))),
-                "edit.report",
-                "edit.unlike" * ("relative" in clause.opening),
-            )
-        ] * all(made)
-    sort = next((step for step in plan.steps if isinstance(step, n.Sort)), None)
-    if clause.stats or not ({"instead", "also"} & clause.marks or (computed and not clause.is_opened)):
-        return []
-    if sort and not computed and len(clause.measures) == 1 and "instead" in clause.marks:
-        return with_ranking(scene, replace(clause, keys=clause.measures, measures=[]), plan)
-    found = []
-    for values, own in combined(measures.bound(scene, each, layer) for each in clause.measures):
-        items, needed = (
-            tuple(n.Item(value.expression, value.title or None) for value in values),
-            [step for value in values for step in value.steps],
-        )
-        if computed is None:
-            is_flagged = any(value.column is not None and is_flag(value.column) for value in values)
-            found += [
-                option(plan.then(*needed, n.Derive(items)), own, "edit.report", "plan.flag_column" * is_flagged)
-            ] * ("also" in clause.marks)
-            continue
-        step, old = computed
-        kept = step.items if "also" in clause.marks else step.items[:-1]
-        items = items if "also" in clause.marks or not old.name else (replace(items[0], name=old.name), *items[1:])
-        found.append(option(swapped(plan, step, [*needed, replace(step, items=(*kept, *items))]), own, "edit.report"))
-    return found
-
-
-def with_percentile(rank: int, plan: n.Pipeline) -> Plans:
-    old = next((found for node in n.walk(plan) if (found := is_call(node, "percentile"))), None)
-    return (
-        [option(replaced(plan, old, replace(old, arguments=(*old.arguments[:-1], number(rank)))), "edit.report")]
-        if old and rank <= 100
-        else []
-    )
-
-
-def per_polygon(plan: n.Pipeline) -> n.Pipeline:
-    """A figure for each polygon, with the polygons as the subject."""
-    summary = _summary(plan)
-    if not (
-        isinstance(summary, n.GroupInside)
-        and len(summary.figures) == 1
-        and isinstance(figure := summary.figures[0].value, n.Call)
+def _in_place_of(scene: Scene, measure: m.Measure, old: n.Expression | None, query: Query) -> n.Expression:
+    layer, inner = scene.own(query.rows), statistic(old)
+    related = related_of(inner)
+    if related and (query.form == "inside" or maybe()):  # it is of the same related rows
+        charge("edit.asked", query.form != "inside")
+        own = Query(related.table, (replace(given(inner), arguments=given(inner).arguments[1:]),))
+        found = _in_place_of(scene, measure, own.columns[0], own)
+        return Path(related.kind, related.keys, distance=related.distance).over(scene, related.table, total(found))
+    values = inner.arguments[:1] if inner and not related else (old,) if old and not is_figure(old) else ()
+    if isinstance(measure, m.Figure) and measure.measure is None and measure.stat != m.COUNT:
+        value = pick(values)
+        value = replace(value, value=call("distance")) if isinstance(value, Through) and value.value is None else value
+        return statistic_of(measure.stat, value_of(scene, value, layer))
+    new = measures.bound(scene, measure, layer)
+    if is_call(next(iter(values), None), "apportioned"):
+        return apportioned(total(new))
+    if (
+        inner
+        and values
+        and not (related or is_figure(new))
+        and inner.function != "share_of"
+        and value_of(scene, new, layer).is_ordered
+        and values != (n.Literal(1),)
     ):
-        return plan
-    rows = n.Pipeline(replace(plan.source, scopes=()), before_summary(plan).steps)
-    total = replace(figure, arguments=(n.Related(rows, "inside", clipped=summary.clipped), *figure.arguments))
-    return replace(summary.polygons, source=replace(summary.polygons.source, scopes=plan.source.scopes)).then(
-        n.Derive((n.Item(total),))
+        return total(new) if inner.function == "sum" else replace(inner, arguments=(new, *inner.arguments[1:]))
+    require(is_figure(new) or not query.has_figures or value_of(scene, new, layer).is_amount)
+    return new
+
+
+def _per_polygon(scene: Scene, query: Query) -> Query:
+    """A figure of the features in a place, with the place as the subject."""
+    test = pick(each for each in conditions_of(query.rows.steps) if relation_in(each, "containing"))
+    rows = n.Pipeline(
+        replace(query.rows.source, scopes=()), tuple(step for step in query.rows.steps if step != n.Filter(test))
     )
+    columns = tuple(Path("inside").over(scene, rows, each) for each in query.columns or (COUNT,))
+    return Query(given(relation_in(test)).table, columns)
 
 
-def with_rate(scene: Scene, rate: m.Formula, plan: n.Pipeline) -> Plans:
-    """ "Per 10,000 residents", of the figure that each feature has."""
-    plan = per_polygon(plan)
-    layer = scene.layer_of(plan)
-    computed = _computed(plan)
-    if computed is None or layer is None or rate.right is None:
-        return []
-    step, item = computed
-    top = item.value
+def _with_rate(scene: Scene, rate: m.Formula, query: Query) -> Query:
+    """ "Per 10,000 residents", of the figure that was shown or ranked by."""
+    if maybe(not (query.keys or query.order) and any(map(relation_in, conditions_of(query.rows.steps)))):
+        query = _per_polygon(scene, query)
+    top = pick([*query.columns[-1:]] or [query.order.key] * bool(query.order) if query.order else [*query.columns[-1:]])
     while found := is_call(top, "*", "/"):
         top = found.arguments[0]
-    size = top.arguments[-1] if isinstance(top, n.Call) and top.arguments else top
-    left = Value(top, "m" if size == call("length") else "m2" if size == call("area") else "number")
-    values = [
-        each.giving(made)
-        for each in measures.bound(scene, rate.right, layer)
-        if (made := measures.computed(rate, left, each.value))
-    ]
-    return [
-        each.giving(
-            swapped(
-                plan,
-                step,
-                [*each.value.steps, n.Derive((*step.items[:-1], n.Item(each.value.expression, item.name or "rate")))],
-            ),
-            "edit.report",
-        )
-        for each in values
-    ]
+    new = measures.formula(scene, rate, top, scene.own(query.rows))
+    if query.order and not query.columns:
+        return replace(query, order=replace(query.order, key=new))
+    return replace(query, columns=(*query.columns[:-1], new), form="")
 
 
-def with_groupings(scene: Scene, clause: Clause, plan: n.Pipeline) -> Plans:
-    summary, layer = _summary(plan), scene.layer_of(plan)
-    distinct = next((step for step in plan.steps if isinstance(step, n.Distinct)), None)
-    if (
-        layer is None
-        or (summary is None and summaries(plan) and not distinct)
-        or (
-            summary is None
-            and not distinct
-            and any(isinstance(step, n.Sort) for step in plan.steps)
-            and "breakdown" not in clause.marks
+def _with_groupings(scene: Scene, clause: Clause, query: Query) -> Query:
+    require(query.has_figures or query.form or query.columns or not query.order or clause.says("breakdown"))
+    charge("rule.rare", 2 * ("sort" in clause.said and not query.has_figures))  # "sort by" has no groups
+    keeps = clause.says("also", "that") and not (clause.says("instead") or clause.replaced)
+    if query.form == "inside" and (flipped := as_groups(query))[1] and pick((True, False)):
+        query = flipped[0]
+        query = (
+            replace(query, keys=(key_of(scene, m.Things(scene.layer_of(flipped[1])), scene.own(query.rows)),) * keeps)
+            if keeps
+            else query
         )
-    ):
-        return []
-    items = summary.figures if summary else (n.Item(call("count")),)
-    first = clause.groupings[0]
-    steps: list[Option[list[n.Step]]] = []
-    if isinstance(first, m.Things):
-        is_cut = all(is_total_size(item.value) for item in items)
-        is_place = first.layer is not layer and first.kind == Kind.POLYGON and len(clause.groupings) == 1
-        steps = [
-            each.giving([n.GroupInside(each.value, items, is_cut)]) for each in sets.tables(scene, first) if is_place
-        ]
     else:
-        kept = (
-            summary.keys
-            if isinstance(summary, n.Group)
-            and ("also" in clause.marks or "that" in clause.marks)
-            and "instead" not in clause.marks
-            else ()
-        )
-        for keys, own in combined(groups.keys_of(scene, each, layer) for each in clause.groupings):
-            group = n.Group(tuple(dict.fromkeys((*kept, *(n.Item(key.expression) for key in keys)))), items)
-            steps.append(Option([*(step for key in keys for step in key.steps), group], own))
-    old = summary or distinct
-    return [
-        each.giving(
-            swapped(plan, old, each.value) if old else plan.upto(rows_end(plan)).then(*each.value), "edit.report"
-        )
-        for each in steps
+        charge("edit.unlike", query.form == "inside")
+    layer, first = scene.own(query.rows), clause.groupings[0]
+    amounts = [
+        each
+        for each in query.columns
+        if query.form != "distinct" and (is_figure(each) or (isinstance(each, n.Call) and each != call("label")))
     ]
-
-
-def as_percentages(plan: n.Pipeline) -> Plans:
-    if isinstance(plan.steps[-1] if plan.steps else None, n.Group | n.GroupInside):
-        named, name = groups.figure_name(plan)
-        return [option(named.then(n.Derive((n.Item(call("share", name), "percent"),))), "edit.report")]
-    changed = rewritten(
-        plan,
-        lambda node: (
-            replace(node, value=call("percent_change", *node.value.arguments[::-1]))
-            if isinstance(node, n.Item)
-            and node.name == "change"
-            and isinstance(node.value, n.Call)
-            and node.value.function == "-"
-            else None
-        ),
+    figures = tuple(total(each) for each in amounts if not is_call(each, "distance")) or (COUNT,)
+    order = query.order if query.order and (query.keys or query.order.count) else None
+    if isinstance(first, m.Things) and len(clause.groupings) == 1 and not (keeps and query.keys) and not order:
+        way, _ = measures.related(scene, m.Things(layer), first.own)
+        polygons, viewed = sets.query(scene, first).rows, query.rows.source.viewed
+        rows = replace(query.rows, source=replace(query.rows.source, scopes=query.rows.source.scopes * (not viewed)))
+        polygons = replace(
+            polygons, source=replace(polygons.source, scopes=(viewed,) if viewed and first.kind != Kind.NONE else ())
+        )
+        require(way.kind != "containing")
+        return Query(polygons, tuple(way.over(scene, rows, each) for each in figures), form="inside")
+    keys = [key_of(scene, each, layer) for each in clause.groupings if not isinstance(each, n.Bins)]
+    require(
+        {*keys}.isdisjoint(
+            sides[0] for test in conditions_of(query.rows.steps) if (sides := equated(test)) and len(sides[1]) == 1
+        )
     )
-    return [option(changed, "edit.report")] * (changed != plan)
+    bins = first if isinstance(first, n.Bins) else None
+    return replace(
+        query, columns=figures, keys=tuple(dict.fromkeys((*query.keys * keeps, *keys))), bins=bins, form="", order=order
+    )
 
 
-def with_figure_limited(scene: Scene, limit: m.Limit, plan: n.Pipeline) -> Plans:
-    """ "Just those over 15%", of the figure that was shown for each."""
-    layer, computed, summary = scene.layer_of(plan), _computed(plan), _summary(plan)
-    nearest = next((step for step in plan.steps if isinstance(step, n.Nearest)), None)
-    if layer is None or not limit.operator:
-        return []
-    if isinstance(summary, n.Group | n.GroupInside) and plan.steps[-1] is summary:
-        plan, shown = groups.figure_name(plan)
-        figure, at = summary.figures[0].value, len(plan.steps)
-    elif computed:
-        figure, at = computed[1].value, plan.steps.index(computed[0]) + isinstance(computed[0], n.Derive)
-        shown = n.Name(computed[1].name) if computed[1].name and isinstance(computed[0], n.Derive) else figure
-    elif nearest:
-        figure, shown, at = call("distance"), n.Name(f"{nearest.alias}.distance"), plan.steps.index(nearest) + 1
-    else:
-        return []
-    size = figure.arguments[-1] if isinstance(figure, n.Call) and figure.function in ("sum", "mean") else figure
-    kind = "m" if is_call(size, "distance", "length") else "m2" if is_call(size, "area") else "number"
-    column = layer.columns.get(figure.name) if isinstance(figure, n.Name) else None
-    value = of_column(column) if column else Value(shown, kind)  # type: ignore[arg-type]
-    return [
-        each.giving(inserted(plan, at, [n.Filter(each.value)]), "edit.add")
-        for each in conditions.compared(scene, value, limit, layer)
-    ]
-
-
-def with_ranking(scene: Scene, clause: Clause, plan: n.Pipeline) -> Plans:
+def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Query:
     """What the words leave unsaid, of its measure, direction and count, stays as it was."""
-    rank: m.Rank | None = None
-    for each in (*clause.ranks, *clause.orders, *(m.Rank(key, None) for key in clause.keys)):
-        if (rank := merged_rank(rank, each)) is None:
-            return []
-    layer, summary, computed = scene.layer_of(plan), _summary(plan), _computed(plan)
-    sort = next((step for step in reversed(plan.steps) if isinstance(step, n.Sort)), None)
-    take = (
-        next((step for step in plan.steps[plan.steps.index(sort) :] if isinstance(step, n.Take)), None)
-        if sort
-        else None
+    old, layer = query.order, scene.own(query.rows)
+    require(old or clause.ranks)
+    keeps_count = rank.descending is None or rank.sorts or (clause.says("instead") and not clause.is_opened)
+    if old and keeps_count and not (rank.count or rank.skip):
+        rank = replace(rank, count=old.count, sorts=old.count is None)
+    if old and rank.descending is None and not clause.ranks:
+        rank = replace(rank, descending=old.descending)
+    noun = rank.measure.adjective.nouns[:1] if isinstance(rank.measure, m.Quality) and rank.is_vague else ()
+    is_size = noun == ("size",) and layer.shapes.kind > Kind.POINT and not (query.has_figures or query.form == "inside")
+    shown = old.key if old else next((each for each in reversed(query.columns) if each != call("label")), None)
+    shown = (
+        replace(shown, value=call("distance"))
+        if isinstance(shown, Through) and isinstance(shown.step, n.Nearest)
+        else shown
     )
-    if rank is None or layer is None or (clause.keys and sort is None and not (clause.ranks or clause.orders)):
-        return []
-    if "percent" in clause.marks and isinstance(rank.measure, m.Change):
-        rank = replace(rank, measure=replace(rank.measure, in_percent=True))
-    keeps_count = (
-        take
-        and not rank.count
-        and not rank.skip
-        and (rank.descending is None or rank.sorts or ("instead" in clause.marks and not clause.is_opened))
-    )
-    count = take.count if take and keeps_count else rank.count or (None if rank.sorts else 1)
-    is_same_measure = rank.measure is None or (
-        rank.is_vague and isinstance(rank.measure, m.Quality) and rank.measure.adjective.nouns[0] in _MAGNITUDES
-    )
-    is_distance = (
-        sort is not None and rank.measure == m.Distance() and is_call(sort.keys[0].value, "distance") is not None
-    )
-    descending = sort.keys[0].descending if sort and rank.descending is None else rank.descending is not False
-    new_take = n.Take(count, rank.skip, count == 1, take.per if take else ())
-    is_size = (
-        isinstance(rank.measure, m.Quality)
-        and rank.measure.adjective.nouns[0] == "size"
-        and layer.shapes.kind > Kind.POINT
-        and not summary
-    )
-    narrows = take and (take.count or 0) > 1 and ("only" in clause.marks or clause.is_opened) and not rank.count
-    if sort and take and ((is_same_measure and not is_size) or is_distance) and not narrows:
-        turned = swapped(plan, sort, [n.Sort((replace(sort.keys[0], descending=descending),))])
-        return [option(swapped(turned, take, [new_take]), "edit.report")]
-    if isinstance(summary, n.Group | n.GroupInside):
-        return [option(groups.ranked(plan, rank), "edit.report")] * (plan.steps[-1] is summary and is_same_measure)
-    if is_same_measure and computed and not is_size and not narrows:
-        key = n.Name(computed[1].name) if computed[1].name else computed[1].value
-        at = plan.steps.index(computed[0]) + isinstance(computed[0], n.Derive)
-        return [option(inserted(plan, at, [n.Sort((n.SortKey(key, descending),)), new_take]), "edit.report")] * (
-            sort is None
-        )
-    if narrows or (summary and clause.is_opened):
-        return []
-    rows = plan
-    for step in filter(None, (sort, take)):
-        rows = swapped(rows, step, [])
-    if sort and isinstance(key_name := sort.keys[0].value, n.Name):  # its figure was only there to rank by
-        rows = n.Pipeline(
-            rows.source,
-            tuple(
-                step
-                for step in rows.steps
-                if not (isinstance(step, n.Derive) and [item.name for item in step.items] == [key_name.name])
-            ),
-        )
-    wanted = replace(
-        rank,
-        count=count,
-        descending=descending if rank.descending is None and sort else rank.descending,
-        sorts=count is None,
-    )
-    found = sets.ranking(scene, m.Things(layer), wanted, rows)
-    at = max(picks_end(rows), rows_end(rows))
-    return [
-        each.giving(
-            inserted(rows, at, [*each.value[:-1], taken_per(each.value[-1], new_take.per)]),
-            "edit.report",
-            "edit.unlike" * (sort is None),
-        )
-        for each in found
-    ]
+    is_far = rank.measure == m.Distance() and shown and (is_call(shown, "distance") or isinstance(shown, Through))
+    is_same = bool(shown and (rank.measure is None or is_far or (noun and noun[0] in _MAGNITUDES and not is_size)))
+    require(not (old and (old.count or 0) > 1 and (clause.says("only") or clause.is_opened) and not rank.count))
+    is_same = is_same and (bool(query.keys) or not is_figure(given(shown)))
+    require(is_same or not (query.has_figures and clause.is_opened))
+    charge("edit.unlike", not (is_same or old))
+    order = sets.order_of(scene, rank, layer, shown if is_same else None)
+    order = replace(order, key=total(order.key)) if query.keys and order.key not in query.keys else order
+    return replace(query, order=replace(order, per=old.per if old else ()))

@@ -4,7 +4,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from mapchat.language import meaning as m
-from mapchat.language.grammar.rules import rule
+from mapchat.language.binding.limits import is_time
+from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.scene import Scene
 from mapchat.language.trees import call, number
 from mapchat.plan import nodes as n
@@ -17,25 +18,28 @@ def _text(text: str, period: str = "") -> m.Moment:
     return m.Moment(n.Literal(text), period)
 
 
-@rule("Moment <- date")
-def written(text: str | None) -> m.Moment | None:
-    return _text(text) if text else None
+def _days_ago(days: float) -> m.Moment:
+    return m.Moment(call("-", call("today"), n.Quantity(round(days), "day")) if days else call("today"))
 
 
-@rule("Year <- Number")
-def year(amount: m.Number) -> int | None:
-    return int(amount.amount) if amount.could_be_a_year else None
+simple("Year <- Number", lambda amount: int(amount.amount) if amount.could_be_a_year else None)
+simple("Moment <- date", lambda text: text and _text(text))
+simple("Moment <- days", lambda name: _text(name, "weekday") if name in WEEKDAYS else None)
+simple("Moment <- hour", lambda text: m.Moment(number(int(text) % 24), "hour") if int(text) <= 24 else None)
+simple("Moment <- day", lambda days: _days_ago(int(days)))
+simple("When <- -in|at|during|from|for? Moment", lambda moment: m.Limit("=", (moment,)))
+simple("When <- -in|during|from|for|of Year", lambda year: m.Limit("=", (m.Number(year),)))
+simple("When <- Year", lambda year: m.Limit("", (m.Number(year),)), "rule.loose")
+simple("When <- -in|during|from|of? decade", lambda start: m.Limit("between", (m.Number(start), m.Number(start + 9))))
 
 
 @rule("Day <- month Number|nth|ordinal")
 def month_and_day(month: int, day: m.Number | int | str) -> tuple[int, int] | None:
     amount = day.amount if isinstance(day, m.Number) else int(day)
-    return (month, int(amount)) if amount in range(1, 32) and not getattr(day, "unit", "") else None
+    return (month, int(amount)) if amount in range(1, 32) and getattr(day, "is_bare", True) else None
 
 
-@rule("Day <- Number|nth|ordinal month")
-def day_and_month(day: m.Number | int | str, month: int) -> tuple[int, int] | None:
-    return month_and_day(month, day)
+simple("Day <- Number|nth|ordinal month", lambda day, month: month_and_day(month, day))
 
 
 @rule("Moment <- Day -comma? Year?")
@@ -56,13 +60,14 @@ def quarter_of_year(quarter: tuple[str | None, str], year: int | None) -> m.Mome
 @rule("Moment <- ordinal period -of|in Year")
 def nth_quarter(ordinal: str, period: str, year: int) -> m.Moment | None:
     return (
-        _text(f"{year}-Q{ordinal.replace('-1', '4')}", "quarter") if period == "quarter" and int(ordinal) < 5 else None
+        quarter_of_year((None, ordinal.replace("-1", "4")), year) if period == "quarter" and int(ordinal) < 5 else None
     )
 
 
-@rule("Moment <- days")
-def weekday(name: str) -> m.Moment | None:
-    return _text(name, "weekday") if name in WEEKDAYS else None
+@rule("When <- -in|during? ordinal -half -of|in? Year")
+def half_of_year(ordinal: str, year: int) -> m.Limit | None:
+    months = {"1": (1, 6), "2": (7, 12), "-1": (7, 12)}.get(ordinal)
+    return months and m.Limit("between", tuple(month_of_year(month, year) for month in months))
 
 
 @rule("When <- -at|in|during? days")
@@ -77,20 +82,9 @@ def time_of_day(hour: m.Number | str, half: str) -> m.Moment | None:
     return m.Moment(number(amount % 12 + int(half)), "hour") if amount in range(1, 13) else None
 
 
-@rule("Moment <- hour")
-def hour(text: str) -> m.Moment | None:
-    return m.Moment(number(int(text) % 24), "hour") if int(text) <= 24 else None
-
-
-@rule("Moment <- day")
-def today(scene: Scene, days_ago: str) -> m.Moment:
-    return m.Moment(call("-", call("today"), n.Quantity(1, "day")) if int(days_ago) else call("today"))
-
-
 @rule("Moment <- recent period")
 def this_year(scene: Scene, which: str, period: str) -> m.Moment | None:
-    first = scene.today.replace(day=1)
-    month = first if which == "this" else first - timedelta(days=1)
+    month = scene.today.replace(day=1) - timedelta(days=which == "last")
     texts = {"year": str(scene.today.year - (which == "last")), "month": f"{month:%Y-%m}"}
     return _text(texts[period]) if period in texts else None
 
@@ -98,10 +92,8 @@ def this_year(scene: Scene, which: str, period: str) -> m.Moment | None:
 @rule("When <- -in|during? recent Number period|word")
 def last_days(which: str, amount: m.Number, period: str) -> m.Limit | None:
     days = _DAYS.get(period.lower().removesuffix("s"))
-    if which != "last" or not days or not amount.is_whole:
-        return None
-    start = call("-", call("today"), n.Quantity(round(amount.amount * days), "day"))
-    return m.Limit("between", (m.Moment(start), m.Moment(call("today"))))
+    is_past = which == "last" and amount.is_whole
+    return m.Limit("between", (_days_ago(amount.amount * days), _days_ago(0))) if days and is_past else None
 
 
 @rule("Limit <- -between Moment|Year -and|to Moment|Year")
@@ -112,38 +104,17 @@ def range_of_times(start: m.Moment | int, end: m.Moment | int) -> m.Limit | None
         return None  # two plain numbers are a range already
     first, last = (_text(str(each)) if isinstance(each, int) else each for each in (start, end))
     text, name = str(getattr(last.value, "value", "")), getattr(first.value, "value", "")
-    if first.day and text[:4].isdigit():
-        first = _text(f"{text[:4]}-{first.day[0]:02}-{first.day[1]:02}")
-    elif name in MONTHS and text[:4].isdigit():
-        first = _text(f"{text[:4]}-{MONTHS.index(name) + 1:02}")
+    if text[:4].isdigit() and not last.period and (first.day or name in MONTHS):
+        first = (
+            day_of_year(first.day, int(text[:4])) if first.day else month_of_year(MONTHS.index(name) + 1, int(text[:4]))
+        )
     if last.period == "hour":
         last = replace(last, value=number((int(text) - 1) % 24))
     return m.Limit("between", (first, last)) if first.period == last.period else None
 
 
-@rule("When <- -in|at|during|from|for? Moment")
-def at_a_time(moment: m.Moment) -> m.Limit:
-    return m.Limit("=", (moment,))
-
-
-@rule("When <- -in|during|from|for|of Year")
-def in_a_year(year: int) -> m.Limit:
-    return m.Limit("=", (m.Number(year),))
-
-
-@rule("When <- Year", "rule.loose")
-def bare_year(year: int) -> m.Limit:
-    return m.Limit("", (m.Number(year),))
-
-
 @rule("When <- -in|during? Limit")
 def limit_in_time(limit: m.Limit) -> m.Limit | None:
-    first = limit.operands[0]
-    if isinstance(first, m.Moment) and first.period == "hour" and limit.operator == ">":
+    if getattr(limit.operands[0], "period", "") == "hour" and limit.operator == ">":
         return replace(limit, operator=">=")  # 10:15 is after 10
-    return limit if isinstance(first, m.Moment) or (isinstance(first, m.Number) and first.could_be_a_year) else None
-
-
-@rule("When <- -in|during|from|of? decade")
-def in_a_decade(start: int) -> m.Limit:
-    return m.Limit("between", (m.Number(start), m.Number(start + 9)))
+    return limit if is_time(limit) else None

@@ -1,13 +1,14 @@
 """Matches a question's words to the names of layers and fields, however those are abbreviated."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice, product
 
 from mapchat.geo.column import Column
 from mapchat.geo.text import name_words, singular
 from mapchat.language import wordnet
-from mapchat.language.lexicon import lexicon
+from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.words import Words, commonness, is_english, singulars, stem
 
 SYNONYM = 0.85
@@ -50,6 +51,8 @@ def _spellings(word: str) -> list[Words]:
 @lru_cache(maxsize=200_000)
 def likeness(said: str, written: str, cut_short: bool, exact: bool) -> float:
     """How surely a question's word means a word of a name. `exact` names are not stemmed: parking is not a park."""
+    if said[0] != written[0] and not exact and singular(written) not in wordnet.relatives(said):
+        return 0
     if singular(said) == singular(written):
         return 1
     if not exact and stem(said) == stem(written):
@@ -58,7 +61,7 @@ def likeness(said: str, written: str, cut_short: bool, exact: bool) -> float:
 
 
 def _related(said: str, written: str, exact: bool) -> float:
-    kind = wordnet.relatives(said).get(singular(written), "")
+    kind = wordnet.relatives(said).get(singular(written), "") * (len(written) > 2)
     if not kind and not exact and (verb := wordnet.base(written, "v")):  # "organizer" for ORGANIZED_BY
         kind = "form" * (wordnet.relatives(said).get(verb) == "form")
     noun = singular(said)
@@ -74,15 +77,18 @@ def _related(said: str, written: str, exact: bool) -> float:
 
 
 def _abbreviates(said: str, written: str, cut_short: bool) -> float:
-    if len(written) < 3 or said[0] != written[0] or not said.isalpha() or not is_english(said):
+    if len(written) < 2 or said[0] != written[0] or not said.isalpha() or not is_english(said):
         return 0
+    if len(written) == 2:  # RM, for "room"
+        return _CLIPPED * (written[1] == singular(said)[-1] and len(said) > 3 and written[1] not in "aeiou")
     abbreviated = commonness(written) < _COMMON
     if said.startswith(written) and (abbreviated or (cut_short and len(written) > 3)):
         return 0.9
-    letters = iter(said)
+    letters = iter(singular(said) + "s")
     if said.startswith(written) and len(said) > len(written) + 2:
         return _CLIPPED
     skeleton = abbreviated and not set(written[1:]) & set("aeiou") and 2 * len(written) + 1 >= len(singular(said))
+    skeleton |= abbreviated and len(written) > 5 and len(written) + 2 >= len(singular(said))  # a letter or two left out
     return 0.88 if skeleton and all(letter in letters for letter in written) else 0
 
 
@@ -105,6 +111,9 @@ def _reworded(words: Words, synonyms: dict[Words, list[Words]]) -> Iterator[tupl
     plain = singulars(words)
     for synonym in wordnet.entry(" ".join(plain)).synonyms if len(words) < 3 else ():
         yield tuple(synonym.split()), _RELATED["synonym"]
+    if len(words) == 1 and wordnet.is_surely_verb(words[0]):  # those who work are staff
+        nouns = [singulars((noun,)) for noun, kind in wordnet.relatives(words[0]).items() if kind == "form"]
+        yield from ((other, 0.8) for noun in nouns for other in synonyms.get(noun, ()))
     for start in range(len(plain)):
         for stop in range(start + 1, len(plain) + 1):
             for other in synonyms.get(plain[start:stop], ()):
@@ -118,15 +127,15 @@ class SchemaName:
         self.forms = forms_of(name)
         self._neutral, self._exact = neutral, exact
         self._cut_short = len(name) == _DBF_NAME_LENGTH
+        self._words = {
+            (word, self._cut_short and at == len(form) - 1) for form in self.forms for at, word in enumerate(form)
+        }
         self._known: dict[str, bool] = {}
 
     def has(self, said: str) -> bool:
         """Whether the word could be any of the name's."""
         if said not in self._known:
-            written = ((word, at == len(form) - 1) for form in self.forms for at, word in enumerate(form))
-            self._known[said] = any(
-                likeness(said, word, self._cut_short and last, self._exact) for word, last in written
-            )
+            self._known[said] = any(likeness(said, word, is_cut, self._exact) for word, is_cut in self._words)
         return self._known[said]
 
     def matches(self, words: Words) -> Iterator[tuple[Words, set[int], float]]:
@@ -160,7 +169,11 @@ class SchemaName:
         for form, used, least in self.matches(words):
             unsaid = [word for at, word in enumerate(form) if at not in used]
             is_own_id = singulars(words) == ("id",) and all(map(self.is_neutral, unsaid))
-            if unsaid and not is_own_id and all(self.is_neutral(form[at]) or form[at].isdigit() for at in used):
+            if (
+                not all(map(_is_unit, unsaid))
+                and not is_own_id
+                and all(self.is_neutral(form[at]) or form[at].isdigit() for at in used)
+            ):
                 continue
             scores.append(
                 least
@@ -214,3 +227,20 @@ def unit_in(column: Column) -> str:
         lexicon().tags(*words[at : at + size]).get("unit") for size in (2, 1) for at in reversed(range(len(words)))
     )
     return next(filter(None, endings), "")
+
+
+def year_in(name: str) -> int | None:
+    return int(found[0]) if (found := re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)) else None
+
+
+def extreme_in(name: str) -> Adjective | None:
+    """The superlative that a field's name starts with."""
+    first, *rest = name_words(name) or [""]
+    return lexicon().adjectives.get(wordnet.base(first, "a") or "") if rest and first.endswith("est") else None
+
+
+def figure_beside(column: Column, columns: Iterable[Column]) -> Column | None:
+    """The one numeric field that starts with the same superlative as this text field."""
+    first = name_words(column.name)[:1] if not column.holds_figures and extreme_in(column.name) else None
+    found = [each for each in columns if each.numbers is not None and name_words(each.name)[:1] == first]
+    return found[0] if len(found) == 1 else None

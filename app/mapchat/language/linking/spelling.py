@@ -1,4 +1,4 @@
-"""Mends slips of the fingers. Only a word that is neither English nor in the data is taken for one."""
+"""Mends slips of the fingers. A word that is in the data, or is common in English, is never taken for one."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -13,6 +13,8 @@ from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import Vocabulary
 from mapchat.language.words import commonness, corrected, is_english
 
+_RARE = 150  # in English text; a rarer word may be a slip for one that the data has
+
 
 def spelled_out(token: Token) -> Token:
     """With chat shorthand, such as "btwn", written in full."""
@@ -26,24 +28,25 @@ def word_meant(token: Token, vocabularies: Collection[Vocabulary]) -> str | None
     is_acronym = token.text.removesuffix("s").isupper() and len(word) < 6
     if token.tags or not word.isalpha() or len(word) < 3 or is_acronym:
         return None
-    if is_english(word) or wordnet.entry(word).parts or word in lexicon().spellings:
+    is_word = bool(is_english(word) or wordnet.entry(word).parts)
+    if (is_word and (commonness(singular(word)) > _RARE or len(word) < 6)) or word in lexicon().spellings:
         return None
     grammar = lexicon().known_words.union(*(vocabulary.schema_words for vocabulary in vocabularies))
     data = [vocabulary.index.words for vocabulary in vocabularies]
     forms = {word, singular(word)}
     if any(forms & pool for pool in (grammar, *data)):
         return None
-    most = 2 if len(word) >= 9 else 1
+    most = 2 if len(word) >= 9 and not is_word else 1
     found = {
         (distance, pool is not grammar, -commonness(other), other)
-        for pool in (grammar, *data)
+        for pool in (*[grammar] * (not is_word), *data)
         for typed in forms
         for other, distance, _ in process.extract(typed, list(pool), scorer=OSA.distance, score_cutoff=most, limit=None)
         if _is_likely_slip(typed, other)
     }
     if found:
         return _in_number_of(word, min(found)[-1])
-    english = corrected(word) if token.text.islower() else None
+    english = corrected(word) if token.text.islower() and not is_word else None
     return english if english and _is_likely_slip(word, english) else None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 from itertools import combinations
 
 from mapchat.geo.column import MAX_CATEGORIES, Column
@@ -29,10 +30,12 @@ def name_key(words: Words) -> Words:
     return tuple(key)
 
 
+@lru_cache(maxsize=50_000)
 def value_key(words: Words) -> Words:
     return singulars(name_key(words))
 
 
+@lru_cache(maxsize=50_000)
 def stems_of(words: Words) -> Words:
     """With verbs in their base form, so that "failed" finds Fail. An "-ing" stays: parking is not a park."""
     return tuple(word if word.endswith("ing") else base(word, "v") or word for word in value_key(words))

@@ -14,8 +14,9 @@ from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words, singular
+from mapchat.language import wordnet
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import NEAR, SYNONYM, SchemaName, is_years, rewordings
+from mapchat.language.linking.schema_words import NEAR, SYNONYM, SchemaName, is_listed, is_years, rewordings
 from mapchat.language.linking.value_index import ValueIndex, name_key, stems_of, value_key
 from mapchat.language.words import Words, singulars
 from mapchat.project.map_layer import MapLayer
@@ -40,16 +41,23 @@ class Link:
     rows: tuple[int, ...] = ()
     label: str = ""
     span: tuple[int, int] = (0, 0)  # in the question's characters
+    said: Words = ()
+    before: Words = ()  # the last few words ahead of it
     is_unsure: bool = False  # only a near meaning, which the user is asked about
 
     @property
     def column(self) -> Column:
         return self.layer.columns[self.field]
 
+    @property
+    def is_plural(self) -> bool:
+        """Whether it was named in the plural, though a field's own name may be so."""
+        return singulars(self.said[-1:]) != self.said[-1:] and self.said[-1] not in name_words(self.field)
+
 
 class Vocabulary:
     def __init__(self, layer: MapLayer) -> None:
-        self.layer = layer
+        self.layer, self._seen = layer, dict[str, bool]()
         self._title = SchemaName(layer.name, frozenset(), exact=True)
         self.own_words = frozenset(singular(word) for form in self._title.forms for word in form)
 
@@ -116,28 +124,39 @@ class Vocabulary:
                 penalty = 0.03 * column.empty + 0.03 * column.is_identifier
                 scores[column.name] = max(scores.get(column.name, 0), score - penalty)
         scores |= {name: 1 for name in self.layer.columns if name.casefold() == "".join(words)}
+        if len(words) > 1 and min(map(len, words)) > 3 and (initials := "".join(w[0] for w in words).upper()) != "ID":
+            scores = {name: 0.8 for name in self.layer.columns if initials in name.split("_")} | scores
         label = self.layer.data.label_column
         if label and singulars(words) == ("name",):
-            scores[label.name] = 1
+            scores[label.name] = 0.7 if label.is_identifier else 1
         links = [Link(self.layer, score, field, is_unsure=score <= NEAR) for field, score in scores.items()]
         links = links if _BOUNDS.intersection(words) else _bounds_alike(links)
         return links if "year" in singulars(words) else _figures_before_their_years(links)
 
+    def _is_in_a_field(self, word: str) -> bool:
+        if word not in self._seen:
+            self._seen[word] = singular(word) in self.own_words or any(name.has(word) for _, name in self._fields)
+        return self._seen[word]
+
     def _field_scores(self, words: Words) -> Iterator[tuple[Column, float]]:
         """By each field's name, and by its alias."""
-        small = ("of", "s", "with", "for", "on", "is", "are", "was", "were", "per")
+        if (
+            sum(not (self._is_in_a_field(word) or lexicon().has("small", word)) for word in words) > 2
+            and singulars(words) not in lexicon().attributes
+        ):
+            return
         meant = (
             tuple(
                 word
                 for at, word in enumerate(words)
-                if word not in small and not (word == "the" and words[at - 1] in small)
+                if not (at and lexicon().has("small", word) and (at > 1 or word != "the" or words[0].endswith("ed")))
             )
             or words
         )
         meant = tuple(
             word for at, word in enumerate(meant) if at in (0, len(meant) - 1) or singular(word) not in self.own_words
         )
-        wordings = {*rewordings(meant, True), (words, 1)}
+        wordings = {*rewordings(meant, True), *rewordings(words, True)}
         if len(meant) > 1 and singular(meant[0]) in self.own_words:  # "rental units", of rental buildings
             wordings |= {
                 (wording, 0.97 * weight)
@@ -159,17 +178,29 @@ class Vocabulary:
 
     def as_value(self, words: Words) -> list[Link]:
         found: dict[str, Link] = {}
+        if sum(not self._is_in_a_value(word) for word in words) > 2:
+            return []
         for wording, weight in rewordings(words):
             key = value_key(wording)
             for field, values in self.index.values.get(key, {}).items():
                 found.setdefault(field, Link(self.layer, weight, field, tuple(values)))
-        for field, values in self.index.stems.get(stems_of(words), {}).items():
-            found.setdefault(field, Link(self.layer, 0.95, field, tuple(values)))
+        for wording, _ in rewordings(words) if words else ():
+            for field, values in (
+                self.index.values.get((wording[0][0],), {}).items() if wording in (("female",), ("male",)) else ()
+            ):
+                found |= {field: Link(self.layer, 0.95, field, tuple(values))} if is_listed(field, "initialled") else {}
+        forms = [(other,) for other, kind in wordnet.relatives(" ".join(words)).items() if kind == "form"]
+        for wording in (words, *forms * "".join(words).endswith(("ly", "ure"))):
+            for field, values in self.index.stems.get(stems_of(wording), {}).items():
+                found.setdefault(field, Link(self.layer, 0.95 if wording is words else 0.9, field, tuple(values)))
         for wording, weight in rewordings(words):
             key = value_key(wording)
             for field, values in self.index.parts.get(key, {}).items() if self.own_words.isdisjoint(key) else ():
                 found.setdefault(field, Link(self.layer, PARTIAL * weight, field, tuple(values)))
         return list(found.values())
+
+    def _is_in_a_value(self, word: str) -> bool:
+        return word.isdigit() or self.index.words.issuperset(value_key((word,)))
 
     def as_street(self, words: Words) -> list[Link]:
         """ "Main Street", as the addresses that are on it."""

@@ -1,5 +1,1 @@
-"""Makes plans of a clause that stands on its own."""
-
-from mapchat.language.planning.questions import fresh
-
-__all__ = ["fresh"]
+"""Makes a Query of a clause that stands on its own."""

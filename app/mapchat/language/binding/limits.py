@@ -1,0 +1,166 @@
+"""A comparison with a number, a time or another value."""
+
+from dataclasses import replace
+
+from mapchat.geo.column import Column
+from mapchat.geo.text import fold, name_words
+from mapchat.language import meaning as m
+from mapchat.language.binding import conditions, measures, sets
+from mapchat.language.binding.values import Value, field_links, statistic_of, value_of
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.schema_words import is_listed, unit_in
+from mapchat.language.queries.query import Query
+from mapchat.language.queries.writing import plan_of
+from mapchat.language.scene import Scene
+from mapchat.language.search import charge, expect, explore, given, maybe, pick, require
+from mapchat.language.trees import call, is_figure, number
+from mapchat.language.words import singulars
+from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.units import UNITS
+from mapchat.project.map_layer import MapLayer
+
+_REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
+
+
+def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
+    measure, limit = condition.measure, condition.limit
+    if measure is None and not explore(_implied, scene, limit, layer):
+        require(is_time(limit))
+        return conditions.lifted(scene, condition, layer)
+    left = measures.compared_by(scene, measure, layer) if measure else _implied(scene, limit, layer)
+    related = related_of(is_call(left, "sum")) if isinstance(measure, m.Field) else None
+    if related and related.keys and isinstance(measure, m.Field):  # it could be meant of the total, or of any one row
+        is_noun = not scene.vocabularies[scene.own(related.table)].own_words.isdisjoint(
+            singulars(measure.links[0].said)
+        )
+        charge("bind.lift", 0.3 * (not is_noun))
+        if maybe(not is_noun):
+            test = compared(
+                scene, value_of(scene, given(is_call(left, "sum")).arguments[1], scene.own(related.table)), limit, layer
+            )
+            return call("any", replace(related, table=related.table.then(n.Filter(test))))
+    return compared(scene, value_of(scene, left, layer), limit, layer, measure)
+
+
+def is_time(limit: m.Limit) -> bool:
+    first = limit.operands[0]
+    return isinstance(first, m.Moment) or (isinstance(first, m.Number) and first.could_be_a_year)
+
+
+def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
+    """What a limit with no field beside it is about: a time, what has its unit, or else an age."""
+    first = limit.operands[0]
+    charge("rule.implied_field")
+    if is_time(limit):
+        found = measures.bound(scene, m.TIME, layer)
+        name = expect(found, n.Name).name
+        require(not limit.is_unexplained or all(lexicon().has("plain_times", word) for word in name_words(name)))
+        return found
+    amount = given(first if isinstance(first, m.Number) else None)
+    if amount.unit and explore(measures.bound, scene, shape := m.Shape(measures.shape_in(amount.unit).function), layer):
+        return measures.bound(scene, shape, layer)
+    plain = amount.plain_unit
+    named = [
+        each for each in layer.figures if (plain and _has_unit(each, plain)) or unit_in(each) == (amount.unit or None)
+    ]
+    links = field_links(scene, plain.measures if plain else "age") if not amount.unit else ()
+    named = named or [link.column for link in links if link.column in layer.figures and link.score > 0.75]
+    return n.Name(pick(named).name)
+
+
+def _has_unit(column: Column, unit: object) -> bool:
+    return any(lexicon().tags(word).get("plain_unit") == unit for word in name_words(column.name))
+
+
+def compared(
+    scene: Scene, value: Value, limit: m.Limit, layer: MapLayer, measure: m.Measure | None = None
+) -> n.Expression:
+    operator, subject, first = limit.operator or "=", value.expression, limit.operands[0]
+    if inverse := is_call(subject, "inverse"):
+        operator, subject = _REVERSED.get(operator, operator), inverse.arguments[0]
+    if isinstance(first, m.Moment) and first.period:
+        require(value.kind == "date")
+        subject = call(first.period, subject)
+    operands = [_operand(scene, value, each, layer, measure) for each in limit.operands]
+    if limit.times != 1:
+        operands = [call("*", number(limit.times), each) for each in operands]
+    require(value.is_ordered or operator == "=")
+    if operator == "=" and value.column and not _could_hold(value.column, operands[0]):
+        charge("rule.literal" if value.kind == "text" else "rule.rare", value.kind in ("text", "number"))
+    span, end = value.column and value.column.value_range, getattr(operands[0], "value", None)
+    if span and isinstance(end, int | float) and operator[0] in "<>":
+        charge("bind.never", end > span[1] if operator[0] == ">" else end < span[0])
+    return call(operator, subject, *operands)
+
+
+def _could_hold(column: Column, literal: n.Expression) -> bool:
+    """Whether a number is within the field's range, or among its texts."""
+    amount = getattr(literal, "value", None)
+    if not isinstance(amount, int | float) or column.dates is not None:
+        return True
+    if column.value_range is None:
+        return any(
+            fold(f"{amount:g}") in text.replace(";", ",").split(",") for text in column.folded[:2000].to_pylist()
+        )
+    return column.value_range[0] <= amount <= column.value_range[1]
+
+
+def _operand(
+    scene: Scene, value: Value, operand: m.Operand, layer: MapLayer, measure: m.Measure | None
+) -> n.Expression:
+    match operand:
+        case m.Number():
+            return _amount(value, operand)
+        case m.Moment(moment):
+            text = str(getattr(moment, "value", ""))
+            require((value.kind == "date" and operand.day is None) or (value.kind == "year" and text.isdigit()))
+            return moment if value.kind == "date" else number(int(text))
+        case m.Stat():
+            require(not is_figure(value.expression))
+            return statistic_of(operand, value)
+        case m.Things():
+            return _operand(scene, value, m.Of(given(measure), operand), layer, None)
+        case m.Of(inner, things) | m.Figure(_, inner, m.Things() as things) if inner and (
+            things.is_single or (things.layer is layer and isinstance(operand, m.Figure))
+        ):
+            theirs = value_of(scene, measures.compared_by(scene, inner, things.own), things.layer)
+            require(theirs.kind == value.kind)
+            charge("rule.loose", theirs != value)
+            stat = (
+                operand.stat if isinstance(operand, m.Figure) else m.Stat("sum" if value.kind in ("m", "m2") else "max")
+            )
+            return plan_of(scene, Query(sets.table(scene, things), (statistic_of(stat, theirs),)), cuts=False)
+    other = value_of(scene, measures.bound(scene, operand, layer), layer)
+    require(other.kind == value.kind and other != value)
+    return other.expression
+
+
+def _amount(value: Value, amount: m.Number) -> n.Expression:
+    """The number in the value's own unit."""
+    column, plain = value.column, number(amount.amount)
+    if value.kind in ("m", "m2"):
+        require(amount.unit and UNITS[amount.unit].base == value.kind)
+        return n.Quantity(amount.amount, amount.unit)
+    if value.kind in ("date", "year"):
+        require(amount.could_be_a_year)
+        return n.Literal(f"{amount.amount:.0f}") if value.kind == "date" else plain
+    if amount.unit:
+        column = given(column if value.kind == "number" else None)
+        if own := unit_in(column):
+            require(UNITS[own].base == UNITS[amount.unit].base)
+            return number(float(f"{amount.amount * UNITS[amount.unit].size / UNITS[own].size:.10g}"))
+        require(is_listed(column.name, "extents"))
+        charge("rule.implied_field")
+        charge("note", about=f"{column.name} states no unit, and was taken to be in {UNITS[amount.unit].symbol}.")
+    elif amount.plain_unit and column is not None:
+        require(value.kind == "number" and amount.plain_unit.rivals.isdisjoint(name_words(column.name)))
+    else:
+        require(value.kind != "flag")
+        is_held = column is not None and _could_hold(column, plain)
+        charge("bind.identifier", value.kind == "text" or (amount.could_be_a_year and column and not is_held))
+        charge(
+            "bind.year",
+            amount.is_likely_a_year and not (is_held and (value.kind == "text" or given(column).is_identifier)),
+        )
+    return plain

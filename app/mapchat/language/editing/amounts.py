@@ -1,0 +1,138 @@
+"""Finds the place in an earlier question for a new number. A bare one keeps its comparison."""
+
+from dataclasses import replace
+
+from mapchat.language import meaning as m
+from mapchat.language import names
+from mapchat.language.binding import conditions, limits
+from mapchat.language.binding.values import value_of
+from mapchat.language.clause import Clause
+from mapchat.language.editing.filters import amounts_in, in_place_of, is_distance, sites, speaks_of, swapped
+from mapchat.language.queries.query import Order, Query
+from mapchat.language.scene import Scene
+from mapchat.language.search import charge, expect, explore, given, maybe, pick, require
+from mapchat.language.trees import (
+    Through,
+    all_tables,
+    call,
+    is_figure,
+    negated,
+    number,
+    positive,
+    relation_in,
+    replaced,
+)
+from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call
+from mapchat.plan.units import UNITS
+from mapchat.project.map_layer import MapLayer
+
+_Site = tuple[n.Node, MapLayer | None, bool]
+
+
+def with_amount(scene: Scene, clause: Clause, mention: object, query: Query) -> Query:
+    amount = clause.amounts[0]
+    if isinstance(amount, int):  # "and the 25th?"
+        old = pick(each for node in n.walk(query) if amount <= 100 and (each := is_call(node, "percentile")))
+        charge("edit.report")
+        return replaced(query, old, replace(old, arguments=(*old.arguments[:-1], number(amount))))
+    limit = amount if isinstance(amount, m.Limit) else m.Limit("", (amount,))
+    layer = scene.layer_of(query.rows)
+    if layer and isinstance(mention, m.Field) and any(n.Name(link.field) in query.keys for link in mention.links):
+        mention = None  # "only the cities with 5 or more"
+    olds = {each.amount for each in clause.replaced if isinstance(each, m.Number)}
+    found = [site for site in _sites(scene, query) if explore(_changed, scene, clause, mention, site, limit, query)]
+    found = [
+        site
+        for site in found
+        if not olds
+        or olds & {getattr(each, "amount", None) or getattr(each, "value", None) for each in amounts_in(site[0])}
+    ]
+    if mention is None and (not found or maybe(clause.says("only"))):
+        return _with_figure_limited(scene, limit, query)
+    site = pick(found)
+    charge("edit.older", found.index(site) * (mention is None))
+    charge("edit.change")
+    charge("edit.unlike", site[2])
+    return _changed(scene, clause, mention, site, limit, query)
+
+
+def _sites(scene: Scene, query: Query) -> list[_Site]:
+    """Its conditions, and then all else that has a number."""
+    layer = scene.layer_of(query.rows)
+    steps = [(step, scene.layer_of(table), False) for table in all_tables(query) for step in table.steps]
+    figures = [part for each in (*query.columns, query.order) if each for part in n.walk(each, into_tables=False)]
+    others = [part for part in (*figures, query.bins) if isinstance(part, n.Related | n.Nearest | n.Bins | Order)]
+    named = [each for each in steps if isinstance(each[0], n.Buffer | n.Named | n.Rows)]
+    return [*((each, layer, False) for each in dict.fromkeys(others)), *sites(scene, query), *named]
+
+
+def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: m.Limit, query: Query) -> Query:
+    (node, layer, _), first = site, limit.operands[0]
+    require(
+        mention is None
+        or speaks_of(scene, mention, node, layer)
+        or (getattr(mention, "layer", 0) is layer and isinstance(node, n.Named | n.Rows))
+    )
+    if isinstance(first, m.Number) and first.is_whole and not (limit.operator or first.could_be_a_year):
+        if isinstance(node, Order | n.Nearest):
+            require(node.count and first.amount)
+            charge("edit.unlike")
+            return replaced(query, node, replace(node, count=int(first.amount)))
+        if isinstance(node, n.Named | n.Rows):
+            require((getattr(node, "name", "") or getattr(node, "title", "") or "x").split()[-1].isdigit())
+            return replaced(query, node, names.numbered(scene, given(layer), first).steps[0])
+    amounts = amounts_in(node) * (not isinstance(node, Order))
+    distances = [each for each in amounts if isinstance(each, n.Quantity)]
+    if isinstance(first, m.Number) and distances and not first.unit:
+        require(first.is_bare and not first.is_likely_a_year)
+        limit = replace(
+            limit, operands=tuple(replace(expect(each, m.Number), unit=distances[0].unit) for each in limit.operands)
+        )
+    if (
+        len(distances) == 1
+        and (is_distance(node) or isinstance(node, n.Buffer | n.Bins))
+        and (not getattr(first, "is_bare", True) or len(amounts) == 1)
+    ):
+        charge("edit.unlike", not getattr(first, "unit", ""))
+        size, related = (
+            expect(limit.operands[0], m.Number),
+            relation_in(positive(node)) if isinstance(node, n.Call) else None,
+        )
+        require(size.unit and UNITS[size.unit].base == "m")
+        if not limit.operator or (related is None and limit.operator in ("<", "<=")):
+            return replaced(query, node, replaced(node, distances[0], n.Quantity(size.amount, size.unit)))
+        new = conditions.by_distance(limit, given(related).table)
+    else:
+        comparison = given(
+            is_call(positive(expect(node, n.Call)), ">", ">=", "<", "<=", "=", "between") if amounts else None
+        )
+        require(limit.operator or comparison.function != "between")
+        require(
+            limit.operator != "between" or not any(is_call(each, "change", "percent_change") for each in query.columns)
+        )
+        value = value_of(scene, comparison.arguments[0], layer)
+        new = limits.compared(
+            scene, value, replace(limit, operator=limit.operator or comparison.function), given(layer)
+        )
+        new = negated(new) if node != comparison and not limit.operator else new
+    old = expect(node, n.Call)
+    return swapped(query, old, [changed] if (changed := in_place_of(clause, old, new)) else [old, new])
+
+
+def _with_figure_limited(scene: Scene, limit: m.Limit, query: Query) -> Query:
+    """ "Just those over 15%", of the figure that was shown for each."""
+    shown = pick([*query.columns[-1:], *([query.order.key] if query.order and not query.columns else [])])
+    shown = (
+        replace(shown, value=call("distance"))
+        if isinstance(shown, Through) and isinstance(shown.step, n.Nearest)
+        else shown
+    )
+    require(limit.operator and (query.keys or not is_figure(shown)) and not query.tail)
+    test = limits.compared(scene, value_of(scene, shown, scene.layer_of(query.rows)), limit, scene.own(query.rows))
+    charge("edit.add")
+    return (
+        replace(query, having=(*query.having, test))
+        if query.keys
+        else replace(query, rows=query.rows.then(n.Filter(test)), form="")
+    )

@@ -1,0 +1,130 @@
+"""Rates, shares, differences and changes."""
+
+from dataclasses import replace
+
+from mapchat.geo.shapes import Kind
+from mapchat.language import meaning as m
+from mapchat.language.binding.limits import is_time
+from mapchat.language.binding.measures import shape_in
+from mapchat.language.binding.values import field_links, kind_of, narrowed_to
+from mapchat.language.grammar.rules import rule, simple
+from mapchat.language.linking.schema_words import is_listed
+from mapchat.language.scene import Scene
+from mapchat.language.search import charge, require
+
+simple("Per <- -per Number", lambda size: m.Formula("/", None, shape_in(size.unit), size.amount) if size.unit else None)
+simple("Per <- -ratio Per")
+simple("Per <- -relative_to -pronoun? Amount", lambda divisor: m.Formula("/", None, divisor))
+simple("Measure <- -ratio -of Measure", lambda measure: measure if isinstance(measure, m.Formula) else None)
+simple("Measure <- Amount -is? -share -of -pronoun? Amount", lambda part, whole: m.Formula("percent", part, whole))
+simple("Measure <- -running Amount", lambda amount: m.Formula("running_sum", amount, None))
+
+
+@rule("Per <- -per Number|scale? Amount")
+def per(times: m.Number | float | None, divisor: m.Field | m.Figure | m.Of | m.Shape) -> m.Formula:
+    require(not isinstance(times, m.Number) or (times.is_bare and not times.is_likely_a_year))
+    if isinstance(divisor, m.Field):
+        divisor = m.Field(
+            narrowed_to(
+                divisor.links,
+                lambda link: (
+                    kind_of(link.column) == "number"
+                    and not (link.column.is_identifier or is_listed(link.field, "place_fields"))
+                ),
+            )
+        )
+    elif m.is_count(divisor) and not times:
+        require(all(things.kind != Kind.POLYGON for things in m.things_in(divisor)))  # "per district" is a grouping
+        charge("rule.rare")
+    return m.Formula("/", None, divisor, times.amount if isinstance(times, m.Number) else times or 1)
+
+
+@rule("Per <- -capita")
+def per_capita(scene: Scene) -> m.Formula | None:
+    return m.Formula("/", None, m.Field(links)) if (links := field_links(scene, "population")) else None
+
+
+@rule("Measure <- Amount -ratio|density? Per")
+def rate(top: m.Field | m.Figure | m.Of | m.Shape, divisor: m.Formula) -> m.Formula | None:
+    return replace(divisor, left=top) if getattr(top, "stat", m.SUM) in (m.COUNT, m.SUM) else None
+
+
+@rule("Measure <- Amount -divided Amount")
+@rule("Measure <- -ratio -of Amount -to Amount")
+@rule("Measure <- Amount -to Amount -ratio")
+@rule("Measure <- Amount Amount -ratio")
+def ratio(top: m.Measure, bottom: m.Measure) -> m.Formula:
+    return m.Formula("/", top, bottom)
+
+
+@rule("Measure <- Amount -density", "rule.loose")
+@rule("Measure <- -density -of Amount", "rule.loose")
+def density(top: m.Field | m.Figure | m.Of | m.Shape) -> m.Formula:
+    return m.Formula("/", top, m.Shape("area"))
+
+
+@rule("Measure <- Amount field", "link.joined")
+def population_density(top: m.Field, links: m.Links) -> m.Field:
+    """A field that is called just DENSITY is of people."""
+    require(any("pop" in link.field.lower() for link in top.links))
+    return m.Field(narrowed_to(links, lambda link: link.field.lower() == "density"))
+
+
+@rule("Measure <- Amount -minus Amount")
+@rule("Measure <- -change -between Amount -and Amount")
+def difference(left: m.Measure, right: m.Measure) -> m.Formula:
+    return m.Formula("-", left, right)
+
+
+@rule("Measure <- -share -of? Measure", "rule.loose")
+def share_of_its_whole(part: m.Field) -> m.Formula | None:
+    return m.Formula("percent", part, None) if m.is_numeric(part) else None
+
+
+@rule("Measure <- -share -of Amount -relative|is|with|have? Measure")
+def share_that_are(whole: m.Field, part: m.Field) -> m.Formula | None:
+    return m.Formula("percent", part, whole) if m.is_numeric(part) else None
+
+
+@rule("Measure <- -share -of? -pronoun? shape? -relative|is? Cond")
+def coverage(size: str | None, condition: m.Relation | m.Not) -> m.Share | None:
+    inner = condition.condition if isinstance(condition, m.Not) else condition
+    is_ground = isinstance(inner, m.Relation) and inner.kind != "any" and size in ("area", "length", None)
+    return m.Share(None, condition) if is_ground else None
+
+
+@rule("Measure <- -share -of Noun -relative|is|have? Cond", "rule.loose")
+@rule("Measure <- Noun? Trait -ratio|share", "rule.loose")
+def share_that_do(things: m.Things | None, condition: m.Condition) -> m.Share:
+    return m.Share(m.Figure(m.COUNT, None, things or m.Things(next(iter(m.layers_of(condition)), None))), condition)
+
+
+# A Whole is what a share is of. The clause's conditions pick the part.
+simple("Whole <- -share -of? Set", m.amount_of)
+simple("Whole <- -share -of Grouping", lambda things: things if isinstance(things, m.Things) else None)
+
+
+@rule("Whole <- -share -of Amount")
+def share_of_an_amount(amount: m.Field | m.Figure | m.Of | m.Shape) -> m.Measure | None:
+    return amount if getattr(amount, "stat", m.SUM) == m.SUM else None
+
+
+@rule("Measure <- share? change -in|of? Amount?")
+def change_in(share: str | None, sense: str, amount: m.Field | m.Figure | m.Of | None) -> m.Change:
+    return m.Change(amount, in_percent=bool(share), is_fall=sense == "down")
+
+
+@rule("Measure <- Amount share? change")
+def growth_of(amount: m.Field | m.Figure | m.Of, share: str | None, sense: str) -> m.Change:
+    return change_in(share, sense, amount)
+
+
+@rule("Measure <- Measure Limit", "link.joined")
+def change_between(change: m.Change, limit: m.Limit) -> m.Change | None:
+    ends = tuple(each for each in limit.operands if isinstance(each, m.Number | m.Moment))
+    return replace(change, ends=ends) if len(ends) == 2 and is_time(limit) and not change.ends else None
+
+
+simple("Contrast <- comparative -than Set Stat?", lambda adjective, things, stat: (m.Quality(adjective), stat, things))
+simple("Contrast <- comparative Stat -than Set", lambda adjective, stat, things: (m.Quality(adjective), stat, things))
+simple("Contrast <- -have|with? -more Amount Stat? -than Set", lambda amount, stat, things: (amount, stat, things))

@@ -1,0 +1,248 @@
+"""What stands for features: layers, values, names and pronouns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mapchat.geo.shapes import Kind
+from mapchat.geo.text import name_words
+from mapchat.language import meaning as m
+from mapchat.language import names
+from mapchat.language.binding import conditions, sets
+from mapchat.language.binding.paths import alias_of, is_unique, share_found
+from mapchat.language.binding.values import chosen
+from mapchat.language.grammar.rules import rule, simple
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.schema_words import is_listed, words_in_name
+from mapchat.language.linking.vocabulary import Link
+from mapchat.language.scene import Scene
+from mapchat.language.search import charge, given, pick, require
+from mapchat.language.trees import Through, call, conditions_of, equated
+from mapchat.language.words import singulars
+from mapchat.plan import nodes as n
+from mapchat.project.map_layer import MapLayer
+
+_REFERS = 0.6  # of a field's values, which must be another layer's names for the field to stand for its features
+
+simple("Noun <- Noun -generic", lambda things: things if things.is_bare else None, "rule.loose")
+simple("Noun <- field", lambda links: m.Things(links[0].layer) if _stands_for_rows(links[0]) else None, "rule.loose")
+simple("Noun <- done Noun", lambda links, things: things if things.layer is links[0].layer else None)
+simple("Set <- Set -is? done", lambda things, links: things if things.layer is links[0].layer else None)
+simple(
+    "Set <- -its Noun",
+    lambda scene, kind: conditions.narrowed(scene, kind, m.Relation("any", scene.referent(several=True))),
+    "rule.loose",
+)
+simple("Name <- name", lambda scene, links: names.named(scene, links))
+simple(
+    "Name <- Noun -hash|row? Number",
+    lambda scene, kind, amount: names.numbered(scene, kind.own, amount) if kind.is_bare else None,
+)
+simple(
+    "Name <- Name -comma Noun -comma",
+    lambda things, kind: things if kind.is_bare and kind.layer is things.layer else None,
+)
+simple(
+    "Name <- field Name",
+    lambda links, things: (
+        things if any(k.column is things.own.data.label_column and len(k.said) == 1 for k in links) else None
+    ),
+)
+simple("Set <- Name")
+simple("Set <- point", lambda position: m.Things(None, (n.Origin("point", position),)))
+simple("Set <- -centre", lambda scene: m.Things(None, (n.Origin("point", scene.snapshot.view.center),)))
+simple("Set <- -pin", lambda: m.Things(None, (n.Origin("pin"),)))
+
+
+@rule("Noun <- layer")
+def layer(links: m.Links) -> m.Things:
+    link = chosen(links, links[:4])
+    return m.Things(link.layer, amount=None if singulars(link.said) != link.said else _amount_in(link))
+
+
+@rule("Measure <- done")
+def budgeted(links: m.Links) -> m.Field:
+    return m.Field((given(_amount_in(links[0])),), is_counted=True)
+
+
+def _amount_in(link: Link) -> Link | None:
+    """The field of a table that is called just an amount."""
+    found = [each for each in link.layer.figures if link.layer.data.is_table and words_in_name(each.name) & {"amount"}]
+    names = [
+        each.name
+        for each in found
+        if all(word in ("amount", "amt") or "plain_unit" in lexicon().tags(word) for word in name_words(each.name))
+    ]
+    return replace(link, field=names[0]) if len(names) == 1 else None
+
+
+@rule("Set <- -article layer", "refer.definite")
+def the_district(scene: Scene, links: m.Links) -> m.Things | None:
+    return scene.the(links[0].layer) if links[0].before[-1:] == ("the",) and not links[0].is_plural else None
+
+
+@rule("Noun <- value")
+def kind_of_thing(scene: Scene, links: m.Links) -> m.Things:
+    """A value that stands for the features that have it: "cafes"."""
+    layer = pick(m.layers_of(m.Equals(links))[:4])
+    fields = [link.field for link in links if link.layer is layer]
+    is_noun = is_listed(fields[0], "kind_fields") or any(is_listed(name, "noun_fields") for name in fields)
+    charge("rule.value_noun" if is_noun else "rule.value_not_noun")
+    charge("bind.other_field", names.rarity(links, layer))
+    return conditions.narrowed(scene, m.Things(layer, is_implied=True), m.Equals(links))
+
+
+@rule("Noun <- -thing", "rule.any_thing")
+def anything(scene: Scene) -> m.Things | None:
+    parts = [m.Things(layer) for layer in scene.snapshot.visible_layers if not layer.data.is_table]
+    return m.union_of(parts, is_implied=True) if parts else None
+
+
+@rule("Noun <- field -layer?", "rule.rare")
+def referred_to(scene: Scene, links: m.Links) -> m.Things:
+    """A field that holds the names of another layer's features stands for those: "county seats"."""
+    link = chosen(links, links[:2])
+    return m.Things(pick(_named_by(scene, link)), reach=m.Relation("role", role=(link,)))
+
+
+def _stands_for_rows(link: Link) -> bool:
+    """Whether it is the id of something that has no layer, and one row each: EMPLOYEE_ID, for "employees"."""
+    return is_listed(link.field, "ids") and is_unique(link.column) and not is_listed(" ".join(link.said), "ids")
+
+
+def _named_by(scene: Scene, link: Link) -> list[MapLayer]:
+    is_text = not link.column.holds_figures and link.column is not link.layer.data.label_column
+    others = scene.vocabularies if is_text and link.score >= 0.9 and link.layer.shapes.kind == Kind.POLYGON else {}
+    labels = ((other, other.data.label_column) for other in others if other is not link.layer)
+    return [other for other, label in labels if label and share_found(link.column, label) >= _REFERS]
+
+
+@rule("Measure <- field Noun", "link.joined")
+def role_with_noun(scene: Scene, links: m.Links, things: m.Things) -> m.Field | None:
+    """The noun only says what the field's values name."""
+    return m.Field(links) if things.is_bare and things.layer in _named_by(scene, links[0]) else None
+
+
+@rule("Set <- Noun")
+@rule("Set <- Noun -of|in|for Set")
+def noun(scene: Scene, things: m.Things, owner: m.Things | None = None) -> m.Things | None:
+    """For a role, the features that its field names, each within the polygon that names it."""
+    if not (things.reach and things.reach.kind == "role"):
+        return None if owner else things
+    (link,) = things.reach.role
+    require(owner is None or owner.layer is link.layer)
+    owners = n.Locate(sets.table(scene, owner or m.Things(link.layer)), alias_of(scene, link.layer))
+    test = call("=", n.Name(given(things.own.data.label_column).name), Through(owners, n.Name(link.field)))
+    return m.Things(
+        things.layer, steps=(n.Filter(test),), size=1 if owner and owner.is_single else None, is_whole=bool(owner)
+    )
+
+
+@rule("Name <- name Noun")
+def name_with_noun(scene: Scene, links: m.Links, kind: m.Things) -> m.Things:
+    """It should have the value that the noun stands for."""
+    require(not (kind.others or kind.reach))
+    things = names.named(scene, links, kind)
+    rows = np.array(next(link.rows for link in links if link.layer is kind.layer))
+    for name, values in filter(None, map(equated, conditions_of(kind.steps))):
+        cells = kind.own.columns[name.name].trimmed_cells(rows) if isinstance(name, n.Name) else []
+        charge("rule.rare", {*map(n.Literal, cells)}.isdisjoint(values))
+    return things
+
+
+simple("Name <- Noun -of|named|hash? name", lambda scene, kind, links: name_with_noun(scene, links, kind))
+
+
+@rule("Name <- Noun -row Number")
+def row_seven(kind: m.Things, row: m.Number) -> m.Things:
+    require(kind.is_bare and row.is_whole and row.amount < len(kind.own.data))
+    title = kind.own.labels(np.array([int(row.amount)]))[0]
+    return m.Things(kind.layer, steps=(n.Rows((int(row.amount),), title),), name=title)
+
+
+@rule("Set <- Name -comma|in? Set", "rule.loose")
+def name_with_place(scene: Scene, things: m.Things, place: m.Things) -> m.Things:
+    """A place that tells features of one name apart."""
+    require(place.name and place.kind == Kind.POLYGON != things.kind)
+    return conditions.narrowed(scene, names.without_doubt(things), m.Relation("in", place))
+
+
+@rule("Set <- Noun -named name")
+def all_named(scene: Scene, kind: m.Things, links: m.Links) -> m.Things:
+    return replace(names.without_doubt(names.named(scene, links, kind)), name="", is_whole=True)
+
+
+@rule("Set <- -selected -thing|ones?")
+@rule("Set <- -thing|ones -selected")
+def selection(scene: Scene) -> m.Things:
+    return scene.selection or m.Things(None, (n.Origin("selection"),))
+
+
+@rule("Set <- -selected Set")
+@rule("Set <- Set -selected")
+def selected_parks(scene: Scene, things: m.Things) -> m.Things:
+    require(not (things.scopes or things.others or things.name or things.is_open or things.rank))
+    size = len(scene.snapshot.selection.rows(things.own.id))
+    charge("rule.rare", not size)
+    return replace(things, scopes=(n.Origin("selection"),), size=size)
+
+
+simple("Set <- pronoun -ones|thing?", lambda scene, number: scene.referent(several=number == "many"))
+simple(
+    "Set <- -among -article Number",
+    lambda scene, size: found if (found := scene.referent(several=True)).size == size.amount else None,
+    "link.joined",
+)
+simple("Set <- -which -ones", lambda scene: scene.referent(several=True), "refer.implied")
+simple("Set <- -back Set", lambda things: things if things.is_referent or things.name else None)
+
+
+@rule("Set <- pronoun Number? Noun")
+def that_station(scene: Scene, number: str, size: m.Number | None, kind: m.Things) -> m.Things:
+    things = those_stations(scene, size, kind)
+    charge("refer.number", 2 * (number == "one" and (things.size or 0) > 1 and not things.name))
+    return things
+
+
+@rule("Set <- -back|earlier Number? Noun")
+def those_stations(scene: Scene, size: m.Number | None, kind: m.Things) -> m.Things:
+    require(not kind.others)
+    return scene.referent(several=True, layer=kind.own, size=size.amount if size else None)
+
+
+simple("Set <- ordinal Noun", lambda scene, ordinal, kind: _at(those_stations(scene, None, kind), int(ordinal)))
+
+
+simple("Set <- -pronoun? Noun -earlier", lambda scene, kind: those_stations(scene, None, kind))
+
+
+@rule("Set <- -pronoun Noun", "rule.loose")
+def these_parcels(scene: Scene, kind: m.Things) -> m.Things | None:
+    """Those on the map, if none has been shown or selected."""
+    return kind if kind.is_bare and not scene.earlier and not scene.selection else None
+
+
+@rule("Set <- -first_list")
+def the_first_list(scene: Scene) -> m.Things | None:
+    return next((each.things for each in reversed(scene.earlier) if not each.things.is_single), None)
+
+
+@rule("Set <- ordinal -ones")
+@rule("Set <- -article ordinal")
+@rule("Set <- ordinal", "rule.rare")
+def the_second_one(scene: Scene, ordinal: str) -> m.Things:
+    return _at(scene.referent(several=True), int(ordinal))
+
+
+simple(
+    "Set <- -hash Number -ones?",
+    lambda scene, at: the_second_one(scene, f"{at.amount:g}") if at.is_whole else None,
+    "rule.loose",
+)
+
+
+def _at(things: m.Things, place: int) -> m.Things:
+    place = (things.size or 0) if place < 0 else place
+    require(0 < place <= (things.size or place) and not things.rank)
+    whole = m.Things(None, things.scopes) if things.others else things
+    return replace(whole, steps=(*whole.steps, n.Take(1, place - 1)), size=1)

@@ -1,0 +1,104 @@
+"""Conditions on how features stand to other features. A Rel is a relation that lacks its other end."""
+
+from dataclasses import replace
+
+from mapchat.geo.shapes import Kind
+from mapchat.language import meaning as m
+from mapchat.language.binding.conditions import narrowed
+from mapchat.language.grammar.rules import rule, simple
+from mapchat.language.lexicon import lexicon
+from mapchat.language.scene import Scene
+from mapchat.language.search import charge, given, require
+from mapchat.language.wordnet import base
+
+_INVERSE = {"in": "has", "has": "in"} | {each: each for each in ("any", "crosses", "borders", "touches", "near")}
+_ENDS = {"from": "origin", "to": "destination"}
+
+simple("Rel <- relation", m.Relation)
+simple("Rel <- wholly? -in", lambda wholly: m.Relation("wholly in" if wholly else "in"))
+simple("Rel <- have|with", lambda word: m.Relation("has", is_finite=word == "have"))
+simple("Rel <- of|for|at|from|to", lambda word: m.Relation("any", end=_ENDS.get(word, "")), "rule.loose")
+simple("Rel <- field -in|to|from|at|of|by?", lambda role: m.Relation("any", role=role), "rule.loose")
+simple("Rel <- Span -of|from|to|around", lambda limit: m.Relation("near", distance=limit))
+simple("Cond <- -outside Set", lambda things: m.Not(m.Relation("in", things)))
+simple("Cond <- -with|have? -without Set", lambda things: m.Not(m.Relation("has", things)))
+simple(
+    "Cond <- -do|have Set -soft?",
+    lambda things: None if things.is_bare else m.Relation("any", things),
+    "rule.loose",
+    "rule.loose",
+)
+# A verb whose noun is another layer's name: it has a row there.
+simple("Cond <- -have? -is? done -Noun?", lambda links: m.Relation("has", m.Things(links[0].layer)), "rule.loose")
+simple(
+    "Cond <- -is layer",
+    lambda links: m.Relation("has", m.Things(links[0].layer)) if links[0].said[-1].endswith("ing") else None,
+    "rule.loose",
+)
+# Of whatever the conversation is measuring from.
+simple(
+    "Cond <- Span -each_of_them?",
+    lambda limit: m.Relation("near", distance=limit) if limit.operator else None,
+    "rule.loose",
+)
+
+
+@rule("Rel <- verb by|in|at|to|for|from|with?", "rule.verb")
+def somehow(verb: str, preposition: str | None) -> m.Relation:
+    ends = (end for end in _ENDS.values() if lexicon().has(f"{end}s", base(verb, "v") or verb))
+    return m.Relation("any", end=next(ends, _ENDS.get(preposition or "", "")))
+
+
+@rule("Cond <- Rel Set -place_word?")
+def related(link: m.Relation, things: m.Things) -> m.Relation:
+    require(not (things.size or 0) > 1 or things.rank or things.is_referent or things.name)
+    require(not (things.rank and things.rank.is_own) and (link.kind == "near" or not things.is_nearest))
+    charge("attach.ranked", link.kind == "has" and things.rank and not things.rank.is_vague)
+    return replace(link, things=things)
+
+
+@rule("Cond <- -not Set")
+def other_than(things: m.Things) -> m.Not | None:
+    return m.Not(m.Relation("is", things)) if things.name or things.is_referent or things.steps else None
+
+
+@rule("Cond <- Rel Limit Set")
+def borders_at_least(link: m.Relation, limit: m.Limit, things: m.Things) -> m.Compare:
+    require(all(getattr(each, "is_whole", False) for each in limit.operands) and not things.reach)
+    return m.Compare(m.Figure(m.COUNT, None, replace(things, reach=link)), limit)
+
+
+@rule("Cond <- Rel -which Set -verb|relation|is?")
+def inverse(link: m.Relation, things: m.Things) -> m.Relation:
+    """For a clause with a gap: "that the river runs through"."""
+    return replace(link, kind=given(_INVERSE.get(link.kind)), things=things, is_finite=False)
+
+
+simple("Cond <- -relative|do? -without Set -have? Rel", lambda things, link: m.Not(inverse(link, things)), "rule.loose")
+
+
+simple("Cond <- Set -is? Rel", lambda things, link: inverse(link, things), "rule.loose", "rule.loose")
+
+
+simple("Cond <- -relative|do|is|have Set -is? Rel", lambda things, link: inverse(link, things), "rule.loose")
+
+
+@rule("Cond <- -relative Set -verb?", "rule.rare")
+def where_there_are(things: m.Things) -> m.Relation | None:
+    return None if things.is_bare or things.is_implied else m.Relation("any", things)
+
+
+@rule("Cond <- Trait Set", "rule.loose")
+def failed_an_inspection(scene: Scene, condition: m.Condition, things: m.Things) -> m.Relation | None:
+    return m.Relation("has", narrowed(scene, things, condition)) if things.kind == Kind.NONE else None
+
+
+@rule("Cond <- -in -all_of Set")
+def in_all_of(things: m.Things) -> m.Relation | None:
+    return m.Relation("in", replace(things, is_whole=True)) if things.kind == Kind.POLYGON else None
+
+
+@rule("Set <- -overlap -between|of Set -and|with Set", "link.joined")
+def overlap(scene: Scene, first: m.Things, second: m.Things) -> m.Things | None:
+    is_ground = first.kind > Kind.POINT and second.kind == Kind.POLYGON
+    return narrowed(scene, first, m.Relation("crosses", second)) if is_ground else None

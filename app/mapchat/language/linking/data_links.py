@@ -1,0 +1,198 @@
+"""Links spans to the layers, fields, values and names that they could be."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from mapchat.geo.text import fold, singular
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, positions, sureness, words_in
+from mapchat.language.linking.schema_words import holds_times, is_listed
+from mapchat.language.linking.tokens import Token
+from mapchat.language.linking.vocabulary import PARTIAL, Link, Vocabulary
+from mapchat.language.scoring import Feature, features
+from mapchat.language.words import commonness, singulars, words_of
+
+_LONGEST_SCHEMA_SPAN = 5
+_RARE = 1500  # in English text; a commoner word is not taken for part of a name unless it has a capital
+
+
+def add_data(
+    lattice: Lattice, spans: list[tuple[int, int]], singles: list[set[str]], vocabularies: Sequence[Vocabulary]
+) -> None:
+    """`singles` has the categories of each token alone."""
+    scanned = _scanned(lattice.tokens, spans, vocabularies)
+    for a, b in spans:
+        for category, links in _Span(lattice.tokens[a:b], singles[a:b]).links(vocabularies, scanned).items():
+            add_links(lattice, a, b, category, links)
+    _add_parts_of_names(lattice, spans, singles, vocabularies)
+
+
+def _scanned(
+    tokens: list[Token], spans: list[tuple[int, int]], vocabularies: Sequence[Vocabulary]
+) -> dict[str, list[tuple[str, Link]]]:
+    texts = [_text_of(tokens[a:b]) for a, b in spans] if any(each.index.unindexed for each in vocabularies) else []
+    found: dict[str, list[tuple[str, Link]]] = {}
+    for vocabulary in vocabularies if texts else ():
+        for text, links in vocabulary.scan(texts).items():
+            found.setdefault(text, []).extend(links)
+    return found
+
+
+def _text_of(tokens: list[Token]) -> str:
+    gaps = ["", *(" " * (after.start > before.end) for before, after in pairwise(tokens))]
+    return fold("".join(gap + token.tags.get("quoted", token.text) for gap, token in zip(gaps, tokens, strict=True)))
+
+
+class _Span:
+    """`singles` has the categories of each of its tokens alone."""
+
+    def __init__(self, tokens: list[Token], singles: list[set[str]]) -> None:
+        self._tokens, self._singles, self._words = tokens, singles, words_in(tokens)
+        self._is_unbroken = all(token.words for token in tokens)
+
+    def links(
+        self, vocabularies: Sequence[Vocabulary], scanned: dict[str, list[tuple[str, Link]]]
+    ) -> dict[str, list[Link]]:
+        found: dict[str, list[Link]] = {category: [] for category in DATA}
+        if not self._could_be_data():
+            return found
+        for vocabulary in vocabularies:
+            found["name"] += self._trimmed(vocabulary.as_name(self._words))
+            found["value"] += self._values(vocabulary)
+            if self._could_be_schema():
+                found["layer"] += vocabulary.as_layer(self._words)
+                found["field"] += vocabulary.as_field(self._words)
+            elif self._is_unbroken and len(self._words) <= 3:  # IN_SERVICE, ORGANIZED_BY
+                found["field"] += [
+                    link
+                    for link in vocabulary.as_field(self._words)
+                    if link.score > 0.95 and len(self._words) > 1 and self._is_whole(link)
+                ]
+        for category, link in scanned.get(_text_of(self._tokens), ()) if scanned else ():
+            found[category].append(link)
+        if self._words[-1].endswith("ed") and any(
+            link.score > 0.75 and holds_times(link.column) for link in found["field"]
+        ):
+            found["value"] = [
+                link for link in found["value"] if link.score == 1
+            ]  # "opened" is when, and not the status Open
+        if self._words[-1].endswith(("ed", "ing")):  # a verb names no id
+            found["field"] = [link for link in found["field"] if not is_listed(link.field, "ids")]
+        if len(self._tokens) == 1 and self._is_everyday(found):
+            found["name"] = []
+        return found
+
+    def _is_whole(self, link: Link) -> bool:
+        own = words_of(link.field.replace("_", " "))
+        return self._words[0] in own and self._words[-1] in own
+
+    def _could_be_data(self) -> bool:
+        tokens, singles = self._tokens, self._singles
+        if not (tokens[0].words and tokens[-1].words) or (
+            len(tokens) > 1 and any("quoted" in each for each in singles)
+        ):
+            return False
+        if "quoted" in singles[0]:
+            return True
+        if len(tokens) > 1:
+            is_code = tokens[0].text.isupper() and tokens[1].text.isdigit() and tokens[0].text != "I"  # W-117
+            return is_code or not all(each & (GRAMMAR_WORDS | {"number", "comma"}) for each in singles)
+        token = tokens[0]
+        if singles[0] & {"number", "point"} or (len(token.text) == 1 and token.text.isascii()):
+            return len(token.text) == 1 and token.text.isupper() and token.text != "I" and token.start > 0
+        is_shouted = token.text.isupper() and self._words[0] not in ("and", "or", "not", "in", "is") and token.start > 0
+        return is_shouted or not singles[0] & GRAMMAR_WORDS
+
+    def _could_be_schema(self) -> bool:
+        if len(self._tokens) == 1 and self._tokens[0].text.isupper() and len(self._words[0]) > 1:
+            return True  # a field that is called DO or IN
+        edges = self._singles[0] | self._singles[-1]
+        dangles = (
+            (edges & (GRAMMAR_WORDS - {"without", "not"})) - ({"and"} if self._words[-1] == "+" else set())
+            or self._words[:2] == ("how", "many")
+            or "quoted" in edges
+        )
+        return (
+            self._is_unbroken
+            and len(self._words) <= _LONGEST_SCHEMA_SPAN
+            and (not dangles or (len(self._words) > 1 and singulars(self._words) in lexicon().attributes))
+        )
+
+    def _trimmed(self, links: list[Link]) -> list[Link]:
+        """Names are matched without their small words, so one at the span's edge must really be part of the name."""
+        ends = {0: self._singles[0], -1: self._singles[-1]}
+        checked = [at for at, categories in ends.items() if categories & {"and", "article", "hash"}]
+        return [link for link in links if all(words_of(link.values[0])[at] == self._words[at] for at in checked)]
+
+    def _values(self, vocabulary: Vocabulary) -> list[Link]:
+        links = self._trimmed(vocabulary.as_value(self._words) or vocabulary.as_street(self._words))
+        if len(self._tokens) > 1 and ((self._singles[0] | self._singles[-1]) & GRAMMAR_WORDS or not self._is_unbroken):
+            return [link for link in links if link.score >= 0.85 and (link.score == 1 or self._is_unbroken)]
+        if (
+            len(self._tokens) == 1 and not self._tokens[0].text.removesuffix("s").isupper()
+        ):  # a short code is no ordinary word
+            links = [
+                link
+                for link in links
+                if len(link.values[0]) > 3
+                or not link.values[0].isupper()
+                or (fold(link.values[0]) == self._words[0] and not self._singles[0])
+                or link.score < 1
+            ]
+        is_place_word = len(self._words) == 1 and lexicon().has("place_fields", singular(self._words[0]))
+        is_listed = is_place_word or (self._words in lexicon().phrases and lexicon().tags(*self._words).keys() - OPEN)
+        return [link for link in links if link.score > PARTIAL] if is_listed else links
+
+    def _is_everyday(self, found: dict[str, list[Link]]) -> bool:
+        """Whether a word that is some feature's name more likely has its ordinary meaning here."""
+        token = self._tokens[0]
+        if "quoted" in token.tags or (
+            token.text[0].isupper() and token.start and not any(link.score > 0.95 for link in found["layer"])
+        ):
+            return False
+        return (
+            bool(self._singles[0] or any(link.score > 0.8 for link in found["layer"]))
+            or singulars(token.words) in lexicon().things
+        )
+
+
+def add_links(lattice: Lattice, a: int, b: int, category: str, links: list[Link]) -> None:
+    """The edge bears the best link's cost. A worse one pays the difference when it is chosen."""
+    if category == "layer" and any(link.score == 1 for link in links):  # not another whose name has that one in it
+        links = [link for link in links if link.score == 1 or not link.layer.data.is_table]
+    if links:
+        span = lattice.tokens[a].start, lattice.tokens[b - 1].end
+        said, before = words_in(lattice.tokens[a:b]), words_in(lattice.tokens[:a])[-4:]
+        ranked = tuple(
+            replace(link, span=span, said=said, before=before) for link in sorted(links, key=lambda link: -link.score)
+        )
+        is_statistic = category == "field" and "stat" in lattice.categories(a, b)
+        is_layer = category != "layer" and any(edge[:2] == (a, b) for edge in lattice.sure(0.8, "layer"))
+        is_field, is_loose_value = category == "field", category == "value" and ranked[0].score < 1
+        is_joined = category == "field" and b - a > 1 and "stat" in lattice.categories(a) and ranked[0].score > 0.95
+        own = (Feature("link.span"), Feature("link.doubt", 1 - ranked[0].score))
+        extra = ["link.grammar" * is_statistic, "link.layer" * (is_layer and is_field), "link.joined" * is_joined]
+        extra += ["link.key" * (is_layer and (is_loose_value or (is_field and ranked[0].column.is_identifier)))]
+        lattice.add(a, b, category, ranked, features(own, *extra))
+
+
+def _add_parts_of_names(
+    lattice: Lattice, spans: list[tuple[int, int]], singles: list[set[str]], vocabularies: Sequence[Vocabulary]
+) -> None:
+    """Some words of a name stand for it, if one of them has no sure meaning otherwise or they are written as a name."""
+    explained = positions(edge for edge in lattice.edges if sureness(edge) > 0.8)
+    named = {(edge.start, edge.stop) for edge in lattice.edges if edge.category == "name"}
+    for a, b in spans:
+        tokens, is_novel = lattice.tokens[a:b], not explained.issuperset(range(a, b))
+        words = words_in(tokens)
+        if (a, b) in named or (singles[a] | singles[b - 1]) & (GRAMMAR_WORDS | {"stop", "comma"}) or not words:
+            continue
+        is_proper = a > 0 and all(token.text[0].isupper() or not token.text[0].isalpha() for token in tokens)
+        if len(tokens) == 1:
+            is_likely = is_novel and (is_proper or commonness(words[0]) < _RARE)
+        else:  # a capitalised "X Hospital" is one thing; "X hospitals" are several
+            is_titled = is_proper and singular(words[-1]) == words[-1] and tokens[0].text[0].isalpha()
+            is_likely = is_novel or is_titled or (tokens[-1].text.isdigit() and "number" not in singles[a])
+        if is_likely:
+            add_links(lattice, a, b, "name", [link for each in vocabularies for link in each.as_part_of_name(words)])

@@ -1,0 +1,262 @@
+"""Makes the lattice of a question."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mapchat.geo.text import singular
+from mapchat.language import wordnet
+from mapchat.language.chart import Edge
+from mapchat.language.lexicon import Adjective, lexicon
+from mapchat.language.linking.data_links import add_data, add_links
+from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, positions, words_in
+from mapchat.language.linking.spelling import spelled_out, word_meant
+from mapchat.language.linking.tokens import Token
+from mapchat.language.linking.vocabulary import Vocabulary
+from mapchat.language.scoring import features, note
+from mapchat.language.words import Words, singulars
+
+_LONGEST_SPAN = 12
+_BEFORE_NOUNS = frozenset({"count", "article", "most", "each", "per", "of", "in", "by", "number"})
+_BEFORE_VERBS = frozenset({"relative", "not", "do", "pronoun", "and", "to", "name", "value"})
+
+
+def linked(tokens: list[Token], vocabularies: Sequence[Vocabulary], terms: frozenset[str] = frozenset()) -> Lattice:
+    """`terms` are words that the analyst has defined, and that are therefore no slips."""
+    tokens = [
+        token if terms.intersection(token.words) else _mended(spelled_out(token), vocabularies) for token in tokens
+    ]
+    lattice = Lattice(tokens)
+    spans = [(a, b) for a in range(len(tokens)) for b in range(a + 1, min(a + _LONGEST_SPAN, len(tokens)) + 1)]
+    for a, b in spans:
+        for category, meaning in _listed(tokens[a:b]):
+            lattice.add(a, b, category, meaning)
+    singles = [lattice.categories(at) for at in range(len(tokens))]
+    add_data(lattice, spans, singles, vocabularies)
+    _add_open_words(lattice, singles, vocabularies)
+    _add_by_position(lattice)
+    _guard(lattice)
+    return lattice
+
+
+def _mended(token: Token, vocabularies: Sequence[Vocabulary]) -> Token:
+    meant = word_meant(token, vocabularies) if len(token.words) == 1 else None
+    if meant is None:
+        return token
+    return replace(
+        token,
+        words=(meant,),
+        tags={"mended": features("link.spelling", note(f"“{token.text}” was read as “{meant}”."))},
+    )
+
+
+def _listed(tokens: list[Token]) -> Iterator[tuple[str, Any]]:
+    """What the span is by its form, or in the word lists."""
+    forms = [token.tags.keys() - {"mended"} for token in tokens]
+    if len(tokens) == 1:
+        yield from ((category, tokens[0].tags[category]) for category in forms[0])
+    if any(forms):
+        return
+    words = words_in(tokens)
+    yield from lexicon().phrases.get(words, ())
+    if len(words) == 1 and words[0][:-2].isdigit():
+        yield "nth", int(words[0][:-2])
+    if len(words) <= 3:
+        yield from _degrees(words)
+
+
+def _degrees(words: Words) -> Iterator[tuple[str, Adjective]]:
+    """An adjective, with whether it is plain, comparative or superlative."""
+    category, flipped, rest = "adjective", words[0] in ("less", "least"), " ".join(words)
+    if len(words) > 1 and words[0] in ("more", "less", "most", "least"):
+        category, rest = "comparative" if words[0] in ("more", "less") else "superlative", " ".join(words[1:])
+    elif rest.endswith(("er", "est")) and (plain := wordnet.base(rest, "a") or rest) != rest:
+        category, rest = "comparative" if rest.endswith("er") else "superlative", plain
+    if known := lexicon().adjectives.get(rest):
+        yield category, known._replace(more=known.more != (flipped and len(words) > 1))
+    elif (
+        category != "adjective"
+        and "a" in wordnet.entry(rest).parts
+        and not wordnet.entry(words[0]).parts.startswith("n")  # a guest is not the most of anything
+        and words not in lexicon().phrases
+        and not lexicon().tags(rest).keys() - OPEN
+    ):
+        yield category, Adjective(wordnet.entry(rest).degree_of, not flipped, " ".join(words))
+
+
+def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Sequence[Vocabulary]) -> None:
+    """Any word can be text to look for, a verb can name a relation, and a prefix can deny a flag."""
+    linked, nouns = positions(lattice.sure(0.56)), positions(lattice.sure(0.86, "layer"))
+    for at, token in enumerate(lattice.tokens):
+        before, after = {edge.category for edge in lattice.edges if edge.stop == at}, lattice.categories(at + 1)
+        is_linked = at in linked
+        if token.words and not singles[at] & (GRAMMAR_WORDS | {"quoted"}):
+            is_grammar = singles[at] - OPEN - {"number"} and not token.text[0].isupper()
+            lattice.add(at, at + 1, "code" if is_grammar else "word", token.text)
+        if len(token.words) != 1 or singles[at] - OPEN:
+            continue
+        (word,), is_verb = token.words, wordnet.is_verb(token.words[0]) and not before & _BEFORE_NOUNS
+        if not (is_linked or singles[at]):
+            lattice.add(at, at + 1, "novel", word)
+        is_verb &= token.words not in lexicon().unable and (at not in nouns or word.endswith(("ed", "ing")))
+        if is_verb and (
+            wordnet.is_surely_verb(word) or before & _BEFORE_VERBS or ("layer" in before and "and" not in after)
+        ):
+            lattice.add(at, at + 1, "verb", word, features("skip.linked" * is_linked))
+            if not singles[at] and (
+                after & {"there", "pronoun"} or lattice.tokens[at - 1].words in (("it",), ("they",))
+            ):
+                lattice.add(at, at + 1, "gap", word)
+        if before & {"who", "not"} or (
+            (verb := wordnet.base(word, "v"))
+            and not word.startswith(verb + "s")
+            and verb != word
+            and not word.endswith("ing")
+        ):
+            forms = [noun for noun, kind in wordnet.relatives(word).items() if kind == "form"]
+            named = [
+                (noun,)
+                for form in (*forms, f"{word.removesuffix('e')}ing")
+                for noun in (form, *wordnet.entry(form).synonyms * form.endswith("ing"))
+            ]
+            links = [
+                link for noun in named for each in vocabularies for link in each.as_layer(noun) if not link.is_unsure
+            ]
+            add_links(lattice, at, at + 1, "done", links)
+        if word.startswith(("un", "non", "in")) and not is_linked:
+            stem = (word[3 if word.startswith("non") else 2 :],)
+            add_links(
+                lattice, at, at + 1, "negative_flag", [link for each in vocabularies for link in each.as_field(stem)]
+            )
+
+
+def _add_by_position(lattice: Lattice) -> None:
+    """What some words are only where they stand."""
+    words, end = [" ".join(token.words) or token.text for token in lattice.tokens], lattice.end_of_words
+    sure = positions(lattice.sure(0.89, *DATA, "number"))
+    if words[:1] == ["no"] and "".join(words[1:2]) in (",", ".", "-"):
+        lattice.add(0, 2, "mark", "instead")
+    if words[:1] == ["or"]:
+        lattice.add(0, 1, "either", "either")
+    if lattice.categories(end - 1) & {"at", "to", "from", "of"}:
+        lattice.add(end - 1, end, "stranded", "stranded")
+    if (
+        words[end - 1 : end] in (["in"], ["at"])
+        and "verb" in lattice.categories(end - 2)
+        and "which" in lattice.opening
+    ):
+        lattice.add(end - 2, end, "stranded", "stranded", features("rule.verb"))  # "which town was it built in?"
+    for edge in [each for each in lattice.edges if each.category in ("its", "it")]:
+        nouns = [each for each in lattice.sure(0.8, "layer") if each.stop <= edge.start]
+        is_one = words[edge.start] not in ("their", "they", "them")
+        is_subject = lattice.categories(edge.start - 1) & {"do", "is"}  # of a question about something else
+        if any(
+            edge.category == "its"
+            or (not is_subject and is_one == (singular(words[each.stop - 1]) == words[each.stop - 1]))
+            for each in nouns
+        ):
+            lattice.add(edge.start, edge.stop, "own", "own")
+    for edge in [
+        each
+        for each in lattice.edges
+        if each.category == "asks" and 0 < each.start < 5 and sure.isdisjoint(range(each.start))
+    ]:
+        lattice.add(0, edge.stop, "purpose", "purpose")
+    degrees = [edge for edge in lattice.edges if edge.category in ("more", "comparative")]
+    if (
+        degrees and "or" in words[degrees[0].stop :] and "than" not in words and lattice.opening & {"is", "do"}
+    ):  # "is it longer in A or in B?"
+        lattice.add(degrees[0].start, degrees[0].stop, "filler", "filler")
+        lattice.edges = [
+            edge._replace(category="versus", value="versus") if edge.category == "or" else edge
+            for edge in lattice.edges
+        ]
+    for at, word in enumerate(words):
+        if word in ("with", "to", "and") and any(
+            edge.category == "compare" and edge.stop <= at for edge in lattice.edges
+        ):
+            lattice.add(at, at + 1, "versus", "versus")
+        for stop in (
+            range(at + 3, min(at + 6, len(words) + 1))
+            if word == "for" and words[at + 1 : at + 2] in (["the"], ["a"], ["our"], ["my"])
+            else ()
+        ):
+            if (
+                "c" in wordnet.entry(singular(words[stop - 1])).parts
+                and sure.isdisjoint(range(at, stop))
+                and all(map(str.isalpha, words[at:stop]))
+            ):
+                lattice.add(
+                    at, stop, "purpose", "purpose", note(f"“{' '.join(words[at:stop])}” was taken as background.")
+                )
+
+
+def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
+    """Whether its words cannot have that meaning beside their neighbours."""
+    before, after = lattice.categories(edge.start - 1), lattice.categories(edge.stop)
+    word = " ".join(words_in(lattice.tokens[edge.start : edge.stop]))
+    if edge.category == "there":  # "are there" speaks of no place
+        return word == "there" and bool((before | after) & {"is", "have"})
+    if edge.value == "instead" and wordnet.base(word, "v") == word:  # an order comes first
+        return any(each.stop == edge.start and each.category in DATA for each in lattice.edges)
+    return edge.category == "with" and word == "where" and edge.start == 0
+
+
+def _guard(lattice: Lattice) -> None:
+    """An operator of several words is not split, and a word that the data has a sure use for is dear to skip."""
+    whole = [
+        e
+        for e in lattice.edges
+        if e.stop - e.start > 1 and (e.category in ("cmp", "instead_of", "soft") or e.value in ("instead", "only"))
+    ]
+
+    def is_split(start: int, stop: int) -> bool:
+        return any(
+            e.start <= start
+            and stop <= e.stop
+            and stop - start < e.stop - e.start
+            and (e.category != "mark" or e.value == "only")
+            for e in whole
+        )
+
+    is_there = {edge[:2] for edge in lattice.edges if edge.category == "there" and not _is_misplaced(lattice, edge)}
+    lattice.edges = [
+        e
+        for e in lattice.edges
+        if not (
+            _is_misplaced(lattice, e)
+            or (e.category in ("most", "stat", "superlative", "count", "mark") and is_split(*e[:2]))
+        )
+    ]
+    starts = {edge.start for edge in lattice.sure(0, "layer")}
+    named = {edge.start for edge in lattice.sure(0.56, "layer", "field", "value", "period")}
+    stops = {edge.stop for edge in lattice.edges if edge.category == "layer"}
+    sure = {edge[:2] for edge in (*lattice.sure(0.84, "layer"), *lattice.sure(0.95, "field", "value"))}
+    sure |= is_there | {(edge.start, edge.start + 1) for edge in whole}
+    sure |= {edge[:2] for edge in lattice.edges if edge.category == "pronoun" and edge.stop in starts}
+    skips, extra = [], features("skip.linked")
+    for skip in lattice.skips:
+        last, categories = (
+            singulars(words_in(lattice.tokens[skip.start : skip.stop]))[-1:],
+            lattice.categories(*skip[:2]),
+        )
+        qualifies = (
+            last == ("each",) and skip.stop in named | {at - 1 for at in named if "word" in lattice.categories(at - 1)}
+        ) or (
+            skip.stop in starts
+            and ("present" in categories or ("ones" in categories and "cmp" in lattice.categories(skip.start - 1)))
+        )
+        qualifies = qualifies or bool(
+            skip[:2] in sure and lattice.categories(skip.start - 1) & {"by", "each"}
+        )  # "by type"
+        qualifies = qualifies or (
+            lattice.tokens[skip.start].text == "A" and "article" in lattice.categories(skip.start - 1)
+        )  # "an A road"
+        if not (
+            qualifies
+            or (is_split(*skip[:2]) and "soft" not in categories)
+            or (skip.start in stops and last in (("value",), ("amount",)))
+        ):
+            is_dear = skip[:2] in sure and not (skip.start == 0 and "soft" in categories)
+            skips.append(skip._replace(between=skip.between + extra, within=skip.within + extra) if is_dear else skip)
+    lattice.skips = skips

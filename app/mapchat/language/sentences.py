@@ -1,0 +1,224 @@
+"""Reads a question as one sentence, and as several: each in the light of those before, or as background."""
+
+from dataclasses import replace
+
+from mapchat.language import meaning as m
+from mapchat.language.candidates import Reading, chart_of, sentence_readings
+from mapchat.language.linking.lattice import Lattice, positions, sureness, words_in
+from mapchat.language.queries.recovering import query_of
+from mapchat.language.queries.writing import plan_of, side_by_side
+from mapchat.language.scene import Earlier, Scene
+from mapchat.language.scoring import Feature, Features, cost_of, features, note
+from mapchat.language.search import explore
+from mapchat.plan import nodes as n
+from mapchat.plan.subject import summaries
+
+_MOST_SENTENCES = 6
+_CONSTRAINTS = {"number", "cmp", "not", "without", "superlative", "most", "date", "versus", "compare", "decade", "each"}
+_PERSONAL = ("i", "im", "we", "my", "our", "for", "if")
+
+
+def readings(scene: Scene, lattice: Lattice) -> list[Reading]:
+    """The cheapest first, and each plan once."""
+    found, cuts = sentence_readings(scene, lattice), _cuts(lattice)[-_MOST_SENTENCES:]
+    found += _of_sentences(scene, lattice, cuts) if cuts else []
+    best: dict[object, Reading] = {}
+    for reading in sorted(found, key=lambda each: each.cost):
+        best.setdefault((reading.plan, reading.intent, reading.layers), reading)
+    return [each.plus((Feature("whole.skipped", _idle_words(each)),)) for each in best.values()]
+
+
+def _idle_words(reading: Reading) -> int:
+    is_bare = reading.plan is not None and not reading.plan.steps
+    return sum(
+        is_bare and each.name.startswith("skip.") and "soft" not in each.name and cost_of((each,)) > 0.65
+        for each in reading.features
+    )
+
+
+def _cuts(lattice: Lattice) -> list[int]:
+    """Where a sentence or a second question starts, or a lead-in ends."""
+    words = [" ".join(token.words) or token.text for token in lattice.tokens]
+    asks = {
+        e.start
+        for e in lattice.edges
+        if e.category in ("wh", "how", "how_far") or (e.category == "count" and e.stop - e.start > 1)
+    }
+    cuts, leads, unknown = [], [], lattice.unknown()
+    for at in range(2, len(words)):
+        before = lattice.categories(at - 1)
+        if (
+            ("stop" in before and "stop" not in lattice.categories(at))
+            or words[at - 1] == ":"
+            or (before & {"and", "comma"} and at in asks)
+        ):
+            cuts.append(at)
+        is_wish = (
+            words[0] in _PERSONAL
+            and words[at - 1] in ("and", "so")
+            and words[at] in ("need", "want", "just", "i", "we")
+        )
+        is_remark = words[at - 1] == "," and (
+            words[0] == "for"
+            or (
+                unknown
+                and unknown[0] < at
+                and (words[at] in ("so", "i") or lattice.categories(at) & {"wh", "mark"} or at in asks)
+            )
+            or ("pronoun" in lattice.categories(0) and words[1] in ("s", "is"))
+        )
+        leads += [at] * bool(is_wish or is_remark or (words[0] == "for" and words[at] in ("i", "we")))
+    return sorted({*cuts, *leads[:1]})
+
+
+def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Reading]:
+    found: list[Reading] = []
+    passed: Features = ()
+    for start, stop in zip([0, *cuts], [*cuts, len(lattice.tokens)], strict=True):
+        part, is_last = lattice.between(start, stop), stop == len(lattice.tokens)
+        own = [each for each in sentence_readings(scene, part) if is_last or not each.is_strained][:4]
+        if _says_nothing(part) and not (is_last and own and not found and scene.said and scene.said[0].is_complete):
+            continue
+        is_shown = found and found[0].plan and any(isinstance(step, n.Sort) for step in found[0].plan.steps)
+        if is_shown and words_in(part.tokens) in (("how", "many"), ("how", "much")):  # a ranking gives its figure
+            continue
+        if not own or (not is_last and (own[0].intent != "query" or _is_an_aside(part))):
+            is_reason = (
+                start == 0
+                and part.unknown()
+                and any(edge.value == "instead" for edge in lattice.edges if edge.start >= stop)
+            )
+            if not (
+                (is_reason and _has_no_new_number(scene, part))
+                or _could_be_background(part, is_first=not found and not is_last)
+            ):
+                return []
+            said = scene.question[part.tokens[0].start : part.tokens[-1].end].strip(" .!?:;,")
+            background = features("fresh.background", note(f"“{said[:80]}” was taken as background."))
+            found, passed, scene = (
+                [each.plus(background) for each in found],
+                passed + background,
+                _with_mentions(scene, part),
+            )
+            continue
+        found = (
+            [joined for each in own if (joined := _after(scene, found[0], each, part))]
+            if found
+            else [each.plus(passed) for each in own]
+        )
+        if not found:
+            return []
+        if found[0].plan and not is_last:
+            scene = scene.after(Earlier(found[0].plan, scene.things_of(found[0].plan), scene.snapshot.view))
+    return found
+
+
+def _after(scene: Scene, first: Reading, second: Reading, words: Lattice) -> Reading | None:
+    """Two figures are both given. Otherwise the later sentence has to build on the earlier one."""
+    if not (first.plan and second.plan):
+        return None
+    joined = replace(
+        first, plan=second.plan, unit=second.unit or first.unit, intent=second.intent, asks_whether=second.asks_whether
+    )
+    joined = joined.plus(second.features, "fresh.sentence")
+    both = explore(side_by_side, [first.plan, second.plan]) if summaries(first.plan) else []
+    if both and not any(edge.value == "instead" for edge in words.edges):
+        return replace(joined, plan=both[0].value)
+    if not any(edge.value == "instead" for edge in words.edges) and (
+        both := explore(_with_columns_of, scene, first.plan, second.plan)
+    ):
+        return replace(joined, plan=both[0].value)
+    parts = {*n.walk(second.plan)}
+    picks = [step for step in first.plan.steps if isinstance(step, n.Filter | n.Named | n.Rows)]
+    return joined if parts.issuperset((*picks, first.plan.source.origin)) else None
+
+
+def _with_columns_of(scene: Scene, first: n.Pipeline, second: n.Pipeline) -> n.Pipeline | None:
+    """Two lists of the same features, as one."""
+    old, new = query_of(scene, first), query_of(scene, second)
+    is_same = (old.rows, old.order) == (new.rows, new.order) and not (
+        old.has_figures or new.has_figures or old.tail or new.tail
+    )
+    return (
+        plan_of(scene, replace(new, columns=(*dict.fromkeys(old.columns + new.columns),), form=""))
+        if is_same and old.columns
+        else None
+    )
+
+
+def _could_be_background(words: Lattice, *, is_first: bool) -> bool:
+    """Before the question, all but what limits or asks. After it, only what names no data."""
+    names_data = words.sure(0.95, "name", "value", "layer")
+    is_heading = names_data and words.tokens[-1].text in ":," and words.tokens[0].text.lower() not in _PERSONAL
+    if _constrains(words) or words.opening & {"wh", "how", "count", "of", "among", "in"} or is_heading:
+        return False
+    return is_first or not (words.tokens[-1].text == "?" or words.opening & {"soft", "and", "not"} or words.sure(0.81))
+
+
+def _has_no_new_number(scene: Scene, words: Lattice) -> bool:
+    """As in "600 is too tight, use 900"."""
+    parts = n.walk(scene.previous.plan) if scene.previous and scene.previous.plan else ()
+    known = {
+        getattr(part, "amount", None) or getattr(part, "value", None)
+        for part in parts
+        if isinstance(part, n.Quantity | n.Literal)
+    }
+    return known.issuperset(edge.value for edge in words.edges if edge.category == "number")
+
+
+def _is_an_aside(words: Lattice) -> bool:
+    """Whether it tells of someone else, or of the asker and names no layer."""
+    first, last = words.tokens[0].text.lower(), words.tokens[-1].text
+    is_personal = (
+        first in _PERSONAL and last != "?" and not any(edge.category in ("layer", "name") for edge in words.edges)
+    )
+    return (is_personal or (first in ("a", "an") and last == ".")) and not _constrains(words)
+
+
+def _says_nothing(words: Lattice) -> bool:
+    """Whether it is only a courtesy, or asks to be shown what was asked for: "Thanks.", "Which ones?" """
+    covered = positions(words.skips)
+    meant = (edge for edge in words.edges if edge.value not in ("that", "those", "drop", "any"))
+    is_said = any(
+        edge.category in ("layer", "mark", "count") or (edge.category == "field" and sureness(edge) > 0.8)
+        for edge in meant
+    )
+    return len(covered) == len(words.tokens) and not is_said
+
+
+def _constrains(words: Lattice) -> bool:
+    named = positions(words.sure(0, "name"))
+    said = {
+        str(edge.value) if edge.category == "mark" else edge.category
+        for edge in words.edges
+        if edge.start not in named and sureness(edge) >= 0.8
+    }
+    return bool(
+        said & {"all", "same_area", "number"} or (said & _CONSTRAINTS and said & {"layer", "field", "unit", "versus"})
+    )
+
+
+def _with_mentions(scene: Scene, words: Lattice) -> Scene:
+    """A sentence that only gives background may still bring in what the next one calls "it" or "which ones"."""
+    sets = [
+        (edge, edge.value)
+        for edge in chart_of(scene, words).edges
+        if edge.category == "Set" and isinstance(edge.value, m.Things)
+    ]
+    sets = [
+        (edge, each)
+        for edge, each in sets
+        if each.steps and not each.is_referent and edge.cost < (2 if each.name else 4 + edge.stop - edge.start)
+    ]
+    for is_named in (True, False):
+        own = [
+            (edge, each)
+            for edge, each in sets
+            if bool(each.name) == is_named and (is_named or not (each.is_placed and scene.said))
+        ]
+        if own:
+            edge, things = max(own, key=lambda each: 2 * (each[0].stop - each[0].start) - each[0].cost)
+            scene = scene.after(
+                Earlier(None, things, scene.snapshot.view, is_complete=edge.stop >= len(words.tokens) - 1)
+            )
+    return scene
