@@ -31,6 +31,7 @@ import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -156,8 +157,9 @@ def main() -> None:
     args = parser.parse_args()
     by_kind: dict[str, Counter] = defaultdict(Counter)
     one_away = 0
-    for path in args.files:
-        results, rescued = run(path, args.command, args.data)
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        scored = list(pool.map(partial(run, command=args.command, data=args.data), args.files))
+    for path, (results, rescued) in zip(args.files, scored, strict=True):
         one_away += rescued
         for turn, answer in results:
             verdict = judge(answer, turn)

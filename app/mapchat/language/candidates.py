@@ -182,6 +182,7 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
             clause.opens("wh") and clause.conditions and not (clause.opens("which") or clause.reports)
         )
         charge("plan.anything", 2 * bool(is_anew))
+        require(scene.earlier or not clause.says("those"))
         subject = scene.referent(several=True) if scene.earlier else pick(filter(None, [scene.selection]))
         charge("refer.selection", not scene.earlier)
         if maybe(subject.size != 1 and len(scene.earlier) > 1):

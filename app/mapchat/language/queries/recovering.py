@@ -59,10 +59,12 @@ def query_of(scene: Scene, plan: n.Pipeline) -> Query:
             picks = next((at for at, each in enumerate(plan.steps) if not isinstance(each, _PICKS)), 0)
             return Query(plan.upto(picks), tail=plan.steps[picks:])
         query = found
-    used = {
-        part for each in (*query.rows.steps, *query.keys, *getattr(query.order, "per", ())) for part in own_parts(each)
-    }
-    helpers = [*((query.order and query.order.count and [query.order.key]) or []), *used]
+    order = query.order
+    used = [
+        part for each in (*query.rows.steps, *query.keys, *(order.per if order else ())) for part in own_parts(each)
+    ]
+    used += [order.key] if order and order.count else []
+    helpers = [each for each in used if not isinstance(each, n.Name)]  # made for a step; a stored field was asked for
     helpers += [each for test in query.having for each in own_parts(test)] * bool(len(query.columns) > 1)
     return replace(
         query, columns=tuple(each for each in query.columns if each not in helpers or query.form == "distinct")
