@@ -153,6 +153,7 @@ def _with_rate(scene: Scene, rate: m.Formula, query: Query) -> Query:
 
 
 def _with_groupings(scene: Scene, clause: Clause, query: Query) -> Query:
+    require(not (query.order and query.order.per))
     require(query.has_figures or query.form or query.columns or not query.order or clause.says("breakdown"))
     charge("rule.rare", 2 * ("sort" in clause.said and not query.has_figures))  # "sort by" has no groups
     keeps = clause.says("also", "that") and not (clause.says("instead") or clause.replaced)

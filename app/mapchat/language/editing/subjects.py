@@ -94,7 +94,10 @@ def with_target(scene: Scene, clause: Clause, things: m.Things, query: Query, *,
     require(new != table)
     is_reported = any(table in tables_in(each) for each in query.columns)
     charge("edit.reported" if is_reported else "edit.target", not olds and (is_reported or not is_sure))
-    charge("edit.unlike", not olds and _unlikeness(scene, things, table) * (0.3 if is_reported and query.form else 1))
+    charge(
+        "edit.unlike",
+        not olds and _unlikeness(scene, things, table) * (0.3 if is_reported and query.form == "inside" else 1),
+    )
     charge("edit.change")
 
     def change(part: n.Node) -> n.Node | None:

@@ -25,8 +25,8 @@ class Query(n.Node):
     keys: tuple[n.Expression, ...] = ()
     having: tuple[n.Expression, ...] = ()  # conditions on the groups
     order: Order | None = None
-    # "inside" has the figures of what each polygon holds as groups, which cover the view.
-    form: Literal["", "details", "distinct", "inside", "number of groups"] = ""
+    # "beside" keeps the other fields too. "inside" gives what each polygon holds as groups, which cover the view.
+    form: Literal["", "details", "distinct", "beside", "inside", "number of groups"] = ""
     bins: n.Bins | None = None  # cells to group by
     tail: tuple[n.Step, ...] = ()  # of a plan that has no such form; they are kept as they are
 

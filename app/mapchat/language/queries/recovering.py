@@ -125,7 +125,10 @@ def _with_step(scene: Scene, query: Query, step: n.Step, known: dict[str, n.Expr
             near = call("any", n.Related(n.Pipeline(source, tuple(steps)), "within", distance))
             return replace(query, rows=query.rows.then(n.Filter(negated(near))))
         case n.Derive(items) | n.Select(items) if not (is_grouped and isinstance(step, n.Select)):
-            return replace(query, columns=_values(items, known, query.columns), form=query.form if items else "details")
+            query = replace(
+                query, columns=_values(items, known, query.columns), form=query.form if items else "details"
+            )
+            return replace(query, form="beside") if isinstance(step, n.Derive) and not is_grouped else query
         case n.Sort((key,)) if not (query.order and is_grouped):
             return replace(
                 query, rows=rows_of(query) if query.order else query.rows, order=Order(key.value, key.descending)

@@ -184,7 +184,8 @@ def _add_columns(made: _Steps, query: Query) -> None:
         [each for each in query.columns if not (each in shown and each.value in (None, call("distance")))]
     )
     is_plain = not (
-        made.names
+        query.form == "beside"
+        or made.names
         or shown
         or any(map(related_of, query.columns))
         or (query.columns[:1] and is_call(query.columns[0], "distance"))
