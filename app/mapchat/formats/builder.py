@@ -1,4 +1,4 @@
-"""Turns batches of raw geometry into a Layer, and keeps count of what had to be repaired."""
+"""Turns batches of raw geometry into a RawLayer, and keeps count of what had to be repaired."""
 
 from collections.abc import Iterable
 
@@ -8,16 +8,14 @@ import shapely
 
 from mapchat.formats.antimeridian import cut_at_antimeridian
 from mapchat.formats.crs import WGS84, Placement, choose_placement
-from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, MAX_VERTICES, check_limit
+from mapchat.formats.raw import RawField, RawLayer
+from mapchat.formats.source import MAX_FEATURES, MAX_VERTICES, check_limit
 from mapchat.formats.table_positions import missing_positions_warning
 from mapchat.geo.arrays import Floats, Geometries, Mask
-from mapchat.geo.column import Column
-from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind, Shapes
-from mapchat.geo.text import counted, unused_name
-from mapchat.progress import checkpoint
+from mapchat.geo.text import counted
 
-Fields = Iterable[tuple[str, pa.Array | pa.ChunkedArray]]
+Fields = Iterable[RawField]
 
 _EDGE_TOLERANCE_DEGREES = 1e-6
 _CONVERT = "To map it, save it as CSV or with geometry."
@@ -72,12 +70,11 @@ class LayerBuilder:
         self._pieces.append(shapes)
         self._rows += len(shapes)
 
-    def finish(self, fields: Fields, position_fields: tuple[str, ...] = ()) -> Layer:
-        columns = _columns(self._name, fields)
+    def finish(self, fields: Fields, position_fields: tuple[str, ...] = ()) -> RawLayer:
         placement = self._placement or Placement(WGS84, None)
         warnings = [*self.warnings, *filter(None, [placement.warning]), *self._problem_warnings()]
         shapes, self._pieces = Shapes.joined(self._pieces), []
-        return Layer(shapes, columns, placement.crs, tuple(warnings), position_fields=position_fields)
+        return RawLayer(shapes, list(fields), placement.crs, tuple(warnings), position_fields)
 
     def _problem_warnings(self) -> Iterable[str]:
         for problem, rows in self._problems.items():
@@ -101,22 +98,12 @@ class LayerBuilder:
 
 def build_table(
     name: str, rows: int, fields: Fields, warnings: Iterable[str] = (), *, remedy: str | None = _CONVERT
-) -> Layer:
+) -> RawLayer:
     """A layer with no positions. `remedy` says how to place it, should its fields look like coordinates."""
     check_limit(name, rows, MAX_FEATURES, "rows")
-    columns = _columns(name, fields)
-    hint = remedy and missing_positions_warning(list(columns), remedy)
-    return Layer(Shapes.none(rows), columns, None, (*warnings, *filter(None, [hint])), is_table=True)
-
-
-def _columns(source_name: str, fields: Fields) -> dict[str, Column]:
-    columns: dict[str, Column] = {}
-    for name, array in fields:
-        checkpoint()
-        check_limit(source_name, len(columns) + 1, MAX_FIELDS, "fields")
-        unique = unused_name(name, columns)
-        columns[unique] = Column.of(unique, array)
-    return columns
+    fields = list(fields)
+    hint = remedy and missing_positions_warning([field.name for field in fields], remedy)
+    return RawLayer(Shapes.none(rows), fields, None, (*warnings, *filter(None, [hint])))
 
 
 def _snapped(degrees: Floats) -> Floats:

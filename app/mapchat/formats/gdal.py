@@ -18,9 +18,9 @@ from mapchat.errors import SourceError
 from mapchat.formats.archives import check_archive
 from mapchat.formats.builder import LayerBuilder, build_table
 from mapchat.formats.json_files import prepare_json
+from mapchat.formats.raw import RawField, RawLayer
 from mapchat.formats.shapefile import prepare_dbf, prepare_shapefile
 from mapchat.formats.source import MAX_FEATURES, Contents, Source, check_limit, has_suffix
-from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import BATCH_ROWS
 from mapchat.progress import checkpoint
 
@@ -82,7 +82,7 @@ def _is_data_table(dataset: _Dataset, name: str) -> bool:
     return bool(about["features"] > 0 and len(about["fields"]))
 
 
-def read(path: Path, source: Source) -> Layer:
+def read(path: Path, source: Source) -> RawLayer:
     with _opened(path) as dataset:
         try:
             return _read(path, dataset, source, linear=None)
@@ -92,7 +92,7 @@ def read(path: Path, source: Source) -> Layer:
             return _read(path, dataset, source, linear=pa.array(linear, pa.binary()))
 
 
-def _read(path: Path, dataset: _Dataset, source: Source, linear: pa.Array | None) -> Layer:
+def _read(path: Path, dataset: _Dataset, source: Source, linear: pa.Array | None) -> RawLayer:
     # Counting is free in an indexed format, and a second pass over the file in the others.
     total, has_own_key = dataset.features, False
     if has_suffix(path, ".shp", ".dbf", ".gpkg", ".fgb", ".gdb"):
@@ -126,10 +126,10 @@ def _read(path: Path, dataset: _Dataset, source: Source, linear: pa.Array | None
         fields = [
             (name, cells) for name, cells in fields if cells.null_count < rows and name not in _KML_DISPLAY_FIELDS
         ]
-    return builder.finish(fields)
+    return builder.finish(RawField(name, cells) for name, cells in fields)
 
 
-def _read_table(path: Path, dataset: _Dataset, reader: pa.RecordBatchReader, total: int) -> Layer:
+def _read_table(path: Path, dataset: _Dataset, reader: pa.RecordBatchReader, total: int) -> RawLayer:
     batches, rows = [], 0
     for batch in reader:
         checkpoint(rows / total if total > 0 else None)
@@ -140,7 +140,7 @@ def _read_table(path: Path, dataset: _Dataset, reader: pa.RecordBatchReader, tot
         raise SourceError(f"{path.name} has neither geometry nor fields. Get a new copy.")
     if rows < total:
         dataset.warnings.append(f"The file seems to have {total:,} rows, but only {rows:,} could be read.")
-    return build_table(path.name, rows, zip(table.column_names, table.columns, strict=True), dataset.warnings)
+    return build_table(path.name, rows, map(RawField, table.column_names, table.columns), dataset.warnings)
 
 
 @contextmanager

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 from mapchat.errors import SourceError
 from mapchat.formats.builder import LayerBuilder, build_table
 from mapchat.formats.crs import WGS84
+from mapchat.formats.raw import RawField, RawLayer
 from mapchat.formats.source import MAX_FEATURES, Source, check_limit
-from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import BATCH_ROWS
 from mapchat.progress import in_batches
 
@@ -18,7 +18,7 @@ SUFFIXES = (".parquet", ".geoparquet")
 _PANDAS_INDEX = "__index_level_0__"
 
 
-def read(path: Path, source: Source) -> Layer:
+def read(path: Path, source: Source) -> RawLayer:
     try:
         with path.open("rb") as content:
             file = pq.ParquetFile(content)
@@ -40,13 +40,15 @@ def read(path: Path, source: Source) -> Layer:
     for part in in_batches(len(wkb), BATCH_ROWS):
         builder.add_wkb(wkb[part])
     helpers = {*geo["columns"], *about.get("covering", {}).get("bbox", {}).get("xmin", [])[:1], _PANDAS_INDEX}
-    return builder.finish((name, table[name]) for name in table.column_names if name not in helpers)
+    return builder.finish(RawField(name, table[name]) for name in table.column_names if name not in helpers)
 
 
-def _plain_table(path: Path, table: pa.Table) -> Layer:
+def _plain_table(path: Path, table: pa.Table) -> RawLayer:
     """Pandas stores an unnamed index as a column, which is data only if it is text."""
     fields = zip(table.column_names, table.columns, strict=True)
-    kept = ((name, cells) for name, cells in fields if name != _PANDAS_INDEX or not pa.types.is_integer(cells.type))
+    kept = (
+        RawField(name, cells) for name, cells in fields if name != _PANDAS_INDEX or not pa.types.is_integer(cells.type)
+    )
     return build_table(path.name, len(table), kept)
 
 

@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 
 from mapchat.errors import SourceError
 from mapchat.formats.archives import unpack
+from mapchat.formats.field_types import typed_layer
+from mapchat.formats.raw import RawLayer
 from mapchat.formats.source import MAX_FILE_BYTES, Contents, Source, check_limit, has_suffix, sidecar
 from mapchat.formats.table_rows import TABLE_SUFFIXES
 from mapchat.geo.layer import Layer
@@ -23,7 +25,7 @@ _SHAPEFILE_SIDECARS = (".dbf", ".shx", ".prj", ".cpg")
 class Format:
     suffixes: tuple[str, ...]
     contents: Callable[[Path], Contents]
-    read: Callable[[Path, Source], Layer]
+    read: Callable[[Path, Source], RawLayer]
 
 
 @cache
@@ -75,7 +77,7 @@ def read_layer(source: Source) -> Layer:
     with _explained(source.path):
         reader = _format(source.path)
         stamp, fingerprint = source.stamp(), source.fingerprint()
-        return replace(reader.read(source.path, source), fingerprint=fingerprint, stamp=stamp)
+        return replace(typed_layer(reader.read(source.path, source), source), fingerprint=fingerprint, stamp=stamp)
 
 
 @contextmanager
@@ -132,12 +134,12 @@ def _plain_tables(member: Path) -> list[str | None]:
     try:
         reader = _format(member)
         main, extra = reader.contents(member)
-        return [name for name in (*main, *extra) if reader.read(member, Source(path=member, layer=name)).is_table]
+        return [name for name in (*main, *extra) if reader.read(member, Source(path=member, layer=name)).crs is None]
     except SourceError:
         return []
 
 
-def _read_archive(path: Path, source: Source) -> Layer:
+def _read_archive(path: Path, source: Source) -> RawLayer:
     name, _, layer = (source.layer or "").rpartition(_MEMBER_MARK)
     with _unpacked(path) as folder:
         member = next((file for file in folder.rglob("*") if file.relative_to(folder).as_posix() == name), None)

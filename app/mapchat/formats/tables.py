@@ -14,6 +14,7 @@ from mapchat.formats import plain_tables
 from mapchat.formats import table_positions as positions
 from mapchat.formats.builder import LayerBuilder, build_table
 from mapchat.formats.crs import WGS84
+from mapchat.formats.raw import RawField, RawLayer
 from mapchat.formats.source import NO_POSITIONS, Contents, Source, has_suffix
 from mapchat.formats.table_cells import typed
 from mapchat.formats.table_layout import Table, load_table
@@ -22,7 +23,6 @@ from mapchat.formats.table_rows import (
     sheet_names,
 )
 from mapchat.geo.column import as_mask
-from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import BATCH_ROWS
 from mapchat.progress import in_batches
 
@@ -53,7 +53,7 @@ def preview(source: Source) -> Table:
     return load_table(source.path, source, _PREVIEW_ROWS)
 
 
-def read(path: Path, source: Source) -> Layer:
+def read(path: Path, source: Source) -> RawLayer:
     table = load_table(path, source, None)
     layout, columns = table.layout, table.columns
     if not table.has_positions:
@@ -71,8 +71,10 @@ def read(path: Path, source: Source) -> Layer:
     return builder.finish(_typed_fields(table), tuple(name for name in used if name and name in columns))
 
 
-def _typed_fields(table: Table, rows: slice = slice(None)) -> Iterator[tuple[str, pa.Array]]:
-    return ((name, typed(texts[rows], bool(table.layout.decimal_comma))) for name, texts in table.columns.items())
+def _typed_fields(table: Table, rows: slice = slice(None)) -> Iterator[RawField]:
+    return (
+        RawField(name, typed(texts[rows], bool(table.layout.decimal_comma))) for name, texts in table.columns.items()
+    )
 
 
 def check_plain_table(path: Path, table: Table) -> None:
@@ -91,7 +93,7 @@ def check_plain_table(path: Path, table: Table) -> None:
         raise TableLayoutError(f"{path.name} seems to be text and not a table. If it is one, save it as CSV.")
 
 
-def _plain_table(path: Path, table: Table) -> Layer:
+def _plain_table(path: Path, table: Table) -> RawLayer:
     check_plain_table(path, table)
     rows, skipped = plain_tables.data_rows(list(table.columns.values()), bool(table.layout.decimal_comma))
     if not table.layout.header_row:
