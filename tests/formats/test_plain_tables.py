@@ -176,9 +176,9 @@ def test_the_layout_decides_whether_there_are_positions(tmp_path):
         read_layer(Source(path=path, table=TableLayout(x="east", y="north")))
 
 
-@pytest.mark.parametrize(("cell", "fields"), [('"50.5, 10.5"', ("place",)), ("POINT (10 50)", ())])
-def test_position_fields_are_those_that_are_kept(tmp_path, cell, fields):
-    assert read(written(tmp_path / "a.csv", f"name,place\nA,{cell}\n")).position_fields == fields
+@pytest.mark.parametrize("cell", ['"50.5, 10.5"', "POINT (10 50)"])
+def test_a_layer_knows_which_field_gave_its_positions(tmp_path, cell):
+    assert read(written(tmp_path / "a.csv", f"name,place\nA,{cell}\n")).position_fields == ("place",)
 
 
 def test_a_workbook_opens_its_real_sheets(tmp_path):

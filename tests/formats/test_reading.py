@@ -136,7 +136,7 @@ def test_a_workbook_skips_sheets_without_positions_and_keeps_codes_and_dates(tmp
 @pytest.mark.parametrize(
     ("rows", "placed", "warning"),
     [
-        ("A,48.5,2.25\nB,,\nC,n/a,n/a\nD,0,0", 1, "3 features kept in the table without a position"),
+        ("A,48.5,2.25\nB,,\nC,n/a,n/a\nD,0,0", 1, "2 features kept in the table without a position"),
         ("A,48.5,2.25\nB,48.6,2.25\nC,4800,2", 2, "cannot be read (row 2)"),
         ("A,-120.5,48.5", 1, "swapped"),
         ("A,48.5,2.25,extra", 1, "more cells"),

@@ -3,17 +3,17 @@ import pyarrow as pa
 import pytest
 
 from mapchat.errors import CancelledError
-from mapchat.formats.builder import build_table
 from mapchat.geo.column import Column
 from mapchat.progress import Progress, tracking
 from mapchat.project.keys import KeyPair, column_keys, key_texts, likely_keys, sure_key
+from support.data import table_layer
 
 NAMES = ["Alder", "Birch", "Cedar", "Élm", "Fir", "Gum", "Hazel", "Ivy", "Juniper", "Kauri"]
 CODES = [1240, 1744, 3300, 5012, 9870, 12001, 20456, 31007, 47113, 58016]
 
 
 def table(**columns):
-    return build_table("t", len(next(iter(columns.values()))), ((name, pa.array(v)) for name, v in columns.items()))
+    return table_layer("t", **columns).data
 
 
 def names(left, right):

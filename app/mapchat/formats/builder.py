@@ -11,17 +11,20 @@ from mapchat.formats.crs import WGS84, Placement, choose_placement
 from mapchat.formats.raw import RawField, RawLayer
 from mapchat.formats.source import MAX_FEATURES, MAX_VERTICES, check_limit
 from mapchat.formats.table_positions import missing_positions_warning
-from mapchat.geo.arrays import Floats, Geometries, Mask
+from mapchat.geo.arrays import Floats, Geometries, Mask, mask_of
 from mapchat.geo.shapes import Kind, Shapes
 from mapchat.geo.text import counted
 
 Fields = Iterable[RawField]
 
 _EDGE_TOLERANCE_DEGREES = 1e-6
+_NEAR_ORIGIN_DEGREES = 5
 _CONVERT = "To map it, save it as CSV or with geometry."
 _PROBLEMS = {
     "unplaced": "{} kept in the table without a position, since the file gives none",
     "unreadable": "{} kept in the table without a position, since the geometry or coordinates cannot be read",
+    "zero": "{} kept in the table without a position, since 0, 0 stands for an unknown one",
+    "at origin": "{} drawn at 0, 0, which can also stand for an unknown position",
     "repaired": "Invalid geometry was repaired in {}",
     "cut": "{} read as lying across or past the antimeridian",
 }
@@ -34,6 +37,7 @@ class LayerBuilder:
         self._placement: Placement | None = None
         self._pieces: list[Shapes] = []
         self._problems: dict[str, list[int]] = {problem: [] for problem in _PROBLEMS}
+        self._at_origin: list[int] = []
         self._rows = self._vertices = 0
 
     def add_wkb(self, wkb: pa.Array) -> None:
@@ -52,7 +56,9 @@ class LayerBuilder:
         check_limit(self._name, self._vertices, MAX_VERTICES, "vertices")
         given = given & ~shapely.is_empty(geometries)
         with np.errstate(invalid="ignore"):
-            geometries = self._in_degrees(geometries)
+            at_origin = ~shapely.bounds(geometries).any(axis=1)
+            self._at_origin += (np.flatnonzero(at_origin) + self._rows).tolist()
+            geometries = self._in_degrees(geometries, at_origin)
         cut = cut_at_antimeridian(geometries)
         invalid = shapely.get_dimensions(geometries) == Kind.POLYGON
         invalid[invalid] = ~shapely.is_valid(geometries[invalid])
@@ -72,9 +78,25 @@ class LayerBuilder:
 
     def finish(self, fields: Fields, position_fields: tuple[str, ...] = ()) -> RawLayer:
         placement = self._placement or Placement(WGS84, None)
-        warnings = [*self.warnings, *filter(None, [placement.warning]), *self._problem_warnings()]
         shapes, self._pieces = Shapes.joined(self._pieces), []
+        shapes = self._without_failed_geocodes(shapes)
+        warnings = [*self.warnings, *filter(None, [placement.warning]), *self._problem_warnings()]
         return RawLayer(shapes, list(fields), placement.crs, tuple(warnings), position_fields)
+
+    def _without_failed_geocodes(self, shapes: Shapes) -> Shapes:
+        """0, 0 stands for "unknown", unless other features lie around it."""
+        if not self._at_origin:
+            return shapes
+        zeros = np.array(self._at_origin)
+        others = np.flatnonzero((shapes.kinds != Kind.NONE) & ~mask_of(zeros, len(shapes)))
+        x, y = shapes.west[zeros[-1]], shapes.south[zeros[-1]]
+        # A projected system's origin is often just outside its area, and no real point is exactly there.
+        reach = _NEAR_ORIGIN_DEGREES * (abs(x) + abs(y) < 1e-9)
+        near = shapes.bounds_touch((x - reach, y - reach, x + reach, y + reach), others)
+        is_real = not len(others) or near.sum() >= len(zeros)
+        self._problems["at origin" if is_real else "zero"] = self._at_origin
+        self._problems["unreadable"] = sorted({*self._problems["unreadable"]} - {*self._at_origin})
+        return shapes if is_real else shapes.take(np.where(mask_of(zeros, len(shapes)), -1, np.arange(len(shapes))))
 
     def _problem_warnings(self) -> Iterable[str]:
         for problem, rows in self._problems.items():
@@ -82,10 +104,10 @@ class LayerBuilder:
                 which = ", ".join(map(str, rows[:5])) + (", …" if len(rows) > 5 else "")
                 yield f"{_PROBLEMS[problem].format(counted(len(rows), 'feature'))} (row {which})."
 
-    def _in_degrees(self, geometries: Geometries) -> Geometries:
+    def _in_degrees(self, geometries: Geometries, at_origin: Mask) -> Geometries:
         xy, owners = shapely.get_coordinates(geometries, return_index=True)
-        if self._placement is None and len(xy):
-            self._placement = choose_placement(self._name, xy, *self._crs)
+        if self._placement is None and len(telling := xy[~at_origin[owners]]):
+            self._placement = choose_placement(self._name, telling, *self._crs)
         convert = self._placement and self._placement.to_degrees
         degrees = _snapped(convert(xy) if convert and len(xy) else xy)
         impossible = ~((np.abs(degrees[:, 0]) <= 360) & (np.abs(degrees[:, 1]) <= 90))

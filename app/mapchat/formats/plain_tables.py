@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapchat.formats.table_cells import typed
 from mapchat.geo.column import as_mask
-from mapchat.geo.text import counted
-from mapchat.geo.values import NO_DATA_TEXTS
+from mapchat.geo.no_data import NO_DATA_TEXTS, NO_FIGURE_TEXTS
+from mapchat.geo.numbers import parse_numbers
+from mapchat.geo.text import counted, matching
 
 Rows = list[list[str]]
 
@@ -81,10 +81,10 @@ def _names_columns(row: list[str], kinds: dict[int, str]) -> bool:
 def data_rows(columns: list[pa.Array], decimal_comma: bool) -> tuple[slice, list[str]]:
     """The rows that are left without units, totals and footnotes, and warnings that say what was left out."""
     start, stop, warnings = 0, len(columns[0]), list[str]()
-    if stop > 2 and _gives_units(columns, decimal_comma):
+    if has_second_header(columns, decimal_comma):
         start = 1
         warnings.append("Skipped a row of units or descriptions under the header.")
-    notes = _footnotes(columns)
+    notes = footnotes(columns)
     if notes:
         stop -= notes
         warnings.append(f"Skipped {counted(notes, 'row')} of notes at the foot.")
@@ -103,12 +103,32 @@ def data_rows(columns: list[pa.Array], decimal_comma: bool) -> tuple[slice, list
 
 
 def _numbers(texts: pa.Array, decimal_comma: bool) -> pa.Array | None:
-    numbers = typed(pc.utf8_trim(texts, "$€£ "), decimal_comma)
-    return None if numbers.type == texts.type else numbers.cast(pa.float64(), safe=False)
+    """None unless there are some, and every other cell is blank. Codes such as 007 are not numbers."""
+    numbers = parse_numbers(texts, decimal_comma=decimal_comma)
+    blank = as_mask(pc.is_in(pc.utf8_lower(texts), pa.array([*NO_DATA_TEXTS, *NO_FIGURE_TEXTS], texts.type)))
+    if blank.all() or (np.isnan(numbers) & ~blank).any() or matching(texts, r"^0\d").any():
+        return None
+    return pa.array(numbers, from_pandas=True)
 
 
-def _gives_units(columns: list[pa.Array], decimal_comma: bool) -> bool:
+def labels_in(row: list[str]) -> list[str]:
+    """A second header row as readable names, or none if it has units or tags. The Census writes "Estimate!!Total:"."""
+    if all(not cell or _UNIT.fullmatch(cell) or cell[0] in "#-=_" for cell in row[1:]):
+        return [""] * len(row)
+    labels = [" ".join(re.sub(r"^Estimate!!|:(?=!!|$)", "", cell).split("!!")) for cell in row]
+    return [label if labels.count(label) == 1 and not _UNIT.fullmatch(label) else "" for label in labels]
+
+
+def names_figures(columns: list[pa.Array], decimal_comma: bool) -> bool:
+    """Whether the first row has different words over every column of numbers, as a second header does."""
+    over = [texts[0].as_py() for texts in columns if _numbers(texts[1:_SAMPLE_ROWS], decimal_comma) is not None]
+    return len(set(over)) == len(over) and all(_kind(cell) == "text" for cell in over)
+
+
+def has_second_header(columns: list[pa.Array], decimal_comma: bool) -> bool:
     """Whether the first row is only dashes, or has words over every column of numbers."""
+    if len(columns[0]) <= 2:
+        return False
     if all(re.fullmatch(r"[-=_: ]*", texts[0].as_py()) for texts in columns):
         return True
     over = [texts[0].as_py() for texts in columns if _numbers(texts[1:_SAMPLE_ROWS], decimal_comma) is not None]
@@ -119,7 +139,7 @@ def _gives_units(columns: list[pa.Array], decimal_comma: bool) -> bool:
     return described or all(map(_UNIT.fullmatch, words))
 
 
-def _footnotes(columns: list[pa.Array]) -> int:
+def footnotes(columns: list[pa.Array]) -> int:
     """How many of the last rows are a remark in the first cell alone, under rows that fill other cells."""
     rows = [list(row) for row in zip(*(texts[-_MOST_NOTES:].to_pylist() for texts in columns), strict=True)]
     alone = next((n for n, row in enumerate(reversed(rows)) if filled(row[1:])), 0)

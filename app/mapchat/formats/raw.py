@@ -17,6 +17,7 @@ class RawField:
     domain: Mapping[str, str] = field(default_factory=dict)  # the words for its codes
     untyped: bool = False  # the format has only text, so a field of plain numbers is stored as numbers
     iso_dates: bool = False  # the format writes dates as ISO text, so a field of those is stored as dates
+    decimal_comma: bool | None = None  # if the reader knows, as it does of coordinates
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,4 +28,5 @@ class RawLayer:
     warnings: tuple[str, ...] = ()
     position_fields: tuple[str, ...] = ()  # the fields from which the positions were read
     decimal_comma: bool | None = None  # what the file's layout says of its numbers
+    separator: str | None = None  # of a CSV file, which hints at its decimal mark
     former_header_rows: int = 0  # rows under the header that version 1 projects counted as features

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, PlainSerializer
 
 from mapchat.errors import SourceError
+from mapchat.geo.field_values import FieldFormat
 from mapchat.storage import Value
 
 MAX_FILE_BYTES = 4 * 1024**3
@@ -43,10 +44,11 @@ class Source(Value):
     layer: str | None = None  # which one, in a file that can hold several
     crs: str | None = None  # used if the file declares none
     table: TableLayout = TableLayout()
+    fields: dict[str, FieldFormat] = Field(default_factory=dict)  # as the analyst set them
 
     def fingerprint(self) -> str:
         """Of the content and the import options, so that a copy of the same file has the same one."""
-        digest = hashlib.blake2b(self.model_dump_json(exclude={"path"}).encode(), digest_size=8)
+        digest = hashlib.blake2b(self.model_dump_json(exclude={"path", "fields"}).encode(), digest_size=8)
         for file in self.files():
             status = file.stat()
             step = max(_BLOCK_BYTES, status.st_size // _HASHED_BLOCKS)

@@ -12,20 +12,23 @@ import pyarrow.compute as pc
 from mapchat.formats import plain_tables
 from mapchat.formats import table_positions as positions
 from mapchat.formats.plain_tables import Rows, filled
+from mapchat.formats.sheets import sheet_rows
 from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, NO_POSITIONS, Source, TableLayout, check_limit, has_suffix
-from mapchat.formats.table_cells import decimal_comma_evidence
 from mapchat.formats.table_rows import (
     TEXT_SUFFIXES,
+    check_row_count,
     guess_text_layout,
     rival_separator,
-    sheet_rows,
     text_rows,
 )
+from mapchat.geo.numbers import Mark, WrittenNumbers
 from mapchat.geo.shapes import BATCH_ROWS
 from mapchat.geo.text import counted, one_line, unused_name
 from mapchat.progress import checkpoint
 
 _HEADER_SEARCH_ROWS = 40
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 500, 100
+_STRAY_COLUMNS = 256  # to the right of the header's last
 
 
 @dataclass
@@ -66,6 +69,8 @@ def _load(path: Path, source: Source, most_rows: int | None) -> Table:
     layout, warnings = source.table, list[str]()
     if has_suffix(path, *TEXT_SUFFIXES):
         layout, warnings = guess_text_layout(path, layout)
+        if most_rows is None:
+            check_row_count(path, layout)
         rows = text_rows(path, layout)
     else:
         rows = sheet_rows(path, source.layer)
@@ -77,7 +82,9 @@ def _load(path: Path, source: Source, most_rows: int | None) -> Table:
     table = Table({}, layout.model_copy(update={"header_row": header_row}), warnings, first)
     _fill(table, path, header, islice(chain(first[header_row:], rows), most_rows))
     if layout.geometry is None and not (layout.x and layout.y):
-        table.layout = table.layout.model_copy(update=_guess_positions(table))
+        guess, doubts = positions.guess_positions(table.columns)
+        table.layout = table.layout.model_copy(update=guess.model_dump(exclude_none=True))
+        table.warnings += doubts
     if layout.decimal_comma is None:
         table.layout = table.layout.model_copy(update={"decimal_comma": _has_decimal_commas(table)})
     return table
@@ -101,6 +108,7 @@ def _header_row(rows: list[list[str]]) -> int:
 def _fill(table: Table, path: Path, header: list[str], rows: Iterator[list[str]]) -> None:
     chunks: list[list[pa.Array]] = [[] for _ in header]
     count = 0
+    rows = _without_stray_cells(rows, len(header) + _STRAY_COLUMNS, table.warnings) if header else rows
     data = (row for row in rows if any(map(str.strip, row)) and row != header)
     while batch := list(islice(data, BATCH_ROWS)):
         checkpoint()
@@ -121,25 +129,18 @@ def _fill(table: Table, path: Path, header: list[str], rows: Iterator[list[str]]
                 table.warnings.append(f"Some rows have more cells than the header; the extra ones are in {name}.")
 
 
-def _guess_positions(table: Table) -> dict[str, str]:
-    """Outlines come first, then latitude and longitude, then points in one column, then any X and Y."""
-    columns = table.columns
-    shapes = [name for name, texts in columns.items() if positions.holds_shapes(texts)]
-    if outlines := [name for name in shapes if not positions.holds_only_points(columns[name])]:
-        return {"geometry": outlines[0]}
-    pairs = positions.axis_pairs(columns)
-    in_degrees = sum(positions.names_degrees(x) for x, _ in pairs)
-    if in_degrees > 1:
-        table.warnings.append(f"Several columns hold coordinates; {' and '.join(pairs[0])} were used.")
-    if not in_degrees and (points := shapes or [n for n, texts in columns.items() if positions.holds_pairs(texts)]):
-        return {"geometry": points[0]}
-    return {"x": pairs[0][0], "y": pairs[0][1]} if pairs else {}
+def _without_stray_cells(rows: Iterator[list[str]], width: int, warnings: list[str]) -> Iterator[list[str]]:
+    stray = 0
+    for row in rows:
+        if len(row) > width:
+            stray += filled(row[width:])
+            del row[width:]
+        yield row
+    if stray:
+        warnings.append(f"Skipped {counted(stray, 'cell')} far to the right of the table.")
 
 
 def _has_decimal_commas(table: Table) -> bool:
-    """The coordinates are surely decimals, so they speak for the file."""
-    layout, columns = table.layout, table.columns
-    evidence = decimal_comma_evidence(columns[layout.y]) if layout.y in columns else 0
-    if not evidence and layout.separator != ",":
-        evidence = sum(map(decimal_comma_evidence, columns.values()))
-    return evidence > 0
+    """What the first rows suggest, for the preview and for totals. Each field's own mark is decided later."""
+    marks = [WrittenNumbers(texts[:_SAMPLE_ROWS]).mark for texts in list(table.columns.values())[:_SAMPLE_COLUMNS]]
+    return marks.count(Mark(True, is_sure=True)) > marks.count(Mark(False, is_sure=True))

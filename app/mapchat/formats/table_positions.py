@@ -1,4 +1,4 @@
-"""Finds the columns of a table that give positions, and reads them."""
+"""Finds the columns of a table that give positions."""
 
 import math
 import re
@@ -7,13 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import shapely
 
 from mapchat.formats.angles import read_angle, read_pair
-from mapchat.formats.table_cells import decimal_comma_evidence, with_decimal_points
-from mapchat.geo.arrays import Floats, Geometries
-from mapchat.geo.text import name_words
-from mapchat.geo.values import parse_numbers
+from mapchat.formats.crs import WGS84
+from mapchat.formats.source import TableLayout
+from mapchat.geo.arrays import Floats
+from mapchat.geo.numbers import WrittenNumbers, parse_numbers
+from mapchat.geo.text import matching, name_words
 
 _LATITUDE = re.compile(
     r"lat(itud[eo]?|itudine|titude|dd|deg)?|\w*(intptlat|latitude)|breite(ngrad|graad)?|breedtegraad|szerokosc|широта|纬度|緯度|위도|enlem"
@@ -24,9 +24,13 @@ _LONGITUDE = re.compile(
 _NORTHING = re.compile(r"y|y_?coord\w*|coord\w*y|northings?|hochwert|nordwert")
 _EASTING = re.compile(r"x|x_?coord\w*|coord\w*x|eastings?|rechtswert|ostwert")
 _WKT = r"(?i)^(srid=\d+;)?\s*(multi)?(point|linestring|polygon|geometrycollection)\s*[zm]*\s*(\(|empty)"
-_HEX_WKB = r"(?i)^0[01][0-9a-f]{40,}$"
+HEX_WKB = r"(?i)^0[01][0-9a-f]{40,}$"
+_GEOJSON = r"""^\{.*["']coordinates["']\s*:\s*\[|^\{\s*["']type["']\s*:\s*["'](Multi|Polygon|LineString|Feature)"""
+_POINT = r"""(?i)^(srid=\d+;)?\s*point|^0101|^\{.*["']point["']"""
 _PLACE = re.compile(r"(the_)?geom(etry)?|wk[tb]|coord(inate)?s?|lat_?lo?ng?")
 _ADDRESS = re.compile(r"addr(ess)?(es)?|street|adresse?|stra(ss|ß)e|direccion|indirizzo")
+_ABOUT_PLACE = re.compile(r"location|position|point|geo\w*|centroid|lo?ng?_?lat|hemi\w*|ns|ew")
+_DEGREES = re.compile(r"(?i)deg|[_ ]d$")
 _SAMPLE_ROWS = 500
 
 
@@ -52,7 +56,42 @@ def missing_positions_warning(names: list[str], remedy: str) -> str | None:
     return None
 
 
-def axis_pairs(columns: Mapping[str, pa.Array]) -> list[tuple[str, str]]:
+def is_about_position(name: str) -> bool:
+    """Whether a field of that name could give a position, or the hemisphere of one."""
+    return names_a_position(name) or _named(name, _PLACE) or _named(name, _ABOUT_PLACE)
+
+
+def guess_positions(columns: Mapping[str, pa.Array]) -> tuple[TableLayout, list[str]]:
+    """Outlines come first, then points. With a warning if that was a choice."""
+    shapes = [name for name, texts in columns.items() if holds_shapes(texts) and not holds_only_points(texts)]
+    if shapes:
+        return TableLayout(geometry=shapes[0]), []
+    first, *others = point_layouts(columns) or [TableLayout()]
+    rivals = any(layout.x and names_degrees(layout.x) for layout in others)
+    return first, [f"Several columns hold coordinates; {first.x} and {first.y} were used."] * rivals
+
+
+def point_layouts(columns: Mapping[str, pa.Array]) -> list[TableLayout]:
+    """Latitude and longitude come first, then points in one column, then any X and Y."""
+    pairs = [TableLayout(x=x, y=y) for x, y in _axis_pairs(columns)]
+    in_degrees = [layout for layout in pairs if names_degrees(str(layout.x))]
+    points = [name for name, texts in columns.items() if holds_shapes(texts) and holds_only_points(texts)]
+    points += [name for name, texts in columns.items() if name not in points and holds_pairs(texts)]
+    return [*in_degrees, *(TableLayout(geometry=name) for name in points), *pairs[len(in_degrees) :]]
+
+
+def puts_longitude_first(name: str, texts: pa.Array) -> bool:
+    """As a pair's name says or, if it does not, as GeoJSON's "coordinates" do."""
+    spaced = re.sub(
+        r"(?i)(lo?ng(?:itude)?|lon|lat(?:itude)?)(?=lo?ng|lon|lat)|\b([xy])(?=[xy]\b)", r"\1\2 ", name.replace("_", " ")
+    )
+    axes = [word for word in name_words(spaced) if names_a_position(word)]
+    if len(axes) > 1:
+        return _named(axes[0], _LONGITUDE) or _named(axes[0], _EASTING)
+    return name_words(name)[-1:] == ["coordinates"] and _mostly(texts, r"^\[|^[^ ]*;[^ ]*$")
+
+
+def _axis_pairs(columns: Mapping[str, pa.Array]) -> list[tuple[str, str]]:
     """The (x, y) columns that hold numbers or angles: degrees first, then any other system."""
     pairs: list[tuple[str, str]] = []
     for axes in ((_LONGITUDE, _LATITUDE), (_EASTING, _NORTHING)):
@@ -60,7 +99,7 @@ def axis_pairs(columns: Mapping[str, pa.Array]) -> list[tuple[str, str]]:
             # The plainest name first: in German, "Länge" is a longitude and "Länge in m" is not.
             sorted(
                 (n for n, texts in columns.items() if _named(n, axis) and _holds_numbers(texts)),
-                key=lambda n: len(name_words(n)),
+                key=lambda n: (len(name_words(n)), not _DEGREES.search(n)),
             )
             for axis in axes
         )
@@ -82,11 +121,11 @@ def _mostly(texts: pa.Array, pattern: str) -> bool:
 
 
 def holds_shapes(texts: pa.Array) -> bool:
-    return _mostly(texts, _WKT) or _mostly(texts, _HEX_WKB)
+    return any(_mostly(texts, pattern) for pattern in (_WKT, HEX_WKB, _GEOJSON))
 
 
 def holds_only_points(texts: pa.Array) -> bool:
-    return _mostly(texts, r"(?i)^(srid=\d+;)?\s*point")
+    return _mostly(texts, _POINT)
 
 
 def holds_pairs(texts: pa.Array) -> bool:
@@ -94,28 +133,25 @@ def holds_pairs(texts: pa.Array) -> bool:
     return bool(sample) and sum(math.isfinite(read_pair(text)[0]) for text in sample) >= len(sample) / 2
 
 
-def declared_srid(texts: pa.Array) -> str | None:
+def declared_crs(texts: pa.Array) -> str | None:
+    if _mostly(texts, _GEOJSON):
+        return WGS84
     match = re.match(r"(?i)srid=(\d+);", next(iter(_sample(texts)[:1].to_pylist()), ""))
     return f"EPSG:{match[1]}" if match else None
 
 
+def has_decimal_commas(axis: pa.Array) -> bool | None:
+    """A coordinate with one mark has decimals. None if they are whole numbers."""
+    sample = _sample(axis)
+    commas, points = (bool(matching(sample, mark).any()) for mark in (",", r"\."))
+    if not (commas and points):
+        return commas if commas or points else None
+    return bool(WrittenNumbers(sample).mark.is_comma)
+
+
 def read_axis(texts: pa.Array) -> Floats:
     """Decimal numbers with either mark, or degrees, minutes and seconds; NaN for anything else."""
-    evidence = decimal_comma_evidence(texts)
-    comma = evidence > 0 or (evidence == 0 and not pc.any(pc.match_substring(texts, ".")).as_py())
-    numbers = parse_numbers(with_decimal_points(texts, comma))
+    numbers = parse_numbers(texts, decimal_comma=bool(has_decimal_commas(texts)))
     unread = np.flatnonzero(np.isnan(numbers))
     numbers[unread] = [read_angle(text) for text in texts.take(unread).to_pylist()]
     return numbers
-
-
-def read_shapes(texts: pa.Array) -> Geometries:
-    cells = pc.replace_substring_regex(texts, r"(?i)^srid=\d+;", "").to_numpy(zero_copy_only=False)
-    parse = shapely.from_wkb if _mostly(texts, _HEX_WKB) else shapely.from_wkt
-    return np.asarray(parse(cells, on_invalid="fix"))
-
-
-def read_pairs(texts: pa.Array) -> tuple[Floats, Floats]:
-    """x and y, from cells that end in a latitude and then a longitude."""
-    pairs = np.array([read_pair(text) for text in texts.to_pylist()]).reshape(-1, 2)
-    return pairs[:, 1], pairs[:, 0]

@@ -1,62 +1,44 @@
-"""The rows of a CSV file or a sheet, as text."""
+"""The rows of a CSV file, as text."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+import numpy as np
 
 from mapchat.errors import SourceError
-from mapchat.formats.archives import check_archive
 from mapchat.formats.encodings import encoding_of_text_file
-from mapchat.formats.source import TableLayout, has_suffix
+from mapchat.formats.source import MAX_FEATURES, TableLayout, check_limit
+from mapchat.progress import checkpoint
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".psv")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = (",", ";", "\t", "|")
 _SAMPLE_BYTES = 64 * 1024**2
+_BYTES_AT_ONCE = 8 * 1024**2
 _SAMPLE_ROWS = 100
 _MAX_CELL_CHARACTERS = 2**30  # one cell of WKT can hold a whole coastline
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*')
 
 
-def sheet_names(path: Path, *, shown: bool = False) -> list[str]:
-    """All of them, or only those that are not hidden."""
-    with _workbook(path) as workbook:
-        sheets = workbook.sheets_metadata
-        return [sheet.name for sheet in sheets if not shown or sheet.visible == SheetVisibleEnum.Visible]
-
-
-def sheet_rows(path: Path, sheet: str | None) -> Iterator[list[str]]:
-    with _workbook(path) as workbook:
-        try:
-            rows = workbook.get_sheet_by_name(sheet or workbook.sheet_names[0]).to_python(skip_empty_area=False)
-        except CalamineError as error:
-            raise SourceError(f"Cannot read the sheet {sheet} of {path.name}: {error}.") from error
-    for row in rows:
-        yield [_cell_text(cell) for cell in row]
-
-
-def _workbook(path: Path) -> CalamineWorkbook:
-    if not has_suffix(path, ".xls"):
-        check_archive(path)
-    try:
-        return CalamineWorkbook.from_path(path)
-    except CalamineError as error:
-        raise SourceError(f"Cannot read {path.name}: {error}. Save it again as .xlsx or CSV.") from error
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    if isinstance(cell, datetime) and cell.time() == time():
-        return str(cell.date())
-    return str(cell).lower() if isinstance(cell, bool) else str(cell)
+def check_row_count(path: Path, layout: TableLayout) -> None:
+    """Refuse a file of too many rows before parsing any. Line breaks in quotes, and empty lines, are not counted."""
+    if path.stat().st_size < 2 * MAX_FEATURES or "utf-16" in str(layout.encoding) or "utf-32" in str(layout.encoding):
+        return
+    lines = quotes = 0
+    with path.open("rb") as file:
+        while piece := file.read(_BYTES_AT_ONCE):
+            checkpoint()
+            characters = np.frombuffer(piece.replace(b"\r", b""), np.uint8)
+            breaks, marks = (np.flatnonzero(characters == ord(character)) for character in '\n"')
+            breaks = breaks[np.diff(breaks, prepend=-2) > 1]
+            lines += int(np.count_nonzero((np.searchsorted(marks, breaks) + quotes) % 2 == 0))
+            quotes += len(marks)
+            check_limit(path.name, lines - (layout.header_row or 1), MAX_FEATURES, "rows")
 
 
 def guess_text_layout(path: Path, layout: TableLayout) -> tuple[TableLayout, list[str]]:

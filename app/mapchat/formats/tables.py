@@ -1,30 +1,25 @@
 """Reads a CSV file or a sheet: as a layer if it has coordinates or WKT, and otherwise as a table."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import shapely
 
 from mapchat.errors import SourceError, TableLayoutError
 from mapchat.formats import plain_tables
 from mapchat.formats import table_positions as positions
-from mapchat.formats.builder import LayerBuilder, build_table
-from mapchat.formats.crs import WGS84
+from mapchat.formats.builder import build_table
 from mapchat.formats.raw import RawField, RawLayer
+from mapchat.formats.records import placed
+from mapchat.formats.sheets import sheet_names
 from mapchat.formats.source import NO_POSITIONS, Contents, Source, has_suffix
-from mapchat.formats.table_cells import typed
 from mapchat.formats.table_layout import Table, load_table
 from mapchat.formats.table_rows import (
     TEXT_SUFFIXES,
-    sheet_names,
 )
-from mapchat.geo.column import as_mask
-from mapchat.geo.shapes import BATCH_ROWS
-from mapchat.progress import in_batches
+from mapchat.geo.text import counted, matching
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totaal|totale):?")
 _PICK_COLUMNS = "To map it, fill in latitude and longitude, or pick the columns in Add Layer."
@@ -55,26 +50,29 @@ def preview(source: Source) -> Table:
 
 def read(path: Path, source: Source) -> RawLayer:
     table = load_table(path, source, None)
-    layout, columns = table.layout, table.columns
-    if not table.has_positions:
-        return _plain_table(path, table)
-    _drop_rows_that_are_not_data(table)
-    if layout.geometry and positions.holds_shapes(columns[layout.geometry]):
-        texts = columns.pop(layout.geometry)
-        builder = LayerBuilder(path.name, positions.declared_srid(texts), source.crs)
-        for part in in_batches(len(texts), BATCH_ROWS):
-            builder.add(positions.read_shapes(texts[part]), as_mask(pc.not_equal(texts[part], "")))
+    if table.has_positions:
+        rows, labelled = _feature_rows(table)
+        columns = {name: texts[rows] for name, texts in table.columns.items()}
+        raw = placed(path.name, columns, table.layout, _fields(table, rows, labelled), source.crs, table.warnings)
+        raw = replace(raw, former_header_rows=int(labelled))
     else:
-        builder = _points(path, table, source.crs)
-    builder.warnings[:0] = table.warnings
-    used = [layout.geometry] if layout.geometry else [layout.x, layout.y]
-    return builder.finish(_typed_fields(table), tuple(name for name in used if name and name in columns))
-
-
-def _typed_fields(table: Table, rows: slice = slice(None)) -> Iterator[RawField]:
-    return (
-        RawField(name, typed(texts[rows], bool(table.layout.decimal_comma))) for name, texts in table.columns.items()
+        raw = _plain_table(path, table)
+    # A sheet's own numbers were written with a point on their way here.
+    is_sheet = not has_suffix(path, *TEXT_SUFFIXES)
+    return replace(
+        raw,
+        separator=table.layout.separator,
+        decimal_comma=False if is_sheet and source.table.decimal_comma is None else source.table.decimal_comma,
     )
+
+
+def _fields(table: Table, rows: slice, labelled: bool) -> list[RawField]:
+    """If `labelled`, the first row gives aliases."""
+    first = [texts[0].as_py() if labelled else "" for texts in table.columns.values()]
+    return [
+        RawField(name, texts[rows], alias=alias, untyped=True)
+        for (name, texts), alias in zip(table.columns.items(), plain_tables.labels_in(first), strict=True)
+    ]
 
 
 def check_plain_table(path: Path, table: Table) -> None:
@@ -95,32 +93,61 @@ def check_plain_table(path: Path, table: Table) -> None:
 
 def _plain_table(path: Path, table: Table) -> RawLayer:
     check_plain_table(path, table)
-    rows, skipped = plain_tables.data_rows(list(table.columns.values()), bool(table.layout.decimal_comma))
+    columns, decimal_comma = list(table.columns.values()), bool(table.layout.decimal_comma)
+    rows, skipped = plain_tables.data_rows(columns, decimal_comma)
     if not table.layout.header_row:
         skipped.append("The first row was read as data, so the columns are numbered.")
     return build_table(
         path.name,
         rows.stop - rows.start,
-        _typed_fields(table, rows),
+        _fields(table, rows, plain_tables.has_second_header(columns, decimal_comma)),
         [*table.warnings, *skipped],
         remedy=None if table.layout.geometry == NO_POSITIONS else _PICK_COLUMNS,
     )
 
 
-def _drop_rows_that_are_not_data(table: Table) -> None:
-    """A row of units under the header, and a total at the foot, which would double every sum."""
-    columns, position = table.columns, table.columns[str(table.layout.geometry or table.layout.y)]
-    start, stop = 0, len(position)
-    if stop < 2:
-        return
-    first, last = ([texts[row].as_py() for texts in columns.values()] for row in (0, -1))
-    if _gives_units("".join(first), position[0].as_py()):
-        start = 1
-        table.warnings.append("Skipped a row of units under the header.")
-    if any(_TOTAL.fullmatch(cell) for cell in last[:2]) and _ends_without_a_position(position):
+def _feature_rows(table: Table) -> tuple[slice, bool]:
+    """The rows without a second header, notes, or a total that would double every sum.
+
+    Also whether the first row has labels, which version 1 projects counted as a feature.
+    """
+    columns, position = list(table.columns.values()), table.columns[str(table.layout.geometry or table.layout.y)]
+    if len(position) < 2:
+        return slice(None), False
+    stop = len(position) - _rows_below_the_table(table, position)
+    first, last = ([texts[row].as_py() for texts in columns] for row in (0, stop - 1))
+    has_units = _gives_units("".join(first), position[0].as_py())
+    has_labels = _names_a_column(position[0].as_py()) and plain_tables.names_figures(
+        columns, bool(table.layout.decimal_comma)
+    )
+    if has_units or has_labels:
+        table.warnings.append(f"Skipped a row of {'units' if has_units else 'labels'} under the header.")
+    if any(_TOTAL.fullmatch(cell) for cell in last[:2]) and _ends_without_a_position(position[:stop]):
         stop -= 1
         table.warnings.append("Skipped the last row, which holds totals.")
-    columns.update({name: texts[start:stop] for name, texts in columns.items()})
+    return slice(int(has_units or has_labels), stop), has_labels and not has_units
+
+
+def _names_a_column(cell: str) -> bool:
+    """As "Internal point latitude" does, and "unknown" does not."""
+    return positions.is_about_position(cell[:59]) and not re.search(
+        r"(?i)\d\.\d|\d\d\d\d\d|\b(no|not|unknown|missing)\b", cell
+    )
+
+
+def _rows_below_the_table(table: Table, position: pa.Array) -> int:
+    """Notes in the first column, and stray cells under no heading."""
+    headed = [texts for name, texts in table.columns.items() if not re.fullmatch(r"Column \d+", name)]
+    filled = np.logical_or.reduce([matching(texts[-_PREVIEW_ROWS:], ".") for texts in (*headed, position)])
+    stray = int(filled[::-1].argmax())
+    notes = plain_tables.footnotes([texts[: len(texts) - stray] for texts in table.columns.values()])
+    notes *= (
+        position is not next(iter(table.columns.values()))
+        or not matching(position[-1 - stray :], r"^[-+\d(]|^\w+ ?\(").any()
+    )
+    if stray or notes:
+        table.warnings.append(f"Skipped {counted(stray + notes, 'row')} of notes at the foot.")
+    return stray + notes
 
 
 def _gives_units(row: str, position: str) -> bool:
@@ -134,27 +161,3 @@ def _ends_without_a_position(position: pa.Array) -> bool:
         return True
     numbers = positions.read_axis(position)
     return len(numbers) > 2 and bool(np.isclose(numbers[-1], np.nansum(numbers[:-1]), rtol=1e-4))
-
-
-def _points(path: Path, table: Table, crs: str | None) -> LayerBuilder:
-    layout = table.layout
-    if layout.geometry:
-        texts = table.columns[layout.geometry]
-        x, y = positions.read_pairs(texts)
-        table.warnings.append(f"The pair of numbers in {layout.geometry} was read as latitude, then longitude.")
-    else:
-        texts = table.columns[str(layout.x)]
-        x, y = positions.read_axis(texts), positions.read_axis(table.columns[str(layout.y)])
-    placed = np.isfinite(x) & np.isfinite(y)
-    zeros = (x == 0) & (y == 0)
-    others = placed & ~zeros
-    if zeros.any() and others.any() and np.hypot(x[others], y[others]).min() > 5:  # 0, 0 stands for "unknown"
-        placed = others
-    in_degrees = bool(layout.geometry) or positions.names_degrees(str(layout.x))
-    builder = LayerBuilder(path.name, WGS84 if in_degrees else None, crs)
-    given = as_mask(pc.match_substring_regex(texts, r"[1-9]")) | placed
-    for part in in_batches(len(x), BATCH_ROWS):
-        points = np.full(part.stop - part.start, None, object)
-        points[placed[part]] = shapely.points(x[part][placed[part]], y[part][placed[part]])
-        builder.add(points, given[part])
-    return builder

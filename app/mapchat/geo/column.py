@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -11,19 +12,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapchat.geo import values
 from mapchat.geo.arrays import Floats, Ints, Mask
-from mapchat.geo.text import fold_all, name_words
+from mapchat.geo.dates import Dates
+from mapchat.geo.field_values import FieldFormat, FieldValues, Habits
+from mapchat.geo.text import fold_all, matching, name_words
+from mapchat.geo.values import LIST_SEPARATORS, NO_TEXTS, YES_TEXTS
 
 Cell = str | int | float | bool | None
 FieldType = Literal["text", "integer", "number", "boolean", "date"]
 
 MAX_CATEGORIES = 250
 _SAMPLE = 300
-_MOSTLY = 0.75  # a text field counts as numbers or dates when this share of its values are
 _ID_NAME = re.compile(r"(.*_)?(o?g?c?_?f?id|objectid|globalid|geoid|g?u?uid)(_?\d+)?|.*fips|.*fp\d*")
-_MACHINE_TEXT = r"^\{?[0-9a-f]{8}-[0-9a-f]{4}-|^https?://"
-_EPOCH_MILLISECONDS = (1e11, 5e12)  # 1973 to 2128
+_MACHINE_TEXT = r"(?i)^\{?[0-9a-f]{8}-[0-9a-f]{4}-|^https?://"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,28 +33,52 @@ class Column:
 
     name: str
     array: pa.Array
+    format: FieldFormat = field(default_factory=FieldFormat)
+    alias: str = ""  # the file's own
+    part_of: str = ""  # the field that it was taken out of
+    has_parts: bool = False  # whether other fields were taken out of it, which say the same more plainly
+    domain: Mapping[str, str] = field(default_factory=dict)  # the words that stand in the place of the file's codes
+    written: pa.Array | None = None  # times as ISO text, if that has offsets or fractions
+    caveats_as_text: tuple[str, ...] = ()  # how the text was read, if it is stored as numbers now
 
     @classmethod
-    def of(cls, name: str, array: pa.Array | pa.ChunkedArray) -> Self:
+    def of(cls, name: str, cells: pa.Array | pa.ChunkedArray) -> Self:
         """From any Arrow type. Nested values become JSON text, and times keep their own clock."""
-        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-        if isinstance(array, pa.ExtensionArray):
-            array = array.storage
-        if pa.types.is_dictionary(array.type):
-            array = array.dictionary_decode()
+        array = plain_array(cells)
         kind = array.type
+        if getattr(kind, "tz", None):
+            whole = array.cast(pa.timestamp("s", kind.tz), safe=False)
+            return cls(name, pc.local_timestamp(whole), written=pc.strftime(whole, "%Y-%m-%dT%H:%M:%S%Ez"))
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-            local = pc.local_timestamp(array) if getattr(kind, "tz", None) else array
-            return cls(name, local.cast(pa.timestamp("s"), safe=False))
-        if pa.types.is_float32(kind):  # through text, so that 0.1 does not become 0.10000000149
+            return cls(name, array.cast(pa.timestamp("s"), safe=False))
+        if pa.types.is_decimal(kind) and not kind.scale and matching(array.cast(pa.string()), r"\d{16}").any():
+            return cls(name, array.cast(pa.string()).dictionary_encode())  # identifiers, which floats would merge
+        if pa.types.is_float32(kind) or pa.types.is_decimal(kind):  # through text, so that 0.1 stays 0.1
             return cls(name, array.cast(pa.string()).cast(pa.float64()))
-        if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        if pa.types.is_floating(kind):
             return cls(name, array.cast(pa.float64()))
         if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
             return cls(name, array)
         if not (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
-            array = pa.array([_as_text(value) for value in array.to_pylist()], pa.string())
+            array = pa.array([_as_text(value) for value in array.to_pylist(maps_as_pydicts="lossy")], pa.string())
         return cls(name, array.dictionary_encode())
+
+    @cached_property
+    def values(self) -> FieldValues:
+        return FieldValues(self.name, self.array, self.format, Habits())
+
+    def in_file(self, habits: Habits) -> Self:
+        """Read by its file's habits, where its own values leave a doubt."""
+        column = replace(self)
+        vars(column)["values"] = self.values.in_file(habits)
+        return column
+
+    def take(self, rows: Ints) -> Self:
+        """Those rows, which mean what they meant in the whole field."""
+        array = Column.of(self.name, self.array.take(rows)).array
+        column = replace(self, array=array, written=None if self.written is None else self.written.take(rows))
+        vars(column)["values"] = self.values.take(array, rows)
+        return column
 
     def __len__(self) -> int:
         return len(self.array)
@@ -82,13 +107,16 @@ class Column:
         return [cell.strip() if isinstance(cell, str) else cell for cell in self.cells(rows)]
 
     def number_cells(self, rows: Ints) -> list[Cell]:
-        """Trimmed, and with numbers stored as text as numbers. Codes such as 01067, and long ones, stay text."""
+        """Trimmed, and with numbers stored as text as numbers. Codes such as 01067, and bounds, stay text."""
         cells = self.trimmed_cells(rows)
         if self.type != "text" or self.numbers is None:
             return cells
+        bounds, is_code = self.values.bounds, self.values.is_code
+        as_text = np.isnan(self.numbers[rows]) | (False if bounds is None else bounds[rows])
+        numbers = map(_json_number, self.numbers[rows].tolist())
         return [
-            cell if np.isnan(number) or re.match(r"0\d|\d{16,}$", str(cell)) else _json_number(float(number))
-            for cell, number in zip(cells, self.numbers[rows], strict=True)
+            cell if is_text or (is_code and str(number) != cell) else number
+            for cell, number, is_text in zip(cells, numbers, as_text, strict=True)
         ]
 
     @cached_property
@@ -115,7 +143,7 @@ class Column:
     @cached_property
     def has_lists(self) -> bool:
         """Whether any cell could list items, as "pizza;italian" does."""
-        return bool(pc.any(pc.match_substring_regex(self.texts, values.LIST_SEPARATORS)).as_py())
+        return bool(pc.any(pc.match_substring_regex(self.texts, LIST_SEPARATORS)).as_py())
 
     @cached_property
     def codes(self) -> Ints:
@@ -129,47 +157,29 @@ class Column:
     @cached_property
     def usable_texts(self) -> Mask:
         """Which distinct values are data, and not blanks or no-data codes."""
-        if self.type == "text":
-            texts = pc.ascii_lower(pc.utf8_trim_whitespace(self.texts))
-            usable = ~as_mask(pc.is_in(texts, pa.array(values.NO_DATA_TEXTS, texts.type)))
-            if self._text_numbers is not None:
-                usable &= ~as_mask(pc.is_in(texts, pa.array(["na"], texts.type)))
-                usable &= np.isnan(values.without_no_data_codes(self._text_numbers)) == np.isnan(self._text_numbers)
-            return usable
         return np.bincount(self.codes[self.present], minlength=len(self.texts)) > 0
 
-    @cached_property
+    @property
     def present(self) -> Mask:
         """Which rows have a usable value."""
-        if self.type == "text":
-            return self.per_row(self.usable_texts)
-        return as_mask(self.array.is_valid()) if self.numbers is None else ~np.isnan(self.numbers)
+        return self.values.present
 
     @cached_property
     def empty(self) -> bool:
         return not self.present.any()
 
-    @cached_property
-    def _text_numbers(self) -> Floats | None:
-        sample = self._sample()
-        if not len(sample) or np.isnan(values.parse_numbers(sample)).all():
-            return None
-        numbers = values.parse_numbers(self.texts)
-        blank = as_mask(pc.is_in(self.folded, pa.array([*values.NO_DATA_TEXTS, "na", "unknown"], self.folded.type)))
-        return numbers if self.counts[~np.isnan(numbers)].sum() >= _MOSTLY * self.counts[~blank].sum() else None
-
     def _sample(self) -> pa.Array:
         return self.texts.take(np.arange(0, len(self.texts), len(self.texts) // _SAMPLE + 1))
 
-    @cached_property
+    @property
     def numbers(self) -> Floats | None:
         """Each row's number, NaN where it has none; None if this is not a field of numbers."""
-        if self.type in ("integer", "number"):
-            stored = self.array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-            return values.without_no_data_codes(stored)
-        if self.type != "text" or self._text_numbers is None:
-            return None
-        return np.append(values.without_no_data_codes(self._text_numbers), np.nan)[self.codes]
+        return self.values.numbers
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What an answer that uses the field has to say of how it was read."""
+        return self.caveats_as_text or self.values.caveats
 
     @cached_property
     def value_range(self) -> tuple[float, float] | None:
@@ -177,21 +187,10 @@ class Column:
             return None
         return float(np.nanmin(self.numbers)), float(np.nanmax(self.numbers))
 
-    @cached_property
-    def dates(self) -> values.Dates | None:
+    @property
+    def dates(self) -> Dates | None:
         """Each row's date, NaT where it has none; None if this is not a field of dates."""
-        if self.type == "date":
-            return np.asarray(self.array.to_numpy(zero_copy_only=False), "datetime64[s]")
-        if self.type == "text":
-            if not any(map(values.looks_like_date, fold_all(self._sample()[:20]).to_pylist())):
-                return None
-            parsed = np.append(values.parse_dates(self.folded.to_pylist()), np.datetime64("NaT", "s"))[self.codes]
-            return parsed if np.sum(~np.isnat(parsed)) >= _MOSTLY * self.present.sum() else None
-        if "date" in self.name.lower() and self.numbers is not None and not self.empty:
-            low, high = _EPOCH_MILLISECONDS  # how Esri services export dates
-            if low < np.nanmedian(np.abs(self.numbers)) < high:
-                return (self.numbers / 1000).astype("datetime64[s]")
-        return None
+        return self.values.dates
 
     @property
     def holds_figures(self) -> bool:
@@ -216,7 +215,7 @@ class Column:
     def is_machine_text(self) -> bool:
         if self.type != "text" or not len(self.texts):
             return False
-        return bool(as_mask(pc.match_substring_regex(self._sample(), _MACHINE_TEXT, ignore_case=True)).mean() > 0.5)
+        return self.has_parts or bool(matching(self._sample(), _MACHINE_TEXT).mean() > 0.5)
 
     @cached_property
     def is_category(self) -> bool:
@@ -234,10 +233,17 @@ class Column:
         digits = self.numbers is not None
         if digits and not set(rows) <= {"0", "1"}:
             return None
-        yes, no = sorted(values.YES_TEXTS & set(rows)), sorted(values.NO_TEXTS & set(rows))
+        yes, no = sorted(YES_TEXTS & set(rows)), sorted(NO_TEXTS & set(rows))
         if set(yes + no) == {"f"} or sum(rows[text] for text in yes + no) < 0.5 * sum(rows.values()):
             return None
         return yes, no
+
+
+def plain_array(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """In one piece, with no extension type and no dictionary."""
+    array = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    array = array.storage if isinstance(array, pa.ExtensionArray) else array
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
 
 def as_mask(array: pa.Array) -> Mask:

@@ -40,6 +40,8 @@ class Layer:
     stamp: object = None  # of the source as it was read
     is_table: bool = False  # the source has no positions, so no row of `shapes` has one
     position_fields: tuple[str, ...] = ()  # the fields from which the positions were read
+    former_header_rows: int = 0  # rows under the header that version 1 projects counted as features
+    former_fingerprint: str = ""  # under which they did
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -71,15 +73,17 @@ class Layer:
         return [{name: column[i] for name, column in zip(self.columns, cells, strict=True)} for i in range(len(rows))]
 
     def take(self, rows: Ints) -> "Layer":
-        columns = {name: Column.of(name, column.array.take(rows)) for name, column in self.columns.items()}
-        return replace(self, shapes=self.shapes.take(rows), columns=columns, warnings=())
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return replace(self, shapes=self.shapes.take(rows), columns=columns, warnings=(), former_fingerprint="")
 
 
 def _label_rank(column: Column) -> tuple[_Naming, float]:
     """How the field names features, and the share of rows that it tells apart."""
-    if column.type not in ("text", "integer") or column.empty:
+    if column.type not in ("text", "integer") or column.empty or column.has_parts:
         return _Naming.NOT, 0
     words = name_words(column.name)
+    if column.alias and not any(name in word for word in words for name in _NAME_WORDS):
+        words = name_words(column.alias) or words
     if len(words) == 1 and words[0] in _NAME_WORDS:
         return (_Naming.CALLED_NAME if words == ["name"] else _Naming.CALLED_TITLE), 0
     variety = _variety(column)

@@ -5,8 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from mapchat.geo.arrays import Mask
 
 # Letters that Unicode does not decompose into a base letter and an accent.
 _PLAIN_LETTERS = {"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "đ": "d", "ł": "l", "ς": "σ", "’": "'"}  # noqa: RUF001
@@ -39,6 +42,11 @@ def fold_all(texts: pa.Array) -> pa.Array:
     if pc.any(pc.match_substring_regex(texts, r"  |[\t\r\n]")).as_py():
         texts = pc.replace_substring_regex(texts, r"\s+", " ")
     return pc.utf8_trim_whitespace(texts)
+
+
+def matching(texts: pa.Array, pattern: str) -> Mask:
+    """Which of the texts have a match for the regular expression. A null has none."""
+    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 
 def name_words(name: str) -> list[str]:

@@ -61,7 +61,7 @@ def compact(cell: Cell) -> Cell:
 def field_summary(layer: MapLayer, column: Column, rows: Ints, asked: frozenset[str] = frozenset()) -> dict[str, Any]:
     """Exact, over all of `rows`. A value among the `asked` words is listed however rare it is."""
     summary: dict[str, Any] = {"name": column.name, "type": column.type}
-    if column.name in layer.entry.aliases:
+    if column.name in layer.aliases:
         summary["alias"] = layer.title(column.name)
     if not len(rows):
         return summary

@@ -15,6 +15,7 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, singular
 from mapchat.language import meaning as m
 from mapchat.language.binding.values import chosen
+from mapchat.language.linking.tokens import as_typed
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, require
@@ -100,14 +101,16 @@ def without_doubt(things: m.Things) -> m.Things:
 def numbered(scene: Scene, layer: MapLayer, amount: m.Number) -> m.Things:
     """A feature whose name is just a number, as in "district 7"."""
     require(amount.is_whole)
-    links, label = scene.vocabularies[layer].as_name((f"{amount.amount:.0f}",)), layer.data.label_column
+    typed = as_typed(amount.amount)
+    links, label = scene.vocabularies[layer].as_name((typed,)), layer.data.label_column
     if (
         not links
         and label
+        and len(typed) <= 15
         and label.numbers is not None
         and len(rows := np.flatnonzero(label.numbers == amount.amount))
     ):
-        links = [Link(layer, 1, label.name, (f"{amount.amount:.0f}",), tuple(rows.tolist()), layer.labels(rows[:1])[0])]
+        links = [Link(layer, 1, label.name, (typed,), tuple(rows.tolist()), layer.labels(rows[:1])[0])]
     return named(scene, tuple(links))
 
 

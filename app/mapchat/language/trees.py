@@ -37,7 +37,7 @@ RATIOS = ("/", "*", "-", "percent", "change", "percent_change", "inverse")
 
 
 def number(amount: float) -> n.Literal:
-    return n.Literal(int(amount) if amount == int(amount) and abs(amount) < 1e15 else amount)
+    return n.Literal(int(amount) if amount == int(amount) and abs(amount) < 1e15 else float(amount))
 
 
 def joined(operator: str, parts: Iterable[n.Expression]) -> n.Expression:

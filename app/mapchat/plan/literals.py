@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from mapchat.geo.values import parse_numbers
+from mapchat.geo.numbers import parse_numbers
 from mapchat.plan.functions import MONTHS, WEEKDAYS
 
 _DATE = re.compile(r"\d{4}(-\d\d){0,2}([T ][\d:]+)?")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
+import pyarrow.compute as pc
+
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.project.map_layer import MapLayer
@@ -84,6 +86,14 @@ class Field:
     @property
     def is_stored_as_text(self) -> bool:
         return bool(self.stored) and all(column.type == "text" for column in self.stored)
+
+    def is_code(self, text: str) -> bool:
+        """Whether a number written so is compared as text: 01 is not 1 in a field that has both."""
+        codes = [column for column in self.stored if column.values.is_code]
+        is_long = len(text) >= 16 and text.isdigit()
+        if is_long and (self.is_stored_as_text or self.has_long_integers):
+            return True
+        return any(pc.index(column.folded, text).as_py() >= 0 for column in codes)
 
     @property
     def has_long_integers(self) -> bool:

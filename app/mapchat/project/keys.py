@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
@@ -169,7 +169,7 @@ def _candidates(layer: Layer) -> list[_Field]:
         checkpoint()
         if column.type in ("boolean", "date") or column.name in layer.position_fields:
             continue
-        sample = Column.of(column.name, column.array.take(rows))
+        sample = replace(Column.of(column.name, column.array.take(rows)), format=column.format)
         keys = column_keys(sample).take(pa.array(sample.codes, mask=~sample.present)).drop_null()
         field = _Field(column, keys.to_pylist())
         if len(set(field.sample)) > 1 and not sample.yes_no and sample.dates is None and not _measures(field, sample):

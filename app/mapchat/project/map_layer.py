@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -140,8 +141,15 @@ class MapLayer:
         """Why it has no data, or what was guessed or repaired."""
         return [*filter(None, [self.problem]), *self.data.warnings]
 
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """The file's own, unless one is another field's name too; then the analyst's."""
+        given = {name: column.alias for name, column in self.columns.items() if column.alias}
+        uses = Counter(text.casefold() for text in (*self.columns, *given.values(), *self.entry.aliases.values()))
+        return {name: alias for name, alias in given.items() if uses[alias.casefold()] == 1} | self.entry.aliases
+
     def title(self, field_name: str) -> str:
-        return self.entry.aliases.get(field_name, field_name)
+        return self.aliases.get(field_name, field_name)
 
     def labels(self, rows: Ints) -> list[str]:
         """What to call each feature."""

@@ -41,6 +41,7 @@ def remarks(result: Result, snapshot: Snapshot) -> Iterator[str]:
     elif not subject.name and is_count(result.plan) and len(result.features.layers) == 1:
         yield from _segment_counts(result.features, snapshot)
     yield from islice(_absent_values(result.plan), _VALUES_NAMED)
+    yield from dict.fromkeys(_on_fields(result.plan))
     yield from map(_on_join, result.caveats.joins)
     for title, lacking in result.caveats.unusable.items():
         yield f"{lacking:,} with no usable {title} {_are(lacking)} left out."
@@ -94,6 +95,17 @@ def _absent_values(plan: n.Pipeline) -> Iterator[str]:
                 close = process.extractOne(text, values, scorer=fuzz.ratio, processor=fold, score_cutoff=75)
                 offer = f" The closest is {quoted(close[0])}." if close else ""
                 yield f"No {column_title(name)} in the whole layer is {quoted(text)}.{offer}"
+
+
+def _on_fields(plan: n.Pipeline) -> Iterator[str]:
+    """What was in doubt when their cells were read."""
+    for node in n.walk(plan):
+        if isinstance(node, n.Name):
+            yield from (caveat for column in node.field.stored for caveat in column.caveats)
+        for key in node.keys if isinstance(node, n.Sort) else ():
+            for column in key.value.field.stored if isinstance(key.value, n.Name) else ():
+                if column.values.sorts_wrongly:
+                    yield f"{column.name} could not be read as dates, so this is its order as text, and not in time."
 
 
 def _on_join(join: Unmatched) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pyarrow.compute as pc
+
 from mapchat.geo.column import Column
 from mapchat.geo.text import fold, name_words
 from mapchat.language import meaning as m
@@ -9,6 +11,7 @@ from mapchat.language.binding import conditions, measures, sets
 from mapchat.language.binding.values import Value, field_links, statistic_of, value_of
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import is_listed, unit_in
+from mapchat.language.linking.tokens import as_typed
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of
 from mapchat.language.scene import Scene
@@ -83,6 +86,8 @@ def compared(
         require(value.kind == "date")
         subject = call(first.period, subject)
     operands = [_operand(scene, value, each, layer, measure) for each in limit.operands]
+    if operator == "=" and value.column and isinstance(first, m.Number) and _is_code(value.column, first):
+        return call("=", subject, n.Literal(as_typed(first.amount)))
     if limit.times != 1:
         operands = [call("*", number(limit.times), each) for each in operands]
     require(value.is_ordered or operator == "=")
@@ -92,6 +97,13 @@ def compared(
     if span and isinstance(end, int | float) and operator[0] in "<>":
         charge("bind.never", end > span[1] if operator[0] == ">" else end < span[0])
     return call(operator, subject, *operands)
+
+
+def _is_code(column: Column, amount: m.Number) -> bool:
+    """Whether the digits say more than the number would, in a field that can tell."""
+    typed = as_typed(amount.amount)
+    can_tell = len(typed) > 15 or (column.type == "text" and pc.index(column.folded, typed).as_py() >= 0)
+    return amount.is_bare and typed != f"{amount.amount:.15g}" and can_tell
 
 
 def _could_hold(column: Column, literal: n.Expression) -> bool:

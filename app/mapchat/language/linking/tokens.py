@@ -34,6 +34,21 @@ _TOKEN = re.compile(
 _SYMBOLS = {"≥": ">=", "≤": "<=", "->": "to", "→": "to", "w/": "with", "w/o": "without"}
 
 
+class Digits(float):
+    """A number that remembers how it was typed, since 01 and a 20-digit id are more than their values."""
+
+    text: str
+
+    def __new__(cls, text: str) -> "Digits":
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+def as_typed(amount: float) -> str:
+    return amount.text if isinstance(amount, Digits) else f"{amount:.15g}"
+
+
 @dataclass
 class Token:
     text: str
@@ -76,7 +91,7 @@ def _meanings(kind: str, match: re.Match[str]) -> list[tuple[Words, dict[str, An
         case "fraction":
             return [(words, {"number": int(text[0]) / int(text[2])})]
         case "number":
-            return [(words, {"number": float(re.sub(r"[$€£,]", "", text.replace("−", "-")))})]
+            return [(words, {"number": Digits(re.sub(r"[$€£,]", "", text.replace("−", "-")))})]
         case "decade":
             return [(words, {"decade": int(text[:4])})]
         case "money":

@@ -52,7 +52,7 @@ class ValueIndex:
         self.names_with: dict[str, list[Words]] = defaultdict(list)
         self.unindexed: list[str] = []
         label, room = data.label_column, _INDEXED_VALUES
-        texts = [column for column in data.columns.values() if column.type == "text"]
+        texts = [column for column in data.columns.values() if column.type == "text" and not column.has_parts]
         for column in sorted(texts, key=lambda column: (column is not label, len(column.texts))):
             if len(column.texts) > room:
                 self.unindexed.append(column.name)

@@ -71,9 +71,11 @@ class Vocabulary:
     def _fields(self) -> list[tuple[str, SchemaName]]:
         if self.layer not in _schemas:
             neutral = self.own_words | {word for (word,) in lexicon().lists["neutral"]}
-            titles = [*((name, name) for name in self.layer.columns), *self.layer.entry.aliases.items()]
+            titles = [*((name, name) for name in self.layer.columns), *self.layer.aliases.items()]
             _schemas[self.layer] = [
-                (name, SchemaName(title, neutral)) for name, title in titles if name in self.layer.columns
+                (name, SchemaName(title, neutral))
+                for name, title in titles
+                if name in self.layer.columns and not self.layer.columns[name].has_parts
             ]
         return _schemas[self.layer]
 

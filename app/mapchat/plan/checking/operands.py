@@ -5,7 +5,7 @@ from dataclasses import replace
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault, quoted
 from mapchat.plan.functions import FUNCTIONS, Parameter
-from mapchat.plan.literals import as_number, as_period, as_span
+from mapchat.plan.literals import as_number, as_period, as_span, as_text
 from mapchat.plan.printing import expression_text, name_text
 from mapchat.plan.schema import DATE, NUMBER, TEXT, Type, common_type
 from mapchat.plan.units import UNITS
@@ -53,6 +53,8 @@ def fitted(value: n.Expression, wanted: Parameter, user: str) -> n.Expression:
     if fits[wanted]:
         return value
     if found.base == "text" and wanted != "boolean" and isinstance(value, n.Name):
+        if reason := next(filter(None, (column.values.unread_dates for column in value.field.stored)), None):
+            raise fault(value, reason)
         offer = f" It can be grouped by, or counted with count({name_text(value.name)})." * bool(value.line)
         raise fault(value, f"{value.name} holds text, not numbers or dates that can be compared or added up.{offer}")
     offer = f" Compare it with a value, as in {expression_text(value)[:60]} = …" * (wanted == "boolean")
@@ -69,12 +71,12 @@ def comparable(call: n.Call, values: list[n.Expression]) -> list[n.Expression]:
     for side in sides:
         if isinstance(side, n.Literal) and side.value is None:
             raise fault(call, "Nothing equals null. Write: x is null, or x is not null.")
-        as_text = (
+        are_texts = (
             is_equality
             and "text" in (lead.type.base, side.type.base)
             and "date" not in (lead.type.base, side.type.base)
         )
-        if not as_text and common_type([lead.type, side.type]) is None:
+        if not are_texts and common_type([lead.type, side.type]) is None:
             raise mismatch(call, lead, side)
         if not is_equality and side.type.base == "text" and side.type != lead.type:
             example = FUNCTIONS[lead.type.period].about if lead.type.period else "5"
@@ -100,6 +102,8 @@ def _beside(literal: n.Literal, lead: n.Expression, is_equality: bool) -> n.Expr
         return replace(literal, value=period, type=kind)
     if kind.base != "number":
         return replace(literal, type=TEXT) if is_equality else literal
+    if is_equality and isinstance(lead, n.Name) and lead.field.is_code(as_text(literal.value)):
+        return replace(literal, type=TEXT)
     number = as_number(literal.value)
     is_code = isinstance(literal.value, str) and literal.value[:1] == "0" and literal.value[1:2].isdigit()
     stored_as_text = isinstance(lead, n.Name) and lead.field.is_stored_as_text
