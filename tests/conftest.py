@@ -60,8 +60,9 @@ def talk(town, store):
 
 
 @pytest.fixture
-def service():
+def service(monkeypatch):
     fake = FakeService()
+    monkeypatch.setattr("mapchat.providers.sending.sleep", fake.skip_wait)
     yield fake
     fake.close()
     assert fake.violations == []

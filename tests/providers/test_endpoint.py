@@ -15,7 +15,7 @@ def test_a_services_key_goes_to_its_own_address_alone(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "openai-secret")
     assert key_for(provider="openai") == "openai-secret"
     assert key_for(provider="openai", base_url="http://127.0.0.1:1/v1") == ""
-    with pytest.raises(ProviderError, match="ANTHROPIC_API_KEY"):
+    with pytest.raises(InputError, match="ANTHROPIC_API_KEY"):
         key_for(provider="anthropic")
 
 

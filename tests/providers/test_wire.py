@@ -105,8 +105,8 @@ def test_a_model_with_no_tools_returns_a_plan_in_its_reply(talk, service):
     [
         ([Say(f"bad key {KEY}", status=401)], "did not accept the API key. Check"),
         ([Say("no such model", status=404)], "no model “tiny”.*Pick a model"),
-        ([Say("slow down", status=429)], "rate limit.*Wait"),
-        ([Say(f"broke on {KEY}", status=500)], r"broke on \[key\]\. Retry"),
+        ([Say("slow down", status=429)] * 4, "rate limit.*Wait"),
+        ([Say(f"broke on {KEY}", status=500)] * 4, r"broke on \[key\]\. Retry"),
         ([Say("moved", status=307)], "redirects"),
         ([Say("Half of a reply", ending="cut")], "cut off.*retry"),
         ([Say("Half of a reply", ending="stall")], "sent nothing for 1 seconds"),

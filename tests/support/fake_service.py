@@ -16,18 +16,31 @@ class Say:
     text: str = ""
     calls: list = field(default_factory=list)  # each call's arguments; a string is sent as it stands
     status: int = 200  # if not, `text` is the error's message
-    ending: str = "whole"  # or "cut", or "stall"
+    ending: str = "whole"  # or "cut", "stall", or "drop" for a connection that closes with no reply
+    body: object = None  # sent as it stands, in the place of a reply or an error; bytes are not JSON
+    events: list | None = None  # streamed as they stand
+    headers: dict = field(default_factory=dict)
 
 
 class FakeService:
-    def __init__(self):
+    def __init__(self, tls=None):
+        """`tls` is a server's SSLContext."""
         self.script, self.bodies, self.headers, self.violations = [], [], [], []
         self.window, self.tools, self.streams = 8192, True, True
+        self.refuses = {}  # for a key of a request's body, the Say that it gets
+        self.details = {}  # more for Ollama's /api/show, or a Say in its place
+        self.owner = "someone"  # of the listed model; Ollama says "library"
+        self.waits = []  # the seconds before each retry
         self.released = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.service = self
-        self.address = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.address = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    async def skip_wait(self, seconds):
+        self.waits.append(seconds)
 
     def close(self):
         self.released.set()
@@ -53,20 +66,21 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self.server.service.headers.append(self.headers)
-        self._send(
-            200, {"data": [{"id": "tiny", "max_model_len": self.server.service.window}], "models": [{"model": "tiny"}]}
-        )
+        service = self.server.service
+        service.headers.append(self.headers)
+        listed = {"id": "tiny", "max_model_len": service.window, "owned_by": service.owner}
+        self._send(200, {"data": [listed], "models": [{"model": "tiny"}]})
 
     def do_POST(self):
         service = self.server.service
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         service.headers.append(self.headers)
         if self.path == "/api/show":
+            if isinstance(service.details, Say):
+                return self._say(service.details)
             capabilities = ["completion", *["tools"] * service.tools]
-            return self._send(
-                200, {"model_info": {"llama.context_length": service.window}, "capabilities": capabilities}
-            )
+            about = {"model_info": {"llama.context_length": service.window}, "capabilities": capabilities}
+            return self._send(200, about | service.details)
         service.bodies.append(body)
         check, whole, events = _PROTOCOLS[self.path]
         try:
@@ -78,17 +92,26 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(400, "this model does not support tools")
         if body["stream"] and not service.streams:
             return self._refuse(400, "streaming is not supported")
+        if refused := service.refuses.keys() & body.keys():
+            return self._say(service.refuses[min(refused)])
         say = service.script.pop(0) if service.script else Say("Fine.")
-        if say.status != 200:
-            return self._refuse(say.status, say.text)
-        return self._stream(say, list(events(say))) if body["stream"] else self._send(200, whole(say))
+        if say.status != 200 or say.body is not None or say.ending == "drop":
+            return self._say(say)
+        return self._stream(say, say.events or list(events(say))) if body["stream"] else self._send(200, whole(say))
 
     def _refuse(self, status, message):
-        self._send(status, {"error": message if self.path == "/api/chat" else {"message": message}})
+        self._say(Say(message, status=status))
 
-    def _send(self, status, content):
-        data = json.dumps(content).encode()
+    def _say(self, say):
+        error = {"error": say.text if self.path.startswith("/api/") else {"message": say.text}}
+        if say.ending != "drop":
+            self._send(say.status, error if say.body is None else say.body, say.headers)
+
+    def _send(self, status, content, headers=None):
+        data = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(data)))
         self.send_header("location", "/elsewhere")

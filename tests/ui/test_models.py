@@ -88,7 +88,11 @@ def test_settings_start_on_the_provider_and_show_a_models_fields_only_for_a_mode
 
 def test_streaming_stop_failure_and_retry(app, service, choose, qtbot):
     choose(app)
-    service.script += [Say("**Partly** said", ending="stall"), Say("no", status=429), Say("There are 9 hospitals.")]
+    service.script += [
+        Say("**Partly** said", ending="stall"),
+        *[Say("no", status=429)] * 4,
+        Say("There are 9 hospitals."),
+    ]
     app.type_question(OPEN_QUESTION)
     qtbot.waitUntil(lambda: "<strong>Partly</strong>" in app.dock.transcript.pending.text(), timeout=30_000)
     app.click(app.dock.send)

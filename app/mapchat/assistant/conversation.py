@@ -8,13 +8,19 @@ from mapchat.assistant.computing import Computed
 from mapchat.assistant.model import answer_with_model
 from mapchat.assistant.question import Question
 from mapchat.assistant.reply import Reply
+from mapchat.assistant.watcher import Watcher
 from mapchat.memory.sessions import SessionStore
 from mapchat.progress import checkpoint
 
 _NOTHING_RECALLED = "Nothing is remembered of earlier conversations. Notes are kept only for a saved project."
 
 
-def ask(question: Question, store: SessionStore, on_text: Callable[[str], None] = lambda text: None) -> Reply:
+def ask(
+    question: Question,
+    store: SessionStore,
+    on_text: Callable[[str], None] = lambda text: None,
+    watcher: Watcher | None = None,
+) -> Reply:
     """`on_text` gets a model's reply so far. Raises MapChatError for a failure, and then nothing is stored."""
     if question.is_plan:
         reply = answer_plan(question.text, question.snapshot, question.turns)
@@ -28,7 +34,9 @@ def ask(question: Question, store: SessionStore, on_text: Callable[[str], None] 
             reply.answer = reply.answer.model_copy(update={"text": reply.answer.text + note})
         else:
             reply = replace(
-                answer_with_model(question, reply, on_text), about_memory=reply.about_memory, rivals=reply.rivals
+                answer_with_model(question, reply, on_text, watcher or Watcher()),
+                about_memory=reply.about_memory,
+                rivals=reply.rivals,
             )
     reply.request = reply.request or question.request()
     checkpoint()

@@ -1,7 +1,6 @@
 """The plan's text as a model's tool. It runs on the map without its private parts."""
 
 import json
-import re
 
 import numpy as np
 
@@ -31,7 +30,6 @@ TOOL = Tool(
 _FIELDS_SHOWN = 4
 _MOST_COLUMNS = 12
 _LONGEST_ERROR = 600
-_FENCED_PLAN = re.compile(r"```(?:plan\b|\w*(?=\s+(?:from|let)\s))\s*(.+?)(?:```|\Z)", re.DOTALL)
 _WITHHELD = " Private layers, fields, positions and earlier answers are withheld, and no plan of yours can read them."
 
 
@@ -47,12 +45,6 @@ def plan_of_call(call: ToolCall) -> str:
     if not isinstance(plan, str):
         raise QueryError('The arguments are one string, as in {"plan": "from hospitals in view | aggregate count"}.')
     return plan.encode(errors="replace").decode()
-
-
-def plan_in_reply(text: str) -> str | None:
-    """From a model that has no tools, and writes its plan in a fenced block."""
-    found = _FENCED_PLAN.search(text)
-    return found[1].strip().encode(errors="replace").decode() if found else None
 
 
 def compute_publicly(plan: n.Plan, question: Question, public: Snapshot) -> Computed:

@@ -45,6 +45,7 @@ class Reply:
     about_memory: bool = False
     request: Request | None = None
     sent: list[dict[str, Any]] = field(default_factory=list)  # each request to a model, exactly
+    sent_to: str = ""
     rivals: Sequence[tuple[float, str]] = ()  # the parser's cheapest readings, each with its cost
     defined: dict[str, str | None] = field(default_factory=dict)
     is_local: bool = False  # a model has nothing to add
@@ -100,7 +101,7 @@ class Reply:
             lines.append(f"{layer.name}: {layer.in_extent_count:,} of {layer.total_count:,} in view{hidden}")
         if self.rivals:
             lines += ["", "Readings, the cheapest first:", *(f"{cost:5.2f}  {plan}" for cost, plan in self.rivals)]
-        titled = [(f"Sent to {self.provider}, request {number}:", body) for number, body in enumerate(self.sent, 1)]
+        titled = [(f"Sent to {self.sent_to}, request {number}:", body) for number, body in enumerate(self.sent, 1)]
         for title, body in titled or [("Nothing was sent. The Request:", self.request.model_dump(mode="json"))]:
             lines += ["", title, json.dumps(body, ensure_ascii=False, indent=1)]
         return "\n".join(lines)

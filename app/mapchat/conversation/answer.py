@@ -84,3 +84,9 @@ class Answer(Value):
     reading: str | None = None
     choices: list[Choice] = Field(default_factory=list)
     empty_groups: list[Cell] = Field(default_factory=list)
+    model_error: str | None = None  # why the built-in answer stands in for a model's
+
+    @property
+    def fallback_note(self) -> str:
+        """Kept out of a stored `text`, which later goes to a model and into notes."""
+        return f"This is the built-in answer, since the model gave none. {self.model_error}" if self.model_error else ""

@@ -11,11 +11,11 @@ from mapchat.providers.protocol import (
     ContextOverflowError,
     Json,
     Limits,
-    NoStreamingError,
     OnText,
     Prompt,
     ToolCall,
     cut_stream,
+    empty_stream,
     refusal,
 )
 from mapchat.providers.transport import client_options, listed_limits
@@ -39,7 +39,7 @@ class AnthropicMessages:
             http_client=anthropic.DefaultAsyncHttpxClient(**client_options(endpoint, "x-api-key")),
         )
 
-    def request(self, prompt: Prompt, *, stream: bool) -> Json:
+    def request(self, prompt: Prompt) -> Json:
         messages: list[Json] = [message.model_dump() for message in prompt.messages]
         for exchange in prompt.exchanges:
             results = zip(exchange.completion.calls, exchange.results, strict=True)
@@ -56,9 +56,11 @@ class AnthropicMessages:
             "model": self._endpoint.model,
             "system": prompt.system,
             "messages": messages,
-            "stream": stream,
+            "stream": prompt.may_use("stream"),
             "max_tokens": prompt.max_output,
         }
+        if prompt.may_use("effort"):
+            body["output_config"] = {"effort": "low"}
         if tool := prompt.tool:
             body["tools"] = [{"name": tool.name, "description": tool.description, "input_schema": tool.schema}]
             body |= {} if prompt.may_call else {"tool_choice": {"type": "none"}}
@@ -88,7 +90,7 @@ class AnthropicMessages:
                         [event.usage.input_tokens or tokens[0], event.usage.output_tokens],
                     )
         if stop is None:
-            raise cut_stream() if heard else NoStreamingError()
+            raise cut_stream() if heard else empty_stream()
         return _completion(list(found.values()), stop, (tokens[0], tokens[1]))
 
     async def _listing(self) -> list[Json]:

@@ -34,25 +34,38 @@ def _open(endpoint: Endpoint) -> Provider:
             return ChatCompletions(endpoint)
 
 
-def using(endpoint: Endpoint, work: Callable[[Provider], Awaitable[T]]) -> T:
-    """Run `work` on an event loop of this thread's own."""
+def run_stoppably(work: Callable[[], Awaitable[T]], check: Callable[[], None] = lambda: None) -> T:
+    """Run `work` on an event loop of this thread's own, until it ends, is stopped, or `check` raises."""
 
     async def watched() -> T:
-        with explained(endpoint):
-            provider = _open(endpoint)
         checkpoint()
-        task = asyncio.ensure_future(work(provider))
+        task = asyncio.ensure_future(work())
         try:
             while not task.done():
                 checkpoint()
+                check()
                 await asyncio.wait([task], timeout=_CANCEL_POLL_S)
             return task.result()
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
-            await provider.close()
 
     return asyncio.run(watched())
+
+
+def using(endpoint: Endpoint, work: Callable[[Provider], Awaitable[T]], check: Callable[[], None] = lambda: None) -> T:
+    """Run `work` with the endpoint's provider, as `run_stoppably` does."""
+
+    async def opened() -> T:
+        with explained(endpoint):
+            provider = _open(endpoint)
+        try:
+            checkpoint()
+            return await work(provider)
+        finally:
+            await provider.close()
+
+    return run_stoppably(opened, check)
 
 
 def list_models(endpoint: Endpoint) -> list[str]:

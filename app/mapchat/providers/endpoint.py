@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from mapchat.crash_log import keep_secret
 from mapchat.errors import InputError, ProviderError
+from mapchat.providers.key_store import read_key, write_key
 from mapchat.settings import PREFIX, Settings
 
-_KEYRING_SERVICE = "MapChat"
 _OLLAMA_PORT = 11434
 
 
@@ -36,10 +36,15 @@ class Endpoint:
     model: str
     timeout: float
     key: str = field(default="", repr=False)
+    key_problem: str = ""  # why a stored key, if there is one, could not be read
 
     @property
     def title(self) -> str:
         return SERVICES[self.provider].title
+
+    @property
+    def label(self) -> str:
+        return f"{self.provider}/{self.model}"
 
     @property
     def host(self) -> str:
@@ -95,12 +100,18 @@ def key_in_environment(endpoint: Endpoint, settings: Settings) -> str:
 
 
 def with_key(endpoint: Endpoint, settings: Settings, typed: str = "") -> Endpoint:
-    key = typed or key_in_environment(endpoint, settings) or _stored_key(endpoint)
-    variable = SERVICES[endpoint.provider].key_variable
-    if not key and variable and endpoint.is_the_service:
-        raise ProviderError(f"{endpoint.title} needs an API key. Enter it in Settings, or set {variable}.")
+    """Raises InputError if the key is missing or cannot be right, and ProviderError if it is out of reach."""
+    variable = SERVICES[endpoint.provider].key_variable if endpoint.is_the_service else ""
+    try:
+        key = typed or key_in_environment(endpoint, settings) or read_key(_account(endpoint))
+    except ProviderError as error:
+        if variable:
+            raise
+        return replace(endpoint, key_problem=str(error))  # the server may well need no key
+    if not key and variable:
+        raise InputError(f"{endpoint.title} needs an API key. Enter it in Settings, or set {variable}.")
     if not (key.isascii() and key.isprintable()):
-        raise ProviderError("The API key has characters that no key has. Copy it again.")
+        raise InputError("The API key has characters that no key has. Copy it again.")
     keep_secret(key)
     return replace(endpoint, key=key)
 
@@ -109,29 +120,10 @@ def _account(endpoint: Endpoint) -> str:
     return f"{endpoint.provider} {endpoint.address}"
 
 
-def _stored_key(endpoint: Endpoint) -> str:
-    import keyring
-
-    try:
-        return keyring.get_password(_KEYRING_SERVICE, _account(endpoint)) or ""
-    except keyring.errors.KeyringError:
-        return ""
-
-
 def store_key(endpoint: Endpoint, key: str) -> None:
     """In the system keyring, never in a file of ours. An empty key deletes the stored one."""
-    import keyring
-
-    try:
-        if key:
-            keyring.set_password(_KEYRING_SERVICE, _account(endpoint), key)
-        elif _stored_key(endpoint):
-            keyring.delete_password(_KEYRING_SERVICE, _account(endpoint))
-    except keyring.errors.KeyringError as error:
-        raise ProviderError(
-            f"This system has no keyring that can hold the key. "
-            f"Set {PREFIX}PROVIDER and {PREFIX}API_KEY in the environment or .env."
-        ) from error
+    keep_secret(key)
+    write_key(_account(endpoint), key)
 
 
 def destination(settings: Settings) -> str:

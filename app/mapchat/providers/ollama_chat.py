@@ -17,8 +17,9 @@ class OllamaChat:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._client = ollama.AsyncClient(endpoint.address, **client_options(endpoint))
+        self._thinks = False  # known once `limits` has asked
 
-    def request(self, prompt: Prompt, *, stream: bool) -> Json:
+    def request(self, prompt: Prompt) -> Json:
         messages = prompt.with_system_message()
         for exchange in prompt.exchanges:
             results = zip(exchange.completion.calls, exchange.results, strict=True)
@@ -29,13 +30,16 @@ class OllamaChat:
         tools = [prompt.tool.as_function()] if prompt.tool and prompt.may_call else []
         # Without num_ctx, Ollama drops the start of a long prompt and says nothing.
         options = {"num_ctx": prompt.window, "num_predict": prompt.max_output}
-        return {
+        body: Json = {
             "model": self._endpoint.model,
             "messages": messages,
-            "stream": stream,
+            "stream": prompt.may_use("stream"),
             "tools": tools,
             "options": options,
         }
+        if self._thinks and (prompt.hurry or prompt.may_use("effort")):
+            body["think"] = False if prompt.hurry else "low"
+        return body
 
     async def send(self, request: Json, on_text: OnText) -> Completion:
         reply: Any = await self._client.chat(**request)
@@ -62,6 +66,7 @@ class OllamaChat:
 
     async def limits(self) -> Limits:
         about = await self._client.show(self._endpoint.model)
+        self._thinks = "thinking" in (about.capabilities or ())
         windows = [size for key, size in (about.modelinfo or {}).items() if key.endswith(".context_length")]
         return Limits(
             min(windows[0], _LARGEST_WINDOW) if windows else OLLAMA_DEFAULT_WINDOW,

@@ -2,13 +2,23 @@
 
 from typing import Any
 
-from mapchat.errors import ProviderError
 from mapchat.providers.openai_base import OpenAIClient
-from mapchat.providers.protocol import Completion, Json, NoStreamingError, OnText, Prompt, ToolCall, cut_stream, refusal
+from mapchat.providers.protocol import (
+    Completion,
+    ErrorInReply,
+    Json,
+    OnText,
+    Prompt,
+    ToolCall,
+    cut_stream,
+    empty_stream,
+    filtered,
+    refusal,
+)
 
 
 class OpenAIResponses(OpenAIClient):
-    def request(self, prompt: Prompt, *, stream: bool) -> Json:
+    def request(self, prompt: Prompt) -> Json:
         items = prompt.with_system_message()
         for exchange in prompt.exchanges:
             items += exchange.completion.replay
@@ -20,12 +30,15 @@ class OpenAIResponses(OpenAIClient):
         body: Json = {
             "model": self._endpoint.model,
             "input": items,
-            "stream": stream,
+            "stream": prompt.may_use("stream"),
             "store": False,
             "max_output_tokens": prompt.max_output,
         }
+        if prompt.may_use("effort"):
+            body["reasoning"] = {"effort": "low"}
         if tool := prompt.tool:
-            body["include"] = ["reasoning.encrypted_content"]
+            if prompt.may_use("encrypted_reasoning"):
+                body["include"] = ["reasoning.encrypted_content"]
             body["tools"] = [
                 {
                     "type": "function",
@@ -51,21 +64,18 @@ class OpenAIResponses(OpenAIClient):
                 elif event.type in ("response.completed", "response.incomplete", "response.failed"):
                     return _completion(event.response)
                 elif event.type == "error":
-                    raise _failure(event.message)
-        raise cut_stream() if heard else NoStreamingError()
-
-
-def _failure(message: str) -> ProviderError:
-    return ProviderError(
-        f"The service stopped with an error: {message[:300].rstrip('.')}. Retry, or choose another model."
-    )
+                    raise ErrorInReply({"code": event.code, "message": event.message})
+        raise cut_stream() if heard else empty_stream()
 
 
 def _completion(response: Any) -> Completion:
     if response.error:
-        raise _failure(response.error.message)
-    if any(part.type == "refusal" for item in response.output if item.type == "message" for part in item.content):
-        raise refusal()
+        raise ErrorInReply(response.to_dict(warnings=False)["error"])
+    for part in (part for item in response.output if item.type == "message" for part in item.content):
+        if part.type == "refusal":
+            raise refusal(part.refusal or "")
+    if response.incomplete_details and response.incomplete_details.reason == "content_filter":
+        raise filtered()
     cut_short = response.status == "incomplete"
     return Completion(
         text=response.output_text,

@@ -1,15 +1,17 @@
 """What every provider takes and gives."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from mapchat.conversation.request import Message
 from mapchat.errors import ProviderError
 
 Json = dict[str, Any]
 OnText = Callable[[str], None]
+# The parts of a request that some servers refuse, and that it can do without.
+Feature = Literal["tools", "stream", "stream_options", "effort", "encrypted_reasoning", "max_tokens"]
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,11 @@ class Prompt:
     window: int  # tokens for input and output together
     max_output: int
     may_call: bool = True
+    hurry: bool = False  # the model has used up one reply on reasoning
+    without: frozenset[Feature] = frozenset()
+
+    def may_use(self, feature: Feature) -> bool:
+        return feature not in self.without
 
     def with_system_message(self) -> list[Json]:
         """The messages, for the services that take the system text as the first of them."""
@@ -82,7 +89,7 @@ class Limits:
 class Provider(Protocol):
     """Its methods may raise the SDK's own errors; `failures.explained` turns those into ours."""
 
-    def request(self, prompt: Prompt, *, stream: bool) -> Json:
+    def request(self, prompt: Prompt) -> Json:
         """The body that `send` will post, so that the debug view can show exactly that."""
 
     async def send(self, request: Json, on_text: OnText) -> Completion: ...
@@ -99,14 +106,36 @@ class ContextOverflowError(ProviderError):
         )
 
 
-class NoStreamingError(ProviderError):
-    def __init__(self) -> None:
-        super().__init__("The server sent an empty reply. Check its address in Settings.")
+class UnsupportedError(ProviderError):
+    """The server does not take one of these `features`."""
+
+    def __init__(self, message: str, features: Sequence[Feature]) -> None:
+        super().__init__(message)
+        self.features = features
 
 
-class NoToolsError(ProviderError):
-    def __init__(self) -> None:
-        super().__init__("The model cannot call tools. Choose another in Settings.")
+class TransientError(ProviderError):
+    """The same request may work later: after `wait` seconds, if the server says."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class ErrorInReply(Exception):
+    """An error that came with the status 200, for which the SDK raises nothing."""
+
+    def __init__(self, body: object) -> None:
+        self.body = body
+
+
+def empty_stream() -> ProviderError:
+    """As from a server that ignores `stream`."""
+    return UnsupportedError("The server sent an empty reply. Check its address in Settings.", ["stream"])
+
+
+def endless_reply() -> ProviderError:
+    return ProviderError("The model's reply does not end. Retry, or choose another model.")
 
 
 def cut_stream() -> ProviderError:
@@ -114,5 +143,12 @@ def cut_stream() -> ProviderError:
     return ProviderError("The reply was cut off before its end. Check the connection and the server, then retry.")
 
 
-def refusal() -> ProviderError:
-    return ProviderError("The model refused to answer. Reword the question, or choose another model.")
+def refusal(reason: str = "") -> ProviderError:
+    said = f": {' '.join(reason.split())[:300].rstrip('.')}" if reason.strip() else ""
+    return ProviderError(f"The model refused to answer{said}. Reword the question, or choose another model.")
+
+
+def filtered() -> ProviderError:
+    return ProviderError(
+        "The service's content filter stopped the reply. Reword the question, or choose another model."
+    )

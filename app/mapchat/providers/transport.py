@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import httpx2
+
 from mapchat.providers.endpoint import Endpoint
 from mapchat.providers.protocol import Json, Limits
 
@@ -38,6 +40,7 @@ def client_options(endpoint: Endpoint, key_header: str = "authorization") -> dic
         "follow_redirects": False,  # one would carry the question, and maybe the key, elsewhere
         "timeout": endpoint.timeout,
         "trust_env": not endpoint.is_local,  # a proxy would take a local question off the machine
+        "verify": httpx2.create_ssl_context(),  # for every SDK, the system's authorities or those of SSL_CERT_FILE
     }
 
 

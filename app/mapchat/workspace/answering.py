@@ -5,17 +5,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from mapchat.assistant.question import Question
+from mapchat.assistant.watcher import Watcher
 from mapchat.memory.sessions import SessionStore
 
 if TYPE_CHECKING:
     from mapchat.assistant.reply import Reply
 
 
-def reply_to(question: Question, store: SessionStore, on_text: Callable[[str], None] = lambda text: None) -> "Reply":
+def reply_to(
+    question: Question,
+    store: SessionStore,
+    on_text: Callable[[str], None] = lambda text: None,
+    watcher: Watcher | None = None,
+) -> "Reply":
     """Answer the question and store its turn. `on_text` gets a model's reply so far."""
     from mapchat.assistant.conversation import ask
 
-    return ask(question, store, on_text)
+    return ask(question, store, on_text, watcher)
 
 
 def warm_up() -> None:

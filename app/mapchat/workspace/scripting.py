@@ -124,7 +124,8 @@ def answer(workspace: Workspace, inquiry: Inquiry, output: Path | None = None) -
         question, reply = ask(workspace, inquiry)
         if output and reply.answer.status == "answered":
             export_reply(reply, question.snapshot, output)
-        return reply.full_answer(question.snapshot)
+        found = reply.full_answer(question.snapshot)
+        return found.model_copy(update={"text": f"{found.text}\n{found.fallback_note}"}) if found.model_error else found
     except MapChatError as error:
         return Answer(status="error", text=str(error))
     except Exception as error:
