@@ -53,7 +53,7 @@ def test_a_damaged_note_is_skipped(end, notes):
 
 def test_a_field_that_becomes_private_leaves_the_notes(end, notes, town):
     end("total beds", "roads")
-    privacy = Privacy({town.layer("hospitals").id: frozenset({"BEDS"})})
+    privacy = Privacy.of(town.with_layer(town.layer("hospitals").with_marks(frozenset({"BEDS"}))))
     assert "590" in notes.recall(PROJECT, Privacy()).text
     assert "590" not in notes.recall(PROJECT, privacy).text
     notes.forget_private(PROJECT, privacy)

@@ -75,7 +75,7 @@ def test_two_windows_do_not_overwrite_each_other_unasked(saved):
 @pytest.mark.parametrize(
     ("change", "error"),
     [
-        ({"version": 2}, NewerFormatError),
+        ({"version": 3}, NewerFormatError),
         ({"view": [0, 5, 1, 4]}, DamagedFileError),
         ({"format": "x"}, DamagedFileError),
     ],

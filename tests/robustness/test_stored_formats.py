@@ -5,11 +5,12 @@ import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 from mapchat.assistant.builtin import answer_plan
 from mapchat.memory.sessions import SessionStore
-from mapchat.project.file import open_project
+from mapchat.project.file import open_project, save_project
 from mapchat.settings import load_settings
 from mapchat.ui.chat.listing import Listing
 from mapchat.workspace.workspace import Workspace
@@ -109,3 +110,23 @@ def test_a_damaged_session_of_version_1_is_set_aside(damage, data_dir):
     store = SessionStore(load_settings(), lambda: datetime(2026, 1, 2, tzinfo=UTC))
     store.path("talk").write_text(json.dumps(json.loads(store.path("talk").read_bytes()) | damage))
     assert (store.load("talk"), "damaged" in store.take_notices()[0]) == (None, True)
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_project_follows_files_that_are_read_differently_now(tmp_path, saved_again):
+    path = shutil.copytree(V1 / "reread", tmp_path / "reread") / "reread.mapchat"
+    if saved_again:
+        save_project(open_project(path), path)
+    project = open_project(path)
+    snapshot, layer = project.snapshot, project.snapshot.layer
+    assert [each.problem for each in snapshot.layers] == [None] * 7
+    # The second header was row 0.
+    assert layer("some tracts").labels(np.arange(2)) == ["Beech", "Cedar"]
+    assert layer("tracts").labels(snapshot.selection.rows(layer("tracts").id)) == ["Ash"]
+    assert layer("tracts").title("P1_001N") == "people"
+    assert layer("blocks").classes.tolist() == [1, 2, 1, 1]
+    assert layer("malls").classes.tolist() == [1, 1, 2, 2]
+    assert layer("margins").classes.tolist() == [0, 0, 1, 2]
+    assert (layer("plots").data.geometry_type, layer("plots").entry.style.size) == ("Polygon", 1)
+    public = project.privacy.public(snapshot)
+    assert (list(public.layer("homes").columns), public.layer("plots").data.is_table) == (["name"], True)

@@ -10,6 +10,7 @@ from mapchat.engine.running import run_plan
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.lineage import fields_by_layer, lineage
+from mapchat.project.map_layer import merged_uses
 from mapchat.project.snapshot import Snapshot
 
 
@@ -30,7 +31,10 @@ class Computed:
         plan = self.result.plan
         layers = {layer for node in n.walk(plan) if isinstance(node, n.Source) for layer in node.schema.layers}
         names = {(layer.id, column.name) for layer in layers if labels and (column := layer.data.label_column)}
-        return fields_by_layer(lineage(plan) | names)
+        uses = fields_by_layer(lineage(plan) | names)
+        if any(isinstance(node, n.Origin) and node.name == "selection" for node in n.walk(self.plan)):
+            return merged_uses(uses, self.result.context.catalogue.snapshot.selection_uses)
+        return uses
 
 
 def compute(plan: n.Plan, snapshot: Snapshot, turns: Sequence[Turn]) -> Computed:

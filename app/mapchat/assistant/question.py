@@ -71,6 +71,10 @@ class Question:
             context = context.model_copy(
                 update={"omitted": [*context.omitted, "private layers and fields are withheld"]}
             )
+        if view := self.privacy.stated_view(self.snapshot):
+            omitted = [*context.omitted, "the bounds are rounded outwards, and the pin is withheld"]
+            center = (round(view.center[0], 2), round(view.center[1], 2))
+            context = context.model_copy(update={"bounds": view, "center": center, "pin": None, "omitted": omitted})
         session_id = self.session.name if self.session else None
         return Request(
             session_id=session_id, history=history_of(self.public_turns), question=self.text, map_context=context

@@ -93,22 +93,23 @@ class Turn(Value):
 
     def features(self, snapshot: Snapshot) -> FeatureSet:
         """Raises QueryError if a row could by now be another feature."""
-        rows = {}
+        rows, in_order = {}, bool(self.layer_order)
         for part in self.result or ():
-            if not part.applies_to(snapshot):
+            layer = snapshot.find(part.layer)
+            first = layer.data.rows_from(part.fingerprint, np.array(part.first, np.int64)) if layer else None
+            if layer is None or first is None:
                 raise MissingDataError(
                     f"The layer {part.layer_name} has been changed or removed since that answer, so its features "
                     "are no longer known. Ask for them again."
                 )
-            first = np.array(part.first, np.int64)
             try:
                 rest = unpack_rows(part.bitmap) if part.bitmap else first[:0]
             except ValueError as error:
                 raise QueryError("That earlier result is damaged. Ask for its features again.") from error
-            size = len(snapshot.layer(part.layer).data)
-            rest = rest[: np.searchsorted(rest, size)]
-            rows[part.layer] = np.concatenate([first, rest[~mask_of(first, size)[rest]]])
-        return FeatureSet(rows, np.array(self.layer_order) if self.layer_order else None)
+            others = layer.data.rows_from(part.fingerprint, rest)
+            others = first[:0] if others is None else others[~mask_of(first, len(layer.data))[others]]
+            rows[part.layer], in_order = np.concatenate([first, others]), in_order and len(first) == len(part.first)
+        return FeatureSet(rows, np.array(self.layer_order) if in_order else None)
 
 
 def store_features(features: FeatureSet, snapshot: Snapshot) -> list[StoredRows]:

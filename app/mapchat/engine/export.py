@@ -33,7 +33,7 @@ def result_layer(result: Result) -> Layer:
     for name, column in _columns(result):
         unit = "" if column.field and column.field.stored else column.type.unit
         title = unused_name(f"{name} ({unit})" if unit else name, columns)
-        columns[title] = Column.of(title, _array(column))
+        columns[title] = replace(Column.of(title, _array(column)), written=_written(column))
     side = frame.side
     return Layer(side.shapes.take(side.rows), columns, is_table=frame.geometry is None)
 
@@ -58,6 +58,13 @@ def _columns(result: Result) -> list[tuple[str, ResultColumn]]:
     ]
     leading = [column for column in added if column.role in ("label", "layer")]
     return [(column.title, column) for column in (*leading, *kept, *added[len(leading) :])]
+
+
+def _written(column: ResultColumn) -> pa.Array | None:
+    """The text of a layer's own times, with their offsets."""
+    store, rows = column.values.store, column.values.rows
+    written = store.column.written if isinstance(store, Stored) else None
+    return None if written is None else written.take(pa.array(rows, mask=rows < 0))
 
 
 def _array(column: ResultColumn) -> pa.Array:

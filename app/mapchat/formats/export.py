@@ -1,16 +1,18 @@
 """Writes features, or the rows of a table, as GeoPackage, GeoJSON or CSV."""
 
 import csv
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
 from mapchat.errors import InputError, StorageError
 from mapchat.formats.source import has_suffix
 from mapchat.geo.arrays import Ints
-from mapchat.geo.column import Cell
+from mapchat.geo.column import Cell, Column, plain_array
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import BATCH_ROWS
 from mapchat.geo.text import unused_name
@@ -18,6 +20,9 @@ from mapchat.progress import in_batches
 from mapchat.storage import replacing
 
 Parts = Mapping[str, tuple[Layer, Ints]]  # the rows to write, by layer name
+# GDAL then leaves out "crs" and turns outer rings anticlockwise. Alone, it would also round to 7 decimals.
+_STANDARD_GEOJSON = {"RFC7946": "YES", "COORDINATE_PRECISION": "15"}
+_TEXT_OF_TIMES = {"GDAL:OGR:type": "DateTime"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -35,23 +40,26 @@ def export_features(parts: Parts, path: Path) -> None:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
-    tables = {name: _table(layer, rows) for name, (layer, rows) in parts.items()}
+    is_package = has_suffix(path, ".gpkg")
+    tables = {name: _table(layer, rows, is_package=is_package) for name, (layer, rows) in parts.items()}
     if has_suffix(path, ".geojson") and len(tables) > 1:
         tables = {path.stem: _merged(tables)}
     with replacing(path) as draft:
+        written: list[str] = []
         for name, table in tables.items():
+            written.append(_table_name(name, written) if is_package else name)
             # A field named fid would be taken for the GeoPackage's own key.
             taken = [field.lower() for field in table.column_names[:-1]]
             keys = {"FID": unused_name("fid", taken), "GEOMETRY_NAME": unused_name("geom", taken)}
-            plain = has_suffix(path, ".gpkg") and parts[name][0].is_table
+            plain = is_package and parts[name][0].is_table
             geometry = {"geometry_name": table.column_names[-1], "geometry_type": "Unknown", "crs": "EPSG:4326"}
             try:
                 pyogrio.write_arrow(
                     table.drop_columns(table.column_names[-1]) if plain else table,
                     draft,
-                    layer=name,
+                    layer=written[-1],
                     **({} if plain else geometry),
-                    layer_options=keys if has_suffix(path, ".gpkg") else {},
+                    layer_options=keys if is_package else _STANDARD_GEOJSON,
                 )
             except (DataSourceError, DataLayerError) as error:
                 raise StorageError(f"Cannot write {path}: {error}") from error
@@ -70,15 +78,33 @@ def spreadsheet_safe(cell: Cell) -> Cell:
     return cell if cell[1:].replace(".", "", 1).isdigit() and cell[0] == "-" else f"'{cell}"
 
 
-def _table(layer: Layer, rows: Ints) -> pa.Table:
+def _table_name(name: str, taken: list[str]) -> str:
+    """GeoPackage refuses a name that starts with punctuation or with its own prefixes, and ignores case."""
+    plain = re.sub(r"(?i)^(?=\W|gpkg|sqlite_|rtree_|$)", "layer ", name)
+    return plain + unused_name(plain.lower(), map(str.lower, taken)).removeprefix(plain.lower())
+
+
+def _table(layer: Layer, rows: Ints, *, is_package: bool) -> pa.Table:
     arrays: dict[str, pa.Array] = {}
     for name, column in layer.columns.items():
-        array = column.array.take(rows)
         clashes = name.lower() in map(str.lower, arrays)  # SQLite's names ignore case
-        arrays[f"{name}_{len(arrays)}" if clashes else name] = (
-            array.dictionary_decode() if column.type == "text" else array
-        )
-    return pa.table(arrays | {unused_name("wkb_geometry", arrays): layer.shapes.wkb.take(rows).cast(pa.binary())})
+        arrays[f"{name}_{len(arrays)}" if clashes else name] = _array(column, rows)
+    geometry = unused_name("wkb_geometry", arrays)
+    table = pa.table(arrays | {geometry: layer.shapes.wkb.take(rows).cast(pa.binary())})
+    times = [column.written is not None and is_package for column in layer.columns.values()]
+    fields = zip(table.schema, [*times, False], strict=True)
+    return table.cast(pa.schema(field.with_metadata(_TEXT_OF_TIMES) if is_time else field for field, is_time in fields))
+
+
+def _array(column: Column, rows: Ints) -> pa.Array:
+    """Times go out with the offsets that they came with, and dates with no time of day."""
+    array = plain_array((column.array if column.written is None else column.written).take(rows))
+    if (
+        pa.types.is_timestamp(array.type)
+        and pc.all(pc.equal(pc.floor_temporal(column.array, unit="day"), column.array)).as_py()
+    ):
+        return array.cast(pa.date32())
+    return array
 
 
 def _merged(tables: Mapping[str, pa.Table]) -> pa.Table:
@@ -97,6 +123,15 @@ def _merged(tables: Mapping[str, pa.Table]) -> pa.Table:
     return pa.concat_tables(pieces)
 
 
+def _records(layer: Layer, rows: Ints) -> list[dict[str, Cell]]:
+    records = layer.properties(rows)
+    for name, column in layer.columns.items():
+        if column.written is not None:
+            for record, text in zip(records, column.written.take(rows).to_pylist(), strict=True):
+                record[name] = text
+    return records
+
+
 def _export_csv(parts: Parts, path: Path) -> None:
     fields = list(dict.fromkeys(name for layer, _ in parts.values() for name in layer.columns))
     points = all(layer.shapes.single_points for layer, _ in parts.values())
@@ -109,7 +144,7 @@ def _export_csv(parts: Parts, path: Path) -> None:
         yield [*lead, *fields, *position]
         for name, (layer, rows) in parts.items():
             for part in in_batches(len(rows), BATCH_ROWS):
-                for cells, shape in zip(layer.properties(rows[part]), layer.shapes.geometries(rows[part]), strict=True):
+                for cells, shape in zip(_records(layer, rows[part]), layer.shapes.geometries(rows[part]), strict=True):
                     where = [] if shape is None else shape.bounds[:2] if points else [shapely.to_wkt(shape, -1)]
                     yield [*[name] * len(lead), *map(cells.get, fields), *where]
 

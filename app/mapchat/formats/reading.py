@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -77,7 +77,7 @@ def read_layer(source: Source) -> Layer:
     with _explained(source.path):
         reader = _format(source.path)
         stamp, fingerprint = source.stamp(), source.fingerprint()
-        return replace(typed_layer(reader.read(source.path, source), source), fingerprint=fingerprint, stamp=stamp)
+        return typed_layer(reader.read(source.path, source), source).with_fingerprint(fingerprint, stamp)
 
 
 @contextmanager

@@ -72,6 +72,22 @@ class Layer:
         cells = [column.cells(rows) for column in self.columns.values()]
         return [{name: column[i] for name, column in zip(self.columns, cells, strict=True)} for i in range(len(rows))]
 
+    def rows_from(self, fingerprint: str, rows: Ints) -> Ints | None:
+        """Row numbers that were saved under that fingerprint, as they are now; None if the source has changed.
+
+        Those that were headers or footnotes are left out.
+        """
+        if fingerprint not in (self.fingerprint, self.former_fingerprint or self.fingerprint):
+            return None
+        rows = rows - (0 if fingerprint == self.fingerprint else self.former_header_rows)
+        return rows[(rows >= 0) & (rows < len(self))]
+
+    def with_fingerprint(self, fingerprint: str, stamp: object) -> "Layer":
+        """Where rows are numbered otherwise than version 1 did, its fingerprint must not match."""
+        if self.former_header_rows:
+            return replace(self, fingerprint=f"{fingerprint}-2", former_fingerprint=fingerprint, stamp=stamp)
+        return replace(self, fingerprint=fingerprint, stamp=stamp)
+
     def take(self, rows: Ints) -> "Layer":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return replace(self, shapes=self.shapes.take(rows), columns=columns, warnings=(), former_fingerprint="")

@@ -5,15 +5,15 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, field_validator
 
 from mapchat.bundled import RESOURCES
 from mapchat.errors import InputError, StorageError
 from mapchat.geo.view import WORLD, View
-from mapchat.project.features import FeatureSet, pack_rows, unpack_rows
-from mapchat.project.map_layer import LayerEntry, MapLayer, Subset
+from mapchat.project.features import FeatureSet, pack_rows
+from mapchat.project.map_layer import LayerEntry, MapLayer, Subset, merged_uses
 from mapchat.project.project import Preferences, Project, project_key
 from mapchat.project.snapshot import Snapshot
 from mapchat.storage import Document, Value, read_document, write_document
@@ -43,7 +43,11 @@ class Position(Value):
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Position":
         selection = {
-            layer: Subset(rows=pack_rows(rows), fingerprint=snapshot.layer(layer).data.fingerprint)
+            layer: Subset(
+                rows=pack_rows(rows),
+                fingerprint=snapshot.layer(layer).data.fingerprint,
+                uses=merged_uses(snapshot.selection_uses),
+            )
             for layer, rows in snapshot.selection.items()
         }
         return cls(view=snapshot.view, selection=selection, pin=snapshot.pin)
@@ -51,20 +55,25 @@ class Position(Value):
     def applied_to(self, snapshot: Snapshot) -> Snapshot:
         rows = {}
         for layer in snapshot.layers:
-            saved = self.selection.get(layer.id)
-            if saved and saved.fingerprint == layer.data.fingerprint:
-                with suppress(ValueError):
-                    found = unpack_rows(saved.rows)
-                    rows[layer.id] = found[found < len(layer.data)]
+            with suppress(ValueError):
+                if (saved := self.selection.get(layer.id)) and (found := saved.rows_in(layer.data)) is not None:
+                    rows[layer.id] = found
+        uses = merged_uses(*(saved.uses for saved in self.selection.values()))
         view = self.view or (snapshot.extent() or WORLD).padded()
-        return replace(snapshot, view=view, selection=FeatureSet(rows), pin=self.pin)
+        return replace(snapshot, view=view, selection=FeatureSet(rows), selection_uses=uses, pin=self.pin)
 
 
 class ProjectFile(Document, Position, Preferences):
     FORMAT = "project"
+    VERSION = 2
 
     id: str = Field(min_length=1)
     layers: tuple[LayerEntry, ...] = ()
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any], version: int) -> dict[str, Any]:
+        """Styles are fitted once each layer's file has been read."""
+        return content | {"layers": [layer | {"hasFormerStyle": True} for layer in content.get("layers", ())]}
 
     @field_validator("layers")
     @classmethod

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +17,12 @@ from mapchat.formats.reading import read_layer
 from mapchat.formats.source import Source
 from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Column
+from mapchat.geo.field_values import SET_IN_FIELDS
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Shapes
-from mapchat.geo.text import one_line
+from mapchat.geo.text import and_list, fold, one_line
 from mapchat.project.features import pack_rows, unpack_rows
+from mapchat.project.former_styles import refitted
 from mapchat.project.style import Style
 from mapchat.storage import Value
 
@@ -27,11 +30,19 @@ ALL_FIELDS = "*"
 POSITION = "$position"  # stands for the shapes, among the fields that something used
 
 
+Uses = Mapping[str, Sequence[str]]  # the fields that something read, by layer id
+
+
 class Subset(Value):
     """Some rows of a source, as they were when the file had this fingerprint."""
 
     rows: str
     fingerprint: str
+    uses: dict[str, list[str]] = Field(default_factory=dict)  # what picked the rows, if an answer did
+
+    def rows_in(self, data: Layer) -> Ints | None:
+        """None if the file has changed. Raises ValueError if the list is damaged."""
+        return data.rows_from(self.fingerprint, unpack_rows(self.rows))
 
     def of(self, data: Layer, rows: Ints) -> Layer:
         """Those rows of the data, with a fingerprint of their own."""
@@ -51,6 +62,8 @@ class LayerEntry(Value):
     aliases: dict[str, str] = Field(default_factory=dict)
     private: bool = False
     private_fields: tuple[str, ...] = ()
+    fields_seen: str = ""  # a digest of the fields that it had when its marks were last set
+    has_former_style: bool = False  # from a version 1 project, and not yet fitted to the data
     credit: str = ""
 
     def moved_to(self, path: Path) -> Self:
@@ -67,17 +80,22 @@ class MapLayer:
     def read(cls, entry: LayerEntry, whole: Layer | None = None) -> Self:
         """`whole` is the source's data, if that is at hand already."""
         data = read_layer(entry.source) if whole is None else whole
+        if entry.has_former_style:
+            entry = entry.model_copy(update={"style": refitted(entry.style, data), "has_former_style": False})
         if entry.subset is None:
             return cls(entry, data)
         try:
-            rows = unpack_rows(entry.subset.rows)
+            rows = entry.subset.rows_in(data)
         except ValueError as error:
             raise SourceError(f"The list of rows in {entry.name} is damaged. Make the layer again.") from error
-        if entry.subset.fingerprint != data.fingerprint or rows.max(initial=-1) >= len(data):
+        if rows is None:
             raise SourceError(
                 f"{entry.source.path.name} has changed since {entry.name} was made from it, so the saved rows "
                 "could be other features. Restore the file, or make the layer again."
             )
+        if len(rows) < len(unpack_rows(entry.subset.rows)) or entry.subset.fingerprint != data.fingerprint:
+            subset = entry.subset.model_copy(update={"rows": pack_rows(rows), "fingerprint": data.fingerprint})
+            return cls(entry.model_copy(update={"subset": subset}), subset.of(data, rows))
         return cls(entry, entry.subset.of(data, rows))
 
     @classmethod
@@ -88,12 +106,14 @@ class MapLayer:
         except SourceError as error:
             return cls(entry, problem=str(error))
 
-    def subset(self, rows: Ints, name: str) -> "MapLayer":
-        """A new layer of some of this one's rows."""
+    def subset(self, rows: Ints, name: str, uses: Uses | None = None) -> "MapLayer":
+        """A new layer of some of this one's rows, which were picked by `uses`."""
         rows = np.sort(rows)
         of = self.entry.subset
         packed = pack_rows(unpack_rows(of.rows)[rows] if of else rows)
-        subset = Subset(rows=packed, fingerprint=of.fingerprint if of else self.data.fingerprint)
+        subset = Subset(
+            rows=packed, fingerprint=(of or self.data).fingerprint, uses=merged_uses(uses or {}, of.uses if of else {})
+        )
         changes = {"id": layer_id(name, self.entry.source), "name": name, "subset": subset, "visible": True}
         return MapLayer(self.entry.model_copy(update=changes), subset.of(self.data, rows))
 
@@ -104,6 +124,22 @@ class MapLayer:
 
     def changed(self, **changes: object) -> Self:
         return replace(self, entry=self.entry.model_copy(update=changes))
+
+    @property
+    def marks(self) -> frozenset[str]:
+        return frozenset([*self.entry.private_fields, *[ALL_FIELDS] * self.entry.private])
+
+    @property
+    def field_digest(self) -> str:
+        names = "\0".join(sorted(map(mark_key, self.columns)))
+        return hashlib.blake2b(names.encode(errors="replace"), digest_size=8).hexdigest()
+
+    def lost_marks(self, marks: Iterable[str]) -> list[str]:
+        """The marked fields that the file no longer has, unless the analyst has looked at its fields since."""
+        if self.problem or not (marks := set(marks) - {ALL_FIELDS}) or self.entry.fields_seen == self.field_digest:
+            return []
+        present = set(map(mark_key, (*self.columns, *self.data.position_fields)))
+        return sorted(mark for mark in marks if mark_key(mark) not in present)
 
     def with_marks(self, marks: frozenset[str] | None) -> Self:
         """With these fields private; ALL_FIELDS makes the whole layer so."""
@@ -139,7 +175,17 @@ class MapLayer:
     @property
     def remarks(self) -> list[str]:
         """Why it has no data, or what was guessed or repaired."""
-        return [*filter(None, [self.problem]), *self.data.warnings]
+        return [*filter(None, [self.problem, self.privacy_warning]), *self.data.warnings]
+
+    @property
+    def privacy_warning(self) -> str | None:
+        lost = and_list(self.lost_marks(self.marks))
+        if not lost:
+            return None
+        return (
+            f"{self.name} no longer has {lost}, which you marked private. Nothing of the layer is sent to a model "
+            f"until you have checked {SET_IN_FIELDS}."
+        )
 
     @cached_property
     def aliases(self) -> dict[str, str]:
@@ -168,6 +214,16 @@ class MapLayer:
         style = self.entry.style
         column = self.columns.get(style.field or "")
         return style.classify(column) if column is not None and style.kind != "single" and style.classes else None
+
+
+def mark_key(name: str) -> str:
+    """Equal for the spellings that saving a file again can give a field: `Birth Date` and `birth_date`."""
+    return re.sub(r"[\s_-]+", "", fold(name)) or name
+
+
+def merged_uses(*several: Uses) -> dict[str, list[str]]:
+    layers = dict.fromkeys(layer for uses in several for layer in uses)
+    return {layer: sorted({name for uses in several for name in uses.get(layer, ())}) for layer in layers}
 
 
 def layer_id(name: str, source: Source) -> str:

@@ -45,4 +45,5 @@ def posed(snapshot: Snapshot, view: View | None, select: Mapping[str, Sequence[i
                 f"Cannot select row {wrong[0]} of {layer.name}: it has {len(layer.data):,} rows, numbered from 0."
             )
         selection |= FeatureSet({layer.id: np.array(list(dict.fromkeys(rows)), np.int64)})
-    return replace(snapshot, view=view or snapshot.view, selection=selection if select else snapshot.selection)
+    snapshot = replace(snapshot, selection=selection, selection_uses={}) if select else snapshot
+    return replace(snapshot, view=view or snapshot.view)

@@ -16,8 +16,8 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import one_line, unused_name
 from mapchat.geo.view import View
 from mapchat.project.features import FeatureSet
-from mapchat.project.map_layer import LayerEntry, MapLayer, layer_id
-from mapchat.project.privacy import Privacy
+from mapchat.project.map_layer import LayerEntry, MapLayer, Uses, layer_id
+from mapchat.project.privacy import Privacy, marks_of
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import Style, default_style
 from mapchat.storage import Value
@@ -30,6 +30,7 @@ class Preferences(Value):
 
     instructions: str = Field("", max_length=MAX_INSTRUCTIONS_CHARACTERS)  # for a language model
     removed_private: tuple[str, ...] = ()  # layers that had private marks, which earlier turns may still quote
+    kept_marks: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # theirs, by source, should they come back
     basemap: str = ""  # an XYZ address, or "" for the offline backdrop
     basemap_credit: str = ""
     glossary: dict[str, str] = Field(default_factory=dict)  # what the analyst's own terms mean
@@ -38,6 +39,13 @@ class Preferences(Value):
 def project_key(project_id: str, path: Path | None) -> str:
     """What memory is filed under: the id and the path, so that a copied file shares none."""
     return hashlib.blake2b(f"{project_id}\0{path}".encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def _source_key(source: Source) -> str:
+    """The same for a file that was moved, or saved again in another format."""
+    return source.path.name.partition(".")[0].casefold() + f"/{source.layer}" * (
+        source.layer not in (None, source.path.stem)
+    )
 
 
 class Project:
@@ -76,10 +84,20 @@ class Project:
         """Add layers that have just been read."""
         return [
             self.add_layer(
-                MapLayer(LayerEntry(id=layer_id(name, source), name=name, source=source), data), stacked=stacked
+                MapLayer(LayerEntry(id=layer_id(name, source), name=name, source=source), data).with_marks(
+                    self._marks_for(source)
+                ),
+                stacked=stacked,
             )
             for name, source, data in read
         ]
+
+    def _marks_for(self, source: Source) -> frozenset[str]:
+        """Of every layer, here or removed, that came from a file of that name."""
+        alike = (layer for layer in self.snapshot.layers if _source_key(layer.entry.source) == _source_key(source))
+        return frozenset(self.preferences.kept_marks.get(_source_key(source), ())).union(
+            *(layer.marks for layer in alike)
+        )
 
     def add_layer(self, layer: MapLayer, *, stacked: bool = True) -> MapLayer:
         """With a style of its own. If `stacked`, the order is points, lines, polygons, tables; else it goes last."""
@@ -100,21 +118,35 @@ class Project:
         return layer
 
     def remove_layer(self, layer_id: str) -> None:
-        """Its marks of privacy stay, on the layers made from the same source and on what was said of it."""
-        marks = self.privacy.fields
-        layers = tuple(layer.with_marks(marks.get(layer.id)) for layer in self.snapshot.layers if layer.id != layer_id)
-        if layer_id in marks:
-            self.preferences = self.preferences.model_copy(
-                update={"removed_private": (*self.preferences.removed_private, layer_id)}
+        """Its marks of privacy stay: on what was said of it, on layers from the same source, and for its return."""
+        gone = self.snapshot.layer(layer_id)
+        marks = marks_of(self.snapshot, gone)
+        layers = tuple(
+            layer.with_marks(marks) if layer.origin == gone.origin else layer
+            for layer in self.snapshot.layers
+            if layer is not gone
+        )
+        if layer_id in self.privacy.fields:
+            self.set_preferences(removed_private=(*self.preferences.removed_private, layer_id))
+        if marks:
+            self.set_preferences(
+                kept_marks=self.preferences.kept_marks | {_source_key(gone.entry.source): tuple(sorted(marks))}
             )
         selection = self.snapshot.selection.only(*(layer.id for layer in layers))
         self.highlight = self.highlight.only(*(layer.id for layer in layers))
         self._edit(replace(self.snapshot, layers=layers, selection=selection))
 
     def mark_private(self, layer_id: str, marks: frozenset[str]) -> None:
-        """Field names, or ALL_FIELDS; for every layer that was made from the same source."""
-        origin = self.snapshot.layer(layer_id).origin
-        layers = tuple(layer.with_marks(marks) if layer.origin == origin else layer for layer in self.snapshot.layers)
+        """Field names, or ALL_FIELDS; for every layer that was made from the same source, as its fields are now."""
+        marked = self.snapshot.layer(layer_id)
+        layers = tuple(
+            layer.with_marks(marks).changed(fields_seen=layer.field_digest if marks else "")
+            if layer.origin == marked.origin
+            else layer
+            for layer in self.snapshot.layers
+        )
+        key = _source_key(marked.entry.source)
+        self.set_preferences(kept_marks={each: own for each, own in self.preferences.kept_marks.items() if each != key})
         self._edit(replace(self.snapshot, layers=layers))
 
     def reorder(self, layer_ids: Sequence[str]) -> None:
@@ -145,7 +177,9 @@ class Project:
             self.highlight = self.highlight.only(*others)
             snapshot = replace(snapshot, selection=snapshot.selection.only(*others))
         self.modified |= fresh.entry.source != old.entry.source
-        self.snapshot = snapshot.with_layer(MapLayer(old.changed(source=fresh.entry.source).entry, fresh.data))
+        read = ("source", "subset", *("style", "has_former_style") * old.entry.has_former_style)
+        entry = old.entry.model_copy(update={name: getattr(fresh.entry, name) for name in read})
+        self.snapshot = snapshot.with_layer(MapLayer(entry, fresh.data))
 
     def set_preferences(self, **changes: object) -> None:
         before, self.preferences = self.preferences, self.preferences.model_copy(update=changes)
@@ -154,8 +188,16 @@ class Project:
     def set_view(self, view: View, pixels_wide: int | None = None) -> None:
         self.snapshot = replace(self.snapshot, view=view, pixels_wide=pixels_wide or self.snapshot.pixels_wide)
 
-    def select(self, features: FeatureSet) -> None:
-        self.snapshot = replace(self.snapshot, selection=features.only(*(layer.id for layer in self.snapshot.layers)))
+    def select(self, features: FeatureSet, uses: Uses | None = None) -> None:
+        """`uses` are the fields by which an answer picked them. Changing its selection by hand keeps those."""
+        before, features = self.snapshot, features.only(*(layer.id for layer in self.snapshot.layers))
+        if uses is None:
+            uses = (
+                before.selection_uses
+                if before.selection_uses and len(features - before.selection) < len(features)
+                else {}
+            )
+        self.snapshot = replace(before, selection=features, selection_uses=uses)
 
     def set_pin(self, position: tuple[float, float] | None) -> None:
         self.snapshot = replace(self.snapshot, pin=position)

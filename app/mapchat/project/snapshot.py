@@ -6,7 +6,7 @@ from itertools import chain
 from mapchat.errors import MissingDataError
 from mapchat.geo.view import WORLD, View
 from mapchat.project.features import FeatureSet
-from mapchat.project.map_layer import MapLayer
+from mapchat.project.map_layer import MapLayer, Uses
 
 NOMINAL_WIDTH = 1600  # of a view that is in no window
 
@@ -18,6 +18,7 @@ class Snapshot:
     selection: FeatureSet = field(default_factory=FeatureSet)
     pin: tuple[float, float] | None = None  # longitude, latitude
     pixels_wide: int = NOMINAL_WIDTH
+    selection_uses: Uses = field(default_factory=dict)  # what picked the selection, if an answer did
 
     @property
     def visible_layers(self) -> list[MapLayer]:

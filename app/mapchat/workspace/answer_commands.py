@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from mapchat.conversation.answer import Action
 from mapchat.conversation.turn import Turn
 from mapchat.project.features import FeatureSet
-from mapchat.project.map_layer import MapLayer
+from mapchat.project.map_layer import MapLayer, Uses
 from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
 from mapchat.workspace.commands import Command
@@ -20,6 +22,7 @@ class ApplyAnswer(Command[None]):
     features: FeatureSet | None  # None if the answer had no result: the last highlight then stays
     actions: Sequence[Action]
     defined: Mapping[str, str | None] = field(default_factory=dict)  # changes to the glossary
+    uses: Uses = field(default_factory=dict)
 
     def apply(self, project: Project) -> None:
         unchanged = [
@@ -36,7 +39,7 @@ class ApplyAnswer(Command[None]):
             if action.bounds:
                 project.set_view(action.bounds)
             elif action.type in ("select", "clear_selection"):
-                project.select(features)
+                project.select(features, self.uses)
             elif layer := project.snapshot.find(action.layer or ""):
                 project.change_layer(layer.id, visible=action.type == "show")
 
@@ -57,7 +60,7 @@ class SelectAnswer(Command[None]):
     turn: Turn
 
     def apply(self, project: Project) -> None:
-        project.select(self.turn.features(project.snapshot))
+        project.select(self.turn.features(project.snapshot), self.turn.uses)
         project.highlight = FeatureSet()
 
 
@@ -73,12 +76,11 @@ class AddAnswerLayers(Command[list[MapLayer]]):
 def answer_layers(turn: Turn, snapshot: Snapshot) -> list[MapLayer]:
     """The answer's features as a new layer for each that they came from. It copies them, so run it on a worker."""
     parts = ((snapshot.layer(layer), rows) for layer, rows in turn.features(snapshot).items())
-    return [layer.subset(rows, f"{layer.name} from answer {turn.number}") for layer, rows in parts]
+    return [layer.subset(rows, f"{layer.name} from answer {turn.number}", turn.uses) for layer, rows in parts]
 
 
 def linked_feature(turn: Turn, snapshot: Snapshot, layer_id: str, row: int) -> FeatureSet:
     """The feature that the answer names, or none if the row could be another feature by now."""
     layer = snapshot.find(layer_id)
-    if layer and turn.fingerprints.get(layer.id) == layer.data.fingerprint and row < len(layer.data):
-        return FeatureSet.one(layer.id, row)
-    return FeatureSet()
+    rows = layer.data.rows_from(turn.fingerprints.get(layer.id, "?"), np.array([row])) if layer else None
+    return FeatureSet({layer.id: rows} if layer and rows is not None else {})

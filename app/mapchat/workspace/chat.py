@@ -159,7 +159,7 @@ class Chat:
             return
         self._asking = None
         self._events.publish(Answered(question, reply))
-        self._do(ApplyAnswer(question.snapshot, reply.features, reply.answer.actions, reply.defined))
+        self._do(ApplyAnswer(question.snapshot, reply.features, reply.answer.actions, reply.defined, reply.uses))
 
     def _fail(self, asking: _Asking, error: MapChatError) -> None:
         if asking is self._asking:

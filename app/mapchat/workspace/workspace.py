@@ -72,6 +72,7 @@ class Workspace:
             if self.snapshot.layers != before.snapshot.layers and self.project.privacy != before.privacy:
                 self.chat.forget_private()
             self.events.publish(*changes_between(before, self.project))
+            self._warn_of_lost_marks(before.snapshot)
 
     def start_with(self, project: Project) -> None:
         """Show the first project, and take up its conversation unless another window has it."""
@@ -129,6 +130,15 @@ class Workspace:
         self.last_open.note_recent(project)
         self.events.publish(ProjectSwitched(), *changes_between(None, project))
         self.chat.follow(project, ending=ending)
+        self._warn_of_lost_marks(Snapshot())
+
+    def _warn_of_lost_marks(self, before: Snapshot) -> None:
+        fresh = (
+            layer
+            for layer in self.snapshot.layers
+            if layer.entry.private_fields and all(layer.data is not old.data for old in before.layers)
+        )
+        self.events.publish(*(Notice(warning) for layer in fresh if (warning := layer.privacy_warning)))
 
     def _tell_of(self, error: MapChatError) -> None:
         self.events.publish(Notice(str(error)))

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from mapchat.errors import MapChatError
 from mapchat.formats.reading import main_file
 from mapchat.project.map_layer import LayerEntry, MapLayer
+from mapchat.project.privacy import marks_of
 from mapchat.ui import prompts
 from mapchat.ui.exporting import Exporter
 from mapchat.ui.layers.fields_dialog import FieldsDialog
@@ -72,12 +73,20 @@ class LayerActions(QObject):
                 do(SetStyle(layer.id, tried))
 
     def edit_fields(self) -> None:
-        if layer := self.layer:
-            marks = self._workspace.project.privacy.fields.get(layer.id, frozenset())
-            dialog = FieldsDialog(self._panel, layer, marks)
-            if dialog.run() and (dialog.aliases, dialog.marks) != (layer.entry.aliases, marks):
-                self._workspace.do(SetAliases(layer.id, dialog.aliases))
-                self._workspace.do(MarkPrivate(layer.id, dialog.marks))
+        if not (layer := self.layer):
+            return
+        marks = marks_of(self._workspace.snapshot, layer)
+        dialog = FieldsDialog(self._panel, layer, marks)
+        if not dialog.run():
+            return
+        if dialog.aliases != layer.entry.aliases:
+            self._workspace.do(SetAliases(layer.id, dialog.aliases))
+        if dialog.marks != marks or layer.lost_marks(marks):
+            self._workspace.do(MarkPrivate(layer.id, dialog.marks))
+        if (formats := dialog.formats) != layer.entry.source.fields:
+            source = layer.entry.source.model_copy(update={"fields": formats})
+            alike = (other for other in self._workspace.snapshot.layers if other.entry.source == layer.entry.source)
+            self._read([other.changed(source=source).entry for other in alike])
 
     def reload(self, layer_id: str | None = None, path: Path | None = None) -> None:
         """Read the file again, or from a new place, for every layer that is made from it."""
@@ -85,9 +94,11 @@ class LayerActions(QObject):
         if layer := snapshot.find(layer_id or self._panel.current_id or ""):
             source = layer.entry.source
             entries = [other.entry for other in snapshot.layers if other.entry.source.path == source.path]
-            for entry in entries:
-                moved = entry.moved_to(path or source.path)
-                self._worker.submit(partial(_read_again, moved), lambda fresh: self._workspace.do(ReplaceData(fresh)))
+            self._read([entry.moved_to(path or source.path) for entry in entries])
+
+    def _read(self, entries: list[LayerEntry]) -> None:
+        for entry in entries:
+            self._worker.submit(partial(_read_again, entry), lambda fresh: self._workspace.do(ReplaceData(fresh)))
 
     def locate(self, layer_id: str | None = None) -> None:
         if layer := self._workspace.snapshot.find(layer_id or self._panel.current_id or ""):
