@@ -1,6 +1,8 @@
 import json
+import threading
 from datetime import timedelta
 
+import keyring
 import pytest
 from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QPushButton
@@ -102,6 +104,62 @@ def test_streaming_stop_failure_and_retry(app, service, choose, qtbot):
     app.click(offer(app, "Retry"))
     assert (app.questions(), app.dock.box.toPlainText()) == ([OPEN_QUESTION], "")
     assert "9 hospitals (unverified)" in app.cards[-1].text.text()
+
+
+def test_the_built_in_answer_shows_while_the_model_works(app, service, choose, qtbot):
+    choose(app)
+    transcript = app.dock.transcript
+    service.script += [Say("Partly said", ending="stall")] * 2 + [Say("Two are big.")]
+
+    def ask_until_stalled():
+        app.type_question("hospitals with over 100 beds")
+        qtbot.waitUntil(lambda: "Partly" in transcript.pending.text(), timeout=30_000)
+        assert ("Riverside" in transcript.preview.text.text(), len(app.project.highlight)) == (True, 2)
+
+    ask_until_stalled()
+    app.click(app.dock.send)
+    assert (transcript.preview, app.questions(), len(app.project.highlight)) == (None, [], 0)
+    ask_until_stalled()
+    app.click(offer(app, "Keep this answer"))
+    assert (len(app.questions()), app.cards[0].turn.answer.count, len(app.project.highlight)) == (1, 2, 2)
+    assert ["built-in answer" in notice for notice in app.notices()] == [True]
+    app.click(offer(app, "Retry"))
+    assert (transcript.preview, app.cards[-1].turn.answer.text) == (None, "Two are big.")
+
+
+def test_the_line_names_the_cloud_before_anything_is_sent_there(use, service, start, town_files):
+    use("compatible")
+    service.details = cloud = {"remote_host": "https://ollama.com:443"}
+    app = start(*town_files)
+    assert ("in Ollama's cloud" in app.dock.destination.text(), service.bodies) == (True, [])
+    service.details = {}
+    app.ask(OPEN_QUESTION)
+    assert "on this computer" in app.dock.destination.text()
+    service.details = cloud  # the name has been given to another model
+    app.ask(OPEN_QUESTION)
+    assert ("in Ollama's cloud" in app.dock.destination.text(), len(service.bodies)) == (True, 1)
+    assert "nothing was sent" in app.notices()[0]
+    app.click(offer(app, "Retry"))
+    assert len(service.bodies) == 2
+
+
+def test_settings_name_the_cloud_and_leave_the_keyring_to_other_threads(app, service, qtbot, monkeypatch):
+    service.details, threads = {"remote_host": "https://ollama.com:443"}, []
+    for name in ("get_password", "set_password"):
+        monkeypatch.setattr(keyring, name, lambda *_: threads.append(threading.current_thread()))
+
+    def fill_in(dialog):
+        dialog.provider.setCurrentText("Ollama")
+        dialog.address.setText(service.address)
+        assert "on this computer" not in dialog.where.text()
+        dialog.list_button.click()
+        qtbot.waitUntil(lambda: "in Ollama's cloud" in dialog.where.text(), timeout=30_000)
+        dialog.key.setText("typed-secret")
+        dialog.accept()
+
+    app.when_dialog(fill_in)
+    app.command("Settings")
+    assert (len(threads), threading.main_thread() in threads) == (2, False)
 
 
 def test_model_text_loads_no_image_and_links_nowhere(qapp):

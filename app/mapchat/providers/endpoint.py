@@ -124,15 +124,3 @@ def store_key(endpoint: Endpoint, key: str) -> None:
     """In the system keyring, never in a file of ours. An empty key deletes the stored one."""
     keep_secret(key)
     write_key(_account(endpoint), key)
-
-
-def destination(settings: Settings) -> str:
-    """Where questions go, in words for the dock."""
-    if settings.provider == "builtin":
-        return "Built-in answers. Nothing leaves this computer."
-    try:
-        endpoint = endpoint_of(settings)
-    except InputError as error:
-        return str(error)
-    where = f"on this computer ({endpoint.host})" if endpoint.is_local else f"at {endpoint.host}"
-    return f"Questions go as typed, with the map context, to {endpoint.model or 'a model'} ({endpoint.title}) {where}."

@@ -1,32 +1,39 @@
 """The open project's conversation: asking, stopping and starting afresh, without waiting for the disk."""
 
+import threading
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from mapchat.assistant.question import Question, checked_question
+from mapchat.assistant.watcher import Watcher
 from mapchat.conversation.turn import Turn
-from mapchat.errors import InputError, MapChatError
+from mapchat.errors import InputError, MapChatError, ProviderError
 from mapchat.memory.notes import Note
 from mapchat.memory.stores import Stores
 from mapchat.project.project import Project
+from mapchat.providers.destination import Destination, confirmed_destination, destination
+from mapchat.settings import Settings
 from mapchat.workspace.answer_commands import ApplyAnswer
 from mapchat.workspace.answering import reply_to
 from mapchat.workspace.commands import Command, Highlight
 from mapchat.workspace.events import (
     Answered,
+    AnswerPreviewed,
     AnswerProgressed,
     ConversationChanged,
     ConversationReset,
+    DestinationChanged,
     Events,
     Notice,
     QuestionAsked,
     QuestionFailed,
+    RetryAwaited,
 )
 from mapchat.workspace.held_session import HeldSession, StoredTurns
-from mapchat.workspace.jobs import JobQueue, OnError
+from mapchat.workspace.jobs import Call, JobQueue, OnError
 
 if TYPE_CHECKING:
     from mapchat.assistant.reply import Reply
@@ -35,12 +42,15 @@ T = TypeVar("T")
 _CLEARED_MEANWHILE = "The conversation was cleared from elsewhere before this was answered."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Asking:
     """One asking of a question. The same text asked again is another."""
 
     text: str
     on_text: Callable[[str], None]
+    told: Destination  # where the user had been told that it would go
+    enough: threading.Event = field(default_factory=threading.Event)
+    has_highlight: bool = False  # from its preview
 
 
 class Chat:
@@ -52,6 +62,7 @@ class Chat:
     def __init__(self, project: Project, stores: Stores, events: Events, do: Callable[[Command[None]], None]) -> None:
         self._project, self._stores, self._events, self._do = project, stores, events, do
         self.storing, self.answering = JobQueue("store", self._tell_of), JobQueue("chat", self._tell_of)
+        self.destination = destination(stores.settings)  # as the user has been told it
         self.turns: tuple[Turn, ...] = ()  # as last read from the store
         self._session = HeldSession(stores)  # for `storing` alone
         self._resets = 0  # what was read before a reset is never shown after it
@@ -74,7 +85,7 @@ class Chat:
         """
         if self._asking:
             raise InputError("Another question is being answered. Wait for it, or stop it.")
-        asking = self._asking = _Asking(checked_question(text), on_text)
+        asking = self._asking = _Asking(checked_question(text), on_text, self.destination)
         prepare = partial(self._prepare, asking.text, copy(self._project))
         self._events.publish(QuestionAsked(asking.text))
         self._store(prepare, partial(self._answer, asking), partial(self._fail, asking))
@@ -82,6 +93,17 @@ class Chat:
     def stop(self) -> None:
         if self._asking:
             self._give_up(self._asking, "Stopped.", stopped=True)
+
+    def keep_preview(self) -> None:
+        """Wait for the model no longer, and end the question with the built-in answer."""
+        if self._asking:
+            self._asking.enough.set()
+
+    def set_destination(self, settings: Settings, found: Destination) -> None:
+        """Say where questions go, unless the `settings` that it was worked out from have been replaced."""
+        if settings is self._stores.settings:
+            self.destination = found
+            self._events.publish(DestinationChanged())
 
     def new_conversation(self) -> None:
         self._reset()
@@ -143,12 +165,45 @@ class Chat:
         stored, question = prepared
         if asking is self._asking:
             self._show(stored)
+            watcher = Watcher(
+                partial(self._before_model, asking, question),
+                lambda seconds: self._post(asking, partial(self._events.publish, RetryAwaited(seconds))),
+                asking.enough,
+            )
             self.answering.submit(
-                partial(reply_to, question, self._stores.sessions, asking.on_text),
+                partial(reply_to, question, self._stores.sessions, asking.on_text, watcher),
                 lambda reply: self._store(self._session.read, partial(self._finish, asking, question, reply)),
                 partial(self._fail, asking),
                 lambda done: self._events.publish(AnswerProgressed(done)),
             )
+
+    def _before_model(self, asking: _Asking, question: Question, builtin: "Reply") -> None:
+        """On the answering thread. The server is asked each time, since a name can be given to another model."""
+        if builtin.answer.status == "answered":
+            turn = builtin.as_turn(question.text, question.snapshot)
+            self._post(asking, partial(self._preview, asking, question, builtin, turn))
+        found = confirmed_destination(question.settings)
+        self._post(asking, partial(self.set_destination, question.settings, found))
+        if found.elsewhere and found.elsewhere != asking.told.elsewhere:
+            raise ProviderError(
+                f"The model runs {found.elsewhere}, which had not been shown, so nothing was sent. "
+                "Retry to send the question there, or choose another model."
+            )
+
+    def _post(self, asking: _Asking, call: Call) -> None:
+        """From the answering thread: make the call on the workspace's own, unless the question has ended by then."""
+        deliver = self.answering.deliver or (lambda now: now())
+        deliver(lambda: asking is self._asking and call())
+
+    def _preview(self, asking: _Asking, question: Question, builtin: "Reply", turn: Turn) -> None:
+        asking.has_highlight = builtin.features is not None
+        self._events.publish(AnswerPreviewed(turn))
+        self._do(ApplyAnswer(question.snapshot, builtin.features, ()))
+
+    def _end(self, asking: _Asking) -> None:
+        self._asking = None
+        if asking.has_highlight:
+            self._do(Highlight())
 
     def _finish(self, asking: _Asking, question: Question, reply: "Reply", stored: StoredTurns) -> None:
         if asking is not self._asking:
@@ -157,7 +212,7 @@ class Chat:
         if reply.turn is None or stored.lapsed:
             self._give_up(asking, _CLEARED_MEANWHILE)
             return
-        self._asking = None
+        self._end(asking)
         self._events.publish(Answered(question, reply))
         self._do(ApplyAnswer(question.snapshot, reply.features, reply.answer.actions, reply.defined, reply.uses))
 
@@ -166,7 +221,7 @@ class Chat:
             self._give_up(asking, str(error))
 
     def _give_up(self, asking: _Asking, reason: str, *, stopped: bool = False) -> None:
-        self._asking = None
+        self._end(asking)
         self.answering.cancel()
         self._events.publish(QuestionFailed(asking.text, reason, stopped))
         self.refresh()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mapchat.assistant.question import Question
+from mapchat.conversation.turn import Turn
 from mapchat.project.project import Project
 
 if TYPE_CHECKING:
@@ -52,6 +53,10 @@ class SettingsChanged(Event):
     """Other settings are in force."""
 
 
+class DestinationChanged(Event):
+    """Where questions go, in `Chat.destination`."""
+
+
 class ConversationChanged(Event):
     """The turns in `Chat.turns`."""
 
@@ -75,6 +80,20 @@ class QuestionAsked(Event):
 @dataclass(frozen=True)
 class AnswerProgressed(Event):
     done: float  # from 0 to 1
+
+
+@dataclass(frozen=True)
+class AnswerPreviewed(Event):
+    """The built-in answer, to show while a model works. It is not stored."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class RetryAwaited(Event):
+    """The model's service failed, and will be asked again."""
+
+    seconds: float
 
 
 @dataclass(frozen=True)

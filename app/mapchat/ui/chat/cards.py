@@ -61,7 +61,8 @@ class TurnCard(QWidget):
     feature_hovered = Signal(object, object)  # this card, and (layer, row) or None
     feature_chosen = Signal(object, object)
 
-    def __init__(self, turn: Turn, snapshot: Snapshot) -> None:
+    def __init__(self, turn: Turn, snapshot: Snapshot, *, is_preview: bool = False) -> None:
+        """A preview has nothing to press, since its turn is not stored."""
         super().__init__()
         self.turn = turn
         self.table: ResultTable | None = None
@@ -110,12 +111,21 @@ class TurnCard(QWidget):
                 f"{outside}{turn.provider}, "
                 f"{'about ' * usage.estimated}{usage.input_tokens + usage.output_tokens:,} tokens"
             )
+        if answer.model_error:
+            self._add_text(f"<small>{theme.escaped(answer.fallback_note)}</small>", "notice")
+        if is_preview:
+            self._add_note("This is the built-in answer. The model's will replace it.")
+        else:
+            self._add_offers(CARD_ACTIONS if listed else CARD_ACTIONS[-2:] if rows else CARD_ACTIONS[-1:])
+
+    def _add_offers(self, actions: tuple[str, ...]) -> None:
+        answer = self.turn.answer
         for choice in answer.choices:
             button = chip(choice)
             button.clicked.connect(partial(self.asked.emit, choice.question))
             self._body.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
         if answer.status == "answered" and not answer.actions:
-            self._add_buttons(CARD_ACTIONS if listed else CARD_ACTIONS[-2:] if rows else CARD_ACTIONS[-1:])
+            self._add_buttons(actions)
 
     def _add_text(self, html: str, name: str = "") -> QLabel:
         label = rich_label(html, name)

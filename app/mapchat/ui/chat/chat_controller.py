@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QTimer
 from mapchat.conversation.answer import Choice
 from mapchat.errors import MapChatError
 from mapchat.project.snapshot import Snapshot
-from mapchat.providers.endpoint import destination
+from mapchat.providers.destination import confirmed_destination, destination
 from mapchat.ui.chat.chat_dock import ChatDock
 from mapchat.ui.chat.markdown import markdown_html
 from mapchat.ui.chat.model_actions import ModelActions
@@ -16,13 +16,16 @@ from mapchat.ui.workers import Worker
 from mapchat.workspace.answering import warm_up
 from mapchat.workspace.events import (
     Answered,
+    AnswerPreviewed,
     AnswerProgressed,
     ConversationChanged,
     ConversationReset,
+    DestinationChanged,
     LayersChanged,
     Notice,
     QuestionAsked,
     QuestionFailed,
+    RetryAwaited,
     SettingsChanged,
 )
 from mapchat.workspace.workspace import Workspace
@@ -46,6 +49,7 @@ class ChatController(QObject):
         self._stream_timer.timeout.connect(self._show_streamed)
         self._suggester = Worker(self, "suggest")
         self._warmer = Worker(self, "warm-up")
+        self._locator = Worker(self, "locate")
         self._is_warm = False
         self._suggested_for: object = None
         self._awaiting_frame = False
@@ -61,12 +65,15 @@ class ChatController(QObject):
         canvas.frame_shown.connect(self._on_frame)
         events = workspace.events
         events.watch(self._apply_settings, SettingsChanged)
+        events.watch(self._show_destination, DestinationChanged)
         events.watch(self.refresh, ConversationChanged)
         events.watch(self._start_afresh, ConversationReset)
         events.watch(self.refresh_suggestions, LayersChanged)
         events.subscribe(Notice, lambda notice: dock.transcript.add_notice(notice.text))
         events.subscribe(QuestionAsked, self._show_asked)
         events.subscribe(AnswerProgressed, self._show_progress)
+        events.subscribe(AnswerPreviewed, self._show_preview)
+        events.subscribe(RetryAwaited, self._show_wait)
         events.subscribe(Answered, self._show_answered)
         events.subscribe(QuestionFailed, self._give_back)
         self._apply_settings()
@@ -74,7 +81,16 @@ class ChatController(QObject):
     def _apply_settings(self) -> None:
         shortest, longest = _PRUNE_EVERY_MS
         self._pruner.start(int(min(max(self._workspace.settings.session_ttl_hours * 360_000, shortest), longest)))
-        self.dock.destination.setText(destination(self._workspace.settings))
+        settings = self._workspace.settings
+        self._chat.set_destination(settings, destination(settings))
+        if self._chat.destination.is_open:
+            self._locator.submit(
+                partial(confirmed_destination, settings), partial(self._chat.set_destination, settings)
+            )
+
+    def _show_destination(self) -> None:
+        self._locator.cancel()  # what it finds would be older
+        self.dock.destination.setText(self._chat.destination.text)
 
     def refresh(self) -> None:
         self.dock.transcript.show_turns(self._chat.turns, self._workspace.snapshot)
@@ -145,18 +161,30 @@ class ChatController(QObject):
     def _show_streamed(self) -> None:
         if self._streamed and (pending := self.dock.transcript.pending):
             del self._streamed[:-1]
-            pending.setText(markdown_html(self._streamed.pop(0)))
+            pending.setText(markdown_html(self._streamed.pop(0)) or "The model is working…")
 
     def _show_progress(self, progress: AnswerProgressed) -> None:
         if (pending := self.dock.transcript.pending) and progress.done:
             pending.setText(f"Working… {progress.done:.0%}")
+
+    def _show_preview(self, previewed: AnswerPreviewed) -> None:
+        self.dock.transcript.show_preview(previewed.turn, self._workspace.snapshot)
+        self.dock.transcript.add_offer("Keep this answer", self._chat.keep_preview)
+
+    def _show_wait(self, retry: RetryAwaited) -> None:
+        self._streamed.clear()
+        if pending := self.dock.transcript.pending:
+            pending.setText(f"The service is busy. Trying again after {max(retry.seconds, 1):.0f} s…")
 
     def _show_answered(self, answered: Answered) -> None:
         reply, transcript = answered.reply, self.dock.transcript
         ask_again = partial(self.ask, answered.question.text)
         self._show_idle()
         self.dock.show_debug(reply.debug_text)
-        if reply.provider != "builtin":
+        if reply.answer.model_error:
+            transcript.add_offer("Retry", ask_again)
+            transcript.add_offer("Settings…", self._models.edit_settings)
+        elif reply.provider != "builtin":
             transcript.add_offer("Retry", ask_again)
         elif reply.answer.status in ("not_understood", "missing_data"):
             if last := self._models.last_model():

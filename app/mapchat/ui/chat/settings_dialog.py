@@ -20,7 +20,8 @@ from PySide6.QtWidgets import (
 from mapchat.assistant.model import try_connection
 from mapchat.errors import MapChatError
 from mapchat.providers.connection import list_models
-from mapchat.providers.endpoint import SERVICES, Endpoint, destination, endpoint_of, store_key, with_key
+from mapchat.providers.destination import confirmed_destination, destination
+from mapchat.providers.endpoint import SERVICES, Endpoint, endpoint_of, store_key, with_key
 from mapchat.settings import Options, Settings, variable_of
 from mapchat.ui import theme
 from mapchat.ui.dialog import Dialog
@@ -41,7 +42,7 @@ class SettingsDialog(Dialog):
         super().__init__(parent, "Settings")
         self._workspace = workspace
         self.settings = settings = workspace.settings
-        self.worker = Worker(self, "settings")
+        self.worker, self._locator = Worker(self, "settings"), Worker(self, "locate")
         self.provider, self.model = QComboBox(), QComboBox()
         self.address, self.key = QLineEdit(), QLineEdit()
         self.list_button, self.test_button, self.forget_button = (
@@ -66,6 +67,10 @@ class SettingsDialog(Dialog):
         self.provider.currentIndexChanged.connect(self._show_provider)
         self.address.textChanged.connect(self._show_destination)
         self.model.editTextChanged.connect(self._show_destination)
+        # Not while typing: half an address is some other server's.
+        for field in filter(None, (self.address, self.model.lineEdit())):
+            field.editingFinished.connect(self._confirm_destination)
+        self.model.activated.connect(self._confirm_destination)
         self.list_button.clicked.connect(self._list_models)
         self.test_button.clicked.connect(self._test)
         self.forget_button.clicked.connect(self._forget_key)
@@ -114,6 +119,7 @@ class SettingsDialog(Dialog):
         self.outcome.clear()
         self.service.setVisible(name != "builtin")
         self._show_destination()
+        self._confirm_destination()
 
     def _changes(self) -> dict[str, Any]:
         service = {
@@ -123,12 +129,22 @@ class SettingsDialog(Dialog):
         }
         return service | {"recall": self.recall.isChecked()} | {name: box.value() for name, box in self.limits.items()}
 
+    def _edited(self) -> Settings:
+        return self.settings.model_copy(update=self._changes())
+
     def _show_destination(self) -> None:
-        self.where.setText(destination(self.settings.model_copy(update=self._changes())))
+        self._locator.cancel()
+        self.where.setText(destination(self._edited()).text)
+
+    def _confirm_destination(self) -> None:
+        if destination(settings := self._edited()).is_open:
+            self._locator.replace(
+                partial(confirmed_destination, settings), lambda found: self.where.setText(found.text)
+            )
 
     def _keyed_endpoint(self) -> "partial[Endpoint]":
         """To be called on the worker, since a keyring can be slow."""
-        return partial(_keyed, self.settings.model_copy(update=self._changes()), self.key.text().strip())
+        return partial(_keyed, self._edited(), self.key.text().strip())
 
     def _list_models(self) -> None:
         endpoint = self._keyed_endpoint()
@@ -141,6 +157,7 @@ class SettingsDialog(Dialog):
         self.model.addItems(models)
         self.model.setEditText(chosen or next(iter(models), ""))
         self.outcome.setText(f"Models on the server: {len(models)}.")
+        self._confirm_destination()
 
     def _test(self) -> None:
         endpoint = self._keyed_endpoint()
@@ -148,7 +165,7 @@ class SettingsDialog(Dialog):
         self.worker.submit(lambda: try_connection(endpoint()), self.outcome.setText, self._show_failure)
 
     def _forget_key(self) -> None:
-        settings = self.settings.model_copy(update=self._changes())
+        settings = self._edited()
         self.worker.submit(
             lambda: store_key(endpoint_of(settings), ""),
             lambda _: self.outcome.setText("No key is stored for this address."),

@@ -34,6 +34,7 @@ class Transcript(QScrollArea):
         column.addStretch()
         self.cards: list[TurnCard] = []
         self.pending: QLabel | None = None
+        self.preview: TurnCard | None = None
         self._following = True
         self.verticalScrollBar().rangeChanged.connect(self._follow)
         self.verticalScrollBar().actionTriggered.connect(self._note_scrolling)
@@ -67,7 +68,7 @@ class Transcript(QScrollArea):
             self._welcome.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
 
     def clear_passing(self) -> None:
-        self.pending = None
+        self.pending = self.preview = None
         _clear(self._passing)
 
     def show_pending(self, question: str) -> None:
@@ -76,8 +77,19 @@ class Transcript(QScrollArea):
         layout = QHBoxLayout(row)
         layout.setContentsMargins(36, 6, 0, 0)
         layout.addWidget(question_bubble(question))
-        self.pending = rich_label("Working…", "muted")
         self.add_passing(row)
+        self._add_pending("Working…")
+
+    def show_preview(self, turn: Turn, snapshot: Snapshot) -> None:
+        """In the place of the pending question."""
+        self.clear_passing()
+        self.preview = TurnCard(turn, snapshot, is_preview=True)
+        self.add_passing(self.preview)
+        self.card_added.emit(self.preview)
+        self._add_pending("Asking the model…")
+
+    def _add_pending(self, text: str) -> None:
+        self.pending = rich_label(text, "muted")
         self.add_passing(self.pending)
 
     def add_notice(self, text: str, *, failure: bool = False) -> None:
