@@ -168,8 +168,7 @@ class ChatController(QObject):
             pending.setText(f"Working… {progress.done:.0%}")
 
     def _show_preview(self, previewed: AnswerPreviewed) -> None:
-        self.dock.transcript.show_preview(previewed.turn, self._workspace.snapshot)
-        self.dock.transcript.add_offer("Keep this answer", self._chat.keep_preview)
+        self.dock.transcript.show_preview(previewed.turn, self._workspace.snapshot, self._chat.keep_preview)
 
     def _show_wait(self, retry: RetryAwaited) -> None:
         self._streamed.clear()

@@ -80,12 +80,13 @@ class Transcript(QScrollArea):
         self.add_passing(row)
         self._add_pending("Working…")
 
-    def show_preview(self, turn: Turn, snapshot: Snapshot) -> None:
+    def show_preview(self, turn: Turn, snapshot: Snapshot, keep: Callable[[], object]) -> None:
         """In the place of the pending question."""
         self.clear_passing()
         self.preview = TurnCard(turn, snapshot, is_preview=True)
         self.add_passing(self.preview)
         self.card_added.emit(self.preview)
+        self.add_offer("Keep this answer", keep)
         self._add_pending("Asking the model…")
 
     def _add_pending(self, text: str) -> None:
