@@ -14,7 +14,7 @@ from mapchat.assistant import conversation
 from mapchat.assistant.model import try_connection
 from mapchat.assistant.question import Question
 from mapchat.assistant.watcher import Watcher
-from mapchat.errors import CancelledError, ProviderError
+from mapchat.errors import CancelledError, InputError, ProviderError
 from mapchat.progress import Progress, tracking
 from mapchat.providers.connection import list_models
 from mapchat.providers.endpoint import endpoint_of
@@ -200,7 +200,10 @@ def test_an_untrusted_certificate_is_named_and_the_remedy_works(store, use, prov
         assert list_models(endpoint_of(store.settings)) == ["tiny"]
 
 
-def test_https_to_a_plain_server(store, service, use):
+def test_https_to_a_plain_server_or_with_no_certificates(store, service, use, tmp_path, monkeypatch):
     use("compatible", base_url=service.address.replace("http", "https"))
     with pytest.raises(ProviderError, match="http or https"):
+        list_models(endpoint_of(store.settings))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(InputError, match="SSL_CERT_FILE names"):
         list_models(endpoint_of(store.settings))

@@ -83,7 +83,7 @@ async def _remote_host(endpoint: Endpoint) -> str | None:
             if endpoint.provider == "ollama" or re.match(r"model .* not found", str(about.get("error"))):
                 return None
             listed = await client.get(f"{root}/v1/models")
-    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError):
+    except (httpx2.HTTPError, httpx2.InvalidURL, InputError, OSError, ValueError):
         return None
     # Another kind of server, unless Ollama's mark is on its models.
     models = _object_in(listed).get("data")

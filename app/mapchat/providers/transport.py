@@ -1,10 +1,12 @@
 """How every SDK's HTTP client is set up."""
 
+import ssl
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 import httpx2
 
+from mapchat.errors import InputError
 from mapchat.providers.endpoint import Endpoint
 from mapchat.providers.protocol import Json, Limits
 
@@ -40,8 +42,20 @@ def client_options(endpoint: Endpoint, key_header: str = "authorization") -> dic
         "follow_redirects": False,  # one would carry the question, and maybe the key, elsewhere
         "timeout": endpoint.timeout,
         "trust_env": not endpoint.is_local,  # a proxy would take a local question off the machine
-        "verify": httpx2.create_ssl_context(),  # for every SDK, the system's authorities or those of SSL_CERT_FILE
+        "verify": _trusted_authorities(endpoint),
     }
+
+
+def _trusted_authorities(endpoint: Endpoint) -> ssl.SSLContext:
+    """The same for every SDK: the system's, or those of SSL_CERT_FILE."""
+    if endpoint.address.startswith("http://"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # none is needed, and they are slow to load
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise InputError(
+            f"The trusted certificates cannot be read: {error.strerror}. Check that SSL_CERT_FILE names a PEM file."
+        ) from error
 
 
 async def listed_limits(
