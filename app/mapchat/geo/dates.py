@@ -57,6 +57,10 @@ _TEXTS_AT_ONCE = 50_000
 _DAY_SECONDS = 86_400
 _DATE_WORD = re.compile(r"(?!.*(update|date|candidate)s$)(\w*(?<!up|di|an|li)date|date\w*|dt|dob|\w*datum|fecha|pvm)")
 _TIME_WORD = re.compile(r"\w*time(stamp)?|ts|epoch|unix|utc|when|day|at|on|start|end|since|until|seen|\w{3,}ed|update")
+_EVENT = re.compile(
+    r"(last_)?(creat|updat|modifi|edit|open|clos|issu|receiv|report|install|inspect|complet|submitt|fil|approv)ed(_on|_at)?"
+    r"|\w+ed_(on|at)|timestamp"
+)
 _NOT_A_TIME = re.compile(r"\w*id|no|nr|num(ber)?|code|key|ref|phone|tel|count|total|sum|amount|days|ms|elapsed|speed")
 
 
@@ -239,7 +243,10 @@ def date_coding(name: str, numbers: Floats, *, is_date: bool = False) -> DateCod
     candidates = [
         *((coding, timed or tells) for coding in _SPELLED),
         (YEAR_MONTH, dated or bool({"month", "yyyymm", "yearmonth"} & set(words))),
-        (SERIAL_DAYS, is_date or (dated and middle > 10_000)),
+        (
+            SERIAL_DAYS,
+            is_date or (dated and middle > 10_000) or (_EVENT.fullmatch("_".join(words)) and is_recent(SERIAL_DAYS)),
+        ),
         (EPOCH_SECONDS, (dated and middle > 1e8) or (timed and is_recent(EPOCH_SECONDS))),
         *((coding, timed and middle * coding.seconds > 3e7) for coding in _FINE_EPOCHS),
         (EPOCH_MILLISECONDS, tells and middle > 9e11 and is_recent(EPOCH_MILLISECONDS)),

@@ -160,7 +160,7 @@ class FieldValues:
             )
         return None
 
-    @property
+    @cached_property
     def sorts_wrongly(self) -> bool:
         """Whether it is text that stands for times, and so has an order that the alphabet does not give."""
         if not self._is_text or self.dates is not None or self.numbers is not None or not len(self._sample):
@@ -168,6 +168,13 @@ class FieldValues:
         sample = WrittenDates(self._sample)
         is_dated = calendar.names_a_date(self.name) & matching(self._sample, r"\d") & ~matching(self._sample, r"^\d{4}")
         return bool(self.unread_dates or (is_dated | sample.name_months()).mean() > 0.5)
+
+    @cached_property
+    def could_be_dates(self) -> bool:
+        """Whether it is not read as dates, although its values would suit."""
+        if self.dates is not None or self.numbers is None:
+            return self.sorts_wrongly
+        return calendar.names_a_time(self.name) and bool(calendar.date_coding("date", self._sampled_numbers))
 
     def warnings(self) -> Iterator[str]:
         """What was guessed, for the layer's warnings."""
@@ -321,9 +328,12 @@ class FieldValues:
     def _coding(self) -> DateCoding | None:
         if self.numbers is None or self.format.type == "number":
             return None
-        known = self.numbers[~np.isnan(self.numbers)]
-        sample = known[:: len(known) // (10 * _SAMPLE) + 1]
-        return calendar.date_coding(self.name, sample, is_date=self.format.type == "date")
+        return calendar.date_coding(self.name, self._sampled_numbers, is_date=self.format.type == "date")
+
+    @property
+    def _sampled_numbers(self) -> Floats:
+        known = np.empty(0) if self.numbers is None else self.numbers[~np.isnan(self.numbers)]
+        return known[:: len(known) // (10 * _SAMPLE) + 1]
 
     def _on_dates(self) -> Iterator[str]:
         is_guess = self._coding is calendar.SERIAL_DAYS or not calendar.names_a_time(self.name)

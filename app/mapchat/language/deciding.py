@@ -78,7 +78,7 @@ def _understood(scene: Scene) -> Understood:
         )
         return replace(found, defined={term: meaning, **found.defined})
     lattice = glossary.lattice_of(scene, scene.question, scene.glossary)
-    if refusal := declines.unable(lattice, shortest=2):
+    if refusal := declines.unable(lattice, shortest=2) or declines.undated(lattice):
         raise refusal
     return _decided(scene, lattice, readings(scene, lattice))
 

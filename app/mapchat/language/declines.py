@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 
 from mapchat.conversation.answer import Choice, Status
 from mapchat.errors import QueryError
+from mapchat.geo.field_values import SET_IN_FIELDS
 from mapchat.language import meaning as m
 from mapchat.language import wordnet
 from mapchat.language.candidates import Reading
-from mapchat.language.chart import Skip
+from mapchat.language.chart import Edge, Skip
 from mapchat.language.glossary import lattice_of
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.lattice import Lattice, positions, words_in
+from mapchat.language.linking.lattice import Lattice, links_of, positions, words_in
 from mapchat.language.linking.schema_words import holds_times
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import features
@@ -22,6 +23,7 @@ from mapchat.project.fields import field_list
 from mapchat.project.map_layer import MapLayer
 
 NOTHING_SELECTED = "Nothing is selected. Select some features, and ask again."
+_OF_TIME = {"date", "day", "days", "month", "quarter", "period", "recent", "decade"}
 _LAYERS_NAMED = 12
 _MOST_READ_BACK = 12  # words; a longer reading takes too long to try
 _MOST_PASSED_OVER = 4  # words, in looking for a question to offer
@@ -62,7 +64,12 @@ def offer(scene: Scene, reading: Reading) -> Choice | None:
 
 
 def unread(scene: Scene, lattice: Lattice) -> Decline:
-    if decline := unable(lattice) or _lacks_referent(scene, lattice) or _lacks_field(scene, lattice):
+    if (
+        decline := unable(lattice)
+        or _lacks_referent(scene, lattice)
+        or _lacks_order(scene, lattice)
+        or _lacks_field(scene, lattice)
+    ):
         return decline
     unknown = lattice.unknown()
     runs = [[at] for at in unknown if at - 1 not in unknown]
@@ -105,6 +112,22 @@ def unable(lattice: Lattice, shortest: int = 1) -> Decline | None:
     return None
 
 
+def undated(lattice: Lattice) -> Decline | None:
+    """For a field that is compared with a year or a date, and may hold dates that were not read as such."""
+    for edge in lattice.sure(0.95, "field"):
+        after = [each for each in lattice.edges if each.start in (edge.stop, edge.stop + 1, edge.stop + 2)]
+        is_compared = any(each.category == "cmp" for each in after) and any(map(_is_a_time, after))
+        columns = [link.column for link in links_of(edge) if link.score >= 0.95]
+        if is_compared and columns and all(column.values.could_be_dates for column in columns):
+            reason = f"{columns[0].name} is not read as dates. If it holds dates, set its type in {SET_IN_FIELDS}."
+            return Decline("needs_clarification", columns[0].values.unread_dates or reason)
+    return None
+
+
+def _is_a_time(edge: Edge) -> bool:
+    return edge.category in _OF_TIME or (isinstance(edge.value, float) and m.Number(edge.value).is_likely_a_year)
+
+
 def _lacks_referent(scene: Scene, lattice: Lattice) -> Decline | None:
     said = {edge.category for edge in lattice.edges}
     if lattice.unknown():
@@ -119,6 +142,16 @@ def _lacks_referent(scene: Scene, lattice: Lattice) -> Decline | None:
         text = "Nearest to what? Name a feature, select one, or drop the pin."
         return Decline("needs_clarification", text, [Choice(label="To the centre of the map", question=question)])
     return None
+
+
+def _lacks_order(scene: Scene, lattice: Lattice) -> Decline | None:
+    """For a question about time, where the dates could be read in two ways."""
+    layer = _layer_named(lattice) or (scene.previous.things.layer if scene.previous else None)
+    layer = layer or next(iter(scene.vocabularies), None)
+    is_timed = any(_is_a_time(edge) or edge.category == "superlative" for edge in lattice.edges)
+    reasons = (column.values.unread_dates for column in (layer.columns.values() if layer and is_timed else ()))
+    reason = None if lattice.unknown() else next(filter(None, reasons), None)
+    return Decline("needs_clarification", reason) if reason else None
 
 
 def _lacks_field(scene: Scene, lattice: Lattice) -> Decline | None:

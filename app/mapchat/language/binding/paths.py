@@ -116,7 +116,9 @@ def _direct(scene: Scene, subject: MapLayer, other: MapLayer | None, relation: m
     kind, own, theirs = relation.kind, m.shape_of(subject), m.shape_of(other)
     is_placed, is_same = Kind.NONE not in (own, theirs) and not relation.role, subject is other
     lies_in, holds = (is_placed and each == Kind.POLYGON and not is_same for each in (theirs, own))
-    crosses = is_placed and Kind.POINT not in (own, theirs) and not (is_same and own == Kind.POLYGON)
+    crosses = (
+        is_placed and Kind.POINT not in (own, theirs) and (kind == "crosses" or not (is_same and own == Kind.POLYGON))
+    )
     if kind == "near":
         require(is_placed)
         return Path("within", distance=given(fixed_distance(given(relation.distance))))

@@ -422,7 +422,8 @@ def _of_features(scene: Scene, request: Request, query: Query) -> Query:
             )
         )
     )
-    if label and columns == (n.Name(label.name),) and not is_lookup:
+    is_winner = query.order and query.order.count == 1 and not query.order.per  # its name is the value asked for
+    if label and columns == (n.Name(label.name),) and not (is_lookup or is_winner):
         columns, values = (), []
     if clause.says("details"):
         return replace(query, form=given("details" if not columns else None))
