@@ -108,7 +108,11 @@ def _axis_pairs(columns: Mapping[str, pa.Array]) -> list[tuple[str, str]]:
 
 
 def _sample(texts: pa.Array) -> pa.Array:
-    return texts.filter(pc.match_substring_regex(texts, r"\d"))[:_SAMPLE_ROWS]
+    """The first cells that have a digit."""
+    head = texts[: 2 * _SAMPLE_ROWS]
+    found = head.filter(matching(head, r"\d"))
+    is_sparse = len(found) < _SAMPLE_ROWS and matching(head, r"^\W*$").any()
+    return (texts.filter(matching(texts, r"\d")) if is_sparse or not len(found) else found)[:_SAMPLE_ROWS]
 
 
 def _holds_numbers(texts: pa.Array) -> bool:

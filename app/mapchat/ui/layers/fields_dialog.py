@@ -42,6 +42,7 @@ _READINGS = {
         for order, words in ORDER_NAMES.items()
     },
 }
+_HINT = "Click under Read as to change how a field is read. Type no-data values with ; between them."
 _MOST_REMARKS = 6
 
 
@@ -70,6 +71,7 @@ class FieldsDialog(Dialog):
         if remarks:
             self.body.addWidget(theme.plain_label("\n".join(remarks), "notice"))
         self.body.addWidget(self.table)
+        self.body.addWidget(theme.plain_label(_HINT, "muted"))
         self.body.addWidget(self.private)
         self.resize(820, 540)
 
