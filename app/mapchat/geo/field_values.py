@@ -233,7 +233,7 @@ class FieldValues:
     def _sample(self) -> pa.Array:
         """Of the distinct values that have a digit."""
         sample = self._texts.take(np.arange(0, len(self._texts), len(self._texts) // _SAMPLE + 1))
-        return sample.filter(matching(sample, r"\d"))
+        return sample.filter(matching(sample, r"\p{Nd}"))
 
     def _mostly(self, of_texts: Mask) -> bool:
         counts = np.bincount(self._codes, minlength=len(self._texts) + 1)[:-1]

@@ -28,6 +28,9 @@ NO_FIGURE_TEXTS = (
     "**",
     "***",
     "*****",
+    "inf",
+    "-inf",
+    "infinity",
 )
 NO_FIGURE_WORDS = ("unknown", "none", "missing", "suppressed", "pending", "tbd")  # which can still be asked for
 NO_DATA_DATES = ("0001-01-01", "1899-12-30", "9999-12-31")

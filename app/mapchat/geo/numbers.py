@@ -39,7 +39,10 @@ class WrittenNumbers:
     def _parts(self) -> dict[str, pa.Array]:
         texts = pc.utf8_trim_whitespace(self.texts).cast(pa.string())
         if not pc.all(pc.string_is_ascii(texts)).as_py():
-            for pattern, plain in (("[\u00a0\u202f\u2009]", " "), ("[−–]", "-"), ("’", "'")):
+            texts = pc.if_else(
+                matching(texts, "[²³¹½¼¾]"), texts, pc.utf8_normalize(texts, "NFKC")
+            )  # wide digits, thin spaces
+            for pattern, plain in (("[−–]", "-"), ("’", "'")):
                 texts = pc.replace_substring_regex(texts, pattern, plain)
         is_plain = pc.match_substring_regex(texts, _PLAIN)
         found = pc.extract_regex(pc.if_else(is_plain, None, texts), _WRITTEN)  # slow, so only where it is needed
