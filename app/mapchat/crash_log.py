@@ -8,8 +8,7 @@ from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 
 from mapchat import __version__
-from mapchat.errors import MapChatError
-from mapchat.settings import load_settings
+from mapchat.settings import user_folders
 from mapchat.storage import make_private_folder
 
 MAX_LOG_BYTES = 500_000
@@ -32,8 +31,8 @@ def without_keys(text: str) -> str:
 def record(error: BaseException) -> str:
     """Log the error, and return what to tell the user."""
     message = without_keys(f"An unexpected error occurred: {type(error).__name__}: {str(error)[:300]}.")
-    with suppress(OSError, MapChatError):
-        path = load_settings().folders.data / "logs" / "mapchat.log"
+    with suppress(OSError):
+        path = user_folders().data / "logs" / "mapchat.log"
         make_private_folder(path.parent)
         handler = RotatingFileHandler(path, maxBytes=MAX_LOG_BYTES, backupCount=2, encoding="utf-8", errors="replace")
         handler.setFormatter(logging.Formatter(f"%(asctime)s MapChat {__version__}\n%(message)s"))

@@ -11,12 +11,14 @@ from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from mapchat.bundled import CHECKOUT
-from mapchat.errors import InputError
-from mapchat.storage import Document, read_document, write_document
+from mapchat.errors import DamagedFileError, InputError, StorageError
+from mapchat.storage import Document, first_problem, read_document, set_aside, write_document
 
 PREFIX = "MAP_CHAT_"
 ProviderName = Literal["builtin", "openai", "anthropic", "ollama", "compatible"]
 _SERVICE_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_HOST")
+
+_MOST_TURNS, _MOST_HOURS = 1000, 1_000_000
 
 
 class Options(BaseModel):
@@ -24,8 +26,8 @@ class Options(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    max_turns: int = Field(20, ge=1, le=1000)
-    session_ttl_hours: float = Field(72, gt=0, le=1_000_000)
+    max_turns: int = Field(20, ge=1, le=_MOST_TURNS)
+    session_ttl_hours: float = Field(72, gt=0, le=_MOST_HOURS)
     max_features_in_extent: int = Field(200, ge=0, le=100_000)
     max_context_tokens: int = Field(6000, ge=100, le=2_000_000)
     debug_context: bool = False
@@ -49,6 +51,16 @@ class Settings(Options):
     locked: frozenset[str] = frozenset()  # options that the environment or `.env` overrides
     variables: dict[str, SecretStr] = Field(default_factory=dict)  # keys and service addresses
     services: dict[str, dict[str, str]] = Field(default_factory=dict)  # last model and address, by provider
+    problem: str = ""  # why the dialog's file is not in force, as the user is told
+
+    # The user's own limits may be longer than the defaults, so nothing is forgotten while they cannot be read.
+    @property
+    def kept_turns(self) -> int:
+        return _MOST_TURNS if self.problem and "max_turns" not in self.locked else self.max_turns
+
+    @property
+    def kept_hours(self) -> float:
+        return _MOST_HOURS if self.problem and "session_ttl_hours" not in self.locked else self.session_ttl_hours
 
     def variable(self, name: str) -> str:
         return self.variables[name].get_secret_value() if name in self.variables else ""
@@ -61,10 +73,11 @@ class SettingsFile(Document):
     services: dict[str, dict[str, str]] = Field(default_factory=dict)  # the last one set up comes last
 
 
-def load_settings() -> Settings:
+def load_settings(*, forgiving: bool = False) -> Settings:
+    """If `forgiving`, defaults stand in for what is wrong in the dialog's file, and `problem` says so."""
     variables = _variables()
     folders = _folders(variables.get(f"{PREFIX}DATA_DIR"))
-    stored = _read_file(folders)
+    stored, error = _usable_part(folders) if forgiving else (_read_file(folders), None)
     overrides = {name: value for name in Options.model_fields if (value := variables.get(variable_of(name)))}
     provider = overrides.get("provider", stored.options.get("provider"))
     # A stored model and address belong to one provider, and are never applied to another.
@@ -76,12 +89,15 @@ def load_settings() -> Settings:
         locked=frozenset(overrides),
         variables={name: SecretStr(variables[name]) for name in secrets if name in variables},
         services=stored.services,
+        problem=_problem(error) if error else "",
     )
 
 
 def save_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
-    """Store the changes that nothing overrides, and return the settings now in force."""
-    stored = _read_file(settings.folders)
+    """Store the changes that nothing overrides, and return the settings now in force. A damaged file is set aside."""
+    stored, error = _usable_part(settings.folders)
+    if error and not isinstance(error, DamagedFileError):
+        raise error
     options = stored.options | {name: value for name, value in changes.items() if name not in settings.locked}
     _validated(options)
     service = {name: options.pop(name) for name in ("model", "base_url") if name in options}
@@ -89,8 +105,21 @@ def save_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     provider = changes.get("provider", settings.provider)
     if service and provider != "builtin":
         services[provider] = services.pop(provider, {}) | service
+    if error:
+        try:
+            set_aside(_file(settings.folders))
+        except OSError as refusal:
+            raise StorageError(f"Cannot rename {_file(settings.folders)}: {refusal.strerror}.") from refusal
     write_document(_file(settings.folders), SettingsFile(options=options, services=services))
     return load_settings()
+
+
+def user_folders() -> Folders:
+    """Found even if the settings cannot be used."""
+    try:
+        return _folders(_variables().get(f"{PREFIX}DATA_DIR"))
+    except InputError:
+        return _folders(os.environ.get(f"{PREFIX}DATA_DIR"))
 
 
 def variable_of(option: str) -> str:
@@ -102,7 +131,32 @@ def _file(folders: Folders) -> Path:
 
 
 def _read_file(folders: Folders) -> SettingsFile:
-    return read_document(_file(folders), SettingsFile) or SettingsFile()
+    try:
+        return read_document(_file(folders), SettingsFile) or SettingsFile()
+    except DamagedFileError as error:
+        raise DamagedFileError(f"{error} Correct or delete {_file(folders)}.") from error
+
+
+def _usable_part(folders: Folders) -> tuple[SettingsFile, StorageError | None]:
+    """The file without its wrong values, or nothing of a file that cannot be read; and what is wrong."""
+    try:
+        stored = _read_file(folders)
+        Options.model_validate(stored.options)
+    except StorageError as error:
+        return SettingsFile(), error
+    except ValidationError as error:
+        wrong = {problem["loc"][0] for problem in error.errors()}
+        options = {name: value for name, value in stored.options.items() if name not in wrong}
+        damage = DamagedFileError(f"settings.json has a wrong value, {first_problem(error)}. Correct {_file(folders)}.")
+        return stored.model_copy(update={"options": options}), damage
+    return stored, None
+
+
+def _problem(error: StorageError) -> str:
+    text = f"{error}\n\nMeanwhile the defaults stand in for what cannot be read, and no conversation is forgotten."
+    if isinstance(error, DamagedFileError):
+        text += " You can also choose the settings again in Chat › Settings; the old file is then kept in its folder."
+    return text
 
 
 def _validated(options: Mapping[str, Any]) -> Options:

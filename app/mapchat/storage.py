@@ -4,7 +4,8 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -17,6 +18,9 @@ from mapchat.errors import DamagedFileError, NewerFormatError, StorageError
 
 LOCK_TIMEOUT_S = 10
 MAX_DOCUMENT_BYTES = 256 * 1024**2
+# Windows refuses a file for a moment while a virus scanner, an indexer or another reader has it open.
+_SHARING_ERRORS = (5, 32, 33)  # access denied, sharing violation, lock violation
+_SHARING_WAITS_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 class Value(BaseModel):
@@ -40,6 +44,20 @@ class Document(Value):
 
 
 D = TypeVar("D", bound=Document)
+T = TypeVar("T")
+
+
+def patiently(operation: Callable[[], T]) -> T:
+    """Do something to a file, and again for a second or two while Windows says that another program has it."""
+    for wait in _SHARING_WAITS_S:
+        try:
+            return operation()
+        except PermissionError as error:
+            # Python's open() gives no Windows code for a sharing violation.
+            if getattr(error, "winerror", None) not in _SHARING_ERRORS and os.name != "nt":
+                raise
+        time.sleep(wait)
+    return operation()
 
 
 def first_problem(error: ValidationError) -> str:
@@ -55,7 +73,7 @@ def read_document(path: Path, kind: type[D]) -> D | None:
     try:
         if path.stat().st_size > MAX_DOCUMENT_BYTES:
             raise DamagedFileError(f"{path.name} is far too large to be a MapChat {kind.FORMAT} file.")
-        content = json.loads(path.read_bytes())
+        content = json.loads(patiently(path.read_bytes))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -103,12 +121,21 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
         yield draft
         if not private and path.exists():
             shutil.copymode(path, draft)
-        draft.replace(path)
+        patiently(lambda: draft.replace(path))
     except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror or error}.") from error
+        is_held = getattr(error, "winerror", None) in _SHARING_ERRORS
+        remedy = " If another program has it open, close it there and try again." if is_held else ""
+        raise StorageError(f"Cannot write {path}: {error.strerror or error}.{remedy}") from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def set_aside(path: Path) -> Path:
+    """Rename a damaged file, so that writing a new one loses nothing. Returns its new path; raises OSError."""
+    aside = path.with_suffix(f".{secrets.token_hex(3)}.damaged")
+    patiently(lambda: path.replace(aside))
+    return aside
 
 
 def make_private_folder(folder: Path) -> None:

@@ -61,7 +61,7 @@ def start(qtbot, clock, data_dir, dialog_watch):
     windows = []
 
     def start(*sources):
-        windows.append(MainWindow(Workspace(load_settings(), clock)))
+        windows.append(MainWindow(Workspace(load_settings(forgiving=True), clock)))
         windows[-1].show()
         windows[-1].start(sources)
         driver = Driver(qtbot, windows[-1])

@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QBuffer, QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QImage
-from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QPlainTextEdit, QPushButton, QToolTip
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QLineEdit, QPlainTextEdit, QPushButton, QToolTip
 from shapely import Point
 
 from mapchat.formats.export import export_features
+from mapchat.geo.view import View
+from mapchat.workspace.commands import RenameLayer
+from mapchat.workspace.events import LayersChanged
 from support.data import WEST_TOWN, write_geojson
 
 
@@ -103,6 +106,65 @@ def test_the_style_dialog_starts_on_a_field_of_categories(start, tmp_path):
     when_ready(app, lambda dialog: dialog.kind.setCurrentText("By category"))
     app.command("Style and Labels")
     assert app.project.snapshot.layer("wells").entry.style.field == "use"
+
+
+def test_styling_by_number_offers_only_numbers_and_starts_on_a_measure(start, tmp_path):
+    rows = [{"id": n, "use": "farm" if n % 2 else "home", "depth": 3.5 * n} for n in range(12)]
+    app = start(write_geojson(tmp_path / "wells.geojson", [Point(n, 0) for n in range(12)], rows))
+    offered = []
+
+    def by_number(dialog):
+        dialog.kind.setCurrentText("By number")
+        offered.extend(dialog.field.itemData(n) for n in range(dialog.field.count()))
+
+    when_ready(app, by_number)
+    app.command("Style and Labels")
+    style = app.project.snapshot.layer("wells").entry.style
+    assert (offered, style.kind, style.field) == (["id", "depth"], "graduated", "depth")
+
+
+def test_a_layer_with_no_numbers_cannot_be_styled_by_number(start, tmp_path):
+    app, enabled = start(write_geojson(tmp_path / "wells.geojson", [Point(0, 0)], [{"use": "farm"}])), []
+    when_ready(app, lambda dialog: enabled.extend(dialog.kind.model().item(n).isEnabled() for n in range(3)))
+    app.command("Style and Labels")
+    assert enabled == [True, True, False]
+
+
+def test_the_hover_label_keeps_off_the_context_menu(app, qtbot):
+    at = app.pixel(10.18, 50.08)
+    app.canvas.pointer_moved.emit(QPointF(at))
+    qtbot.waitUntil(QToolTip.isVisible)
+    app.canvas.customContextMenuRequested.emit(at)
+    qtbot.waitUntil(lambda: not QToolTip.isVisible())
+    app.window.hover._look()
+    app.settle()
+    assert not QToolTip.isVisible()
+    QApplication.activePopupWidget().close()
+
+
+def test_titles_show_a_name_as_it_is(start, tmp_path):
+    app = start(write_geojson(tmp_path / "sites.geojson", [Point(10, 50)], [{"code": "A"}]))
+    window, titles = app.window, []
+    app.workspace.do(RenameLayer(app.project.snapshot.layers[0].id, "Parks & Rec [*]"))
+    app.click(app.canvas, app.pixel(10, 50))
+    app.command("Attribute Table")
+    app.qtbot.waitUntil(lambda: window.table.is_current)
+    assert [dock.windowTitle() for dock in (window.table, window.identify)] == [
+        "Table: Parks && Rec [*][*]",
+        "Parks && Rec [*][*], row 0",
+    ]
+    assert [dock.toggleViewAction().text() for dock in (window.table, window.identify)] == ["Table", "Feature"]
+    when_ready(app, lambda dialog: titles.append(dialog.windowHandle().title()))
+    app.command("Style and Labels")
+    assert titles == ["Style of Parks & Rec [*]"]
+
+
+def test_many_files_join_the_project_in_one_change(app, tmp_path):
+    changes = []
+    app.workspace.events.subscribe(LayersChanged, changes.append)
+    app.window.open_paths([write_geojson(tmp_path / f"{n}.geojson", [Point(n, 0)]) for n in range(8)])
+    app.settle()
+    assert (len(changes), app.window.panel.topLevelItemCount()) == (1, 12)
 
 
 def test_a_licence_among_the_files_holds_nothing_up(app, tmp_path):
@@ -255,7 +317,8 @@ def tiles(qapp):
 
         def do_GET(self):
             server.agents.append(self.headers["user-agent"])
-            self.send_response(server.status)
+            self.send_response(server.status if int(self.path.split("/")[1]) <= server.deepest else server.beyond)
+            self.send_header("retry-after", "3600")
             self.send_header("expires", self.date_time_string(time.time() + server.max_age))
             self.send_header("content-length", str(len(png)))
             self.end_headers()
@@ -264,6 +327,7 @@ def tiles(qapp):
     png = bytes(buffer.data().data())
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.agents, server.status, server.max_age = [], 200, 3600
+    server.deepest, server.beyond = 19, 404
     server.template = f"http://127.0.0.1:{server.server_port}/{{z}}/{{x}}/{{y}}.png"
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -310,6 +374,41 @@ def test_a_failing_tile_server_is_quiet(app, tiles, qtbot):
         [],
         (),
     )
+
+
+@pytest.mark.parametrize("beyond", [404, 400])
+def test_a_shallow_tile_server_is_enlarged(app, tiles, beyond):
+    tiles.deepest, tiles.beyond = 7, beyond
+    app.window.basemap._timer.setInterval(0)
+    app.look_at(View(11, 51, 11.002, 51.001))
+    app.window.basemap.use(tiles.template, "")
+    wait_for_tiles(app)
+    assert ({tile.z for tile, _ in app.canvas.picture.tiles}, app.notices()) == ({7}, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "said"), [(401, "refuses tiles (401)"), (403, "refuses tiles (403)"), (404, "has no picture tiles")]
+)
+def test_a_tile_server_that_refuses_is_named_once_and_its_key_is_not(app, tiles, status, said):
+    tiles.status = status
+    app.window.basemap.use(tiles.template + "?key=hush", "")
+    app.window.basemap._timer.setInterval(0)
+    app.qtbot.waitUntil(lambda: bool(app.notices()) and not app.window.basemap._fetcher._pending, timeout=20_000)
+    assert sum(said in notice for notice in app.notices()) == 1
+    assert all("127.0.0.1" in notice and "hush" not in notice for notice in app.notices())
+
+
+def test_a_tile_server_that_limits_requests_is_left_alone_as_long_as_it_asks(app, tiles):
+    tiles.status, basemap = 429, app.window.basemap
+    basemap.use(tiles.template, "")
+    app.qtbot.waitUntil(lambda: not basemap._fetcher._pending, timeout=20_000)
+    app.canvas.zoom_by(4)
+    basemap._refresh()
+    assert (basemap._fetcher._pending, basemap._fetcher._pause.interval()) == ({}, 3_600_000)
+    assert ["429" in notice for notice in app.notices()] == [True]
+    tiles.status = 200
+    basemap._fetcher._pause.start(0)
+    wait_for_tiles(app)
 
 
 def test_a_shorter_list_is_not_left_scrolled_past_its_end(start, tmp_path):

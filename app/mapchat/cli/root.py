@@ -8,10 +8,8 @@ from pathlib import Path
 
 import click
 
-from mapchat import __version__
-from mapchat.cli.options import bbox_option, crs_option
+from mapchat import __version__, alert
 from mapchat.errors import MapChatError
-from mapchat.geo.view import View
 
 # Imported when called for, so that the window does not wait for what only the commands need.
 _COMMANDS = {
@@ -23,17 +21,6 @@ _COMMANDS = {
     "render": "inspecting",
     "memory": "memory",
 }
-
-
-@click.command("mapchat")
-@click.argument("sources", nargs=-1, type=click.Path(path_type=Path))
-@bbox_option
-@crs_option
-def window(sources: tuple[Path, ...], bbox: View | None, crs: str | None) -> None:
-    """Open the window on data files or one project; with none, on what was open last."""
-    from mapchat.ui.shell.application import run
-
-    sys.exit(run(sources, view=bbox, crs=crs))
 
 
 class _Commands(click.Group):
@@ -63,15 +50,51 @@ def main(arguments: list[str] | None = None) -> None:
     # A bare word that is no file is a mistyped command, which the group reports.
     is_command = word in (*_COMMANDS, "-h", "--help", "--version") or (word.isalpha() and not Path(word).exists())
     try:
-        (commands if is_command else window).main(arguments, prog_name="mapchat")
-    except MapChatError as error:
-        click.echo(f"mapchat: {error}", err=True)
-        sys.exit(1)
+        if is_command:
+            commands.main(arguments, prog_name="mapchat")
+        else:
+            _open_window(arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except Exception as error:
-        from mapchat.crash_log import record
-
-        click.echo(f"mapchat: {record(error)}", err=True)
+        message = _message_of(error)
+        click.echo(f"mapchat: {message}", err=True)
+        if not is_command:
+            _show_if_unread(message)
         sys.exit(1)
+
+
+def _open_window(arguments: list[str]) -> None:
+    from mapchat.cli.window import window
+
+    try:
+        sys.exit(window.main(arguments, prog_name="mapchat", standalone_mode=False))
+    except click.Abort:
+        sys.exit(1)
+    except click.ClickException as error:
+        error.show()
+        _show_if_unread(error.format_message())
+        sys.exit(error.exit_code)
+
+
+def _message_of(error: Exception) -> str:
+    if isinstance(error, MapChatError):
+        return str(error)
+    try:
+        from mapchat.crash_log import record
+    except ImportError:
+        return f"A part of MapChat cannot be loaded: {error}. Install MapChat again."
+    return record(error)
+
+
+def _show_if_unread(message: str) -> None:
+    """Started from a menu or an icon, the window has no console for its last words."""
+    if alert.has_console() or not alert.has_display():
+        return
+    try:
+        from mapchat.ui.shell.qt_application import show_failure
+    except ImportError:
+        alert.show(message)
+    else:
+        show_failure(message)

@@ -13,7 +13,7 @@ from mapchat.errors import StorageError
 from mapchat.memory.notes import MAX_FACTS, MAX_TOPICS, Note, distinct, note_on
 from mapchat.memory.sessions import Clock, Session, utc_now
 from mapchat.project.privacy import Privacy
-from mapchat.storage import read_document, write_document
+from mapchat.storage import patiently, read_document, write_document
 
 NOTES_KEPT = 3
 KEPT_FOR = timedelta(days=90)
@@ -104,6 +104,6 @@ class NoteStore:
 
 def _unlink(path: Path) -> None:
     try:
-        path.unlink(missing_ok=True)
+        patiently(lambda: path.unlink(missing_ok=True))
     except OSError as error:
         raise StorageError(f"Cannot delete the note {path}: {error.strerror}.") from error

@@ -17,7 +17,7 @@ from mapchat.conversation.turn import Turn
 from mapchat.errors import DamagedFileError, NewerFormatError, StorageError
 from mapchat.progress import checkpoint
 from mapchat.settings import Settings
-from mapchat.storage import LOCK_TIMEOUT_S, Document, locked, read_document, write_document
+from mapchat.storage import LOCK_TIMEOUT_S, Document, locked, patiently, read_document, set_aside, write_document
 
 Clock = Callable[[], datetime]
 _ABANDONED_DRAFT_S = 600
@@ -123,7 +123,7 @@ class SessionStore:
                 return None
             checkpoint()  # the question may have been stopped during the wait for the lock
             turn = turn.model_copy(update={"number": session.turns[-1].number + 1 if session.turns else 1})
-            turns = (*session.turns, turn)[-self.settings.max_turns :]
+            turns = (*session.turns, turn)[-self.settings.kept_turns :]
             self._save(session.model_copy(update={"turns": turns, "updated_at": self.clock()}))
             return turn
 
@@ -176,7 +176,7 @@ class SessionStore:
 
     @property
     def _ttl(self) -> timedelta:
-        return timedelta(hours=self.settings.session_ttl_hours)
+        return timedelta(hours=self.settings.kept_hours)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -199,8 +199,8 @@ class SessionStore:
             self.on_expiry(session)
             return None
         # A time in the future means that the clock was set back; idle time then counts from now.
-        if len(session.turns) > self.settings.max_turns or session.updated_at > now + timedelta(minutes=5):
-            changes = {"turns": session.turns[-self.settings.max_turns :], "updated_at": min(now, session.updated_at)}
+        if len(session.turns) > self.settings.kept_turns or session.updated_at > now + timedelta(minutes=5):
+            changes = {"turns": session.turns[-self.settings.kept_turns :], "updated_at": min(now, session.updated_at)}
             self._save(session := session.model_copy(update=changes))
         return session
 
@@ -215,10 +215,10 @@ class SessionStore:
         except NewerFormatError:
             raise
         except DamagedFileError as error:
-            aside = path.with_suffix(f".{secrets.token_hex(3)}.damaged")
+            outcome = "The conversation starts clean."
             with suppress(OSError):
-                path.replace(aside)
-            self.notify(f"{error} It was set aside as {aside.name}, and the conversation starts clean.")
+                outcome = f"It was set aside as {set_aside(path).name}, and the conversation starts clean."
+            self.notify(f"{error} {outcome}")
             return None
         if session and stamp:
             self._parsed = {path: (stamp, session)}
@@ -243,7 +243,7 @@ class SessionStore:
         path = self.path(session_id)
         try:
             if path.exists():
-                path.unlink()
+                patiently(path.unlink)
         except OSError as error:
             self._unsaved[session_id] = None
             self.notify(f"The conversation could not be deleted from {path}: {error.strerror}.")

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from PySide6.QtCore import QRect
+from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from mapchat.errors import InputError
@@ -68,4 +68,10 @@ def draw_tiles(surface: Surface, tiles: tuple[tuple[Tile, QImage], ...]) -> None
         # Whole pixels, shared with the neighbours, leave no seams.
         left, right = (round((x * size - 180 - viewport.left) * surface.scale) for x in (tile.x, tile.x + 1))
         top, bottom = (round((viewport.top - 180 + y * size) * surface.scale) for y in (tile.y, tile.y + 1))
-        surface.painter.drawImage(QRect(left, top, right - left, bottom - top), image)
+        # Only the part in sight: a coarse tile can be millions of pixels wide, which Qt does not draw.
+        x, y = max(left, 0), max(top, 0)
+        seen = QRect(x, y, min(right, surface.image.width()) - x, min(bottom, surface.image.height()) - y)
+        if not seen.isEmpty():
+            across, down = image.width() / (right - left), image.height() / (bottom - top)
+            part = QRectF((x - left) * across, (y - top) * down, seen.width() * across, seen.height() * down)
+            surface.painter.drawImage(QRectF(seen), image, part)

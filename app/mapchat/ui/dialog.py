@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
 from mapchat.errors import MapChatError
 from mapchat.ui import prompts, theme
+from mapchat.ui.titles import window_title
 from mapchat.ui.workers import Worker
 
 P = ParamSpec("P")
@@ -18,7 +19,7 @@ class Dialog(QDialog):
 
     def __init__(self, parent: QWidget, title: str, accept: str | None = "OK") -> None:
         super().__init__(parent)
-        self.setWindowTitle(title)
+        self.setWindowTitle(window_title(title))
         self._owner, self._closed = parent, False
         self.body = QVBoxLayout()
         self.problem = theme.plain_label(name="failure")

@@ -5,6 +5,9 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from mapchat.ui.theme import without_mnemonic
+from mapchat.ui.titles import window_title
+
 
 def _box(parent: QWidget | None, icon: QMessageBox.Icon, title: str, text: str) -> QMessageBox:
     box = QMessageBox(icon, title, "", parent=parent)
@@ -20,10 +23,15 @@ def tell(parent: QWidget | None, text: str, title: str = "MapChat", *, warning: 
     box.open()
 
 
+def tell_and_wait(text: str, title: str) -> None:
+    """For a failure that leaves no window."""
+    _box(None, QMessageBox.Icon.Critical, title, text).exec()
+
+
 def choose(parent: QWidget, title: str, text: str, *options: str) -> str | None:
     """The option that was picked, or None for Cancel. The first is the default."""
     box = _box(parent, QMessageBox.Icon.Question, title, text)
-    buttons = {option: box.addButton(option, QMessageBox.ButtonRole.AcceptRole) for option in options}
+    buttons = {option: box.addButton(without_mnemonic(option), QMessageBox.ButtonRole.AcceptRole) for option in options}
     box.addButton(QMessageBox.StandardButton.Cancel)
     box.setDefaultButton(buttons[options[0]])
     box.exec()
@@ -33,7 +41,7 @@ def choose(parent: QWidget, title: str, text: str, *options: str) -> str | None:
 
 
 def files_to_open(parent: QWidget, title: str, kinds: str) -> list[Path]:
-    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title, "", kinds)[0]]
+    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, window_title(title), "", kinds)[0]]
 
 
 def file_to_save(parent: QWidget, title: str, suggested: Path, kinds: dict[str, str]) -> Path | None:

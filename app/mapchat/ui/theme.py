@@ -92,7 +92,8 @@ def tooltip(text: str) -> str:
 
 
 def without_mnemonic(text: str) -> str:
-    return text.replace("&", "&&")
+    """For a menu, tab or button. In a menu, what follows a tab would be set apart as a shortcut."""
+    return text.replace("&", "&&").replace("\t", " ")
 
 
 def plain_label(text: str = "", name: str = "") -> QLabel:

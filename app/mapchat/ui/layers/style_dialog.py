@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QStandardItemModel
 from PySide6.QtWidgets import (
     QColorDialog,
     QComboBox,
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from mapchat.errors import MapChatError
+from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.style import PALETTE, Breaks, Style, categorised, graduated
@@ -52,15 +54,18 @@ class StyleDialog(Dialog):
         self.label.addItem("No labels", None)
         for name in layer.columns:
             self.label.addItem(layer.title(name), name)
-            self.field.addItem(layer.title(name), name)
-        likeliest = next((column for column in layer.columns.values() if column.is_category), layer.data.label_column)
         self.label.setCurrentIndex(max(self.label.findData(style.label_field), 0))
-        self.field.setCurrentIndex(max(self.field.findData(style.field or (likeliest and likeliest.name)), 0))
+        self._list_fields()
+        if not any(map(_has_numbers, layer.columns.values())):
+            self._forbid("By number")
+        if not layer.columns:
+            self._forbid("By category")
         for slider, share in ((self.opacity, style.opacity), (self.fill, style.fill_opacity)):
             slider.setRange(0, 100)
             slider.setValue(round(share * 100))
             slider.valueChanged.connect(self._adjust)
         self._arrange()
+        self.kind.currentIndexChanged.connect(self._list_fields)
         for signal in (
             self.kind.currentIndexChanged,
             self.field.currentIndexChanged,
@@ -94,6 +99,24 @@ class StyleDialog(Dialog):
         self.body.addWidget(self.classes)
         self.body.addWidget(theme.plain_label("Double-click a colour to change it.", "muted"))
         self.resize(380, 520)
+
+    def _forbid(self, kind: str) -> None:
+        cast("QStandardItemModel", self.kind.model()).item(self.kind.findText(kind)).setEnabled(False)
+
+    def _list_fields(self) -> None:
+        """Those that suit the kind, starting on the layer's own field for that kind, or else on the likeliest."""
+        layer, kind = self._layer, _KINDS[self.kind.currentText()]
+        columns = [column for column in layer.columns.values() if kind != "graduated" or _has_numbers(column)]
+        if kind == "graduated":
+            likeliest = next((column for column in columns if not column.is_identifier), None)
+        else:
+            likeliest = next((column for column in columns if column.is_category), layer.data.label_column)
+        own = layer.entry.style.field if layer.entry.style.kind == kind else None
+        with QSignalBlocker(self.field):
+            self.field.clear()
+            for column in columns:
+                self.field.addItem(layer.title(column.name), column.name)
+            self.field.setCurrentIndex(max(self.field.findData(own or (likeliest and likeliest.name)), 0))
 
     def _classify(self) -> None:
         kind, column = _KINDS[self.kind.currentText()], self._layer.columns.get(self.field.currentData())
@@ -163,3 +186,7 @@ class StyleDialog(Dialog):
         self.classes.clear()
         for label, symbol in zip(labels, [*symbols, other], strict=True):
             self.classes.addItem(QListWidgetItem(swatch(self._layer.shapes.kind, symbol), label))
+
+
+def _has_numbers(column: Column) -> bool:
+    return column.numbers is not None and not column.empty

@@ -21,12 +21,14 @@ _PARENTS_TRIED = 4
 
 class Basemap(QObject):
     changed = Signal()
+    refused = Signal(str)  # what to tell the user; each text comes once for a basemap
 
     def __init__(self, canvas: MapCanvas, workspace: Workspace) -> None:
         super().__init__(canvas)
         self._canvas, self._workspace = canvas, workspace
         self._fetcher: TileFetcher | None = None
         self.template = ""
+        self._told: set[str] = set()
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._timer.timeout.connect(self._refresh)
         canvas.viewport_changed.connect(self._refresh_soon)
@@ -64,11 +66,13 @@ class Basemap(QObject):
         self.show(template, credit or urlsplit(template).netloc)
 
     def show(self, template: str = "", credit: str = "") -> None:
-        self.template = template
+        self.template, self._told = template, set()
         if template and self._fetcher is None:
             self._fetcher = TileFetcher(self, self._workspace.settings.folders.cache / "tiles")
-            self._fetcher.arrived.connect(self._refresh_soon)
+            self._fetcher.changed.connect(self._refresh_soon)
+            self._fetcher.refused.connect(self._tell)
         if self._fetcher:
+            self._fetcher.forget_failures()
             self._canvas.change(tile_credit=credit)
             self._refresh()
         self.changed.emit()
@@ -80,7 +84,10 @@ class Basemap(QObject):
     def _refresh(self) -> None:
         if self._fetcher is None:
             return
-        wanted = tiles_for(self._canvas.viewport) if self.template else []
+        in_view = tiles_for(self._canvas.viewport) if self.template else []
+        wanted = [tile for tile in dict.fromkeys(self._deepest(tile, self._fetcher) for tile in in_view) if tile]
+        if in_view and not wanted:
+            self._tell("has no picture tiles for this view. Zoom in, or check the address in View › XYZ Basemap.")
         self._fetcher.want([tile.address(self.template) for tile in wanted])
         found: dict[Tile, QImage] = {}
         for tile in wanted:  # a coarser tile stands in for one that has not come
@@ -90,6 +97,19 @@ class Basemap(QObject):
                     break
                 tile = tile.parent
         self._canvas.change(tiles=tuple(sorted(found.items(), key=lambda entry: entry[0])))
+
+    def _deepest(self, tile: Tile, fetcher: TileFetcher) -> Tile | None:
+        """The tile or, where the server does not go so deep, its nearest ancestor that may be there."""
+        while fetcher.lacks(tile.address(self.template)):
+            if tile.z == 0:
+                return None
+            tile = tile.parent
+        return tile
+
+    def _tell(self, reason: str) -> None:
+        if reason not in self._told:
+            self._told.add(reason)
+            self.refused.emit(f"The basemap's server, {urlsplit(self.template).hostname}, {reason}")
 
 
 class _AddressDialog(Dialog):

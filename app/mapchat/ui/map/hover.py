@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QObject, QPointF, QTimer
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtWidgets import QApplication, QToolTip
 
 from mapchat.geo.view import View
 from mapchat.project.picking import feature_at
@@ -25,6 +25,7 @@ class HoverLabel(QObject):
         canvas.pointer_moved.connect(self._moved)
         canvas.pointer_left.connect(self._stop)
         canvas.viewport_changed.connect(self._stop)
+        canvas.customContextMenuRequested.connect(self._hide)
 
     def _moved(self, at: QPointF) -> None:
         self._at = at
@@ -34,12 +35,18 @@ class HoverLabel(QObject):
         self._timer.stop()
         self._worker.cancel()
 
+    def _hide(self) -> None:
+        self._stop()
+        QToolTip.hideText()
+
     def _look(self) -> None:
         self._worker.replace(
             partial(_label_at, self._canvas.picture.snapshot, self._canvas.spot_at(self._at)), self._show
         )
 
     def _show(self, label: str) -> None:
+        if QApplication.activePopupWidget() or QApplication.activeModalWidget():  # it would cover them
+            return
         canvas = self._canvas
         QToolTip.showText(
             canvas.mapToGlobal(self._at.toPoint()), theme.tooltip(label).replace("<qt>", "<qt><nobr>"), canvas

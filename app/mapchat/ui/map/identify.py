@@ -3,7 +3,6 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDockWidget,
     QHeaderView,
     QTableWidget,
     QTableWidgetItem,
@@ -13,13 +12,14 @@ from PySide6.QtWidgets import (
 from mapchat.geo.text import one_line
 from mapchat.project.features import FeatureSet
 from mapchat.ui import theme
+from mapchat.ui.titles import TitledDock
 from mapchat.workspace.events import LayersChanged, SelectionChanged
 from mapchat.workspace.workspace import Workspace
 
 _LONGEST_VALUE = 2000
 
 
-class IdentifyDock(QDockWidget):
+class IdentifyDock(TitledDock):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__("Feature", parent)
         self.setObjectName("featureDock")
@@ -47,7 +47,7 @@ class IdentifyDock(QDockWidget):
     def _fill(self, found: FeatureSet) -> None:
         self._layer, row = next(iter(found), (None, 0))
         layer = self._workspace.snapshot.find(self._layer or "")
-        self.setWindowTitle(f"{layer.name}, row {row}" if layer else "Feature")
+        self.set_title(f"{layer.name}, row {row}" if layer else "")
         self.fields.setRowCount(len(layer.columns) if layer else 0)
         if layer is None:
             return

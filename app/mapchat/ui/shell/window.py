@@ -34,6 +34,7 @@ from mapchat.ui.shell.project_files import ProjectFiles
 from mapchat.ui.shell.source_watch import SourceWatch
 from mapchat.ui.shell.status_bar import StatusBar
 from mapchat.ui.table.table_dock import TableDock
+from mapchat.ui.titles import window_title
 from mapchat.ui.workers import Courier, Worker
 from mapchat.workspace.commands import SetView
 from mapchat.workspace.events import ProjectSwitched, SaveStateChanged, SelectionChanged
@@ -114,6 +115,7 @@ class MainWindow(QMainWindow):
         self.files.opened.connect(self.notices.on_opened)
         self.files.opened.connect(self._restore_table)
         self.watch.outdated.connect(self.notices.on_outdated)
+        self.basemap.refused.connect(self.chat.dock.transcript.add_notice)
         self.basemap.changed.connect(self.commands.refresh)
         for slot in (self.table.show_layer, self.map.select_from, self.commands.refresh):
             self.layer_actions.current_changed.connect(slot)
@@ -137,6 +139,8 @@ class MainWindow(QMainWindow):
     def start(self, sources: Sequence[Path] = (), view: View | None = None, crs: str | None = None) -> None:
         """Open what the command line gave or, with nothing, what was open last."""
         project_file = project_among(sources)
+        if problem := self.workspace.settings.problem:
+            prompts.tell(self, problem, "Cannot Use the Settings")
         if sources and not project_file:
             self.workspace.start_with(Project())
             self.importer.add_files(sources, crs, view, interactive=False)
@@ -156,7 +160,7 @@ class MainWindow(QMainWindow):
 
     def _show_title(self) -> None:
         project = self.workspace.project
-        self.setWindowTitle(f"{project.title.replace('[*]', '')}[*] – MapChat")
+        self.setWindowTitle(f"{window_title(project.title)}[*] – MapChat")
         self.setWindowModified(project.modified)
 
     def _report_added(self, layers: list[MapLayer]) -> None:

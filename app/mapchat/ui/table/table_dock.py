@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QAbstractItemView,
     QApplication,
     QComboBox,
-    QDockWidget,
     QHBoxLayout,
     QHeaderView,
     QLineEdit,
@@ -27,6 +26,7 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.ui import theme
 from mapchat.ui.table.table_model import TableModel
+from mapchat.ui.titles import TitledDock
 from mapchat.ui.workers import Worker
 from mapchat.workspace.commands import Select, ZoomToFeatures
 from mapchat.workspace.events import LayersChanged, SelectionChanged, ViewChanged
@@ -55,7 +55,7 @@ class _Grid(QTableView):
             super().keyPressEvent(event)
 
 
-class TableDock(QDockWidget):
+class TableDock(TitledDock):
     export_wanted = Signal(object, str)  # a FeatureSet, and a name for its file
     pointed_at = Signal(object)  # a FeatureSet
 
@@ -188,7 +188,7 @@ class TableDock(QDockWidget):
         if self.grid.rowAt(0) >= len(rows):  # scrolled past the end, Qt paints the header of every row
             self.grid.scrollToTop()
         self.rows.show(layer, rows, self._workspace.snapshot.selection.rows(layer.id) if layer else NO_ROWS)
-        self.setWindowTitle(f"Table: {layer.name}" if layer else "Table")
+        self.set_title(f"Table: {layer.name}" if layer else "")
         self.count.setText(f"{len(rows):,} of {len(layer.data):,}" if layer else "")
         advance = self.fontMetrics().horizontalAdvance
         for number, column in enumerate(self.rows.columns[:40] if new and layer else ()):
