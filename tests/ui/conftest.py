@@ -86,6 +86,7 @@ def start(qtbot, clock, data_dir, dialog_watch):
 def app(start, town_files):
     driver = start(*town_files)
     driver.look_at(WHOLE_TOWN)
+    driver.dock.transcript.clear_passing()  # what was said of reading the town
     return driver
 
 
