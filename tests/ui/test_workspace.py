@@ -180,14 +180,15 @@ def test_styles_labels_and_aliases_are_saved(saved, start):
     make_current(saved, "districts")
 
     def style(dialog):
-        dialog.field.setCurrentText("POP2020")
+        dialog.kind.setCurrentText("By category")
+        pick(dialog.field, "POP2020")
         dialog.kind.setCurrentText("By number")
         dialog.count.setValue(2)
         dialog.label.setCurrentText("NAME")
 
     when_ready(saved, style)
     saved.command("Style and Labels")
-    when_ready(saved, lambda dialog: dialog.table.item(1, 2).setText("voters"))
+    when_ready(saved, lambda dialog: dialog.table.item(1, 4).setText("voters"))
     saved.command("Fields and Privacy")
     saved.window.panel.currentItem().setText(0, "wards")
     saved.settle()
@@ -402,7 +403,7 @@ def test_a_tile_server_that_limits_requests_is_left_alone_as_long_as_it_asks(app
     tiles.status, basemap = 429, app.window.basemap
     basemap.use(tiles.template, "")
     app.qtbot.waitUntil(lambda: not basemap._fetcher._pending, timeout=20_000)
-    app.canvas.zoom_by(4)
+    app.canvas.zoom_by(0.25)
     basemap._refresh()
     assert (basemap._fetcher._pending, basemap._fetcher._pause.interval()) == ({}, 3_600_000)
     assert ["429" in notice for notice in app.notices()] == [True]

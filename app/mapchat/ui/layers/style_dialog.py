@@ -38,6 +38,7 @@ class StyleDialog(Dialog):
         super().__init__(parent, f"Style of {layer.name}")
         self._layer, self._preview = layer, preview
         self.chosen = style = layer.entry.style
+        self._picked = style.field  # the user's own choice, which is kept if it suits another kind
         self.worker = Worker(self, "style")
         self.kind, self.field, self.breaks, self.label = (QComboBox() for _ in range(4))
         self.count, self.thickness, self.classes = QSpinBox(), QDoubleSpinBox(), QListWidget()
@@ -66,6 +67,7 @@ class StyleDialog(Dialog):
             slider.valueChanged.connect(self._adjust)
         self._arrange()
         self.kind.currentIndexChanged.connect(self._list_fields)
+        self.field.activated.connect(self._note_field)
         for signal in (
             self.kind.currentIndexChanged,
             self.field.currentIndexChanged,
@@ -103,20 +105,23 @@ class StyleDialog(Dialog):
     def _forbid(self, kind: str) -> None:
         cast("QStandardItemModel", self.kind.model()).item(self.kind.findText(kind)).setEnabled(False)
 
+    def _note_field(self) -> None:
+        self._picked = self.field.currentData()
+
     def _list_fields(self) -> None:
-        """Those that suit the kind, starting on the layer's own field for that kind, or else on the likeliest."""
+        """Those that suit the kind, starting on the one that was picked, or else on the likeliest."""
         layer, kind = self._layer, _KINDS[self.kind.currentText()]
         columns = [column for column in layer.columns.values() if kind != "graduated" or _has_numbers(column)]
         if kind == "graduated":
             likeliest = next((column for column in columns if not column.is_identifier), None)
         else:
             likeliest = next((column for column in columns if column.is_category), layer.data.label_column)
-        own = layer.entry.style.field if layer.entry.style.kind == kind else None
+        first = next((column for column in columns if column.name == self._picked), likeliest)
         with QSignalBlocker(self.field):
             self.field.clear()
             for column in columns:
                 self.field.addItem(layer.title(column.name), column.name)
-            self.field.setCurrentIndex(max(self.field.findData(own or (likeliest and likeliest.name)), 0))
+            self.field.setCurrentIndex(max(self.field.findData(first.name if first else None), 0))
 
     def _classify(self) -> None:
         kind, column = _KINDS[self.kind.currentText()], self._layer.columns.get(self.field.currentData())

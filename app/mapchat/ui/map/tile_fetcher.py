@@ -95,6 +95,7 @@ class TileFetcher(QObject):
         if status == HTTPStatus.TOO_MANY_REQUESTS:
             self._paused_host = QUrl(address).host()
             self._pause.start(round(_wait_s(reply) * 1000))
+            self.want([])  # those that are queued would still go out
             self.refused.emit("is limiting requests (429). MapChat waits as long as it asks, and then goes on.")
             return
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
