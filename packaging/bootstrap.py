@@ -1,12 +1,16 @@
-"""Set up `.venv` and run a command in it, with nothing but Python 3.11 or later.
+"""Set up `.venv` and run a command in it, with nothing but Python 3.11 to 3.14.
 
 python3 packaging/bootstrap.py mapchat
 python3 packaging/bootstrap.py pytest
 """
 
+from __future__ import annotations  # an older Python runs this far enough to hand over
+
 import ctypes
 import hashlib
+import importlib.util
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -17,6 +21,11 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
+STAMP = VENV / "bootstrap.stamp"  # written last, so a .venv without it is unfinished
+
+# Where the pinned versions have wheels. Elsewhere pip would try to compile GDAL and Qt, or find nothing.
+PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+OLDEST_GLIBC, OLDEST_MACOS = (2, 34), (14,)
 
 # What Qt's wheels link against on Linux, and the package that has it for apt-get, dnf and pacman.
 MANAGERS = ("apt-get", "dnf", "pacman")
@@ -71,15 +80,59 @@ def install_command(manager: str, libraries: list[str], *, needs_venv: bool = Fa
     return ["sh", "-c", " ".join([INSTALL[manager], *sorted(packages)])]
 
 
-def ensure_system_libraries() -> None:
-    import importlib.util
+def interpreter() -> str:
+    return f"{sys.version} {ROOT}"
 
+
+def stamp() -> str:
+    return STAMP.read_text(encoding="utf-8") if STAMP.exists() else ""
+
+
+def has_venv() -> bool:
+    """Whether .venv was finished, by this Python and in this place."""
+    return stamp().startswith(interpreter() + "\n")
+
+
+def ensure_python() -> None:
+    """Hand over to a Python that has wheels, if this one has none and such a one is installed."""
+    running = ".".join(map(str, sys.version_info[:2]))
+    if running in PYTHONS:
+        return
+    for version in reversed(PYTHONS):
+        for command in ([f"python{version}"], ["py", f"-{version}"]):
+            # A version manager's shim can be on the path and still not run.
+            if shutil.which(command[0]) and not subprocess.run([*command, "-V"], capture_output=True).returncode:
+                hand_over([*command, __file__, *sys.argv[1:]])
+    sys.exit(f"bootstrap: MapChat needs Python {PYTHONS[0]} to {PYTHONS[-1]}, and this is {running}. Install one.")
+
+
+def check_system() -> None:
+    library, glibc = platform.libc_ver()
+    for name, version, oldest in (
+        ("glibc", glibc if library == "glibc" else "", OLDEST_GLIBC),
+        ("macOS", platform.mac_ver()[0].replace("10.16", ""), OLDEST_MACOS),  # 10.16 stands for any later one
+    ):
+        if version and tuple(map(int, version.split(".")[:2])) < oldest:
+            needed = ".".join(map(str, oldest))
+            sys.exit(f"bootstrap: Qt needs {name} {needed} or later, and this system has {version}.")
+
+
+def hand_over(command: list[str]) -> None:
+    """Never returns."""
+    if os.name == "nt":
+        sys.exit(subprocess.run(command, check=False).returncode)
+    os.execvp(command[0], command)
+
+
+def ensure_system_libraries() -> None:
     missing = [library for library in SYSTEM_LIBRARIES if not loads(library)]
-    needs_venv = not VENV.exists() and importlib.util.find_spec("ensurepip") is None
+    needs_venv = not has_venv() and importlib.util.find_spec("ensurepip") is None
     if not missing and not needs_venv:
         return
     manager = next(filter(shutil.which, MANAGERS), None)
     if manager is None:
+        if needs_venv:
+            sys.exit("bootstrap: this Python has no ensurepip module. Install its venv package, and run this again.")
         say(f"the window needs these libraries; install them with your package manager: {' '.join(missing)}")
         return
     command = install_command(manager, missing, needs_venv=needs_venv)
@@ -87,32 +140,31 @@ def ensure_system_libraries() -> None:
         command = ["sudo", *command]
         say(f"some system packages are missing. This installs them:\n\n  {shlex.join(command)}\n")
         if not sys.stdin.isatty() or input("Run it now? [y/N] ").strip().lower() not in ("y", "yes"):
+            if needs_venv:
+                sys.exit("bootstrap: Python cannot make .venv without them. Run that command, and then this one again.")
             return
     run(command, "the system packages could not be installed; see the messages above.")
 
 
 def ensure_venv() -> None:
     """Install again only when the dependencies, the interpreter or the checkout's place have changed."""
-    interpreter = f"{sys.version} {ROOT}"
     dependencies = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes()).hexdigest()
-    wanted = f"{interpreter}\n{dependencies}"
-    stamp = VENV / "bootstrap.stamp"
-    found = stamp.read_text(encoding="utf-8") if stamp.exists() else ""
-    if found == wanted:
+    wanted = f"{interpreter()}\n{dependencies}"
+    if stamp() == wanted:
         return
     say("setting up .venv; the first time takes a minute or two")
-    if not found.startswith(interpreter + "\n"):
+    if not has_venv():
         run([sys.executable, "-m", "venv", "--clear", str(VENV)], "Python could not make .venv.")
     pip = [str(SCRIPTS / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run([*pip, "-c", str(CONSTRAINTS), "-e", f"{ROOT}[dev]"], "pip could not install the dependencies.")
     # pip compiles what it installs, but not an editable project.
     run([str(SCRIPTS / "python"), "-m", "compileall", "-q", str(ROOT / "app")], "the source does not compile.")
-    stamp.write_text(wanted, encoding="utf-8")
+    STAMP.write_text(wanted, encoding="utf-8")
 
 
 def main() -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036 (this script is what an older Python runs)
-        sys.exit("bootstrap: MapChat needs Python 3.11 or later.")
+    ensure_python()
+    check_system()
     if sys.platform == "linux":
         ensure_system_libraries()
     ensure_venv()
@@ -124,9 +176,7 @@ def main() -> None:
     program = shutil.which(sys.argv[1])
     if program is None:
         sys.exit(f"bootstrap: there is no command {sys.argv[1]!r}. Try mapchat or pytest.")
-    if os.name == "nt":
-        sys.exit(subprocess.run([program, *sys.argv[2:]], check=False).returncode)
-    os.execv(program, [program, *sys.argv[2:]])
+    hand_over([program, *sys.argv[2:]])
 
 
 if __name__ == "__main__":

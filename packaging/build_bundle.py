@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import notices
 from PySide6.QtGui import QGuiApplication, QIcon
 
 HERE = Path(__file__).resolve().parent
@@ -31,6 +32,7 @@ def main() -> None:
     draw_icon()
     subprocess.run([sys.executable, "-m", "PyInstaller", "--noconfirm", HERE / "mapchat.spec"], cwd=ROOT, check=True)
     shutil.copy(ICON, BUNDLE / "mapchat.svg")
+    shutil.copy(ROOT / "build" / notices.FILE_NAME, BUNDLE)
     if (integration := HERE / {"win32": "windows"}.get(sys.platform, sys.platform)).is_dir():
         shutil.copytree(integration, BUNDLE, dirs_exist_ok=True)
     print(f"Built {BUNDLE}")

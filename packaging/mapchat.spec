@@ -5,12 +5,15 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
+sys.path.insert(0, SPECPATH)
+import notices
+
 ROOT = Path(SPECPATH).parent
 ICON = str(ROOT / "build" / ("mapchat.icns" if sys.platform == "darwin" else "mapchat.ico"))
 
 # PyInstaller's hooks take these in, and MapChat never loads them.
 UNUSED_MODULES = [
-    *("hypothesis", "mypy", "openpyxl", "pygments", "pytest", "rich", "tkinter"),
+    *("hypothesis", "mypy", "openpyxl", "pygments", "pytest", "readline", "rich", "tkinter"),
     *(f"pyarrow.{name}" for name in ("_azurefs", "_flight", "_gcsfs", "_s3fs", "flight", "tests")),
     *(f"scipy.{name}" for name in ("fft", "integrate", "interpolate", "ndimage", "optimize", "stats")),
 ]
@@ -32,6 +35,10 @@ analysis = Analysis(
     excludes=UNUSED_MODULES,
 )
 files = [entry for entry in (*analysis.binaries, *analysis.datas) if not UNUSED_FILES.search(entry[0])]
+sources = [Path(entry[1]) for entry in (*files, *analysis.pure, *analysis.scripts) if entry[2] != "SYMLINK" and entry[1] not in (None, "-")]
+notices_file = ROOT / "build" / notices.FILE_NAME
+notices_file.write_text(notices.text_of(notices.notices_for(sources)), encoding="utf-8")
+files.append((f"mapchat/_resources/{notices.FILE_NAME}", str(notices_file), "DATA"))  # so that a macOS app has it too
 archive = PYZ(analysis.pure)
 # Windows needs two programs: one with a console for the commands, and one without for the window.
 programs = [

@@ -42,7 +42,9 @@ from mapchat.workspace.workspace import Workspace
 
 _ABOUT = (
     f"MapChat {__version__}\n\nAnswers questions about what is on the map, exactly or not at all.\n\n"
-    "Sample map © OpenStreetMap contributors (ODbL). Backdrop: Natural Earth."
+    "Sample map © OpenStreetMap contributors (ODbL). Backdrop: Natural Earth.\n\n"
+    "Built with Qt and GEOS, under the GNU LGPL, and with GDAL, PROJ, DuckDB and WordNet. "
+    "The desktop bundle has all their licences in THIRD_PARTY_NOTICES.txt."
 )
 
 
