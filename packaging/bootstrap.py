@@ -25,7 +25,8 @@ STAMP = VENV / "bootstrap.stamp"  # written last, so a .venv without it is unfin
 
 # Where the pinned versions have wheels. Elsewhere pip would try to compile GDAL and Qt, or find nothing.
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
-OLDEST_GLIBC, OLDEST_MACOS = (2, 34), (14,)
+OLDEST_GLIBC = (2, 39) if platform.machine() == "aarch64" else (2, 34)
+OLDEST_MACOS = (14,)
 
 # What Qt's wheels link against on Linux, and the package that has it for apt-get, dnf and pacman.
 MANAGERS = ("apt-get", "dnf", "pacman")

@@ -54,7 +54,7 @@ def test_a_python_with_no_wheels_hands_over_or_names_those_that_have(bootstrap, 
         bootstrap.ensure_python()
 
 
-@pytest.mark.parametrize(("glibc", "macos", "said"), [("2.31", "", "glibc 2.34"), ("", "13.6.1", "macOS 14")])
+@pytest.mark.parametrize(("glibc", "macos", "said"), [("2.31", "", "glibc 2.3[49]"), ("", "13.6.1", "macOS 14")])
 def test_a_system_too_old_for_qt_is_told_before_anything_is_installed(bootstrap, glibc, macos, said):
     bootstrap.platform = SimpleNamespace(libc_ver=lambda: ("glibc", glibc), mac_ver=lambda: (macos,))
     with pytest.raises(SystemExit, match=said):
