@@ -23,6 +23,7 @@ three choices gives the right answer.
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
@@ -30,8 +31,9 @@ import shlex
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -104,46 +106,50 @@ def judge(answer: dict, turn: dict) -> str:
     return "wrong" if mismatches(answer, expect, turn.get("tolerance", 0.005)) else "right"
 
 
-def hold(talks: list[list[dict]], sources: list[Path], command: str) -> list[list[dict]]:
-    """The application's answers to each conversation, all from one process."""
-    lines = [
-        json.dumps({"session": f"c{i}"} | {k: turn[k] for k in BATCH_KEYS if k in turn})
-        for i, talk in enumerate(talks)
-        for turn in talk
-    ]
-    if not lines:
-        return []
-    with tempfile.TemporaryDirectory() as store:
-        done = subprocess.run(
+@contextmanager
+def batch(sources: list[Path], command: str) -> Iterator[Callable[[list[dict]], list[dict]]]:
+    """Yields a function from a conversation to the application's answers. One process gives them all."""
+    sessions = itertools.count()
+
+    def answer(line: dict) -> dict:
+        with suppress(OSError):  # a process that has died answers nothing
+            os.write(process.stdin.fileno(), json.dumps(line).encode() + b"\n")
+        if reply := process.stdout.readline():
+            return json.loads(reply)
+        errors.seek(0)
+        return {"status": "error", "text": errors.read().decode(errors="replace")[-300:]}
+
+    def hold(talk: list[dict]) -> list[dict]:
+        session = {"session": f"c{next(sessions)}"}
+        return [answer(session | {k: turn[k] for k in BATCH_KEYS if k in turn}) for turn in talk]
+
+    with (
+        tempfile.TemporaryDirectory() as store,
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
             [*shlex.split(command), "batch", *map(str, sources)],
-            input="\n".join(lines) + "\n",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
             env={"MAP_CHAT_PROVIDER": "builtin"} | os.environ | {"MAP_CHAT_DATA_DIR": store},
-            capture_output=True,
-            encoding="utf-8",
-            check=False,
-        )
-    answers = (json.loads(line) for line in done.stdout.split("\n") if line)
-    failure = {"status": "error", "text": done.stderr[-300:]}
-    return [[next(answers, failure) for _ in talk] for talk in talks]
+        ) as process,
+    ):
+        yield hold
 
 
 def run(path: Path, command: str, data: Path) -> tuple[list[tuple[dict, dict]], int]:
     """Each turn of the file with its answer, and how many declined turns are one choice away."""
     suite = json.loads(path.read_text(encoding="utf-8"))
     sources = [data / s if (data / s).exists() else path.parent / s for s in suite["sources"]]
-    talks = suite["conversations"]
-    results, retries = [], []
-    for talk, answers in zip(talks, hold(talks, sources, command), strict=True):
-        for position, (turn, answer) in enumerate(zip(talk, answers, strict=True)):
-            results.append((turn, answer))
-            if judge(answer, turn) == "declined":
-                for choice in (answer.get("choices") or [])[:3]:
-                    retries.append((len(results), [*talk[: position + 1], turn | {"question": choice["question"]}]))
-    replies = hold([talk for _, talk in retries], sources, command)
-    rescued = {
-        n for (n, talk), answers in zip(retries, replies, strict=True) if judge(answers[-1], talk[-1]) == "right"
-    }
-    return results, len(rescued)
+    results, rescued = [], 0
+    with batch(sources, command) as hold:
+        for talk in suite["conversations"]:
+            for position, (turn, answer) in enumerate(zip(talk, hold(talk), strict=True)):
+                results.append((turn, answer))
+                choices = (answer.get("choices") or [])[:3] if judge(answer, turn) == "declined" else []
+                retries = ([*talk[: position + 1], turn | {"question": choice["question"]}] for choice in choices)
+                rescued += any(judge(hold(retry)[-1], turn) == "right" for retry in retries)
+    return results, rescued
 
 
 def main() -> None:
