@@ -13,7 +13,7 @@ ICON = str(ROOT / "build" / ("mapchat.icns" if sys.platform == "darwin" else "ma
 
 # PyInstaller's hooks take these in, and MapChat never loads them.
 UNUSED_MODULES = [
-    *("hypothesis", "mypy", "openpyxl", "pygments", "pytest", "readline", "rich", "tkinter"),
+    *("_pytest", "hypothesis", "mypy", "pygments", "pytest", "readline", "rich", "tkinter"),
     *(f"pyarrow.{name}" for name in ("_azurefs", "_flight", "_gcsfs", "_s3fs", "flight", "tests")),
     *(f"scipy.{name}" for name in ("fft", "integrate", "interpolate", "ndimage", "optimize", "stats")),
 ]

@@ -1,4 +1,5 @@
 import importlib.util
+import re
 import sys
 from importlib.metadata import Distribution
 from pathlib import Path
@@ -83,3 +84,11 @@ def test_a_package_with_no_licence_text_stops_the_build(tmp_path):
     notices.distributions = lambda: [Distribution.at(info)]
     with pytest.raises(notices.NoLicenceError, match="bare has no licence file"):
         notices.notices_for([tmp_path / "bare.py"])
+
+
+def test_the_bundle_leaves_out_nothing_that_the_application_imports():
+    recipe, names = (ROOT / "packaging" / "mapchat.spec").read_text(encoding="utf-8"), {}
+    exec(re.search(r"^UNUSED_MODULES = .*?^]", recipe, re.MULTILINE | re.DOTALL)[0], names)
+    importing = re.compile(rf"^\s*(?:import|from) ({'|'.join(names['UNUSED_MODULES'])})\b", re.MULTILINE)
+    sources = (path.read_text(encoding="utf-8") for path in (ROOT / "app").rglob("*.py"))
+    assert [module for source in sources for module in importing.findall(source)] == []
