@@ -153,7 +153,7 @@ def test_warnings(tmp_path, text, warning):
         ("notes.txt", "You may copy, change and share this.\nIt comes as it is, with no warranty.\n", "not a table"),
         ("a.csv", '{"error": "not found", "code": 404}', "not a table"),
         ("a.csv", "\x01\x02\x03,\x04\n" * 9, "not a table"),
-        ("a.tab", "!table\n!version 300\n", "not a table"),
+        ("a.tab", "!table\n!version 300\n", "no .dat file"),
         ("a.csv", "\n\n", "no rows"),
         ("a.dbf", "<OGRVRTDataSource></OGRVRTDataSource>", "not a .dbf file"),
     ],

@@ -11,12 +11,15 @@ from mapchat.formats.crs import WGS84, Placement, choose_placement
 from mapchat.formats.raw import RawField, RawLayer
 from mapchat.formats.source import MAX_FEATURES, MAX_VERTICES, check_limit
 from mapchat.formats.table_positions import missing_positions_warning
+from mapchat.formats.wkb_repair import salvaged
 from mapchat.geo.arrays import Floats, Geometries, Mask, mask_of
-from mapchat.geo.shapes import Kind, Shapes
+from mapchat.geo.shapes import BATCH_ROWS, Kind, Shapes
 from mapchat.geo.text import counted
+from mapchat.progress import in_batches
 
 Fields = Iterable[RawField]
 
+CURVES_WARNING = "Curves were turned into short straight edges."
 _EDGE_TOLERANCE_DEGREES = 1e-6
 _NEAR_ORIGIN_DEGREES = 5
 _CONVERT = "To map it, save it as CSV or with geometry."
@@ -47,7 +50,14 @@ class LayerBuilder:
             given = np.asarray(wkb.is_valid())
             broken = given & shapely.is_missing(geometries)
             geometries[broken] = shapely.from_wkb(raw[broken], on_invalid="fix")
+        for row in np.flatnonzero(broken & shapely.is_missing(geometries)):
+            geometries[row], is_sound = salvaged(raw[row])
+            broken[row] = not is_sound
         self.add(geometries, given, repaired=broken)
+
+    def add_all_wkb(self, wkb: pa.Array) -> None:
+        for part in in_batches(len(wkb), BATCH_ROWS):
+            self.add_wkb(wkb[part])
 
     def add(self, geometries: Geometries, given: Mask, *, repaired: Mask | None = None) -> None:
         """`given` says for which rows the file had anything in the place of a geometry."""

@@ -1,121 +1,187 @@
-"""Makes a JSON source safe and readable for GDAL."""
+"""Tells the kinds of JSON apart by their content, and hands each to its reader."""
 
-import json
-import mmap
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import TypeVar
 
 from mapchat.errors import SourceError
+from mapchat.formats import esri_json, geojson, json_records, osm, topojson
 from mapchat.formats.encodings import encoding_of_text_file
-from mapchat.progress import checkpoint
+from mapchat.formats.json_stream import Json, JsonStream, member, without_slips
+from mapchat.formats.raw import RawLayer
+from mapchat.formats.sniffing import head
+from mapchat.formats.source import Contents, Source
+from mapchat.geo.text import counted
 
-# "crs", in any case and however its letters are escaped
-_CRS_MEMBER = re.compile(
-    rb'"(?:c|\\u00[46]3)(?:r|\\u00[57]2)(?:s|\\u00[57]3)(?:\\u0000[^",]*)?"\s*:\s*(?=\{)', re.IGNORECASE
-)
-_GEOMETRY_MEMBER = re.compile(rb'"geometry"\s*:\s*(?:\{|null)')
-_QUOTED_COORDINATES = re.compile(rb'("coordinates"\s*:\s*)(\[[\s\[]*"[-+\d][-+\d.eE"\s,\[\]]*\])')
-_WAS_CUT_OFF = re.compile(rb'"exceededTransferLimit"\s*:\s*true')
-_EPSG_LINK = re.compile(r"epsg\D{1,4}(\d{4,6})", re.IGNORECASE)
-_STRING = re.compile(rb'"[^"\\]*+(?:\\.?[^"\\]*+)*+"?', re.DOTALL)
+T = TypeVar("T")
+Document = dict[str, Json]
+Gathered = Callable[[Document], RawLayer]  # makes the layer, given the members beside its rows
+
+SUFFIXES = (".geojson", ".json", ".geojsonl", ".geojsons", ".geojsonseq", ".jsonl", ".ndjson", ".topojson")
 _SAMPLE_BYTES = 8 * 1024**2
-_MAX_NESTING = 1024  # GDAL's own limit, past which it says only that the file cannot be read
+_SAMPLE_VALUES = 50
+_MAY_HOLD_LAYERS = re.compile(r'"(?:Topology"|arcs"\s*:|elements"\s*:)')
+_SHAPES = re.compile(
+    rb'"(?:features|arcs|elements|geometries)"\s*:\s*\[|"(?:Feature|(?:Multi)?(?:Point|LineString|Polygon))"'
+)
+_KINDS = "GeoJSON, Esri JSON, TopoJSON, OpenStreetMap elements or a list of records"
 
 
-class PreparedJson(NamedTuple):
-    name: str  # as GDAL is to open it
-    warnings: list[str]
-    crs: str | None  # what a link stood for; "" if that cannot be told
-    geometries: int  # about how many features the text has, since GDAL skips a malformed one without a word
+def contents(path: Path) -> Contents:
+    encoding, _ = _encoding(path)
+    with path.open(encoding=encoding, errors="replace") as file:
+        if not _MAY_HOLD_LAYERS.search(file.read(_SAMPLE_BYTES)):
+            return Contents([None])
+    return _parsed(path, encoding, _layers)
 
 
-def prepare_json(original: Path, scratch: Path) -> PreparedJson:
-    """What has to be mended is mended in a copy."""
-    path, head = original, _head(original)
-    encoding, warnings = encoding_of_text_file(head)
-    if not encoding.startswith("utf-8"):
-        path = _copy(scratch, path.read_bytes().decode(encoding, "replace").encode())
-        head = _head(path)
-    # Brackets within strings rarely matter, and taking the strings out is slow.
-    if _depth(head) > _MAX_NESTING and _depth(_STRING.sub(b"", head)) > _MAX_NESTING:
-        raise SourceError(f"{original.name} is nested more than {_MAX_NESTING:,} levels deep. Export it again.")
-    if _QUOTED_COORDINATES.search(head):
-        path = _copy(scratch, _QUOTED_COORDINATES.sub(_unquoted, path.read_bytes()))
-        warnings.append("Coordinates were written as text, and read as numbers.")
-    linked_crs = None
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        geometries = sum(1 for _ in _matches(_GEOMETRY_MEMBER, content))
-        if _WAS_CUT_OFF.search(content[:4096] + content[-4096:]):
-            warnings.append("The server that made this file had more features than it sent.")
-        if unlinked := _without_crs_links(content):
-            path, linked_crs = _copy(scratch, unlinked[0]), unlinked[1]
-            warnings.append("The file gives its coordinate system as a link, which was not followed.")
-    return PreparedJson(f"{_driver(original, head)}:{path}", warnings, linked_crs, geometries)
+def holds_shapes(path: Path) -> bool:
+    """By a glance at the text, as against records or settings."""
+    return bool(_SHAPES.search(head(path, _SAMPLE_BYTES).replace(b"\0", b"")))
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(_SAMPLE_BYTES)
+def read(path: Path, source: Source) -> RawLayer:
+    encoding, warnings = _encoding(path)
+    layer = _parsed(path, encoding, partial(_read, path.name, source))
+    return replace(layer, warnings=(*warnings, *layer.warnings))
 
 
-def _unquoted(coordinates: re.Match[bytes]) -> bytes:
-    return coordinates[1] + coordinates[2].replace(b'"', b"")
+def _encoding(path: Path) -> tuple[str, list[str]]:
+    return encoding_of_text_file(head(path, _SAMPLE_BYTES))
 
 
-def _without_crs_links(content: mmap.mmap) -> tuple[bytearray, str] | None:
-    """GDAL would fetch a link, so its member gets a name that GDAL does not know. With the code that it gave."""
-    links = [match for match in _matches(_CRS_MEMBER, content) if _is_link(content[match.end() : match.end() + 4096])]
-    if not links:
-        return None
-    code = _EPSG_LINK.search(content[links[0].end() : links[0].end() + 400].decode(errors="replace"))
-    cleaned = bytearray(content)
-    for match in links:
-        cleaned[match.start() : match.end()] = b'"_":'.ljust(match.end() - match.start())
-    return cleaned, f"EPSG:{code[1]}" if code else ""
-
-
-def _matches(pattern: re.Pattern[bytes], content: mmap.mmap) -> Iterator[re.Match[bytes]]:
-    """A piece at a time, since a search holds the GIL. Pieces end at a comma, which neither pattern spans."""
-    start = 0
-    while start < len(content):
-        checkpoint()
-        stop = content.find(b",", start + _SAMPLE_BYTES) + 1 or len(content)
-        yield from pattern.finditer(content, start, stop)
-        start = stop
-
-
-def _depth(text: bytes) -> int:
-    characters = np.frombuffer(text, np.uint8)
-    opens, closes = (np.isin(characters, list(brackets)) for brackets in (b"[{", b"]}"))
-    return int(np.where(opens[opens | closes], 1, -1).cumsum().max(initial=0))
-
-
-def _copy(scratch: Path, content: bytes | bytearray) -> Path:
-    copy = scratch / f"{len(list(scratch.iterdir()))}.json"
-    copy.write_bytes(content)
-    return copy
-
-
-def _is_link(following: bytes) -> bool:
+def _parsed(path: Path, encoding: str, reader: Callable[[JsonStream], T]) -> T:
+    size = path.stat().st_size
     try:
-        member, _ = json.JSONDecoder().raw_decode(following.decode(errors="replace"))
-    except (ValueError, RecursionError):
+        with path.open(encoding=encoding, errors="replace") as file:
+            stream = JsonStream(file, size)
+            if stream.peek() not in ("{", "[", "/"):
+                raise SourceError(f"{path.name} is not {_KINDS}. Export it again as one of those.")
+            try:
+                return reader(stream)
+            except ValueError:
+                file.seek(0)
+                return reader(JsonStream(io.StringIO(without_slips(file.read())), size))
+    except RecursionError as error:
+        raise SourceError(f"{path.name} is nested too many levels deep. Export it again.") from error
+    except ValueError as error:
+        raise SourceError(
+            f"Cannot read {path.name}: it is not valid JSON. It may be damaged or cut short; get a new copy."
+        ) from error
+
+
+def _layers(stream: JsonStream) -> Contents:
+    document: Document = {}
+    for key in stream.keys() if stream.peek() != "[" else ():
+        if key == "features":
+            break
+        document[key] = _whole(stream)
+    if document.get("type") == "Topology":
+        return Contents(list(topojson.layers(document)))
+    return osm.contents(osm.features(document["elements"])) if osm.is_overpass(document) else Contents([None])
+
+
+def _whole(stream: JsonStream) -> Json:
+    """An array is read by its items, so that the work can be stopped and other threads can run."""
+    return list(stream.items()) if stream.peek() == "[" else stream.value()
+
+
+def _read(name: str, source: Source, stream: JsonStream) -> RawLayer:
+    if stream.peek() == "[":
+        return _gathered(name, stream.items(), source.crs)({})
+    if stream.has_a_value_on_each_line():
+        return _read_sequence(name, stream.value(), stream, source.crs)
+    document: Document = {}
+    features = None
+    for key in stream.keys():  # noqa: SIM118 (not a dict)
+        if key.lower() == "features" and stream.peek() == "[" and _may_be_features(document):
+            features = _gathered(name, stream.items(), source.crs, are_features=True)
+        else:
+            document[key] = _whole(stream)
+    if stream.peek() == "{" and not features:
+        return _read_sequence(name, document, stream, source.crs)
+    layer = features(document) if features else _unwrapped(name, document, source)
+    warnings = ["The file goes on after its first collection of features, and the rest was not read."]
+    warnings = warnings if stream.peek() == "{" else []
+    if _was_cut_off(document, len(layer.shapes)):
+        warnings.append("The server that made this file had more features than it sent.")
+    return replace(layer, warnings=(*warnings, *layer.warnings))
+
+
+def _read_sequence(name: str, first: Document, rest: JsonStream, crs: str | None) -> RawLayer:
+    layer = _gathered(name, chain([first], rest.sequence()), crs)(first)
+    return _warned(layer, rest.skipped)
+
+
+def _may_be_features(earlier: Document) -> bool:
+    """A single feature may have a member called features."""
+    return bool(member(earlier, "type") != "Feature")
+
+
+def _unwrapped(name: str, document: Document, source: Source) -> RawLayer:
+    if document.get("type") == "Topology":
+        return topojson.read(name, document, source.layer, source.crs)
+    if osm.is_overpass(document):
+        remark = [f"The server says: {document['remark']}"] if document.get("remark") else []
+        return osm.layer(name, osm.features(document["elements"]), source.layer, remark)
+    if geojson.is_feature(document):
+        return geojson.Features(name, [document]).layer(member(document, "crs"), source.crs)
+    if problem := member(document, "error", "message") or (document.get("error") is True and document.get("message")):
+        raise SourceError(f"{name} holds a server's error and no data: {str(problem)[:200]!r}. Download it again.")
+    if found := json_records.wrapped(document):
+        holder, values = found
+        definition = member(document, "layerDefinition") or {}
+        return _gathered(name, iter(values), source.crs)(
+            definition | holder if isinstance(definition, dict) else holder
+        )
+    raise _not_data(name)
+
+
+def _gathered(name: str, values: Iterator[Json], crs: str | None, *, are_features: bool = False) -> Gathered:
+    """Reads all the values, as whatever the first of them are. `are_features` if the file calls them that."""
+    first = list(islice(values, _SAMPLE_VALUES))
+    values = chain(first, values)
+    if any(map(esri_json.is_feature, first)) and not any(map(geojson.is_feature, first)):
+        return partial(esri_json.Features(name, values).layer, fallback_crs=crs)
+    if any(map(geojson.is_feature, first)) or (are_features and not first):
+        typed = any(isinstance(value, dict) and value.get("type") == "Feature" for value in first)
+        values = values if typed else map(_typed_feature, values)
+        features = geojson.Features(name, values, bare=not (typed and are_features))
+        return lambda about: (
+            esri_json.Features(name, []).layer(about, crs)
+            if not first and "geometryType" in about
+            else features.layer(member(about, "crs"), crs)
+        )
+    if len(first) > 1 and json_records.is_header(first[0]):
+        values = json_records.under_header(next(values), values)
+    elif not any(isinstance(value, dict) and value for value in first):
+        raise _not_data(name)
+    layer = _warned(*json_records.read(name, values, crs))
+    return lambda _: layer
+
+
+def _typed_feature(value: Json) -> Json:
+    """Some writers leave out every feature's type, or spell it their own way."""
+    return value | {"type": "Feature"} if isinstance(value, dict) and member(value, "geometry") else value
+
+
+def _not_data(name: str) -> SourceError:
+    return SourceError(f"{name} is valid JSON, but it does not hold {_KINDS}. Export the data as one of those.")
+
+
+def _warned(layer: RawLayer, skipped: int) -> RawLayer:
+    warning = f"Skipped {counted(skipped, 'record')} that could not be read."
+    return replace(layer, warnings=(warning, *layer.warnings)) if skipped else layer
+
+
+def _was_cut_off(document: Document, rows: int) -> bool:
+    """As ArcGIS says it, and then WFS, CKAN and Opendatasoft."""
+    if True in (document.get("exceededTransferLimit"), member(document, "properties", "exceededTransferLimit")):
         return True
-    kinds = [str(value).lower() for key, value in member.items() if key.lower().startswith("type")]
-    return any(kind.startswith(("link", "url")) for kind in kinds)
-
-
-def _driver(path: Path, head: bytes) -> str:
-    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if not start.startswith((b"{", b"\x1e")):
-        raise SourceError(f"{path.name} is not GeoJSON, Esri JSON or TopoJSON. Export it again as one of those.")
-    if start.startswith(b"\x1e") or re.match(rb"\{[^\n]*\}\s*\n\s*\{", start):
-        return "GeoJSONSeq"
-    if re.search(rb'"type"\s*:\s*"Topology"', start):
-        return "TopoJSON"
-    esri = re.search(rb'"esriGeometry|"attributes"\s*:', start) and not re.search(rb'"coordinates"\s*:', start)
-    return "ESRIJSON" if esri else "GeoJSON"
+    paths = (["numberMatched"], ["totalFeatures"], ["result", "total"], ["total_count"], ["nhits"])
+    return any(isinstance(total := member(document, *path), int) and total > rows for path in paths)

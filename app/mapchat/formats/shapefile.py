@@ -1,41 +1,62 @@
 """Makes up for a shapefile's missing or lying sidecars."""
 
-import codecs
 import re
 import shutil
 import struct
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from mapchat.errors import SourceError
-from mapchat.formats.encodings import detect_encoding
+from mapchat.formats.encodings import detect_encoding, known_encoding
+from mapchat.formats.raw import RawField
+from mapchat.formats.sniffing import head
 from mapchat.formats.source import sidecar
 
 _HEADER_BYTES = 100
 _TABLE_HEADER_BYTES = 32
 _SAMPLE_BYTES = 32 * 1024**2
+_EXACT_IN_A_FLOAT = 2**53
 # dBASE language driver ids. 0x57, "ANSI", is what most writers put whatever the text is.
-_LANGUAGES = {
-    0x01: "cp437",
-    0x02: "cp850",
-    0x03: "cp1252",
-    0x13: "cp932",
-    0x4D: "gbk",
-    0x4E: "cp949",
-    0x4F: "cp950",
-    0x64: "cp852",
-    0x65: "cp866",
-    0xC8: "cp1250",
-    0xC9: "cp1251",
-    0xCA: "cp1254",
-    0xCB: "cp1253",
+_LANGUAGE_IDS = {
+    "cp437": "01 09 0B 0D 0F 11 15 18 19 1B",
+    "cp737": "6A 86",
+    "cp850": "02 0A 0E 10 12 14 16 1A 1D 25 37",
+    "cp852": "1F 22 23 40 64 87",
+    "cp857": "6B 88",
+    "cp860": "24",
+    "cp861": "67",
+    "cp863": "1C 6C",
+    "cp865": "08 17 66",
+    "cp866": "26 65",
+    "cp874": "50 7C",
+    "cp932": "13 7B",
+    "cp949": "4E 79",
+    "cp950": "4F 78",
+    "cp1250": "C8",
+    "cp1251": "C9",
+    "cp1252": "03 58 59",
+    "cp1253": "CB",
+    "cp1254": "CA",
+    "cp1255": "7D",
+    "cp1256": "7E",
+    "cp1257": "CC",
+    "gbk": "4D 7A",
+    "mac-cyrillic": "96",
+    "mac-greek": "98",
+    "mac-latin2": "97",
+    "mac-roman": "04",
 }
+_LANGUAGES = {number: encoding for encoding, numbers in _LANGUAGE_IDS.items() for number in bytes.fromhex(numbers)}
 
 
 def prepare_shapefile(path: Path, scratch: Path) -> tuple[Path, list[str], str | None]:
     """A path that GDAL can open, warnings, and the encoding of the attributes."""
     warnings: list[str] = []
-    with path.open("rb") as file:
-        declared_bytes = 2 * int.from_bytes(file.read(28)[24:], "big")
+    declared_bytes = 2 * int.from_bytes(head(path, 28)[24:], "big")
     _check_size(path, max(declared_bytes, _HEADER_BYTES))
     encoding = None
     if table := sidecar(path, ".dbf"):
@@ -66,8 +87,7 @@ def _check_size(path: Path, declared_bytes: int) -> None:
 
 
 def _encoding(table: Path) -> tuple[str, str | None]:
-    with table.open("rb") as file:
-        content = file.read(_SAMPLE_BYTES)
+    content = head(table, _SAMPLE_BYTES)
     _check_size(table, _TABLE_HEADER_BYTES)
     records, header_end, record_bytes = struct.unpack_from("<IHH", content, 4)
     _check_size(table, header_end + records * record_bytes)
@@ -80,13 +100,35 @@ def _encoding(table: Path) -> tuple[str, str | None]:
 
 
 def _declared_encoding(table: Path) -> str | None:
-    page = sidecar(table, ".cpg")
-    name = re.sub(r"^(ansi|oem)\s*", "", page.read_text("ascii", "ignore").strip().lower()) if page else ""
-    name = re.sub(r"^8859-?", "iso8859-", name)
-    try:
-        return codecs.lookup(f"cp{name}" if name.isdigit() else name).name
-    except (LookupError, ValueError):
-        return None
+    page = sidecar(table, ".cpg") or sidecar(table, ".cst")  # GeoServer writes the second
+    name = head(page, 200).replace(b"\0", b"").decode("ascii", "ignore").strip() if page else ""
+    if language := re.fullmatch(r"(?i)ldid/(\d+)", name):
+        return _LANGUAGES.get(int(language[1]))
+    encoding = known_encoding(name)
+    return encoding if encoding and b"name".decode(encoding, "replace") == "name" else None
+
+
+def with_long_integers(path: Path, fields: list[RawField]) -> list[RawField]:
+    """GDAL reads a dBASE number of over 18 digits as a float. Whole ones that lose digits that way become text."""
+    table = sidecar(path, ".dbf")
+    for position, field in enumerate(fields):
+        is_float = pa.types.is_float64(field.cells.type)
+        if table and is_float and (pc.max(pc.abs(field.cells)).as_py() or 0) >= _EXACT_IN_A_FLOAT:
+            texts = _written_numbers(table, position)
+            if len(texts) == len(field.cells) and pc.all(pc.match_substring_regex(texts, r"^-?\d+$")).as_py():
+                fields[position] = replace(field, cells=texts)
+    return fields
+
+
+def _written_numbers(table: Path, position: int) -> pa.Array:
+    """The cells of a field of numbers as they are written, less any fraction of zeros, in rows not deleted."""
+    records, header_end, record_bytes = struct.unpack_from("<IHH", head(table, _TABLE_HEADER_BYTES), 4)
+    widths = head(table, header_end)[_TABLE_HEADER_BYTES + 16 :: 32]
+    start, width = 1 + sum(widths[:position]), widths[position]
+    rows = np.memmap(table, np.uint8, "r", header_end, (records, record_bytes))
+    cells = np.ascontiguousarray(rows[rows[:, 0] != ord("*"), start : start + width]).view(f"S{width}").ravel()
+    texts = pc.replace_substring_regex(pa.array(np.strings.decode(cells, "latin1")), r"[ *]|\.0*\s*$", "")
+    return pc.if_else(pc.equal(texts, ""), None, texts)
 
 
 def _copy_with_index(path: Path, scratch: Path) -> Path:

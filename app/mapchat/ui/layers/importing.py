@@ -21,6 +21,7 @@ from mapchat.workspace.workspace import Workspace
 
 DATA_FILES = (
     "Data files (*.geojson *.json *.geojsonl *.topojson *.shp *.zip *.gpkg *.fgb *.parquet *.kml *.kmz *.gpx "
+    "*.gml *.xml *.tab *.mif *.dxf *.osm *.pbf *.jsonl *.ndjson *.gz *.bz2 "
     "*.csv *.tsv *.txt *.xlsx *.xls *.ods *.dbf gdb);;All files (*)"
 )
 

@@ -1,0 +1,96 @@
+"""Turns JSON objects, one for each row, into columns. No value is changed, and an absent key costs nothing."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from mapchat.formats.json_stream import Json
+from mapchat.formats.raw import RawField
+from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, check_limit
+from mapchat.geo.arrays import Ints
+from mapchat.geo.shapes import BATCH_ROWS
+from mapchat.progress import checkpoint
+
+_NULL = type(None)
+
+
+class FieldCollector:
+    def __init__(self, name: str) -> None:
+        self.rows = 0
+        self._name = name
+        self._pending: dict[str, tuple[list[int], list[Json]]] = defaultdict(lambda: ([], []))
+        self._batches: dict[str, list[tuple[Ints, pa.Array]]] = defaultdict(list)
+
+    def add(self, record: Mapping[str, Json]) -> None:
+        pending, row = self._pending, self.rows
+        for key, value in record.items():
+            rows, values = pending[key]
+            rows.append(row)
+            values.append(value)
+        self.rows += 1
+        if not self.rows % BATCH_ROWS:
+            self._store()
+
+    def fields(self, *, untyped: bool = False) -> list[RawField]:
+        """In the order that their keys first appear. `untyped` is for a source that writes numbers as text."""
+        self._store()
+        columns = ((_encodable(key), self._column(self._batches.pop(key))) for key in list(self._batches))
+        return [text_field(name, cells, untyped=untyped) for name, cells in columns]
+
+    def _store(self) -> None:
+        check_limit(self._name, self.rows, MAX_FEATURES, "features")
+        check_limit(self._name, len(self._batches.keys() | self._pending.keys()), MAX_FIELDS, "fields")
+        for key, (rows, values) in self._pending.items():
+            self._batches[key].append((np.array(rows, np.int32), cells_of(values)))
+        self._pending.clear()
+
+    def _column(self, batches: list[tuple[Ints, pa.Array]]) -> pa.Array:
+        checkpoint()
+        kinds = {cells.type for _, cells in batches} - {pa.null()}
+        if len(kinds) > 1:
+            values = cells_of([value for _, cells in batches for value in cells.to_pylist()])
+        else:
+            kind = kinds.pop() if kinds else pa.string()
+            values = pa.concat_arrays([cells.cast(kind) for _, cells in batches])
+        if len(values) == self.rows:
+            return values
+        places = np.full(self.rows, -1, np.int32)
+        places[np.concatenate([rows for rows, _ in batches])] = np.arange(len(values))
+        return values.take(pa.array(places, mask=places < 0))
+
+
+def text_field(name: str, cells: pa.Array, *, untyped: bool = False) -> RawField:
+    """JSON has no dates, so any text may be one."""
+    is_text = pa.types.is_string(cells.type)
+    return RawField(name, cells, untyped=untyped and is_text, iso_dates=is_text)
+
+
+def cells_of(values: list[Json]) -> pa.Array:
+    """Of the one type that holds all the values exactly; failing that, as text."""
+    kinds = set(map(type, values)) - {_NULL}
+    try:
+        if bool in kinds and {bool} < kinds <= {bool, int, float}:
+            return pa.array([int(value) if isinstance(value, bool) else value for value in values])
+        if kinds <= {int, float} or kinds in ({str}, {bool}) or (kinds == {list} and all(map(_is_flat, values))):
+            return pa.array(values)
+    except (OverflowError, UnicodeError, pa.ArrowException):  # among them, an integer that no number type holds
+        pass
+    return pa.array([None if value is None else _encodable(_as_text(value)) for value in values], pa.string())
+
+
+def _is_flat(items: list[Json] | None) -> bool:
+    return not any(isinstance(item, list | dict) for item in items or ())
+
+
+def _as_text(value: Json) -> str:
+    if isinstance(value, list) and _is_flat(value):
+        return ";".join(map(_as_text, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, as where an emoji was cut in two."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
