@@ -127,7 +127,7 @@ def opened(world, clock):
 
 def reload(workspace):
     for layer in workspace.snapshot.layers:
-        if not layer.entry.subset:
+        if not (layer.entry.subset or layer.entry.recipe):
             workspace.do(commands.ReplaceData(MapLayer.read(layer.entry)))
 
 
@@ -158,7 +158,7 @@ def act(workspace, world, service, rng):
     elif roll < 0.93 and is_current:
         workspace.do(SelectAnswer(last))
     elif is_current:
-        workspace.do(AddAnswerLayers(answer_layers(last, workspace.snapshot)))
+        workspace.do(AddAnswerLayers(answer_layers(last, workspace.chat.turns, workspace.snapshot)))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -122,7 +122,7 @@ def test_an_earlier_answer_is_selected_and_made_a_layer(workspace):
     turn = workspace.chat.turns[0]
     workspace.do(SelectAnswer(turn))
     assert (rows(workspace.snapshot.selection), rows(workspace.project.highlight)) == ([0, 2], [])
-    [added] = workspace.do(AddAnswerLayers(answer_layers(turn, workspace.snapshot)))
+    [added] = workspace.do(AddAnswerLayers(answer_layers(turn, workspace.chat.turns, workspace.snapshot)))
     assert (added.name, len(workspace.snapshot.layer(added.id).data)) == ("hospitals from answer 1", 2)
 
 

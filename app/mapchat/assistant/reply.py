@@ -20,10 +20,9 @@ from mapchat.memory.sessions import utc_now
 from mapchat.plan import nodes as n
 from mapchat.plan.printing import plan_text
 from mapchat.plan.reading import Reader
-from mapchat.plan.subject import wanted_units
 from mapchat.progress import in_batches
 from mapchat.project.features import MAX_LISTED, FeatureSet
-from mapchat.project.map_layer import ALL_FIELDS
+from mapchat.project.map_layer import ALL_FIELDS, MapLayer
 from mapchat.project.snapshot import Snapshot
 
 _CHANGES_STORED = 20  # of `entered` and of `left`; the text has their exact numbers
@@ -49,6 +48,7 @@ class Reply:
     rivals: Sequence[tuple[float, str]] = ()  # the parser's cheapest readings, each with its cost
     defined: dict[str, str | None] = field(default_factory=dict)
     is_local: bool = False  # a model has nothing to add
+    layers: Sequence[MapLayer] = ()  # to add to the map, or to take the style of
     turn: Turn | None = None  # once stored; None if a reset dropped it
 
     @classmethod
@@ -78,7 +78,7 @@ class Reply:
             result=None if self.features is None else store_features(self.features, snapshot),
             layer_order=None if turns is None else turns.tolist(),
             table_features=places,
-            units=wanted_units(result.plan) if result else [],
+            units=result.units if result else [],
             topics=_topics(result.plan) if result else [],
             links=self.links,
             listing=self.listing,

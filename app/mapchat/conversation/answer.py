@@ -46,7 +46,7 @@ class Table(Value):
 class Action(Value):
     """A map command. `zoom` has bounds; `select` takes the answer's features; `show` and `hide` have a layer."""
 
-    type: Literal["zoom", "select", "clear_selection", "show", "hide"]
+    type: Literal["zoom", "select", "clear_selection", "show", "hide", "style", "add_layer", "print"]
     layer: str | None = None
     bounds: View | None = None
 

@@ -8,6 +8,7 @@ from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame
 from mapchat.geo.column import Cell
 from mapchat.plan import nodes as n
+from mapchat.plan.subject import wanted_units
 from mapchat.project.features import FeatureSet
 
 
@@ -32,6 +33,12 @@ class Result:
     @property
     def caveats(self) -> Caveats:
         return self.context.caveats
+
+    @property
+    def units(self) -> list[str]:
+        """For the answer's words: those that the plan names, and then the user's usual ones."""
+        usual = ["mi", "mi2"] if self.context.catalogue.snapshot.units == "imperial" else []
+        return list(dict.fromkeys([*wanted_units(self.plan), *usual]))
 
     @property
     def lists_features(self) -> bool:

@@ -1,15 +1,17 @@
-"""Writes features, or the rows of a table, as GeoPackage, GeoJSON or CSV."""
+"""Writes features, or the rows of a table, as GeoPackage, GeoJSON, CSV or xlsx."""
 
 import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
 from mapchat.errors import InputError, StorageError
+from mapchat.formats.sheet_export import sheet_records, write_sheet
 from mapchat.formats.source import has_suffix
 from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Cell, Column, plain_array
@@ -27,15 +29,17 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_suffix(path: Path) -> None:
-    if not has_suffix(path, ".gpkg", ".geojson", ".csv"):
-        raise InputError(f"Cannot export as {path.name}. End the name in .gpkg, .geojson or .csv.")
+    if not has_suffix(path, ".gpkg", ".geojson", ".csv", ".xlsx"):
+        raise InputError(f"Cannot export as {path.name}. End the name in .gpkg, .geojson, .csv or .xlsx.")
 
 
 def export_features(parts: Parts, path: Path) -> None:
     """The suffix picks the format. GeoPackage keeps layers apart; the others add a `layer` field."""
     check_suffix(path)
-    if has_suffix(path, ".csv"):
-        _export_csv(parts, path)
+    if has_suffix(path, ".csv", ".xlsx"):
+        (export_rows if has_suffix(path, ".csv") else write_sheet)(
+            _lines(parts, for_sheet=has_suffix(path, ".xlsx")), path
+        )
         return
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
@@ -132,20 +136,20 @@ def _records(layer: Layer, rows: Ints) -> list[dict[str, Cell]]:
     return records
 
 
-def _export_csv(parts: Parts, path: Path) -> None:
+def _lines(parts: Parts, *, for_sheet: bool) -> Iterable[Sequence[Any]]:
+    """A header, and then the rows. A sheet's cell is too short for an outline, so it gets only points."""
     fields = list(dict.fromkeys(name for layer, _ in parts.values() for name in layer.columns))
     points = all(layer.shapes.single_points for layer, _ in parts.values())
     lead = [unused_name("layer", fields)] * (len(parts) > 1)
     position = [unused_name(name, fields) for name in (("longitude", "latitude") if points else ("WKT",))]
-    if all(layer.is_table for layer, _ in parts.values()):
+    if all(layer.is_table for layer, _ in parts.values()) or (for_sheet and not points):
         position = []
-
-    def lines() -> Iterable[Sequence[Cell]]:
-        yield [*lead, *fields, *position]
-        for name, (layer, rows) in parts.items():
-            for part in in_batches(len(rows), BATCH_ROWS):
-                for cells, shape in zip(_records(layer, rows[part]), layer.shapes.geometries(rows[part]), strict=True):
-                    where = [] if shape is None else shape.bounds[:2] if points else [shapely.to_wkt(shape, -1)]
-                    yield [*[name] * len(lead), *map(cells.get, fields), *where]
-
-    export_rows(lines(), path)
+    yield [*lead, *fields, *position]
+    for name, (layer, rows) in parts.items():
+        for part in in_batches(len(rows), BATCH_ROWS):
+            records = (sheet_records if for_sheet else _records)(layer, rows[part])
+            for cells, shape in zip(records, layer.shapes.geometries(rows[part]), strict=True):
+                where = (
+                    [] if shape is None or not position else shape.bounds[:2] if points else [shapely.to_wkt(shape, -1)]
+                )
+                yield [*[name] * len(lead), *map(cells.get, fields), *where]

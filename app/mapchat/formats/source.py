@@ -62,6 +62,8 @@ class Source(Value):
 
     def stamp(self) -> tuple[tuple[int, int], ...] | None:
         """Each file's size and time of change, which are quick to compare; None if there is no file."""
+        if not self.path.name:
+            return None
         try:
             return tuple((status.st_size, status.st_mtime_ns) for status in map(Path.stat, self.files()))
         except OSError:

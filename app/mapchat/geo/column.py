@@ -40,6 +40,8 @@ class Column:
     domain: Mapping[str, str] = field(default_factory=dict)  # the words that stand in the place of the file's codes
     written: pa.Array | None = None  # times as ISO text, if that has offsets or fractions
     caveats_as_text: tuple[str, ...] = ()  # how the text was read, if it is stored as numbers now
+    is_computed: bool = False  # a figure that a plan worked out
+    unit: str | None = None  # of such a figure, as its name has it: "mi", "per km2", "%"
 
     @classmethod
     def of(cls, name: str, cells: pa.Array | pa.ChunkedArray) -> Self:
@@ -74,10 +76,16 @@ class Column:
         return column
 
     def take(self, rows: Ints) -> Self:
-        """Those rows, which mean what they meant in the whole field."""
-        array = Column.of(self.name, self.array.take(rows)).array
-        column = replace(self, array=array, written=None if self.written is None else self.written.take(rows))
+        """Those rows, which mean what they meant in the whole field. A row of -1 has no value."""
+        places = pa.array(rows, mask=rows < 0)
+        array = Column.of(self.name, self.array.take(places)).array
+        column = replace(self, array=array, written=None if self.written is None else self.written.take(places))
         vars(column)["values"] = self.values.take(array, rows)
+        return column
+
+    def renamed(self, name: str, unit: str | None) -> Self:
+        column = replace(self, name=name, unit=unit or self.unit, alias=self.alias * (name == self.name))
+        vars(column)["values"] = self.values
         return column
 
     def __len__(self) -> int:
@@ -209,7 +217,9 @@ class Column:
     @cached_property
     def is_identifier(self) -> bool:
         """Whether the values are keys, GUIDs or links, which say nothing to a reader."""
-        return bool(_ID_NAME.fullmatch("_".join(name_words(self.name)))) or self.is_machine_text
+        return (
+            not self.is_computed and bool(_ID_NAME.fullmatch("_".join(name_words(self.name))))
+        ) or self.is_machine_text
 
     @cached_property
     def is_machine_text(self) -> bool:

@@ -57,11 +57,23 @@ class FieldValues:
     def take(self, array: pa.Array, rows: Ints) -> Self:
         """For `array`, which is those rows. They mean what they meant in the whole field."""
         part = replace(self, array=array)
-        for name in ("numbers", "dates", "present", "bounds"):
+        for name, nothing in (("numbers", np.nan), ("dates", NO_DATE), ("present", False), ("bounds", False)):
             whole = getattr(self, name)
-            vars(part)[name] = None if whole is None else whole[rows]
+            is_padded = whole is not None and rows.min(initial=0) < 0
+            vars(part)[name] = None if whole is None else (np.append(whole, nothing) if is_padded else whole)[rows]
+        vars(part)["settled_format"] = self.settled_format
         vars(part).update(is_code=self.is_code, caveats=self.caveats, unread_dates=self.unread_dates)
         return part
+
+    @cached_property
+    def settled_format(self) -> FieldFormat:
+        """All that was worked out, so that some of the cells can be stored and read alone."""
+        if self.dates is not None:
+            return self.format.model_copy(update={"type": "date", "date_order": self._order})
+        if self.numbers is None:
+            return self.format.model_copy(update={"type": "text" if self._is_text else None})
+        codes = self.format.no_data or tuple(f"{code:.17g}" for code in self._no_data_codes if np.isfinite(code))
+        return FieldFormat(type=None if self.is_code else "number", decimal_comma=self._decimal_comma, no_data=codes)
 
     def in_file(self, habits: Habits) -> Self:
         """With its file's habits, and without splitting its texts again."""

@@ -95,7 +95,7 @@ class Layer:
 
 def _label_rank(column: Column) -> tuple[_Naming, float]:
     """How the field names features, and the share of rows that it tells apart."""
-    if column.type not in ("text", "integer") or column.empty or column.has_parts:
+    if column.type not in ("text", "integer") or column.empty or column.has_parts or column.is_computed:
         return _Naming.NOT, 0
     words = name_words(column.name)
     if column.alias and not any(name in word for word in words for name in _NAME_WORDS):

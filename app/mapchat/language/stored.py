@@ -6,11 +6,12 @@ In those there are no lets, a table is always a Pipeline, and a spatial test is 
 from dataclasses import replace
 from functools import lru_cache
 
-from mapchat.language.trees import call, negated, rewritten, unlisted, with_parts
+from mapchat.language.trees import call, negated, unlisted
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS, is_call
 from mapchat.plan.parsing import parse
 from mapchat.plan.printing import plan_text
+from mapchat.plan.rewriting import rewritten, with_parts
 
 _SHORT_FORMS = {function.relation: name for name, function in FUNCTIONS.items() if function.relation}
 

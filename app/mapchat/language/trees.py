@@ -7,10 +7,11 @@ Until a plan is written out, its expressions may also hold `Through`, and calls 
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS, is_call, related_of
+from mapchat.plan.rewriting import rewritten
 
 N = TypeVar("N", bound=n.Node)
 VIEW = n.Origin("view")
@@ -80,24 +81,6 @@ def relation_in(condition: n.Node, *kinds: str) -> n.Related | None:
 
 def conditions_of(steps: Iterable[n.Step]) -> list[n.Expression]:
     return [step.condition for step in steps if isinstance(step, n.Filter)]
-
-
-def rewritten(node: N, change: Callable[[n.Node], n.Node | None]) -> N:
-    """With each part for which `change` returns something replaced by that. A replacement is not looked into."""
-    return new if (new := change(node)) is not None else with_parts(node, change)  # type: ignore[return-value]
-
-
-def with_parts(node: N, change: Callable[[n.Node], n.Node | None]) -> N:
-    """As `rewritten`, for its parts alone."""
-    changes: dict[str, Any] = {}
-    kind: type = type(node)
-    for name in n.part_names(kind):
-        value = getattr(node, name)
-        if isinstance(value, n.Node):
-            changes[name] = rewritten(value, change)
-        elif isinstance(value, tuple) and value and isinstance(value[0], n.Node):
-            changes[name] = tuple(rewritten(each, change) for each in value)
-    return dataclasses.replace(node, **changes) if changes else node
 
 
 def replaced(node: N, old: n.Node, new: n.Node) -> N:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import secrets
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,9 +24,11 @@ from mapchat.geo.shapes import Shapes
 from mapchat.geo.text import and_list, fold, one_line
 from mapchat.project.features import pack_rows, unpack_rows
 from mapchat.project.former_styles import refitted
+from mapchat.project.recipe import Recipe, thawed
 from mapchat.project.style import Style
 from mapchat.storage import Value
 
+NOT_YET_RUN = "It is being worked out."
 ALL_FIELDS = "*"
 POSITION = "$position"  # stands for the shapes, among the fields that something used
 
@@ -57,6 +60,7 @@ class LayerEntry(Value):
     name: str
     source: Source
     subset: Subset | None = None
+    recipe: Recipe | None = None  # for a layer that has no file, and so a source with no path
     visible: bool = True
     style: Style = Style()
     aliases: dict[str, str] = Field(default_factory=dict)
@@ -66,7 +70,14 @@ class LayerEntry(Value):
     has_former_style: bool = False  # from a version 1 project, and not yet fitted to the data
     credit: str = ""
 
+    @classmethod
+    def of_recipe(cls, name: str, recipe: Recipe) -> Self:
+        source = Source(path=Path(), layer=secrets.token_hex(4))
+        return cls(id=layer_id(name, source), name=name, source=source, recipe=recipe)
+
     def moved_to(self, path: Path) -> Self:
+        if self.recipe:
+            return self
         return self.model_copy(update={"source": self.source.model_copy(update={"path": path})})
 
 
@@ -75,10 +86,14 @@ class MapLayer:
     entry: LayerEntry
     data: Layer = field(default_factory=lambda: Layer(Shapes.of([])))
     problem: str | None = None  # why the source could not be read; `data` is then empty
+    inputs: tuple[Layer | None, ...] | None = None  # the data that its plan last ran on
 
     @classmethod
     def read(cls, entry: LayerEntry, whole: Layer | None = None) -> Self:
         """`whole` is the source's data, if that is at hand already."""
+        if entry.recipe:
+            frozen = entry.recipe.frozen
+            return cls(entry, thawed(frozen)) if frozen else cls(entry, problem=NOT_YET_RUN)
         data = read_layer(entry.source) if whole is None else whole
         if entry.has_former_style:
             entry = entry.model_copy(update={"style": refitted(entry.style, data), "has_former_style": False})
@@ -116,6 +131,23 @@ class MapLayer:
         )
         changes = {"id": layer_id(name, self.entry.source), "name": name, "subset": subset, "visible": True}
         return MapLayer(self.entry.model_copy(update=changes), subset.of(self.data, rows))
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it is the result of a plan, which runs again when its sources change."""
+        return bool(self.entry.recipe and not self.entry.recipe.frozen)
+
+    @property
+    def provenance(self) -> str:
+        """Where its rows come from, for a person."""
+        recipe = self.entry.recipe
+        if recipe is None:
+            return str(self.entry.source.path)
+        return (
+            f"{'Frozen result' if recipe.frozen else 'Result'} of: {recipe.question or recipe.plan}"
+            if recipe.plan
+            else "Drawn by hand"
+        )
 
     @property
     def figures(self) -> list[Column]:

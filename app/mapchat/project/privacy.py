@@ -43,7 +43,7 @@ class Privacy:
         while picked := [
             layer.id
             for layer in snapshot.layers
-            if layer.entry.subset and not privacy.hides_layer(layer.id) and privacy.covers(layer.entry.subset.uses)
+            if not privacy.hides_layer(layer.id) and privacy.covers(_made_with(layer, snapshot))
         ]:
             fields.update(dict.fromkeys(picked, _EVERYTHING))
         return privacy
@@ -92,6 +92,13 @@ class Privacy:
 def marks_of(snapshot: Snapshot, layer: MapLayer) -> frozenset[str]:
     """As the analyst set them, on this layer or on another from the same source."""
     return frozenset(mark for other in snapshot.layers if other.origin == layer.origin for mark in other.marks)
+
+
+def _made_with(layer: MapLayer, snapshot: Snapshot) -> Uses:
+    """A plan's result can hold any field of its sources."""
+    if layer.entry.recipe:
+        return dict.fromkeys(snapshot.lineage_of(layer) - {layer.id}, (ALL_FIELDS,))
+    return layer.entry.subset.uses if layer.entry.subset else {}
 
 
 def _covered(layer: MapLayer, marks: Iterable[str]) -> frozenset[str]:

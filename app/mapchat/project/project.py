@@ -66,7 +66,9 @@ class Project:
     def folder(self) -> Path:
         """Where to offer to save: beside the project, or else beside its data."""
         files = [self.path, *(layer.entry.source.path for layer in self.snapshot.layers)]
-        return next((file.parent for file in files if file and not file.is_relative_to(RESOURCES)), Path.home())
+        return next(
+            (file.parent for file in files if file and file.name and not file.is_relative_to(RESOURCES)), Path.home()
+        )
 
     @property
     def key(self) -> str:
@@ -99,8 +101,8 @@ class Project:
             *(layer.marks for layer in alike)
         )
 
-    def add_layer(self, layer: MapLayer, *, stacked: bool = True) -> MapLayer:
-        """With a style of its own. If `stacked`, the order is points, lines, polygons, tables; else it goes last."""
+    def add_layer(self, layer: MapLayer, *, stacked: bool = True, styled: bool = False) -> MapLayer:
+        """Unless `styled`, it gets a style. If `stacked`, the order is points, lines, polygons, tables; else last."""
         layers = list(self.snapshot.layers)
         colors = [other.entry.style.color for other in layers if not other.data.is_table]
         if layer.entry.subset:  # it lies on the layer that it was taken from, so it must not get that one's colour
@@ -109,7 +111,9 @@ class Project:
         layer = layer.changed(
             id=unused_name(layer.id, (other.id for other in layers)),
             name=unused_name(layer.name, (other.name for other in layers)),
-            style=default_style(layer.shapes.kind, colors, over_polygons=over_polygons),
+            style=layer.entry.style
+            if styled
+            else default_style(layer.shapes.kind, colors, over_polygons=over_polygons),
         )
         kind = max(layer.shapes.kind, Kind.POINT)
         below = (n for n, other in enumerate(layers) if other.shapes.kind >= kind or other.data.is_table)
@@ -128,7 +132,7 @@ class Project:
         )
         if layer_id in self.privacy.fields:
             self.set_preferences(removed_private=(*self.preferences.removed_private, layer_id))
-        if marks:
+        if marks and not gone.entry.recipe:
             self.set_preferences(
                 kept_marks=self.preferences.kept_marks | {_source_key(gone.entry.source): tuple(sorted(marks))}
             )
@@ -176,10 +180,10 @@ class Project:
             others = [layer.id for layer in snapshot.layers if layer is not old]
             self.highlight = self.highlight.only(*others)
             snapshot = replace(snapshot, selection=snapshot.selection.only(*others))
-        self.modified |= fresh.entry.source != old.entry.source
-        read = ("source", "subset", *("style", "has_former_style") * old.entry.has_former_style)
+        self.modified |= (fresh.entry.source, fresh.entry.recipe) != (old.entry.source, old.entry.recipe)
+        read = ("source", "subset", "recipe", *("style", "has_former_style") * old.entry.has_former_style)
         entry = old.entry.model_copy(update={name: getattr(fresh.entry, name) for name in read})
-        self.snapshot = snapshot.with_layer(MapLayer(entry, fresh.data))
+        self.snapshot = snapshot.with_layer(replace(fresh, entry=entry))
 
     def set_preferences(self, **changes: object) -> None:
         before, self.preferences = self.preferences, self.preferences.model_copy(update=changes)

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Literal
 
 from mapchat.errors import MissingDataError
+from mapchat.geo.layer import Layer
 from mapchat.geo.view import WORLD, View
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer, Uses
@@ -19,6 +21,7 @@ class Snapshot:
     pin: tuple[float, float] | None = None  # longitude, latitude
     pixels_wide: int = NOMINAL_WIDTH
     selection_uses: Uses = field(default_factory=dict)  # what picked the selection, if an answer did
+    units: Literal["metric", "imperial"] = "metric"  # for the scale bar, and for a question that names none
 
     @property
     def visible_layers(self) -> list[MapLayer]:
@@ -39,6 +42,30 @@ class Snapshot:
             names = ", ".join(layer.name for layer in self.layers) or "none"
             raise MissingDataError(f"There is no layer {id_or_name!r} on the map. Its layers are: {names}.")
         return found
+
+    def sources_of(self, layer: MapLayer) -> dict[str, MapLayer | None]:
+        """What its plan reads, by the plan's names. A layer that was added again is known by its name."""
+        sources = layer.entry.recipe.sources if layer.entry.recipe else {}
+        found = {name: self.find(own) or self.find(name) for name, own in sources.items()}
+        return {name: None if each and each.id == layer.id else each for name, each in found.items()}
+
+    def inputs_of(self, layer: MapLayer) -> tuple[Layer | None, ...]:
+        return tuple(each.data if each else None for each in self.sources_of(layer).values())
+
+    def lineage_of(self, layer: MapLayer) -> set[str]:
+        """Its id, and those of all the layers that it was computed from, whether or not they are still here."""
+        found, pending = {layer.id}, [layer]
+        while pending:
+            own = pending.pop()
+            sources = [each for each in self.sources_of(own).values() if each]
+            pending += [each for each in sources if each.id not in found]
+            found |= {*(each.id for each in sources), *(own.entry.recipe.sources.values() if own.entry.recipe else ())}
+        return found
+
+    @property
+    def drawn_area(self) -> MapLayer | None:
+        """The topmost shape that was drawn by hand."""
+        return next((each for each in self.visible_layers if each.entry.recipe and not each.entry.recipe.plan), None)
 
     def with_layer(self, changed: MapLayer) -> "Snapshot":
         return replace(self, layers=tuple(changed if layer.id == changed.id else layer for layer in self.layers))

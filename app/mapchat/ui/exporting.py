@@ -9,17 +9,18 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from mapchat.conversation.turn import Turn
 from mapchat.formats import export
-from mapchat.geo.column import Cell
 from mapchat.project.features import FeatureSet
 from mapchat.render.renderer import Picture, Renderer, save_png, with_decorations
 from mapchat.ui import prompts
 from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.workers import Worker
-from mapchat.workspace.exporting import refusal_to_replace
+from mapchat.workspace.exporting import export_turn, refusal_to_replace
 from mapchat.workspace.workspace import Workspace
 
-_FEATURE_FORMATS = {".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".csv": "CSV"}
+_FEATURE_FORMATS = {".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".csv": "CSV", ".xlsx": "Excel workbook"}
+_TABLE_FORMATS = {".csv": "CSV", ".xlsx": "Excel workbook"}
 
 
 class Exporter(QObject):
@@ -44,8 +45,18 @@ class Exporter(QObject):
         else:
             prompts.tell(self._window, "There are no features to export.", warning=False)
 
-    def export_table(self, rows: list[list[Cell]], name: str) -> None:
-        self._write(name, {".csv": "CSV"}, partial(export.export_rows, rows))
+    def export_answer(self, turn: Turn) -> None:
+        """Every row, with the columns that were computed."""
+        snapshot = self._workspace.snapshot
+        features = turn.features(snapshot)  # refuses an answer whose layers have changed since
+        if not turn.answer.plan:
+            self.export_features(features, "answer")
+            return
+        is_table = bool(turn.answer.table) and turn.table_features is None
+        kinds = _TABLE_FORMATS | _FEATURE_FORMATS if is_table else _FEATURE_FORMATS
+        self._write(
+            "groups" if is_table else "answer", kinds, partial(export_turn, turn, self._workspace.chat.turns, snapshot)
+        )
 
     def export_map(self) -> None:
         self._write(self._workspace.project.title, {".png": "PNG image"}, partial(_write_map, self._canvas.picture))

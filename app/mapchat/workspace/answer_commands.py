@@ -11,7 +11,9 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer, Uses
 from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
+from mapchat.project.style import Style
 from mapchat.workspace.commands import Command
+from mapchat.workspace.results import answer_layer
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class ApplyAnswer(Command[None]):
     actions: Sequence[Action]
     defined: Mapping[str, str | None] = field(default_factory=dict)  # changes to the glossary
     uses: Uses = field(default_factory=dict)
+    layers: Sequence[MapLayer] = ()  # to add, or to take the style of
 
     def apply(self, project: Project) -> None:
         unchanged = [
@@ -35,12 +38,18 @@ class ApplyAnswer(Command[None]):
             project.highlight = FeatureSet() if any(action.type == "select" for action in self.actions) else features
         terms = {**project.preferences.glossary, **self.defined}
         project.set_preferences(glossary={term: meaning for term, meaning in terms.items() if meaning})
+        for made in self.layers:
+            if project.snapshot.find(made.id):
+                project.change_layer(made.id, style=made.entry.style, visible=True)
+            elif not self.asked_on.find(made.id):
+                project.add_layer(made, styled=made.entry.style != Style())
+            project.highlight = FeatureSet()
         for action in self.actions:
             if action.bounds:
                 project.set_view(action.bounds)
             elif action.type in ("select", "clear_selection"):
                 project.select(features, self.uses)
-            elif layer := project.snapshot.find(action.layer or ""):
+            elif action.type in ("show", "hide") and (layer := project.snapshot.find(action.layer or "")):
                 project.change_layer(layer.id, visible=action.type == "show")
 
 
@@ -73,8 +82,10 @@ class AddAnswerLayers(Command[list[MapLayer]]):
         return [project.add_layer(layer) for layer in self.layers]
 
 
-def answer_layers(turn: Turn, snapshot: Snapshot) -> list[MapLayer]:
-    """The answer's features as a new layer for each that they came from. It copies them, so run it on a worker."""
+def answer_layers(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot) -> list[MapLayer]:
+    """The answer as a layer that keeps its plan or, if it has none, as fixed rows. Run it on a worker."""
+    if turn.answer.plan:
+        return [answer_layer(turn, turns, snapshot)]
     parts = ((snapshot.layer(layer), rows) for layer, rows in turn.features(snapshot).items())
     return [layer.subset(rows, f"{layer.name} from answer {turn.number}", turn.uses) for layer, rows in parts]
 

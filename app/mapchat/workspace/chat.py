@@ -214,7 +214,11 @@ class Chat:
             return
         self._end(asking)
         self._events.publish(Answered(question, reply))
-        self._do(ApplyAnswer(question.snapshot, reply.features, reply.answer.actions, reply.defined, reply.uses))
+        self._do(
+            ApplyAnswer(
+                question.snapshot, reply.features, reply.answer.actions, reply.defined, reply.uses, reply.layers
+            )
+        )
 
     def _fail(self, asking: _Asking, error: MapChatError) -> None:
         if asking is self._asking:

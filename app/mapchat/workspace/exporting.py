@@ -1,14 +1,21 @@
 """Writes an answer to a file, and keeps exports off the open layers' files."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mapchat.conversation.standalone import standalone_plan
+from mapchat.conversation.turn import Turn
 from mapchat.errors import InputError
 from mapchat.formats.export import check_suffix, export_features
+from mapchat.plan import nodes as n
+from mapchat.plan.parsing import parse
 from mapchat.project.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from mapchat.assistant.reply import Reply
+    from mapchat.engine.result import Result
 
 
 def refusal_to_replace(path: Path, snapshot: Snapshot) -> str | None:
@@ -38,3 +45,20 @@ def export_reply(reply: "Reply", snapshot: Snapshot, path: Path) -> None:
         )
     else:
         raise InputError(f"That answer has no features or table, so {path.name} was not written.")
+
+
+def export_turn(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot, path: Path) -> None:
+    """A stored turn holds only its first rows, so its plan is run again, on the view that it was asked in."""
+    from mapchat.engine.export import export_result
+
+    export_result(result_of(turn, turns, snapshot), path)
+
+
+def result_of(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot) -> "Result":
+    """What the turn's plan gives now, on its own view and whatever is hidden. Raises QueryError."""
+    from mapchat.assistant.computing import compute
+
+    text = turn.answer.plan or ""
+    is_picked = any(isinstance(node, n.Origin) and node.name == "selection" for node in n.walk(parse(text)))
+    shown = replace(snapshot, view=turn.view, layers=tuple(layer.changed(visible=True) for layer in snapshot.layers))
+    return compute(parse(standalone_plan(turn, turns, snapshot) if is_picked else text), shown, turns).result

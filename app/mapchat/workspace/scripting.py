@@ -72,8 +72,9 @@ def open_workspace(
     )
     if on_notice:
         workspace.events.subscribe(Notice, lambda notice: on_notice(notice.text))
-    problems = dict.fromkeys(layer.problem for layer in workspace.project.snapshot.layers if layer.problem)
+    problems = dict.fromkeys(each.problem for each in workspace.snapshot.layers if each.problem and not each.is_live)
     workspace.events.publish(*map(Notice, problems))
+    workspace.run_results()
     return workspace
 
 

@@ -19,6 +19,7 @@ from mapchat.workspace.commands import Command
 from mapchat.workspace.events import Events, Notice, ProjectSwitched, SettingsChanged, changes_between
 from mapchat.workspace.jobs import Deliver, JobQueue, OnError
 from mapchat.workspace.last_open import LastOpen
+from mapchat.workspace.results import Results
 
 T = TypeVar("T")
 
@@ -38,7 +39,8 @@ class Workspace:
         self.last_open = LastOpen(settings.folders.data, self.store.notify)
         # For files that have no lock, so that writing them never waits behind a session's.
         self._writing = JobQueue("state", self._tell_of)
-        self._queues = (self._writing, self.chat.storing, self.chat.answering)
+        self._results = Results(lambda: self.snapshot, self.do, self.events)
+        self._queues = (self._writing, self.chat.storing, self.chat.answering, self._results.running)
 
     def work_in_background(self, deliver: Deliver) -> None:
         """From now on store and answer on threads of its own. `deliver` brings their outcomes back to this one."""
@@ -73,6 +75,12 @@ class Workspace:
                 self.chat.forget_private()
             self.events.publish(*changes_between(before, self.project))
             self._warn_of_lost_marks(before.snapshot)
+            if self.snapshot.layers != before.snapshot.layers:
+                self.run_results()
+
+    def run_results(self) -> None:
+        """Work out the layers whose plans have not run on their sources as they are now."""
+        self._results.refresh()
 
     def start_with(self, project: Project) -> None:
         """Show the first project, and take up its conversation unless another window has it."""
@@ -122,6 +130,8 @@ class Workspace:
     def close(self) -> None:
         """Blocks until everything is written, so a window hides first."""
         self.events.clear()
+        self._results.running.cancel()
+        self._results.running.close()
         self._writing.close()
         self.chat.close()
 
@@ -131,6 +141,8 @@ class Workspace:
         self.events.publish(ProjectSwitched(), *changes_between(None, project))
         self.chat.follow(project, ending=ending)
         self._warn_of_lost_marks(Snapshot())
+        self._results.running.cancel()
+        self.run_results()
 
     def _warn_of_lost_marks(self, before: Snapshot) -> None:
         fresh = (

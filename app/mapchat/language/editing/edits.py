@@ -11,8 +11,9 @@ from mapchat.language.queries.query import Query
 from mapchat.language.queries.recovering import queries_of
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, require, was_charged
-from mapchat.language.trees import VIEW, rewritten
+from mapchat.language.trees import VIEW
 from mapchat.plan import nodes as n
+from mapchat.plan.rewriting import rewritten
 
 
 def edited(scene: Scene, clause: Clause) -> list[Query]:

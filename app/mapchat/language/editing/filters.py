@@ -26,13 +26,12 @@ from mapchat.language.trees import (
     positive,
     relation_in,
     replaced,
-    rewritten,
     tables_in,
     unlisted,
-    with_parts,
 )
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
+from mapchat.plan.rewriting import rewritten, with_parts
 from mapchat.project.map_layer import MapLayer
 
 _PICKS = (n.Filter, n.Named, n.Rows, n.Union)

@@ -26,11 +26,11 @@ from mapchat.language.trees import (
     positive,
     tables_in,
     with_own_parts,
-    with_parts,
 )
 from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import related_of
+from mapchat.plan.rewriting import with_parts
 from mapchat.project.map_layer import MapLayer
 
 

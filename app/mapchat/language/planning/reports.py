@@ -28,13 +28,13 @@ from mapchat.language.trees import (
     positive,
     relation_in,
     replaced,
-    rewritten,
     statistic,
     tables_in,
     total,
 )
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.rewriting import rewritten
 from mapchat.project.map_layer import MapLayer
 
 

@@ -21,14 +21,13 @@ from mapchat.language.trees import (
     positive,
     relation_in,
     replaced,
-    rewritten,
     statistic,
     unlisted,
     with_own_parts,
-    with_parts,
 )
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.rewriting import rewritten, with_parts
 from mapchat.plan.subject import side_plans
 
 _TITLES = {

@@ -73,9 +73,6 @@ class CardActions(QObject):
     def _refuse(self, error: MapChatError) -> None:
         self.refused.emit(str(error))
 
-    def _features(self, card: TurnCard) -> FeatureSet:
-        return card.turn.features(self._workspace.snapshot)
-
     def _return_to_view(self, card: TurnCard) -> None:
         self._workspace.do(ReturnToAnswer(card.turn))
 
@@ -83,17 +80,18 @@ class CardActions(QObject):
         self._workspace.do(SelectAnswer(card.turn))
 
     def _add_as_layer(self, card: TurnCard) -> None:
-        self._worker.submit(partial(answer_layers, card.turn, self._workspace.snapshot), self._add, self._refuse)
+        self._worker.submit(
+            partial(answer_layers, card.turn, self._workspace.chat.turns, self._workspace.snapshot),
+            self._add,
+            self._refuse,
+        )
 
     def _add(self, layers: list[MapLayer]) -> None:
         if added := self._workspace.do(AddAnswerLayers(layers)):
             self.done.emit(f"Added {', '.join(layer.name for layer in added)}.")
 
     def _export(self, card: TurnCard) -> None:
-        if card.turn.answer.table and card.turn.table_features is None:
-            self._exporter.export_table(_table_of(card), "groups")
-        else:
-            self._exporter.export_features(self._features(card), "answer")
+        self._exporter.export_answer(card.turn)
 
     def _copy(self, card: TurnCard) -> None:
         """The sentence, then the table with tabs between its cells, as a spreadsheet takes it."""

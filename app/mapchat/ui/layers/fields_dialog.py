@@ -60,7 +60,7 @@ class FieldsDialog(Dialog):
         for row, cells in enumerate(self._cells):
             for column, cell in enumerate(cells):
                 self.table.setItem(row, column, cell)
-        self.body.addWidget(theme.plain_label(f"{layer.entry.source.path}\n{layer.data.summary}", "muted"))
+        self.body.addWidget(theme.plain_label(f"{layer.provenance}\n{layer.data.summary}", "muted"))
         remarks = [*filter(None, [layer.problem]), *layer.data.warnings][:_MOST_REMARKS]
         if lost := layer.lost_marks(marks):
             remarks.insert(
@@ -106,12 +106,12 @@ class FieldsDialog(Dialog):
         cells = [QTableWidgetItem(text) for text in texts]
         cells[_READ_AS].setData(Qt.ItemDataRole.UserRole, automatic)
         cells[_PRIVATE].setCheckState(Qt.CheckState.Checked if is_private else Qt.CheckState.Unchecked)
-        for cell in (*cells[:_READ_AS], cells[_PRIVATE]):
+        for cell in (*cells[: _ALIAS if self._layer.entry.recipe else _READ_AS], cells[_PRIVATE]):
             cell.setFlags(cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
         return cells
 
     def _pick_reading(self, index: QModelIndex) -> None:
-        if index.column() == _READ_AS:
+        if index.column() == _READ_AS and not self._layer.entry.recipe:
             self.table.edit(index)
             if isinstance(picker := self.table.indexWidget(index), QComboBox):
                 picker.showPopup()

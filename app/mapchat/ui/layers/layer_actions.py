@@ -30,6 +30,7 @@ from mapchat.workspace.commands import (
     ZoomToLayer,
 )
 from mapchat.workspace.events import LayersChanged
+from mapchat.workspace.results import ReplaceResult, frozen
 from mapchat.workspace.workspace import Workspace
 
 
@@ -92,18 +93,24 @@ class LayerActions(QObject):
         """Read the file again, or from a new place, for every layer that is made from it."""
         snapshot = self._workspace.snapshot
         if layer := snapshot.find(layer_id or self._panel.current_id or ""):
-            source = layer.entry.source
-            entries = [other.entry for other in snapshot.layers if other.entry.source.path == source.path]
-            self._read([entry.moved_to(path or source.path) for entry in entries])
+            lineage = snapshot.lineage_of(layer)  # a result is reloaded through its sources
+            paths = {each.entry.source.path for each in snapshot.layers if each.id in lineage and not each.entry.recipe}
+            entries = [other.entry for other in snapshot.layers if other.entry.source.path in paths]
+            self._read([entry.moved_to(path or entry.source.path) for entry in entries])
 
     def _read(self, entries: list[LayerEntry]) -> None:
         for entry in entries:
             self._worker.submit(partial(_read_again, entry), lambda fresh: self._workspace.do(ReplaceData(fresh)))
 
     def locate(self, layer_id: str | None = None) -> None:
-        if layer := self._workspace.snapshot.find(layer_id or self._panel.current_id or ""):
+        layer = self._workspace.snapshot.find(layer_id or self._panel.current_id or "")
+        if layer and not layer.entry.recipe:
             for path in prompts.files_to_open(self._panel, f"Locate {layer.entry.source.path.name}", DATA_FILES)[:1]:
                 self.reload(layer.id, main_file(path))
+
+    def freeze(self) -> None:
+        if layer := self.layer:
+            self._worker.submit(partial(frozen, layer), lambda fresh: self._workspace.do(ReplaceResult(fresh)))
 
     def move_up(self) -> None:
         self._move(-1)

@@ -22,7 +22,7 @@ class ProjectNotices(QObject):
 
     def on_opened(self) -> None:
         for layer in self._workspace.snapshot.layers:
-            if layer.problem:
+            if layer.problem and not layer.is_live:
                 self._transcript.add_notice(f"{layer.name} has no data. {layer.problem}")
                 self._offer_to_locate(layer)
         if host := self._basemap.waiting_host:
