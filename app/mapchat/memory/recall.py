@@ -43,6 +43,11 @@ class NoteStore:
 
     def __init__(self, data_dir: Path, clock: Clock = utc_now) -> None:
         self.folder, self._clock = data_dir / "recall", clock
+        self._without_notes: set[str] = set()
+
+    def had_none(self, project: str) -> bool:
+        """Whether it had no notes when they were last read. This reads no file, so the window's thread may ask."""
+        return project in self._without_notes
 
     def projects(self) -> list[str]:
         return sorted(path.name for path in self.folder.glob("*") if path.is_dir())
@@ -70,6 +75,7 @@ class NoteStore:
         for note in found[len(kept) :]:
             with suppress(StorageError):
                 self.delete(project, note)
+        (self._without_notes.discard if kept else self._without_notes.add)(project)
         return kept
 
     def delete(self, project: str, note: Note) -> None:
