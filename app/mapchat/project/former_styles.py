@@ -10,7 +10,7 @@ from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.numbers import parse_numbers
 from mapchat.geo.shapes import Kind
-from mapchat.project.style import Style, StyleClass, categorised, default_style, graduated
+from mapchat.project.style import MOST_CLASSES, Style, StyleClass, categorised, default_style, graduated
 
 _WIDEST_OUTLINE = 4
 _RESCALED = 10  # times the former greatest value, as 12% is to 0.12
@@ -73,11 +73,12 @@ def _with_present_breaks(style: Style, column: Column) -> Style:
         return style
     were_values = np.isin(breaks, with_codes).all()
     scaled = np.isin(np.round(np.multiply(breaks, high / (top or 1)), 9), np.round(numbers, 9)).all()
-    fresh = graduated(style, column, len(style.classes), "quantiles" if were_values or scaled else "equal")
+    count = min(len(style.classes), MOST_CLASSES)
+    fresh = graduated(style, column, count, "quantiles" if were_values or scaled else "equal", ramp="viridis")
     if len(fresh.classes) != len(style.classes):
         return fresh
     kept = (
         old.model_copy(update={"label": new.label, "upper": new.upper})
         for old, new in zip(style.classes, fresh.classes, strict=True)
     )
-    return style.model_copy(update={"classes": tuple(kept)})
+    return style.model_copy(update={"classes": tuple(kept), "breaks": fresh.breaks})
