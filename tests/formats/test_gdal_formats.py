@@ -71,6 +71,13 @@ def test_declared_encodings(tmp_path, declared, encoding, word):
     assert (cells(layer), layer.warnings) == ({word: [word, "plain"]}, ())
 
 
+def test_a_character_cut_by_a_fields_width_is_dropped(tmp_path):
+    path = saved(tmp_path / "a.shp", {"KKKKKKKKKK": ["V" * 80, "Тверь"]})
+    patch(path.with_suffix(".dbf"), b"K" * 10, "_Жители".encode()[:10])
+    patch(path.with_suffix(".dbf"), b"V" * 80, ("_" + "Ж" * 40).encode()[:80])
+    assert cells(only_layer(path)) == {"_Жите": ["_" + "Ж" * 39, "Тверь"]}
+
+
 def test_long_dbase_integers_keep_their_digits(tmp_path):
     path = saved(tmp_path / "a.shp", {"name": ["Quay", "Mill"], "deed": [1.5, None]})
     patch(path.with_suffix(".dbf"), b"1.500000000000000", b"12345678901234567891"[3:])
@@ -265,6 +272,18 @@ def test_gml(tmp_path, suffix, system, position):
         {"code": ["007"], "bays": [12], "seen": ["2023-12-31 22:00:00"]},
     )
     assert list(tmp_path.glob("a.*")) == [path]
+    with pytest.raises(SourceError, match="cut short"):
+        only_layer(written(path, text[:-30]))
+
+
+def test_a_gml_schema_that_gdal_knows_keeps_the_files_system(tmp_path):
+    ring = "<g:LinearRing><g:posList>5e5 56e5 6e5 56e5 6e5 57e5 5e5 56e5</g:posList></g:LinearRing>"
+    text = f"""<g:FeatureCollection xmlns:g="http://www.opengis.net/gml/3.2"
+        xmlns:cp="urn:x-inspire:specification:gmlas:CadastralParcels:3.0"><g:featureMember><cp:CadastralParcel>
+        <cp:geometry><g:Polygon srsName="EPSG:25831"><g:exterior>{ring}</g:exterior></g:Polygon></cp:geometry>
+        </cp:CadastralParcel></g:featureMember></g:FeatureCollection>"""
+    layer = only_layer(written(tmp_path / "a.gml", text))
+    assert (layer.crs, layer.geometry_type) == ("EPSG:25831", "Polygon")
 
 
 @pytest.mark.parametrize(("suffix", "part"), [(".tab", ".dat"), (".mif", ".mid")])

@@ -71,6 +71,7 @@ def test_a_field_may_be_sparse_and_change_its_type_between_batches(tmp_path, mon
         ([907, 331], {}, {"id": [907, 331]}),
         ([907, None], {}, {"id": [907, None]}),
         (["0", "1"], {}, {"id": ["0", "1"]}),
+        ([-1, -2], {"n": [-1, -2]}, {"id": [-1, -2], "n": [-1, -2]}),
         ([1, 2], {}, {}),
         ([907, 331], {"id": [7, 8]}, {"feature_id": [907, 331], "id": [7, 8]}),
         (["a", "b"], {"id": [7, 8]}, {"feature_id": ["a", "b"], "id": [7, 8]}),
@@ -201,12 +202,30 @@ SOCRATA_COLUMNS = [{"name": "sid", "fieldName": ":sid"}, *({"name": name, "field
         {"meta": {"view": {"columns": SOCRATA_COLUMNS}}, "data": [["row", *row] for row in ROWS]},
         {"columns": HEADER, "index": [0, 1], "data": ROWS},
         {"features": RECORDS},
+        {"records": [{"fields": record} for record in RECORDS]},
+        {name: {"0": first, "1": second} for name, first, second in zip(HEADER, *ROWS, strict=True)},
     ],
 )
 def test_records(tmp_path, content):
     layer = only_layer(written(tmp_path / "a.json", content))
     assert (corners(layer), cells(layer)["bays"]) == ([[4.5, 50.5], [4.6, 50.6]], [12, 7])
     assert set(layer.columns) - {"features"} == set(HEADER)
+
+
+def test_a_socrata_location_is_an_array(tmp_path):
+    column = {"name": "Place", "subColumnTypes": ["human_address", "latitude", "longitude"]}
+    content = {"meta": {"view": {"columns": [column]}}, "data": [[[None, "50.5", "4.5"]]]}
+    assert corners(only_layer(written(tmp_path / "a.json", content))) == [[4.5, 50.5]]
+
+
+def test_a_record_whose_type_is_feature_is_still_a_record(tmp_path):
+    layer = only_layer(written(tmp_path / "a.json", [RECORDS[0] | {"type": "Feature"}]))
+    assert (corners(layer), cells(layer)["type"]) == ([[4.5, 50.5]], ["Feature"])
+
+
+def test_quantised_coordinates_are_not_taken_for_positions(tmp_path):
+    layer = only_layer(written(tmp_path / "a.json", WRITERS["Esri"]([{}]) | {"transform": {"scale": [9, 9]}}))
+    assert (layer.geometry_type, "quantised" in layer.warnings[0]) == ("None", True)
 
 
 def test_a_page_of_more_records_says_so(tmp_path):

@@ -27,8 +27,9 @@ class Codebook:
     aliases: Mapping[str, str] = field(default_factory=dict)
 
     def applied(self, fields: Sequence[RawField]) -> list[RawField]:
-        kinds = next((field.cells for field in fields if field.name.lower() == self.subtype_field), None)
-        return [self._coded(field, kinds) for field in fields]
+        plain = {field for field in fields if not pa.types.is_nested(field.cells.type)}
+        kinds = next((field.cells for field in plain if field.name.lower() == self.subtype_field), None)
+        return [self._coded(field, kinds) if field in plain else field for field in fields]
 
     def _coded(self, field: RawField, kinds: pa.Array | None) -> RawField:
         name = field.name.lower()

@@ -9,6 +9,7 @@ import pyarrow as pa
 from mapchat.formats.builder import CURVES_WARNING, LayerBuilder
 from mapchat.formats.domains import Codebook, Domain, Subtype, code_text
 from mapchat.formats.esri_shapes import CURVE_KEYS, esri_wkb
+from mapchat.formats.geojson import UNREADABLE
 from mapchat.formats.json_fields import FieldCollector
 from mapchat.formats.json_stream import Json, member, objects
 from mapchat.formats.raw import RawField, RawLayer
@@ -62,6 +63,9 @@ class Features:
             return placed_records(self._name, rows, fields, fallback_crs)
         builder = LayerBuilder(self._name, _crs(about.get("spatialReference") or self._reference), fallback_crs)
         builder.warnings += [CURVES_WARNING] if self._curved else []
+        if about.get("transform"):
+            builder.warnings.append("The coordinates are quantised. Download it again without quantizationParameters.")
+            shapes = pa.array([UNREADABLE] * rows, shapes.type)
         builder.add_all_wkb(shapes)
         return builder.finish(fields)
 

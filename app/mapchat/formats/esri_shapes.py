@@ -21,7 +21,8 @@ _STRAIGHT = 1e-9
 def esri_wkb(geometry: Json) -> bytes | None:
     """None if there is no geometry."""
     try:
-        return _wkb(geometry) if geometry else None
+        with np.errstate(invalid="raise"):
+            return _wkb(geometry) if geometry else None
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         return UNREADABLE
 

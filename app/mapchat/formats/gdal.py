@@ -31,7 +31,7 @@ _BOOKKEEPING = re.compile(
     r"(?i)layer_styles|qgis_projects|ogr_empty_table|(gpkg|gpkgext|nga|rtree|sqlite|gdb|fras)_.*|.*__attach"
 )
 _KML_DISPLAY_FIELDS = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
-_GML_BOUNDS = ("lowerCorner", "upperCorner")
+_GML_COORDINATES = ("lowerCorner", "upperCorner", "pos", "posList")
 _DXF_DISPLAY_FIELDS = ("PaperSpace", "SubClasses")
 _DXF_IN_UTF8 = re.compile(rb"\$ACADVER\s+1\s+AC10(2[1-9]|[3-9])")  # since AutoCAD 2007, whatever page it names
 
@@ -68,7 +68,7 @@ def read(path: Path, source: Source) -> RawLayer:
     with opened(path) as dataset:
         options: dict[str, Any] = {"layer": source.layer}
         if dataset.encoding:
-            options["encoding"] = "UTF-8" if dataset.encoding.startswith("utf-8") else AS_BYTES
+            options["encoding"] = AS_BYTES
         if has_suffix(path, ".dxf"):
             options |= _drawing_options(path, dataset)
         try:
@@ -104,7 +104,7 @@ def _read(path: Path, dataset: Dataset, source: Source, options: dict[str, Any],
     with pyogrio.open_arrow(dataset.name, **options, **streaming) as (meta, reader):
         schema, geometry = reader.schema, meta["geometry_name"] or "wkb_geometry"
         at = max(schema.get_all_field_indices(geometry), default=None)
-        builder = LayerBuilder(path.name, meta["crs"], source.crs)
+        builder = LayerBuilder(path.name, meta["crs"] or dataset.crs, source.crs)
         batches, rows = [], 0
         for batch in reader:
             checkpoint(rows / total if total > 0 else None)
@@ -113,7 +113,7 @@ def _read(path: Path, dataset: Dataset, source: Source, options: dict[str, Any],
             batches.append(batch if at is None else batch.remove_column(at))
             rows += len(batch)
     schema = schema if at is None else schema.remove(at)
-    encoding = dataset.encoding if options.get("encoding") == AS_BYTES else None
+    encoding = dataset.encoding
     fields = [
         raw_field(
             column, pa.chunked_array([part.column(i) for part in batches], column.type), encoding, dataset.warnings
@@ -150,7 +150,7 @@ def _own_fields(path: Path, fields: list[RawField], rows: int) -> list[RawField]
     filled = [field for field in fields if field.cells.null_count < rows]
     if has_suffix(path, *_GML):
         # A binary one is a second geometry.
-        data = [f for f in filled if not pa.types.is_binary(f.cells.type) and f.name not in _GML_BOUNDS]
+        data = [f for f in filled if not pa.types.is_binary(f.cells.type) and f.name not in _GML_COORDINATES]
         data = [f for f in data if f.name != "gml_id" or f.cells[0].as_py()]
         return [replace(f, untyped=True, iso_dates=True) if pa.types.is_string(f.cells.type) else f for f in data]
     if has_suffix(path, ".dxf"):

@@ -62,6 +62,7 @@ class Dataset:
     scratch: Path
     warnings: list[str] = field(default_factory=list)
     encoding: str | None = None  # of a dBASE table
+    crs: str | None = None  # should GDAL find none
 
 
 @contextmanager
@@ -90,8 +91,8 @@ def _prepared(path: Path, scratch: Path) -> Dataset:
     notes = check_mapinfo(path) if has_suffix(path, ".tab", ".mif") else []
     encoding = None
     if has_suffix(path, ".gml", ".xml"):
-        # Alone in a folder, since GDAL reads the schemas beside a GML file and those they name, and writes one.
-        path, notes = xml_files.plain_copy(path, scratch / "source.gml")
+        path, notes, crs = xml_files.prepare_gml(path, scratch)
+        return Dataset(str(path), scratch, notes, crs=crs)
     path = _safely_placed(path, scratch)
     if has_suffix(path, ".shp"):
         path, notes, encoding = prepare_shapefile(path, scratch)
@@ -119,7 +120,7 @@ def _check_signature(path: Path) -> None:
 def _safely_placed(path: Path, scratch: Path) -> Path:
     """A copy, if pyogrio would take the path for an address, or SQLite would write a journal beside it."""
     journalled = has_suffix(path, ".gpkg") and head(path, 19)[18:] == b"\x02"
-    if path.parent == scratch or (not journalled and not _ADDRESS_LIKE.search(str(path))):
+    if not journalled and not _ADDRESS_LIKE.search(str(path)):
         return path
     for part in path.parent.iterdir():
         if part.stem == path.stem and part.is_file():

@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from mapchat.formats.encodings import detect_encoding
 from mapchat.formats.raw import RawField
+from mapchat.progress import checkpoint
 
 AS_BYTES = "ISO-8859-1"  # has a character for each byte. Which others GDAL knows depends on the system.
 
@@ -33,8 +34,12 @@ def domain_names(schema: pa.Schema) -> dict[str, str]:
 def _recoded(cells: pa.ChunkedArray, encoding: str) -> pa.ChunkedArray:
     if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         return cells
-    distinct = pc.unique(cells).drop_null()
-    return _decoded(cells, distinct, [text.encode(AS_BYTES) for text in distinct.to_pylist()], encoding)
+    chunks = []
+    for chunk in cells.chunks:
+        checkpoint()
+        distinct = pc.unique(chunk).drop_null()
+        chunks.append(_decoded(chunk, distinct, [text.encode(AS_BYTES) for text in distinct.to_pylist()], encoding))
+    return pa.chunked_array(chunks, pa.string())
 
 
 def _valid(cells: pa.ChunkedArray, warnings: list[str]) -> pa.ChunkedArray:

@@ -25,6 +25,7 @@ _MULTI = 3  # added to a WKB type, it gives that of several such parts
 _EMPTY = struct.pack("<BII", 1, _COLLECTION, 0)
 UNREADABLE = b""
 _STRUCTURE = ("type", "id", "geometry", "bbox", "properties", "centroid")
+_OF_GEOMETRY = ("coordinates", "geometries", "crs")
 _EPSG_LINK = re.compile(r"epsg\D{1,4}(\d{4,6})", re.IGNORECASE)
 _CRS_CODE = re.compile(r"(?i)(epsg|esri)\b.*?(\d+)$")
 
@@ -38,7 +39,8 @@ def is_feature(value: Json) -> bool:
     kind = member(value, "type")
     if not isinstance(kind, str):
         return isinstance(value, dict) and {"geometry", "properties"} <= value.keys()
-    return kind.lower() in ("feature", "featurecollection") or is_geometry(value)
+    has_parts = any(key.lower() in ("geometry", "properties", "features") for key in value)
+    return (has_parts and kind.lower() in ("feature", "featurecollection")) or is_geometry(value)
 
 
 class WkbWriter:
@@ -110,7 +112,7 @@ class Features:
             elif kind == "FeatureCollection" and isinstance(value.get("features"), list):
                 self._add_all(value["features"])
             elif self._bare and is_geometry(value):
-                self._add({"geometry": value, "properties": value.get("properties")})
+                self._add({key: part for key, part in value.items() if key not in _OF_GEOMETRY} | {"geometry": value})
             else:
                 self._skipped += 1
 

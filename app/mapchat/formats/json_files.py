@@ -135,10 +135,7 @@ def _unwrapped(name: str, document: Document, source: Source) -> RawLayer:
         raise SourceError(f"{name} holds a server's error and no data: {str(problem)[:200]!r}. Download it again.")
     if found := json_records.wrapped(document):
         holder, values = found
-        definition = member(document, "layerDefinition") or {}
-        return _gathered(name, iter(values), source.crs)(
-            definition | holder if isinstance(definition, dict) else holder
-        )
+        return _gathered(name, iter(values), source.crs)(holder)
     raise _not_data(name)
 
 

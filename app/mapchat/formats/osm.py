@@ -109,9 +109,10 @@ def _is_area(tags: Mapping[str, Json]) -> bool:
 
 def _position(place: Json) -> Position | None:
     try:
-        return float(place["lon"]), float(place["lat"])
-    except (KeyError, TypeError, ValueError):
+        x, y = float(place["lon"]), float(place["lat"])
+    except (KeyError, OverflowError, TypeError, ValueError):
         return None
+    return (x, y) if abs(x) <= 180 and abs(y) <= 90 else None
 
 
 class _Extract:

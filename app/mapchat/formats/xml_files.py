@@ -4,17 +4,20 @@ import re
 import shutil
 import zipfile
 from pathlib import Path
+from xml.parsers import expat
 
 from mapchat.errors import SourceError
 from mapchat.formats.archives import DAMAGE, check_archive, unpack
 from mapchat.formats.encodings import detect_encoding, encoding_of_text_file, known_encoding
 from mapchat.formats.sniffing import head
 from mapchat.formats.source import has_suffix
+from mapchat.progress import checkpoint
 
 _SAMPLE_BYTES = 8 * 1024**2
 _DECLARATION = re.compile(r"^[\s\ufeff]*<\?xml[^>]*>")
 _DECLARED_ENCODING = re.compile(rb"""^[^<]{0,20}<\?xml[^>]*encoding\s*=\s*["']([\w-]+)""")
 _SCHEMA_LOCATION = re.compile(r"""\s[\w.-]+:(noNamespaceS|s)chemaLocation\s*=\s*("[^"]*"|'[^']*')""")
+_SYSTEM = re.compile(rb"""(?i)srsName\s*=\s*["'][^"']*epsg[^"']*?(\d+)["']""")
 _GML_MEMBERS = re.compile(rb"<([\w.-]+:)?(\w*FeatureCollection|\w*[mM]embers?)[\s>]")
 
 
@@ -61,6 +64,27 @@ def plain_copy(path: Path, copy: Path) -> tuple[Path, list[str]]:
         out.write(f'<?xml version="1.0" encoding="UTF-8"?>{start}')
         shutil.copyfileobj(text, out)
     return copy, warnings
+
+
+def prepare_gml(path: Path, folder: Path) -> tuple[Path, list[str], str | None]:
+    """A copy, warnings, and the coordinate system if the file names just one.
+
+    The copy is alone in its folder, since GDAL reads the schemas beside a GML file and those they name, and writes one.
+    """
+    copy, warnings = plain_copy(path, folder / "source.gml")
+    try:  # GDAL stops at a fault without a word
+        with copy.open("rb") as file:
+            parser = expat.ParserCreate()
+            while block := file.read(_SAMPLE_BYTES // 8):
+                checkpoint()
+                parser.Parse(block)
+            parser.Parse(b"", True)
+    except expat.ExpatError as error:
+        raise SourceError(
+            f"Cannot read {path.name}: {error}. It may be damaged or cut short; get a new copy."
+        ) from error
+    codes = set(_SYSTEM.findall(head(copy, _SAMPLE_BYTES)))
+    return copy, warnings, f"EPSG:{codes.pop().decode()}" if len(codes) == 1 else None
 
 
 def kmz_in_utf8(path: Path, folder: Path) -> tuple[Path, list[str]]:
