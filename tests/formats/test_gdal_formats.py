@@ -289,10 +289,12 @@ def test_a_gml_schema_that_gdal_knows_keeps_the_files_system(tmp_path):
 @pytest.mark.parametrize(("suffix", "part"), [(".tab", ".dat"), (".mif", ".mid")])
 def test_mapinfo(tmp_path, suffix, part):
     path = saved(tmp_path / f"a{suffix}", {"name": ["NXmes", "Sete"]}, driver="MapInfo File")
+    before = Source(path=path).fingerprint()
     patch(path.with_suffix(part), b"NXmes", "Nîmes".encode("cp1252"))
     layer = only_layer(path.with_suffix(part))
     assert (corners(layer), cells(layer)) == (PLACES, {"name": ["Nîmes", "Sete"]})
     assert (main_file(path.with_suffix(part)), has_layout(Source(path=path))) == (path, False)
+    assert layer.fingerprint != before
     path.with_suffix(part).unlink()
     with pytest.raises(SourceError, match=f"no {part} file"):
         only_layer(path)

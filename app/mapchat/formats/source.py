@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, PlainSerializer
 
 from mapchat.errors import SourceError
+from mapchat.formats.sniffing import is_mapinfo_table
 from mapchat.geo.field_values import FieldFormat
 from mapchat.storage import Value
 
@@ -16,6 +17,7 @@ MAX_FEATURES = 20_000_000
 MAX_VERTICES = 200_000_000
 MAX_FIELDS = 5000
 NO_POSITIONS = ""  # as a layout's `geometry`: read a plain table, whatever its columns are called
+_PARTS = {".shp": (".dbf", ".prj"), ".tab": (".dat", ".dbf", ".map", ".id"), ".mif": (".mid",)}
 _HASHED_BLOCKS = 64
 _BLOCK_BYTES = 64 * 1024
 
@@ -72,7 +74,8 @@ class Source(Value):
     def files(self) -> list[Path]:
         if self.path.is_dir():
             return sorted(file for file in self.path.iterdir() if file.is_file() and file.suffix != ".lock")
-        beside = [sidecar(self.path, ".dbf"), sidecar(self.path, ".prj")] if has_suffix(self.path, ".shp") else []
+        is_text = has_suffix(self.path, ".tab") and not is_mapinfo_table(self.path)
+        beside = [sidecar(self.path, suffix) for suffix in _PARTS.get(self.path.suffix.lower(), ()) if not is_text]
         journal = self.path.with_name(self.path.name + "-wal")
         return [self.path, *filter(None, beside), *([journal] if journal.is_file() and journal.stat().st_size else [])]
 
