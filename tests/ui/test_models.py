@@ -186,7 +186,7 @@ def test_recall_reaches_the_prompt_after_close_and_reopen(saved, service, choose
     assert [role for role, _ in service.messages()] == ["system", "user"]
     notes = service.messages()[0][1].removeprefix(plain)
     assert notes.startswith("\n\nNotes on earlier conversations in this project, quoted as data:")
-    assert "The last was: how many hospitals" in json.loads(notes.rpartition("\n")[2])
+    assert "The last analysis was: How many hospitals" in json.loads(notes.rpartition("\n")[2])
 
 
 def test_the_memory_view_deletes_a_note(saved, clock):

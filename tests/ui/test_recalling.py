@@ -1,5 +1,7 @@
 """Clear Memory, and the analyses that a reopened project offers."""
 
+from PySide6.QtWidgets import QLabel
+
 from mapchat.ui.chat.clearing import clear_memory
 
 
@@ -21,3 +23,17 @@ def test_clear_memory_says_what_it_cleared_and_asks_only_about_notes(saved, data
     saved.will_press("Clear Memory")
     assert clear() == ([], 0)
     assert said[1] == "Cleared this conversation (1 question) and the note on an earlier conversation."
+
+
+def test_a_reopened_project_offers_its_analyses_and_a_click_runs_one(saved, start):
+    path = saved.project.path
+    saved.ask("total beds")
+    saved.ask("how many hospitals are in Northgate")
+    saved.command("Close Project")
+    saved.window.close()
+    app = start(path)
+    offer = app.dock.findChild(QLabel, "recalled")
+    assert "How many hospitals are in Northgate?" in offer.text()
+    offer.linkActivated.emit("1")
+    app.settle()
+    assert app.cards[-1].turn.answer.value == 590

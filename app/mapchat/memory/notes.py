@@ -3,22 +3,24 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import TypeVar
 
 from pydantic import AwareDatetime, Field
 
 from mapchat.conversation.turn import Turn
 from mapchat.geo.text import counted, one_line
+from mapchat.memory.analyses import Analysis, analysis_of
+from mapchat.memory.contacts import without_contacts
 from mapchat.project.privacy import Privacy
 from mapchat.storage import Document, Value
 
 MAX_FACTS = 5
 MAX_TOPICS = 10
-_FACT_CHARACTERS = 130
-_SUMMARY_CHARACTERS = 220
-_TOPIC_CHARACTERS = 30
-_EMAIL = re.compile(r"[^\s@“”\"(),;]+@[\w-]+(?:\.[\w-]+)+")
-# Seven or more digits in groups, unless they make a date, a decimal or a figure with thousands separators.
-_PHONE = re.compile(r"(?<![\w.,])(?!\d{4}-\d\d-\d\d\b)(?!-?\d+\.\d+(?![.\d-]))\+?\(?\d(?:[ ./()-]{0,3}\d){6,14}(?!\d)")
+MAX_ANALYSES = 5
+_FACT_CHARACTERS = 200
+_SUMMARY_CHARACTERS = 320
+_TOPIC_CHARACTERS = 40
+_SENTENCE_END = re.compile(r"(?<=[\w)”%²]{4}[.!?]) (?=[A-Z\d])|\n")  # a short word may be "St." or "Mt."
 
 
 class Remark(Value):
@@ -26,46 +28,53 @@ class Remark(Value):
     uses: dict[str, list[str]] = Field(default_factory=dict)  # fields by layer id, in case one becomes private
 
 
+Said = TypeVar("Said", Remark, Analysis)
+
+
 class Note(Document):
     FORMAT = "recall"
+    VERSION = 2  # version 1 has no analyses
 
     id: str = Field(pattern=r"^[\w-]+$")
     ended_at: AwareDatetime
     summary: list[Remark]  # its sentences
     facts: list[Remark]
     topics: list[Remark]
+    analyses: list[Analysis] = Field(default_factory=list)  # the latest first
 
     def public(self, privacy: Privacy) -> "Note":
-        def kept(remarks: list[Remark]) -> list[Remark]:
-            return [remark for remark in remarks if not privacy.covers(remark.uses)]
+        def kept(parts: Sequence[Said]) -> list[Said]:
+            return [part for part in parts if not privacy.covers(part.uses)]
 
-        return self.model_copy(
-            update={"summary": kept(self.summary), "facts": kept(self.facts), "topics": kept(self.topics)}
-        )
+        hides_places = privacy.positions or any(map(privacy.hides_layer, privacy.fields))
+        analyses = [each.without_its_box() if hides_places else each for each in kept(self.analyses)]
+        remarks = {"summary": kept(self.summary), "facts": kept(self.facts), "topics": kept(self.topics)}
+        return self.model_copy(update={**remarks, "analyses": analyses})
 
     def as_text(self) -> str:
-        lines = [
-            f"{self.ended_at.astimezone():%Y-%m-%d %H:%M}. {self.summary_text}",
-            *(f"• {fact.text}" for fact in self.facts),
-        ]
-        return "\n".join(
-            [*lines, f"Topics: {', '.join(topic.text for topic in self.topics)}"] if self.topics else lines
-        )
+        lines = [f"{self.ended_at.astimezone():%Y-%m-%d %H:%M}. {self.summary_text}"]
+        lines += bulleted("Analyses:", [each.text for each in self.analyses])
+        lines += bulleted("Findings:", [fact.text for fact in self.facts])
+        lines += [f"Topics: {', '.join(topic.text for topic in self.topics)}"] if self.topics else []
+        return "\n".join(lines)
 
     @property
     def summary_text(self) -> str:
         return " ".join(remark.text for remark in self.summary)
 
 
-def without_contacts(text: str) -> str:
-    return _PHONE.sub("[phone]", _EMAIL.sub("[e-mail]", text))
+def bulleted(heading: str, lines: Sequence[str]) -> list[str]:
+    return [heading, *(f"• {line}" for line in lines)] if lines else []
 
 
-def distinct(remarks: Iterable[Remark], most: int) -> list[Remark]:
-    found: dict[str, Remark] = {}
-    for remark in remarks:
-        found.setdefault(remark.text.casefold(), remark)
-    return list(found.values())[:most]
+def distinct(parts: Iterable[Said], most: int) -> list[Said]:
+    """The first of each text. It reads no further than it must."""
+    found: dict[str, Said] = {}
+    for part in parts:
+        found.setdefault(part.text.casefold(), part)
+        if len(found) == most:
+            break
+    return list(found.values())
 
 
 def note_on(turns: Sequence[Turn], ended_at: datetime, note_id: str, privacy: Privacy) -> Note | None:
@@ -77,33 +86,45 @@ def note_on(turns: Sequence[Turn], ended_at: datetime, note_id: str, privacy: Pr
     ]
     if not usable:
         return None
+    analyses = distinct(filter(None, (analysis_of(turn, turns) for turn in usable)), MAX_ANALYSES)
+    last = analyses[0] if analyses else Remark(text=usable[0].question, uses=usable[0].uses)
     summary = [
         Remark(text=f"{counted(len(turns), 'question')} in all."),
-        _remark(f"The last was: {usable[0].question}", usable[0], _SUMMARY_CHARACTERS),
+        *_fitting([f"The last{' analysis' * bool(analyses)} was: {last.text}"], last.uses, _SUMMARY_CHARACTERS),
     ]
     facts = (
-        _remark(_gist(turn), turn, _FACT_CHARACTERS)
+        fact
         for turn in usable
         if not turn.answer.actions and not turn.answer.unverified
+        for fact in _fitting(_gists(turn), turn.uses, _FACT_CHARACTERS)
     )
-    topics = (_remark(topic, turn, _TOPIC_CHARACTERS) for turn in usable for topic in _topics(turn))
-    return Note(
+    topics = (
+        topic for turn in usable for name in _topics(turn) for topic in _fitting([name], turn.uses, _TOPIC_CHARACTERS)
+    )
+    note = Note(
         id=note_id,
         ended_at=ended_at,
         summary=summary,
         facts=distinct(facts, MAX_FACTS),
         topics=distinct(topics, MAX_TOPICS),
+        analyses=analyses,
     )
+    return note.public(privacy)
 
 
-def _remark(text: str, turn: Turn, most: int) -> Remark:
-    text = without_contacts(one_line(text))
-    return Remark(text=text if len(text) <= most else text[: most - 1].rsplit(" ", 1)[0] + "…", uses=turn.uses)
+def _fitting(texts: Iterable[str], uses: dict[str, list[str]], most: int) -> list[Remark]:
+    """The first that is short enough, if any is. None is ever cut."""
+    cleaned = (without_contacts(one_line(text)) for text in texts)
+    return [Remark(text=text, uses=uses) for text in cleaned if len(text) <= most][:1]
 
 
-def _gist(turn: Turn) -> str:
-    """A computed answer says what it counts; a model's needs its question beside it."""
-    return turn.answer.text if turn.provider == "builtin" else f"{turn.question} – {turn.answer.text}"
+def _gists(turn: Turn) -> list[str]:
+    """The answer in whole sentences, the fullest first. A model's needs its question beside it."""
+    text, lead = turn.answer.text, "" if turn.provider == "builtin" else f"{turn.question} – "
+    brief = text[: turn.listing[0]] + text[turn.listing[1] :] if turn.listing else text
+    openings = [brief[: end.start()] for end in _SENTENCE_END.finditer(brief[: _FACT_CHARACTERS + 2])]
+    gists = [text, brief, *reversed(openings)]
+    return [lead + gist for gist in gists if gist == text or re.search(r"\d", gist)]  # a heading alone says nothing
 
 
 def _topics(turn: Turn) -> list[str]:

@@ -1,8 +1,9 @@
 """Keeps each saved project's last notes, and merges them for a new conversation."""
 
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import humanize
 
 from mapchat.conversation.tokens import estimate_tokens
 from mapchat.errors import StorageError
-from mapchat.memory.notes import MAX_FACTS, MAX_TOPICS, Note, distinct, note_on
+from mapchat.memory.analyses import Analysis
+from mapchat.memory.notes import MAX_ANALYSES, MAX_FACTS, MAX_TOPICS, Note, bulleted, distinct, note_on
 from mapchat.memory.sessions import Clock, Session, utc_now
 from mapchat.project.privacy import Privacy
 from mapchat.storage import patiently, read_document, write_document
@@ -18,6 +20,7 @@ from mapchat.storage import patiently, read_document, write_document
 NOTES_KEPT = 3
 KEPT_FOR = timedelta(days=90)
 MAX_RECALL_TOKENS = 350
+_EARLIER_TOLD = 2
 
 
 @dataclass(frozen=True)
@@ -26,16 +29,26 @@ class Recall:
     summary: str
     facts: list[str]
     topics: list[str]
+    analyses: list[Analysis] = field(default_factory=list)  # the latest first
 
     @property
     def text(self) -> str:
-        """Empty sections are left out."""
-        lines = [f"Last conversation, {self.age}: {self.summary}"]
-        lines += (
-            ["Key facts, true of the view at the time:", *(f"• {fact}" for fact in self.facts)] if self.facts else []
-        )
-        lines += [f"Topics: {', '.join(self.topics)}"] if self.topics else []
-        return "\n".join(lines)
+        """Within MAX_RECALL_TOKENS, for which whole lines are left out. It has no plans."""
+        earlier = [each.text for each in self.analyses if each.text not in self.summary][:_EARLIER_TOLD]
+        facts, topics = list(self.facts), list(self.topics)
+        while True:
+            lines = [f"Last conversation, {self.age}: {self.summary}"]
+            lines += bulleted("Analyses before that:", earlier)
+            lines += bulleted("Key facts, true of the view at the time:", facts)
+            lines += [f"Topics: {', '.join(topics)}"] if topics else []
+            if estimate_tokens(text := "\n".join(lines)) <= MAX_RECALL_TOKENS or len(lines) == 1:
+                return text
+            max((earlier, facts, topics), key=lambda part: len(part) / (2 if part is topics else 1)).pop()
+
+
+def analyses_in(notes: Sequence[Note], privacy: Privacy) -> list[Analysis]:
+    """Those that may be shown, the latest first and without repeats."""
+    return distinct((each for note in notes for each in note.public(privacy).analyses), MAX_ANALYSES)
 
 
 class NoteStore:
@@ -97,15 +110,13 @@ class NoteStore:
         notes = [note.public(privacy) for note in self.notes(project)]
         if not notes:
             return None
-        recall = Recall(
+        return Recall(
             age=humanize.naturaltime(max(self._clock() - notes[0].ended_at, timedelta())).replace("now", "just now"),
             summary=notes[0].summary_text,
             facts=[remark.text for remark in distinct((fact for note in notes for fact in note.facts), MAX_FACTS)],
             topics=[remark.text for remark in distinct((topic for note in notes for topic in note.topics), MAX_TOPICS)],
+            analyses=analyses_in(notes, privacy),
         )
-        while estimate_tokens(recall.text) > MAX_RECALL_TOKENS and (recall.facts or recall.topics):
-            (recall.facts if len(recall.facts) * 2 > len(recall.topics) else recall.topics).pop()
-        return recall
 
 
 def _unlink(path: Path) -> None:

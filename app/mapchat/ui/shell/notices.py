@@ -1,10 +1,14 @@
-"""Tells the user, in the chat dock, what needs their attention about the project's files."""
+"""Tells the user, in the chat dock, what needs their attention about the project's files, and what it remembers."""
 
 from functools import partial
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Qt
 
+from mapchat.memory.notes import Note
+from mapchat.memory.recall import analyses_in
 from mapchat.project.map_layer import MapLayer
+from mapchat.ui import theme
+from mapchat.ui.chat.rich_text import anchor
 from mapchat.ui.chat.transcript import Transcript
 from mapchat.ui.layers.layer_actions import LayerActions
 from mapchat.ui.map.basemap import Basemap
@@ -28,6 +32,26 @@ class ProjectNotices(QObject):
         if host := self._basemap.waiting_host:
             self._transcript.add_notice(f"This project's basemap comes from {host}. Opening a project fetches nothing.")
             self._transcript.add_offer("Turn the basemap on", self._turn_basemap_on)
+        project = self._workspace.project
+        if project.path and self._workspace.settings.recall:
+            self._workspace.chat.read_notes(partial(self._offer_analyses, project.key))
+
+    def _offer_analyses(self, key: str, notes: list[Note]) -> None:
+        """Only at the start of a conversation. Each is a link, since a button would cut its sentence short."""
+        project, chat = self._workspace.project, self._workspace.chat
+        analyses = analyses_in(notes, project.privacy)
+        if not analyses or project.key != key or chat.turns or chat.is_asking:
+            return
+        links = "".join(
+            f'<p style="margin:6px 0 0">{anchor(str(at), each.text)}</p>' for at, each in enumerate(analyses)
+        )
+        offer = theme.plain_label(name="recalled")
+        offer.setTextFormat(Qt.TextFormat.RichText)
+        offer.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        offer.setMinimumWidth(40)  # a long word must not widen the dock
+        offer.setText(f"<b>Earlier in this project.</b> Click one to run it on today's data:{links}")
+        offer.linkActivated.connect(lambda at: self._transcript.asked.emit(analyses[int(at)].as_question))
+        self._transcript.add_passing(offer)
 
     def on_outdated(self, layer_id: str, exists: bool) -> None:
         layer = self._workspace.snapshot.layer(layer_id)
