@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from mapchat.assistant.builtin import answer_plan
+from mapchat.assistant.listing import Listing
 from mapchat.memory.sessions import SessionStore
 from mapchat.project.file import open_project, save_project
 from mapchat.settings import load_settings
-from mapchat.ui.chat.listing import Listing
 from mapchat.workspace.workspace import Workspace
 from support.data import ROOT, WEST_TOWN, WHOLE_TOWN
 from support.talk import Talk

@@ -6,7 +6,6 @@ from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 from shapely import Point
 
-from mapchat.ui.chat.bar_chart import BarChart
 from support.data import WEST_TOWN, write_geojson
 
 
@@ -43,7 +42,7 @@ def test_the_table_sorts_flashes_and_zooms(app, qtbot):
 
 def test_groups_get_bars_and_the_empty_ones_are_named(app):
     app.ask("hospitals per district")
-    assert app.cards[-1].findChild(BarChart).bars == [("Millbrook", 2, "2"), ("Northgate", 2, "2")]
+    assert app.cards[-1].chart.accessibleDescription() == "Millbrook: 2; Northgate: 2"
     assert any("None in: Eastfield" in label.text() for label in app.cards[-1].findChildren(QLabel))
 
 
@@ -138,7 +137,7 @@ def test_a_computed_column_is_shown_in_its_unit_and_its_rows_still_zoom(app):
 
 def test_groups_with_several_figures_get_a_table_that_exports_whole(app, picks, tmp_path):
     card = show_plan(app, "from roads | group surface (n = count, total = sum(length))")
-    assert (card.findChild(BarChart), column(card.table, 2)) == (None, ["16.06 km", "7.16 km"])
+    assert (card.chart.chart.data.title, column(card.table, 2)) == ("Count by surface", ["16.06 km", "7.16 km"])
     picks.append(tmp_path / "groups.csv")
     app.click(card.buttons["Export"])
     with (tmp_path / "groups.csv").open(encoding="utf-8-sig") as file:

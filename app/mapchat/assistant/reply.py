@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from mapchat.assistant.charting import chart_for
 from mapchat.assistant.computing import Computed
 from mapchat.assistant.phrasing import phrased, place_cut_by_view
 from mapchat.assistant.tabling import listed_features, table_features, table_of
@@ -70,6 +71,7 @@ class Reply:
             changes["table"] = table = _stored_table(self.answer.table, result)
             places = places if table else None
         turns = self.features.sliced(0, MAX_LISTED).turns if self.features else None
+        draft = chart_for(result) if result and not self.answer.actions else None
         return Turn(
             asked_at=utc_now(),
             question=question,
@@ -78,6 +80,7 @@ class Reply:
             result=None if self.features is None else store_features(self.features, snapshot),
             layer_order=None if turns is None else turns.tolist(),
             table_features=places,
+            chart=draft.data if draft else None,
             units=result.units if result else [],
             topics=_topics(result.plan) if result else [],
             links=self.links,

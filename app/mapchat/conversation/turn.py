@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import AwareDatetime, Field, model_validator
 
 from mapchat.conversation.answer import Answer
+from mapchat.conversation.chart import ChartData
 from mapchat.conversation.request import Message
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.geo.arrays import mask_of
@@ -59,6 +60,7 @@ class Turn(Value):
     result: list[StoredRows] | None = None
     layer_order: list[int] | None = None  # each listed feature's place in `result`, if layers alternate
     table_features: list[int] | None = None  # each table row's place among the listed features, if rows are features
+    chart: ChartData | None = None
     units: list[str] = Field(default_factory=list)  # that the asker used
     topics: list[str] = Field(default_factory=list)  # the features and the fields that the plan names
     links: list[Link] = Field(default_factory=list)

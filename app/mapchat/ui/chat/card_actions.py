@@ -11,18 +11,22 @@ from PySide6.QtWidgets import QApplication
 from mapchat.errors import MapChatError
 from mapchat.formats.export import spreadsheet_safe
 from mapchat.geo.column import Cell
+from mapchat.geo.text import counted
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
+from mapchat.render.charts import Place
 from mapchat.ui.chat.cards import TurnCard
 from mapchat.ui.exporting import Exporter
 from mapchat.ui.workers import Worker
 from mapchat.workspace.answer_commands import (
     AddAnswerLayers,
+    ApplyAnswer,
     ReturnToAnswer,
     SelectAnswer,
     answer_layers,
     linked_feature,
 )
+from mapchat.workspace.charting import bar_features
 from mapchat.workspace.commands import ZoomToFeatures
 from mapchat.workspace.workspace import Workspace
 
@@ -35,11 +39,29 @@ class CardActions(QObject):
     def __init__(self, parent: QObject, workspace: Workspace, exporter: Exporter, worker: Worker) -> None:
         super().__init__(parent)
         self._workspace, self._exporter, self._worker = workspace, exporter, worker
+        self._finder = Worker(self, "bars")
 
     def attach(self, card: TurnCard) -> None:
         card.requested.connect(self._requested)
         card.feature_hovered.connect(self._flash)
         card.feature_chosen.connect(self._zoom)
+        card.bar_chosen.connect(self._highlight_bar)
+
+    def _highlight_bar(self, card: TurnCard, place: Place | None) -> None:
+        """With no bar, the whole answer is highlighted again."""
+        turn, snapshot, chart = card.turn, self._workspace.snapshot, card.chart and card.chart.chart
+
+        def find() -> FeatureSet:
+            return bar_features(turn, turns, snapshot, *place) if place else turn.features(snapshot)
+
+        def show(features: FeatureSet) -> None:
+            self._workspace.do(ApplyAnswer(snapshot, features, ()))
+            if place and chart:
+                self.done.emit(f"{chart.name(place)}: highlighted {counted(len(features), 'feature')}.")
+
+        turns = self._workspace.chat.turns
+        self._finder.cancel()
+        self._finder.submit(find, show, self._refuse)
 
     def _feature(self, card: TurnCard, feature: tuple[str, int] | None) -> FeatureSet:
         return linked_feature(card.turn, self._workspace.snapshot, *feature) if feature else FeatureSet()

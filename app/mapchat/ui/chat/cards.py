@@ -5,15 +5,16 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
+from mapchat.assistant.listing import Listing
 from mapchat.conversation.answer import Choice, Feature
 from mapchat.conversation.turn import Turn
 from mapchat.geo.text import counted, shortened
 from mapchat.plan.units import figure_text
 from mapchat.project.features import MAX_LISTED
 from mapchat.project.snapshot import Snapshot
+from mapchat.render.charts import Chart, chart_of
 from mapchat.ui import theme
-from mapchat.ui.chat.bar_chart import MOST_BARS, BarChart
-from mapchat.ui.chat.listing import Listing
+from mapchat.ui.chat.chart_view import ChartView
 from mapchat.ui.chat.result_table import ResultTable
 from mapchat.ui.chat.rich_text import anchor, answer_html
 
@@ -55,17 +56,27 @@ def chip(choice: Choice) -> QPushButton:
     return button
 
 
+def _says_it_all(chart: Chart, turn: Turn) -> bool:
+    """Whether a table would only repeat the chart."""
+    table, data = turn.answer.table, chart.data
+    if table is None:
+        return True
+    return data.kind == "bars" and not data.note and len(table.columns) <= 2 and turn.table_features is None
+
+
 class TurnCard(QWidget):
     asked = Signal(str)
     requested = Signal(str, object)  # one of CARD_ACTIONS or "view", and this card
     feature_hovered = Signal(object, object)  # this card, and (layer, row) or None
     feature_chosen = Signal(object, object)
+    bar_chosen = Signal(object, object)  # this card, and a Place or None
 
     def __init__(self, turn: Turn, snapshot: Snapshot, *, is_preview: bool = False) -> None:
         """A preview has nothing to press, since its turn is not stored."""
         super().__init__()
         self.turn = turn
         self.table: ResultTable | None = None
+        self.chart: ChartView | None = None
         self.buttons: dict[str, QToolButton] = {}
         self._linked = [(link.layer, link.row) for link in turn.links]
         answer = turn.answer
@@ -82,9 +93,9 @@ class TurnCard(QWidget):
         listed = sum(len(part.first) for part in turn.result or ())
         by_model = turn.provider != "builtin"
         rows = len(answer.table.rows) if answer.table else listed
-        charted = bool(answer.groups)
-        # A chart has one figure for each group, so a table shows any others.
-        tabled = len(answer.table.columns) > 2 if charted and answer.table else not charted and rows > (not by_model)
+        chart = chart_of(turn)
+        charted = chart is not None
+        tabled = rows > (not by_model) and not (chart and _says_it_all(chart, turn))
         self.text = self._add_text(
             answer_html(turn, brief=(charted or tabled) and (len(answer.groups) or rows) > _NAMES_IN_SENTENCE)
         )
@@ -94,8 +105,8 @@ class TurnCard(QWidget):
                 f"<b>Computed:</b> "
                 f"{counted(answer.count or 0, 'feature')}{theme.escaped(value) * (answer.value != answer.count)}"
             )
-        if charted:
-            self._add_chart(names_empty=not tabled)
+        if chart:
+            self._add_chart(chart, names_empty=not tabled)
         if tabled:
             self._add_table(snapshot)
         self._add_changes("Entered", answer.entered)
@@ -137,11 +148,11 @@ class TurnCard(QWidget):
     def _add_note(self, text: str) -> None:
         self._add_text(f"<small>{theme.escaped(text)}</small>", "muted")
 
-    def _add_chart(self, *, names_empty: bool) -> None:
+    def _add_chart(self, chart: Chart, *, names_empty: bool) -> None:
         answer = self.turn.answer
-        self._body.addWidget(BarChart(answer.groups, answer.unit, self.turn.units, self))
-        if len(answer.groups) > MOST_BARS:
-            self._add_note(f"The first {MOST_BARS} groups. Copy or Export gives the rest.")
+        self.chart = ChartView(chart, self)
+        self.chart.chosen.connect(self._choose_bar)
+        self._body.addWidget(self.chart)
         if names_empty and (empty := answer.empty_groups):
             self._add_note(
                 f"None in: {', '.join(map(str, empty[:20]))}"
@@ -197,6 +208,9 @@ class TurnCard(QWidget):
 
     def _hover(self, feature: object) -> None:
         self.feature_hovered.emit(self, feature)
+
+    def _choose_bar(self, place: object) -> None:
+        self.bar_chosen.emit(self, place)
 
     def _choose(self, feature: object) -> None:
         self.feature_chosen.emit(self, feature)

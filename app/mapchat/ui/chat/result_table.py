@@ -6,8 +6,8 @@ from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistent
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
 
+from mapchat.assistant.listing import Listing
 from mapchat.ui import theme
-from mapchat.ui.chat.listing import Listing
 
 _ROW_PX = 22
 _ROWS_SHOWN = 8
