@@ -137,7 +137,7 @@ def test_a_computed_column_is_shown_in_its_unit_and_its_rows_still_zoom(app):
 
 def test_groups_with_several_figures_get_a_table_that_exports_whole(app, picks, tmp_path):
     card = show_plan(app, "from roads | group surface (n = count, total = sum(length))")
-    assert (card.chart.chart.data.title, column(card.table, 2)) == ("Count by surface", ["16.06 km", "7.16 km"])
+    assert (card.chart.chart.data.title, column(card.table, 2)) == ("Roads by surface", ["16.06 km", "7.16 km"])
     picks.append(tmp_path / "groups.csv")
     app.click(card.buttons["Export"])
     with (tmp_path / "groups.csv").open(encoding="utf-8-sig") as file:

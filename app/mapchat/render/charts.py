@@ -233,7 +233,7 @@ class Chart:
     def _levels(self) -> list[float]:
         """The round figures that have a line across the plot. The first and last are its ends."""
         low, high = self._range
-        least = max((high - low) / 4, 1e-12)
+        least = max((high - low) / 5, 1e-12)
         power = 10.0 ** math.floor(math.log10(least))
         step = next(each * power for each in (1, 2, 5, 10) if each * power >= least)
         step = max(step, 1) if all(end == round(end) for _, _, end in self._spans) else step
@@ -291,7 +291,7 @@ class Chart:
         data, plot = self.data, self._plot(rect)
         slot, ticks = plot.width() / len(data.labels), data.ticks or data.labels
         starts = [at for at, era in enumerate(data.eras) if not at or era != data.eras[at - 1]]
-        widest = max(map(self._width_of, ticks)) + 5
+        widest = max(map(self._width_of, ticks)) + (1 if ticks[0].isalpha() else 5)
         every = next((step for step in (1, 2, 3, 4, 6) if step * slot >= widest), 0)
         if not every and not data.eras:
             every = 5 * math.ceil(widest / slot / 5)
