@@ -57,7 +57,7 @@ def test_values_stay_as_written(tmp_path, kind):
 
 def test_a_field_may_be_sparse_and_change_its_type_between_batches(tmp_path, monkeypatch):
     monkeypatch.setattr("mapchat.formats.json_fields.BATCH_ROWS", 2)
-    rows = [{"a": 1, "b": None}, {"c": 1}, {"a": 2.5}, {"b": "x\ud83d"}, {"c": "n"}]
+    rows = [{"a": 1, "b": None}, {"c": 1}, {"a": 2.5}, {"b": "x\ud83d"}, {"c": "n\0"}]
     assert cells(only_layer(written(tmp_path / "a.json", collection(*map(feature, rows))))) == {
         "a": [1, None, 2.5, None, None],
         "b": [None, None, None, "x?", None],

@@ -1,4 +1,4 @@
-"""Turns JSON objects, one for each row, into columns. No value is changed, and an absent key costs nothing."""
+"""Turns JSON objects, one for each row, into columns. No value loses a digit or changes its kind."""
 
 import json
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mapchat.formats.json_stream import Json
 from mapchat.formats.raw import RawField
@@ -55,6 +56,8 @@ class FieldCollector:
         else:
             kind = kinds.pop() if kinds else pa.string()
             values = pa.concat_arrays([cells.cast(kind) for _, cells in batches])
+        if pa.types.is_string(values.type):
+            values = pc.utf8_rtrim(values, "\0")  # padding, from a table with fields of fixed width
         if len(values) == self.rows:
             return values
         places = np.full(self.rows, -1, np.int32)

@@ -115,14 +115,14 @@ def _explained(path: Path) -> Iterator[None]:
 def _format(path: Path) -> Format:
     if not path.exists():
         raise SourceError(f"There is no file {path}. Check the name and the folder.")
+    if path.is_file() and not path.stat().st_size:
+        raise SourceError(f"{path.name} is empty. Get a new copy.")
     if (found := _known_format(path)) is None:
         raise SourceError(
             f"{path.name} is not a kind of file that MapChat reads. It reads GeoJSON, Esri JSON, TopoJSON, "
             "JSON records, Shapefile, GeoPackage, File Geodatabase, FlatGeobuf, Parquet, KML, GPX, GML, MapInfo, DXF, "
             "OpenStreetMap, GTFS, CSV, xlsx, dbf, zip and gz."
         )
-    if path.is_file() and not path.stat().st_size:
-        raise SourceError(f"{path.name} is empty. Get a new copy.")
     check_limit(path.name, path.stat().st_size, MAX_FILE_BYTES, "bytes")
     return found
 
