@@ -78,13 +78,14 @@ def _natural(ordered: Floats, count: int) -> Floats:
 
 
 def range_labels(numbers: Floats, uppers: Sequence[float], unit: str | None, *, open_ended: bool = False) -> list[str]:
-    """A label for each class. Whole numbers get ranges that do not overlap: "0", "1 – 4", "5 – 9".
+    """A label for each class. Years and small counts get ranges that do not overlap: "0", "1 – 4", "5 – 9".
 
     If `open_ended`, the first is "Up to" its bound, and an infinite bound gives "Over" the one before.
     """
     low = float(numbers.min())
     is_whole = bool((numbers == np.floor(numbers)).all())
     is_years = is_whole and not unit and _YEARS[0] <= low and numbers.max() <= _YEARS[1]
+    steps_by_one = is_years or (is_whole and all(abs(upper) < 1000 or math.isinf(upper) for upper in uppers))
     edges = {edge for edge in (low, *uppers) if math.isfinite(edge)}
     least = 6 if open_ended else 3  # a bound that was typed is shown as typed
     digits = next((n for n in range(least, 12) if len({_rounded(edge, n) for edge in edges}) == len(edges)), 12)
@@ -92,9 +93,11 @@ def range_labels(numbers: Floats, uppers: Sequence[float], unit: str | None, *, 
     def text(number: float) -> str:
         return f"{number:.0f}" if is_years else _rounded(number, digits)
 
-    labels = []
+    labels: list[str] = []
     for before, upper in zip([None, *uppers], uppers, strict=False):
-        start = low if before is None else math.floor(before) + 1 if is_whole else before
+        start = low if before is None else math.floor(before) + 1 if steps_by_one else before
+        if len(labels) == 1 and before == low and not steps_by_one and numbers.max() > low:  # it had its own class
+            start = min(float(numbers[numbers > low].min()), upper)
         if before is not None and math.isinf(upper):
             label = f"Over {text(before)}"
         elif before is None and open_ended:

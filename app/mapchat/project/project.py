@@ -113,7 +113,7 @@ class Project:
             name=unused_name(layer.name, (other.name for other in layers)),
             style=layer.entry.style
             if styled
-            else default_style(layer.shapes.kind, colors, over_polygons=over_polygons),
+            else default_style(layer.shapes.kind, colors, over_polygons=over_polygons, data=layer.data),
         )
         kind = max(layer.shapes.kind, Kind.POINT)
         below = (n for n, other in enumerate(layers) if other.shapes.kind >= kind or other.data.is_table)

@@ -1,6 +1,7 @@
 """How a layer is drawn."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Literal
@@ -11,7 +12,9 @@ from pydantic import Field
 from mapchat.errors import InputError
 from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.column import Column
+from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
+from mapchat.geo.text import name_words
 from mapchat.project.breaks import Breaks as Breaks
 from mapchat.project.breaks import number_label, range_labels, upper_bounds, upper_bounds_about_zero
 from mapchat.project.ramps import DIVERGING, ramp_colors
@@ -24,12 +27,20 @@ StyleKind = Literal["single", "categorised", "graduated", "proportional", "heat"
 
 # From Okabe and Ito's and Paul Tol's sets for colour-blind readers, without the pinks: magenta marks an answer.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#332288", "#999933", "#333333", "#9970AB", "#661100")
+# For whole layers: neighbours in it differ most, and it goes on longer.
+LAYER_COLORS = (
+    *(PALETTE[at] for at in (0, 1, 2, 8, 7, 3, 4, 9, 6, 5)),
+    *("#B2182B", "#225555", "#A6761D", "#66C2A5", "#6B7A99", "#4D9221"),
+)
 OTHER_COLOR = "#A9ADB3"
 HEAT_RAMP = "yellow-red"
 MOST_CLASSES = 12
 SIZE_STEPS = 60  # in which proportional symbols are drawn
 _DEFAULT_SIZES = {Kind.POINT: 9.0, Kind.LINE: 1.6}
 _TINT = 0.18
+_MOST_LABELLED = {Kind.POINT: 3000, Kind.POLYGON: 5000}
+_MOST_FIELDS_SEARCHED = 200  # for a name, on the thread that adds the layer
+_NAME_WORD = re.compile(r"name|^(title|label|nm|nom|nombre|naam|nome|nimi|namn|navn|nazwa)$")
 _CLASS_FILLS = {"categorised": 0.45, "graduated": 0.7}
 
 
@@ -83,16 +94,35 @@ class Style(Value):
         return np.asarray(np.round(np.sqrt(shares) * SIZE_STEPS).clip(1, SIZE_STEPS))
 
 
-def default_style(kind: Kind, colors_in_use: list[str], *, over_polygons: bool = False) -> Style:
-    """Tints on top of each other turn to mud, so polygons over polygons are little more than outlines."""
+def default_style(
+    kind: Kind, colors_in_use: list[str], *, over_polygons: bool = False, data: Layer | None = None
+) -> Style:
+    """In the colour that is least used, and labelled if `data` has named places.
+
+    Tints on top of each other turn to mud, so polygons over polygons are little more than outlines.
+    """
     tint = 0.04 if over_polygons else _TINT
-    color = min(PALETTE, key=colors_in_use.count)
+    color = min(LAYER_COLORS, key=[each.upper() for each in colors_in_use].count)
     return Style(
         color=color,
         outline="#FFFFFF" if kind == Kind.POINT else None,
         size=_DEFAULT_SIZES.get(kind, 1.0),
         fill_opacity=tint if kind == Kind.POLYGON else 1,
+        label_field=_names_field(data) if data else None,
     )
+
+
+def _names_field(data: Layer) -> str | None:
+    """Keys, addresses and remarks name a feature in a list, but would only clutter a map."""
+    is_small = len(data) <= _MOST_LABELLED.get(data.shapes.kind, 0) and len(data.columns) <= _MOST_FIELDS_SEARCHED
+    if not is_small or (column := data.label_column) is None:
+        return None
+    if column.is_identifier or any(word.startswith("addr") for word in name_words(column.name)):
+        return None
+    if data.shapes.kind == Kind.POLYGON:  # districts often go by a number, or by a field called for their kind
+        return column.name
+    words = name_words(f"{column.name} {column.alias}")
+    return column.name if not column.holds_figures and any(map(_NAME_WORD.search, words)) else None
 
 
 def categorised(style: Style, column: Column) -> Style:
@@ -131,7 +161,8 @@ def graduated(
     """
     numbers = _finite_numbers(column, "grade")
     has_both_signs = bool(numbers.min() < 0 < numbers.max())
-    ramp = ramp or ("red-blue" if has_both_signs else "viridis")
+    # Only polygons have a see-through fill. The pale end that suits them would lose a marker or a line.
+    ramp = ramp or ("red-blue" if has_both_signs else "yellow-blue" if style.fill_opacity < 1 else "viridis")
     about_zero = has_both_signs and ramp in DIVERGING
     manual = sorted(set(map(float, uppers))) if breaks == "manual" else []
     if breaks == "manual":

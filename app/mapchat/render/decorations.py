@@ -6,16 +6,18 @@ from collections.abc import Iterable
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
 
-from mapchat.geo.shapes import Kind
-from mapchat.plan.units import figure_text
-from mapchat.project.map_layer import MapLayer
-from mapchat.render.surface import Symbol
+from mapchat.plan.units import UNITS, number_text
+from mapchat.render.legend import Entry, Heading, legend_of
+from mapchat.render.picture import Picture
 from mapchat.render.viewport import Viewport
 
 _INK = QColor("#30363D")
 _PAPER = QColor(255, 255, 255, 215)
+_LEGEND_PAPER = QColor(255, 255, 255, 240)
 _LONGEST_BAR_PX = 120
-_ROW_PX = 18
+_WIDEST_LEGEND_PX = 280
+_GROUP_GAP_PX = 5
+_SCALE_UNITS = {"metric": ("m", "km"), "imperial": ("ft", "mi")}
 
 
 def _small_font(painter: QPainter) -> QFontMetricsF:
@@ -25,30 +27,33 @@ def _small_font(painter: QPainter) -> QFontMetricsF:
     return QFontMetricsF(font)
 
 
-def _panel(painter: QPainter, box: QRectF) -> None:
+def _panel(painter: QPainter, box: QRectF, paper: QColor = _PAPER) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(_PAPER)
+    painter.setBrush(paper)
     painter.drawRoundedRect(box, 3, 3)
     painter.setPen(QPen(_INK, 1.2))
 
 
-def scale_bar_length(viewport: Viewport) -> float:
-    """The longest round number of metres that fits."""
-    most = _LONGEST_BAR_PX * viewport.metres_per_pixel
-    power = 10.0 ** math.floor(math.log10(most))
-    return max(step * power for step in (1, 2, 5) if step * power <= most)
+def scale_bar_length(viewport: Viewport, units: str = "metric") -> tuple[float, str]:
+    """The metres and the text of the longest round length that fits."""
+    most, (small, large) = _LONGEST_BAR_PX * viewport.metres_per_pixel, (UNITS[name] for name in _SCALE_UNITS[units])
+    unit = large if most >= large.size else small
+    power = 10.0 ** math.floor(math.log10(most / unit.size))
+    amount = max((step * power for step in (2, 5) if step * power * unit.size <= most), default=power)
+    return amount * unit.size, f"{number_text(amount)} {unit.symbol}"
 
 
-def draw_scale_bar(painter: QPainter, viewport: Viewport) -> None:
-    metres = scale_bar_length(viewport)
+def draw_scale_bar(painter: QPainter, viewport: Viewport, units: str = "metric") -> None:
+    """`units` are a Snapshot's."""
+    metres, text = scale_bar_length(viewport, units)
     length, base = metres / viewport.metres_per_pixel, viewport.height - 13
     _small_font(painter)
     _panel(painter, QRectF(8, base - 19, length + 14, 25))
     painter.drawPolyline(
         [QPointF(15, base - 4), QPointF(15, base), QPointF(15 + length, base), QPointF(15 + length, base - 4)]
     )
-    painter.drawText(QRectF(15, base - 18, length, 16), Qt.AlignmentFlag.AlignCenter, figure_text(metres, "m"))
+    painter.drawText(QRectF(15, base - 18, length, 16), Qt.AlignmentFlag.AlignCenter, text)
 
 
 def draw_credits(painter: QPainter, viewport: Viewport, credits: Iterable[str]) -> None:
@@ -61,59 +66,32 @@ def draw_credits(painter: QPainter, viewport: Viewport, credits: Iterable[str]) 
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def draw_swatch(painter: QPainter, box: QRectF, kind: Kind, symbol: Symbol) -> None:
-    painter.save()
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    fill = QColor(symbol.color)
-    fill.setAlphaF(symbol.fill_opacity if kind == Kind.POLYGON else 1)
-    painter.setBrush(fill)
-    painter.setPen(QPen(QColor(symbol.outline), 1))
-    if kind == Kind.LINE:
-        painter.setPen(QPen(fill, min(max(symbol.size, 1.5), 4)))
-        painter.drawLine(box.bottomLeft() + QPointF(1, -3), box.topRight() + QPointF(-1, 3))
-    elif kind == Kind.POLYGON:
-        painter.drawRoundedRect(box.adjusted(1.5, 1.5, -1.5, -1.5), 2, 2)
-    else:
-        painter.drawEllipse(box.center(), box.width() * 0.3, box.width() * 0.3)
-    painter.restore()
+def draw_legend(painter: QPainter, picture: Picture) -> None:
+    """Of every layer and of the answer, in the top left corner."""
+    draw_legend_entries(painter, picture.viewport, legend_of(picture))
 
 
-def legend_entries(layer: MapLayer) -> list[tuple[str, Symbol]]:
-    """One for each class, and one for the rest if there is any; none for a single symbol."""
-    if layer.data.is_table or layer.classes is None:
-        return []
-    other, *symbols = Symbol.all_of(layer.entry.style)
-    entries = [(entry.label, symbol) for entry, symbol in zip(layer.entry.style.classes, symbols, strict=True)]
-    return (
-        entries
-        if layer.classes.all()
-        else [*entries, ("No value" if layer.entry.style.kind == "graduated" else "Other", other)]
-    )
-
-
-def draw_legend(painter: QPainter, viewport: Viewport, layers: list[MapLayer]) -> None:
-    rows: list[tuple[str, Kind, Symbol | None, int]] = []
-    for layer in layers:
-        entries, style = legend_entries(layer), layer.entry.style
-        title = f"{layer.name}: {layer.title(style.field or '')}" if entries else layer.name
-        rows.append((title, layer.shapes.kind, None if entries else Symbol.all_of(style)[0], 0))
-        rows += [(label, layer.shapes.kind, symbol, 8) for label, symbol in entries]
-    rows = rows[: max((viewport.height - 70) // _ROW_PX, 0)]
-    if not rows:
+def draw_legend_entries(painter: QPainter, viewport: Viewport, groups: list[list[Entry]]) -> None:
+    """Those that do not fit above the scale bar give way to a count of them."""
+    _small_font(painter)
+    font, left, bottom = painter.font(), 16, 13.0
+    placed: list[tuple[Entry, QRectF]] = []
+    for group in groups:
+        for entry in group:
+            placed.append((entry, QRectF(QPointF(left, bottom), entry.size(font))))
+            bottom = placed[-1][1].bottom()
+        bottom += _GROUP_GAP_PX
+    if placed and placed[-1][1].bottom() > viewport.height - 50:
+        fitting = [(entry, box) for entry, box in placed if box.bottom() <= viewport.height - 70]
+        more = Heading(f"and {len(placed) - len(fitting)} more")
+        placed = [*fitting, (more, QRectF(fitting[-1][1].bottomLeft(), more.size(font)))] if fitting else []
+    if not placed:
         return
-    metrics = _small_font(painter)
-    width = min(max(metrics.horizontalAdvance(text) + indent for text, _, _, indent in rows) + 42, 280)
-    _panel(painter, QRectF(8, 8, width, len(rows) * _ROW_PX + 12))
-    for number, (text, kind, symbol, indent) in enumerate(rows):
-        left, top = 16 + indent, 14 + number * _ROW_PX
-        if symbol:
-            draw_swatch(painter, QRectF(left, top + 2, 14, 14), kind, symbol)
-        box = QRectF(left + 20 * bool(symbol), top, width - indent - 34, _ROW_PX)
-        painter.drawText(
-            box,
-            Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip,
-            metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width() + 20 * (not symbol)),
-        )
+    width = min(max(box.width() for _, box in placed), _WIDEST_LEGEND_PX, viewport.width * 0.6)
+    _panel(painter, QRectF(8, 8, width + 16, placed[-1][1].bottom() - 3), _LEGEND_PAPER)
+    for entry, box in placed:
+        box.setWidth(width)
+        entry.paint(painter, box)
 
 
 def draw_pin(painter: QPainter, x: float, y: float) -> None:

@@ -17,6 +17,7 @@ _BATCH_VERTICES = 600
 _MOST_WIDE_VERTICES = 20_000  # Qt draws a one-pixel line some 20 times faster than a wider one
 _MOST_SMOOTH_FILL_VERTICES = 1500
 _WIDEST_RETRACED_PX = 2  # up to this width, three one-pixel lines side by side pass for one
+_LONGEST_DASHED_PX = 40_000
 _MARGIN_PX = 24
 _CELL_PX = 0.7
 
@@ -56,7 +57,8 @@ def draw_trace(surface: Surface, trace: Trace, symbol: Symbol, *, filled: bool, 
     painter = surface.painter
     width = min(symbol.size, 4) if filled else symbol.size
     pixels = width * surface.viewport.ratio if crowd <= _MOST_WIDE_VERTICES else min(width * surface.viewport.ratio, 1)
-    wide = pixels > _WIDEST_RETRACED_PX
+    is_dashed = symbol.is_dashed and _is_short(trace, surface)
+    wide = pixels > _WIDEST_RETRACED_PX or is_dashed
     pen = QPen(QColor(symbol.outline if filled else symbol.color), pixels if wide else min(pixels, 1))
     spread = (pixels - 1) / 2
     shifts = (
@@ -69,6 +71,8 @@ def draw_trace(surface: Surface, trace: Trace, symbol: Symbol, *, filled: bool, 
         Qt.PenCapStyle.RoundCap if width > 3 else Qt.PenCapStyle.SquareCap if wide else Qt.PenCapStyle.FlatCap
     )
     pen.setCosmetic(True)
+    if is_dashed:
+        pen.setDashPattern([3, 3])
     if filled and symbol.fill_opacity:
         fill = QColor(symbol.color)
         fill.setAlphaF(symbol.fill_opacity)
@@ -90,6 +94,12 @@ def draw_trace(surface: Surface, trace: Trace, symbol: Symbol, *, filled: bool, 
         path = painter_path(trace.x[part], trace.y[part], starts_run)
         for right, down in shifts:
             painter.strokePath(path.translated(right, down), pen)
+
+
+def _is_short(trace: Trace, surface: Surface) -> bool:
+    """Whether it can be dashed quickly. Qt works out every dash, even those far outside the image."""
+    lengths = np.hypot(np.diff(trace.x), np.diff(trace.y))[~trace.starts_run[1:]]
+    return bool(lengths.sum() <= _LONGEST_DASHED_PX * surface.viewport.ratio)
 
 
 def _cuts(feature_starts: Ints, total: int) -> list[int]:

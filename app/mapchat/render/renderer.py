@@ -1,9 +1,9 @@
 """Composes a frame: backdrop, layers and labels, then the answer's highlight and the selection."""
 
-from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QColor, QImage, QPainter
 
@@ -13,47 +13,21 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.render import backdrop, decorations
-from mapchat.render.labels import Labeller
+from mapchat.render.answers import draw_answer, highlight_symbol, symbol_of
+from mapchat.render.labels import ANSWER, MOST_LABELS, PLACE, PLAIN, Labeller
+from mapchat.render.layers import draw_layer
+from mapchat.render.picture import Picture as Picture
 from mapchat.render.shapes import draw_shapes
 from mapchat.render.surface import Surface, Symbol
-from mapchat.render.tiles import Tile, draw_tiles
+from mapchat.render.tiles import draw_tiles
 from mapchat.render.viewport import Viewport
 from mapchat.storage import replacing
 
-HIGHLIGHT = Symbol("#E6007E", "#E6007E", 2.5, fill_opacity=0.22, marker_size=15)
-_LIGHT_HIGHLIGHT = replace(HIGHLIGHT, size=1.4, fill_opacity=0.14, marker_size=10)
-_OUTLINE_HIGHLIGHT = replace(_LIGHT_HIGHLIGHT, fill_opacity=0)
 SELECTION = Symbol("#FFE81F", "#1F2328", 2.5, fill_opacity=0.85, marker_size=12)
 FLASH = Symbol("#00B8D9", "#00687A", 4, fill_opacity=0.45, marker_size=24)
 _MOST_HIGHLIGHTS_NAMED = 30
-_MOST_BOLD_HIGHLIGHTS = 80
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """Everything that a frame shows."""
-
-    snapshot: Snapshot
-    viewport: Viewport
-    highlight: FeatureSet = field(default_factory=FeatureSet)
-    flash: FeatureSet = field(default_factory=FeatureSet)
-    tiles: tuple[tuple[Tile, QImage], ...] = ()  # coarser ones first
-    tile_credit: str = ""
-    backdrop: bool = True
-    labels: bool = True
-
-    @property
-    def drawn_layers(self) -> list[MapLayer]:
-        return [layer for layer in self.snapshot.visible_layers if not layer.data.is_table]
-
-    @property
-    def credits(self) -> list[str]:
-        shown = self.backdrop and backdrop.strength(self.viewport)
-        return [
-            *(layer.entry.credit for layer in self.drawn_layers),
-            self.tile_credit,
-            backdrop.CREDIT if shown else "",
-        ]
+_LARGEST_KEPT_CLEAR = 20_000  # a larger layer's markers are not kept clear of labels
+_PIXELS_PER_LABEL = 9000
 
 
 class Renderer:
@@ -67,11 +41,13 @@ class Renderer:
         # Selected polygons are drawn with their layer, so that they hide nothing that lies on them.
         on_top = _without_polygons(selection, picture)
         base = self._cached_layers(picture, selection if len(on_top) < len(selection) else None)
-        marks = [*_highlights(picture), (on_top, SELECTION), (picture.flash, FLASH)]
+        marks = [(on_top, SELECTION), (picture.flash, FLASH)]
         labelled = [layer for layer in layers if layer.entry.style.label_field and picture.labels]
-        if not labelled and not any(len(features) for features, _ in marks):
+        has_answer = len(picture.highlight) or picture.illustration
+        if not labelled and not has_answer and not any(len(features) for features, _ in marks):
             return base
         with Surface(picture.viewport, base) as surface:
+            draw_answer(surface, picture)
             for (features, symbol), layer in product(marks, reversed(layers)):
                 if len(rows := features.rows(layer.id)):
                     draw_shapes(surface, layer.shapes, [symbol], only=rows)
@@ -96,20 +72,10 @@ class Renderer:
                 backdrop.draw_backdrop(surface)
             draw_tiles(surface, picture.tiles)
             for layer in reversed(layers):
-                _draw_layer(surface, layer)
+                draw_layer(surface, layer)
                 if layer.shapes.kind == Kind.POLYGON and len(rows := picture.snapshot.selection.rows(layer.id)):
                     draw_shapes(surface, layer.shapes, [SELECTION], only=rows)
         return surface.image
-
-
-def _highlights(picture: Picture) -> list[tuple[FeatureSet, Symbol]]:
-    """Hundreds of bold rings would hide the map, and a polygon's fill the rest of its answer."""
-    features = picture.highlight
-    symbol = HIGHLIGHT if len(features) <= _MOST_BOLD_HIGHLIGHTS else _LIGHT_HIGHLIGHT
-    if len(features.layers) < 2:
-        return [(features, symbol)]
-    others = _without_polygons(features, picture)
-    return [(features - others, _OUTLINE_HIGHLIGHT), (others, symbol)]
 
 
 def _without_polygons(features: FeatureSet, picture: Picture) -> FeatureSet:
@@ -117,27 +83,44 @@ def _without_polygons(features: FeatureSet, picture: Picture) -> FeatureSet:
 
 
 def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -> None:
-    """A short answer's names go first, so that they win their places."""
-    labeller = Labeller(surface)
-    if len(picture.highlight) <= _MOST_HIGHLIGHTS_NAMED:
-        for layer in picture.drawn_layers:
-            named_anyway = layer in labelled and layer.shapes.kind != Kind.POINT
-            if len(rows := picture.highlight.rows(layer.id)) and not named_anyway:
-                labeller.label(layer, rows)
-    for layer in labelled:
-        labeller.label(layer)
+    """An answer's names go first, so that they win their places, and no label covers one of its features."""
+    labeller, marked, marks = Labeller(surface), picture.marked, picture.illustration.of
+    size = highlight_symbol(len(marked)).marker_size or 0
+    parts = [(layer, rows) for layer in picture.drawn_layers if len(rows := marked.rows(layer.id))]
+    for layer, rows in () if picture.fades_the_rest else parts:
+        labeller.keep_clear(layer.shapes, rows, size + 2)
+    for mark in marks("anchor", "shape"):
+        labeller.keep_clear(mark.shapes, None, (symbol_of(mark).marker_size or 0) + 2)
+    for mark in marks("place", "anchor", "shape"):
+        lettering = PLACE if len(mark.shapes) <= 2 else PLAIN if mark.role == "anchor" else ANSWER
+        labeller.name_shapes(mark.shapes, mark.labels, lettering, (symbol_of(mark).marker_size or 0) + 2)
+    for layer, rows in parts if len(marked) <= _MOST_HIGHLIGHTS_NAMED else ():
+        labeller.name_features(layer, rows, size + 2)
+    for mark in marks("link"):
+        labeller.name_shapes(mark.shapes, mark.labels, PLAIN, 0)
+    if labelled:
+        _label_layers(labeller, picture, labelled)
 
 
-def _draw_layer(surface: Surface, layer: MapLayer) -> None:
-    style = layer.entry.style
-    if style.opacity == 1:
-        draw_shapes(surface, layer.shapes, Symbol.all_of(style), layer.classes)
-        return
-    with Surface(surface.viewport, QColor(0, 0, 0, 0)) as sheet:
-        draw_shapes(sheet, layer.shapes, Symbol.all_of(style), layer.classes)
-    surface.painter.setOpacity(style.opacity)
-    surface.painter.drawImage(surface.image.rect(), sheet.image)
-    surface.painter.setOpacity(1)
+def _label_layers(labeller: Labeller, picture: Picture, layers: list[MapLayer]) -> None:
+    """They share the room. Those with few features in view go first, and pass on what they do not use."""
+    viewport, choropleth = picture.viewport, picture.illustration.choropleth
+    room = min(viewport.width * viewport.height // _PIXELS_PER_LABEL, MOST_LABELS)
+    if choropleth in layers:
+        layers = [choropleth]
+    elif len(picture.marked) or picture.illustration:  # among other points' names, the answer's would be lost
+        layers = [layer for layer in layers if layer.shapes.kind != Kind.POINT or layer.id in picture.marked.layers]
+        room //= 2
+    for layer in layers:
+        style = layer.entry.style
+        if layer.shapes.kind == Kind.POINT and len(layer.data) <= _LARGEST_KEPT_CLEAR and style.kind != "heat":
+            labeller.keep_clear(layer.shapes, None, style.size)
+    boxes = [box for _, box in viewport.worlds()]
+    if len(layers) > 1:
+        layers = sorted(layers, key=lambda layer: sum(np.count_nonzero(layer.shapes.bounds_touch(b)) for b in boxes))
+    room += len(labeller.placed)
+    for at, layer in enumerate(layers):
+        labeller.label(layer, max((room - len(labeller.placed)) // (len(layers) - at), 1))
 
 
 def warm_up(snapshot: Snapshot) -> None:
@@ -155,8 +138,8 @@ def with_decorations(frame: QImage, picture: Picture) -> QImage:
     painter = QPainter(image)
     if picture.snapshot.pin:
         decorations.draw_pin(painter, *picture.viewport.pixel(*picture.snapshot.pin))
-    decorations.draw_legend(painter, picture.viewport, picture.drawn_layers)
-    decorations.draw_scale_bar(painter, picture.viewport)
+    decorations.draw_legend(painter, picture)
+    decorations.draw_scale_bar(painter, picture.viewport, picture.snapshot.units)
     decorations.draw_credits(painter, picture.viewport, picture.credits)
     painter.end()
     return image

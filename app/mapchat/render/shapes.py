@@ -18,7 +18,7 @@ def draw_shapes(
     surface: Surface, shapes: Shapes, symbols: list[Symbol], classes: Ints | None = None, only: Ints | None = None
 ) -> None:
     """`classes` gives each row's symbol; `only` limits the rows."""
-    for left, box in surface.viewport.worlds(_MARGIN_PX):
+    for left, box in surface.viewport.worlds(max(_MARGIN_PX, symbols[-1].size / 2)):
         checkpoint()
         if only is not None and len(only) < 1000:
             rows = only[shapes.bounds_touch(box, only)]
@@ -69,6 +69,8 @@ def _draw_paths(
     crowd = sum(len(trace.x) for _, trace in traces)
     for kind, trace in sorted(traces, key=lambda entry: symbols[entry[0]].size):
         draw_trace(surface, trace, symbols[kind], filled=filled, crowd=crowd)
+        if symbols[kind].is_sized:  # only the thinnest lines lose their width to a crowd
+            crowd -= len(trace.x)
 
 
 def _scatter(

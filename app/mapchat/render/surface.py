@@ -7,9 +7,13 @@ import numpy as np
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from mapchat.geo.arrays import Floats, Ints
-from mapchat.project.style import Style
+from mapchat.geo.shapes import Kind
+from mapchat.project.style import OTHER_COLOR, SIZE_STEPS, Style
 from mapchat.render.qt_arrays import pixels_of
 from mapchat.render.viewport import Viewport
+
+_BELOW_ZERO, _BELOW_ZERO_ON_RED = "#B2182B", "#2166AC"
+_SMALLEST_CIRCLE_PX, _THINNEST_LINE_PX = 3, 0.8
 
 
 @dataclass(frozen=True)
@@ -19,16 +23,37 @@ class Symbol:
     size: float  # of a marker, or a line's or an outline's width, in logical pixels
     fill_opacity: float = 1
     marker_size: float | None = None  # where lines and points are to differ
+    is_dashed: bool = False
+    is_sized: bool = False  # its size stands for a number, so crowding must not change it
 
     @classmethod
-    def all_of(cls, style: Style) -> list[Self]:
+    def all_of(cls, style: Style, kind: Kind) -> list[Self]:
         """The symbol for features in no class, then one for each class."""
+        if style.kind == "proportional":
+            return cls._sized(style, kind)
         looks = [(style.color, style.size), *((entry.color, entry.size or style.size) for entry in style.classes)]
         darker = 100 if style.fill_opacity < 0.4 else 150
         return [
             cls(color, style.outline or QColor(color).darker(darker).name(), size, style.fill_opacity)
             for color, size in looks
         ]
+
+    @classmethod
+    def _sized(cls, style: Style, kind: Kind) -> list[Self]:
+        """A line's width, and a circle's area, is in proportion to its number."""
+        shares = [step / SIZE_STEPS for step in range(1, SIZE_STEPS + 1)]
+        if kind == Kind.LINE:
+            sizes = [max(share**2 * style.largest_size / 3, _THINNEST_LINE_PX) for share in shares]
+        else:
+            sizes = [max(share * style.largest_size, _SMALLEST_CIRCLE_PX) for share in shares]
+        own = QColor(style.color)
+        negative = _BELOW_ZERO_ON_RED if own.red() > max(own.green(), own.blue()) else _BELOW_ZERO
+        if kind == Kind.POLYGON:
+            unsized = cls(style.color, style.color, min(style.size, 1), min(style.fill_opacity, 0.08))
+        else:
+            unsized = cls(OTHER_COLOR, "#FFFFFF", _THINNEST_LINE_PX if kind == Kind.LINE else 5, is_sized=True)
+        sized = (cls(color, "#FFFFFF", size, 0.7, is_sized=True) for color in (style.color, negative) for size in sizes)
+        return [unsized, *sized]
 
 
 class Surface:

@@ -1,16 +1,25 @@
 """The list of layers, with each one's legend beneath it."""
 
-from PySide6.QtCore import QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QDropEvent, QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
 
 from mapchat.geo.shapes import Kind
-from mapchat.project.map_layer import MapLayer
-from mapchat.render.decorations import draw_swatch, legend_entries
+from mapchat.project.map_layer import NOT_YET_RUN, MapLayer
+from mapchat.render.legend import Entry, Gradient, NestedSizes, Swatch, draw_swatch, legend_entries
 from mapchat.render.surface import Symbol
 from mapchat.ui import theme
 
 _ID = Qt.ItemDataRole.UserRole
+_KEY = Qt.ItemDataRole.UserRole + 1  # a legend's entry that paints itself
 _LAYER_FLAGS = (
     Qt.ItemFlag.ItemIsEnabled
     | Qt.ItemFlag.ItemIsSelectable
@@ -30,6 +39,41 @@ def swatch(kind: Kind, symbol: Symbol) -> QIcon:
     return QIcon(pixmap)
 
 
+def _layer_icon(layer: MapLayer, entries: list[Entry]) -> QIcon:
+    if layer.data.is_table:
+        return theme.icon("table")
+    kind = layer.shapes.kind
+    match entries:
+        case [Gradient(colors), *_]:
+            warm, hot = (QColor(*colors[len(colors) * third // 4][:3]).name() for third in (1, 3))
+            return swatch(Kind.POINT, Symbol(hot, warm, 1, marker_size=1))
+        case [NestedSizes(samples), *_]:
+            return swatch(Kind.POINT, samples[0][1])
+        case [Swatch(symbol=symbol), *_]:
+            return swatch(kind, symbol)
+    return swatch(kind, Symbol.all_of(layer.entry.style, kind)[0])
+
+
+class _KeyDelegate(QStyledItemDelegate):
+    """Paints the sizes and gradients of legends, which are no icon with a text."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        key: Entry | None = index.data(_KEY)
+        return key.size(option.font).toSize() if key else super().sizeHint(option, index)
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        if (key := index.data(_KEY)) is None:
+            super().paint(painter, option, index)
+            return
+        painter.save()
+        painter.setFont(option.font)
+        painter.setPen(option.palette.text().color())
+        key.paint(painter, QRectF(option.rect).adjusted(4, 0, -4, 0))
+        painter.restore()
+
+
 class LayerPanel(QTreeWidget):
     visibility_changed = Signal(str, bool)
     renamed = Signal(str, str)
@@ -43,6 +87,7 @@ class LayerPanel(QTreeWidget):
         self.setColumnCount(2)
         self.setHeaderHidden(True)
         self.setIndentation(16)
+        self.setItemDelegateForColumn(0, _KeyDelegate(self))
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
@@ -81,6 +126,8 @@ class LayerPanel(QTreeWidget):
         self.addTopLevelItems([self._item(layer) for layer in layers])
         for item in self._items():
             item.setExpanded(item.data(0, _ID) not in folded)
+            for child in filter(None, map(item.child, range(item.childCount()))):
+                child.setFirstColumnSpanned(True)
         self.set_current(current if any(layer.id == current for layer in layers) else layers[0].id if layers else None)
 
     def rename_current(self) -> None:
@@ -89,27 +136,33 @@ class LayerPanel(QTreeWidget):
 
     @staticmethod
     def _item(layer: MapLayer) -> QTreeWidgetItem:
-        item = QTreeWidgetItem([layer.name, "missing" if layer.problem else f"{len(layer.data):,}"])
+        count = "live · " * layer.is_live + f"{len(layer.data):,}"
+        state = "…" if layer.problem == NOT_YET_RUN else "failed" if layer.is_live else "missing"
+        item = QTreeWidgetItem([layer.name, state if layer.problem else count])
         item.setData(0, _ID, layer.id)
         item.setFlags(_LAYER_FLAGS)
         item.setCheckState(0, Qt.CheckState.Checked if layer.visible else Qt.CheckState.Unchecked)
         item.setForeground(1, QColor(theme.muted()))
         item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        entries = legend_entries(layer)
-        first = entries[0][1] if entries else Symbol.all_of(layer.entry.style)[0]
-        item.setIcon(0, theme.icon("table") if layer.data.is_table else swatch(layer.shapes.kind, first))
-        remarks = layer.remarks
+        entries, remarks = legend_entries(layer), layer.remarks
+        item.setIcon(0, _layer_icon(layer, entries))
         if remarks or layer.entry.private:
             item.setIcon(1, theme.icon("warning" if remarks else "private"))
+        if layer.is_live:
+            font = item.font(0)
+            font.setItalic(True)
+            item.setFont(0, font)
+        live = ["Live: it is worked out again when its sources change."] * layer.is_live
+        about = theme.tooltip("\n".join([layer.name, layer.provenance, *live, layer.data.summary, *remarks]))
         for column in (0, 1):
-            item.setToolTip(
-                column,
-                theme.tooltip("\n".join([layer.name, layer.entry.source.path.name, layer.data.summary, *remarks])),
-            )
-        for label, symbol in entries:
-            child = QTreeWidgetItem(item, [label])
-            child.setIcon(0, swatch(layer.shapes.kind, symbol))
-            child.setToolTip(0, theme.tooltip(label))
+            item.setToolTip(column, about)
+        for entry in entries:
+            child = QTreeWidgetItem(item, [entry.text])
+            if isinstance(entry, Swatch):
+                child.setIcon(0, swatch(entry.kind, entry.symbol))
+            else:
+                child.setData(0, _KEY, entry)
+            child.setToolTip(0, theme.tooltip(entry.text))
             child.setFlags(Qt.ItemFlag.ItemIsEnabled)
         return item
 

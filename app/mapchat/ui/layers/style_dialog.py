@@ -186,7 +186,7 @@ class StyleDialog(Dialog):
 
     def _list_classes(self) -> None:
         self._show_rows()
-        other, *symbols = Symbol.all_of(self.chosen)
+        other, *symbols = Symbol.all_of(self.chosen, self._layer.shapes.kind)
         labels = [*(entry.label for entry in self.chosen.classes), "Other, or no value" if symbols else "All features"]
         self.classes.clear()
         for label, symbol in zip(labels, [*symbols, other], strict=True):

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from mapchat.geo.view import WORLD, View
 from mapchat.project.snapshot import Snapshot
 from mapchat.render import backdrop, decorations
+from mapchat.render.legend import Entry, legend_of
 from mapchat.render.renderer import Picture, Renderer
 from mapchat.render.viewport import Viewport
 from mapchat.ui.map.map_tools import Drag, Pan, SelectBox
@@ -51,6 +52,7 @@ class MapCanvas(QWidget):
         self.worker = Worker(self, "render")
         self.picture = Picture(Snapshot(), Viewport.fitting(WORLD, self.width(), self.height()))
         self.frame: tuple[QImage, Picture] | None = None
+        self._legend: list[list[Entry]] = []  # of that frame
         self._fitted: View | None = WORLD  # kept in full view as the canvas is resized, until the user moves
         self._drawing = False  # whether frames are wanted yet
         self._pressed: QPointF | None = None
@@ -98,9 +100,14 @@ class MapCanvas(QWidget):
     def _request_frame(self) -> None:
         # During a drag a frame is left to finish; cancelling each for the next would never show one.
         if self._drawing and not self.is_current and not (self._drag and self.worker.busy):
-            self.worker.replace(partial(self.renderer.frame, self.picture), partial(self._show_frame, self.picture))
+            self.worker.replace(partial(self._draw, self.picture), partial(self._show_frame, self.picture))
 
-    def _show_frame(self, picture: Picture, image: QImage) -> None:
+    def _draw(self, picture: Picture) -> tuple[QImage, list[list[Entry]]]:
+        """On the worker, since a legend needs every row's class."""
+        return self.renderer.frame(picture), legend_of(picture, plain_layers=False)
+
+    def _show_frame(self, picture: Picture, drawn: tuple[QImage, list[list[Entry]]]) -> None:
+        image, self._legend = drawn
         self.frame = (image, picture)
         self.frame_shown.emit()
         self._redraw.start()
@@ -120,7 +127,8 @@ class MapCanvas(QWidget):
             decorations.draw_pin(painter, *now.pixel(*pin))
         if self._drag:
             self._drag.paint(painter)
-        decorations.draw_scale_bar(painter, now)
+        decorations.draw_legend_entries(painter, now, self._legend if self.frame else [])
+        decorations.draw_scale_bar(painter, now, self.picture.snapshot.units)
         decorations.draw_credits(painter, now, self.picture.credits)
         painter.end()
 

@@ -1,0 +1,61 @@
+"""Everything that a frame shows."""
+
+from dataclasses import dataclass, field
+
+from PySide6.QtGui import QImage
+
+from mapchat.geo.shapes import Kind
+from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
+from mapchat.project.snapshot import Snapshot
+from mapchat.render import backdrop
+from mapchat.render.illustration import NO_ILLUSTRATION, Illustration
+from mapchat.render.tiles import Tile
+from mapchat.render.viewport import Viewport
+
+_MOST_MARKED_POINTS, _MOST_MARKED_SHAPES = 400, 120
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    snapshot: Snapshot
+    viewport: Viewport
+    highlight: FeatureSet = field(default_factory=FeatureSet)
+    flash: FeatureSet = field(default_factory=FeatureSet)
+    tiles: tuple[tuple[Tile, QImage], ...] = ()  # coarser ones first
+    tile_credit: str = ""
+    backdrop: bool = True
+    labels: bool = True
+    illustration: Illustration = NO_ILLUSTRATION  # of the answer that `highlight` is the features of
+
+    @property
+    def drawn_layers(self) -> list[MapLayer]:
+        """The top one first. An answer's choropleth is among them."""
+        layers = [layer for layer in self.snapshot.visible_layers if not layer.data.is_table]
+        if choropleth := self.illustration.choropleth:
+            over = [layer for layer in layers if layer.id in self.illustration.over_choropleth]
+            return [*over, choropleth, *(layer for layer in layers if layer not in over)]
+        return layers
+
+    @property
+    def marked(self) -> FeatureSet:
+        """The highlighted features that are drawn as such."""
+        if self.illustration.replaces_highlight:
+            return FeatureSet()
+        return self.highlight.only(*(layer.id for layer in self.drawn_layers))
+
+    @property
+    def fades_the_rest(self) -> bool:
+        """Whether those are too many to mark, so that they keep their own look and all else is faded."""
+        marked = self.marked
+        points = marked.only(*(layer.id for layer in self.drawn_layers if layer.shapes.kind == Kind.POINT))
+        return len(marked) > _MOST_MARKED_POINTS or len(marked) - len(points) > _MOST_MARKED_SHAPES
+
+    @property
+    def credits(self) -> list[str]:
+        shown = self.backdrop and backdrop.strength(self.viewport)
+        return [
+            *(layer.entry.credit for layer in self.drawn_layers),
+            self.tile_credit,
+            backdrop.CREDIT if shown else "",
+        ]
