@@ -24,6 +24,8 @@ analysis = Analysis(
     pathex=[str(ROOT / "app")],
     datas=[
         (str(ROOT / "resources"), "mapchat/_resources"),
+        (str(ROOT / "README.md"), "mapchat/_manual"),
+        (str(ROOT / "docs"), "mapchat/_manual/docs"),
         *collect_data_files("pyogrio", excludes=["tests"]),
         *collect_data_files("spellchecker", includes=["resources/en.json.gz"]),
     ],

@@ -13,6 +13,10 @@ from support.locks import SessionsLock
 from support.talk import Clock, Talk
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# Units are metric whatever the machine's locale, here and in the commands that tests start.
+os.environ["LC_MEASUREMENT"] = "C"
+if whole_locale := os.environ.pop("LC_ALL", ""):
+    os.environ["LC_CTYPE"] = whole_locale
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )

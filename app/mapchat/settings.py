@@ -1,7 +1,11 @@
 """Settings: the environment first, then `.env`, then the Settings dialog's file, then the defaults."""
 
 import os
+import plistlib
+import re
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -16,9 +20,38 @@ from mapchat.storage import Document, first_problem, read_document, set_aside, w
 
 PREFIX = "MAP_CHAT_"
 ProviderName = Literal["builtin", "openai", "anthropic", "ollama", "compatible"]
+Units = Literal["metric", "imperial"]
+_IMPERIAL_LOCALE = re.compile(r"[a-z]+(?:[_-][a-z]{4})?[_-](?:US|LR|MM)\b", re.IGNORECASE)
 _SERVICE_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_HOST")
 
 _MOST_TURNS, _MOST_HOURS = 1000, 1_000_000
+
+
+def system_units() -> Units:
+    """By the locale's variables or, where they are not set, by the regional settings of Windows or macOS."""
+    if name := next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MEASUREMENT", "LANG"))), None):
+        return _of_locale(name)
+    with suppress(OSError, ValueError, RuntimeError):
+        if sys.platform == "win32":
+            import winreg
+
+            with winreg.OpenKey(winreg.HKEY_CURRENT_USER, r"Control Panel\International") as key:
+                return "imperial" if winreg.QueryValueEx(key, "iMeasure")[0] == "1" else "metric"
+        if sys.platform == "darwin":
+            file = Path.home() / "Library" / "Preferences" / ".GlobalPreferences.plist"
+            return _of_apple_preferences(plistlib.loads(file.read_bytes()))
+    return "metric"
+
+
+def _of_locale(name: str) -> Units:
+    return "imperial" if _IMPERIAL_LOCALE.match(name) else "metric"
+
+
+def _of_apple_preferences(preferences: Mapping[str, object]) -> Units:
+    """The choice of units is stored only once it has been changed from the region's."""
+    if chosen := preferences.get("AppleMeasurementUnits"):
+        return "imperial" if chosen == "Inches" else "metric"
+    return _of_locale(str(preferences.get("AppleLocale", "")))
 
 
 class Options(BaseModel):
@@ -32,6 +65,7 @@ class Options(BaseModel):
     max_context_tokens: int = Field(6000, ge=100, le=2_000_000)
     debug_context: bool = False
     recall: bool = True
+    units: Units = Field(default_factory=system_units)
     provider: ProviderName = "builtin"
     model: str = ""
     base_url: str = ""

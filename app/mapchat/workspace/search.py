@@ -1,18 +1,17 @@
 """Finds where to go for a coordinate or a feature's name."""
 
 import re
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapchat.errors import InputError
 from mapchat.formats.angles import read_pair
+from mapchat.geo.column import Column, as_mask
 from mapchat.geo.text import fold
+from mapchat.progress import checkpoint
 from mapchat.project.features import FeatureSet
-from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
 MOST_MATCHES = 12
@@ -20,8 +19,10 @@ _TWO_NUMBERS = re.compile(r"([+-]?\d+\.?\d*)[,\s]+([+-]?\d+\.?\d*)")
 
 
 class Match(NamedTuple):
-    title: str
+    name: str
+    layer_name: str
     features: FeatureSet
+    is_exact: bool
 
 
 def position_in(text: str) -> tuple[float, float] | None:
@@ -38,16 +39,37 @@ def position_in(text: str) -> tuple[float, float] | None:
 
 
 def features_named(snapshot: Snapshot, text: str) -> list[Match]:
-    """Those with exactly that name or, failing any, those whose names contain it."""
-    for test in (pc.equal, pc.match_substring):
-        if found := [match for layer in snapshot.visible_layers for match in _matches(layer, test, fold(text))]:
-            return found[:MOST_MATCHES]
-    return []
+    """The best of the visible names that have all the text's words, or parts of words. Call it on a worker.
+
+    Names that start with the text come first, then those with a word that does, and the shorter of two alike.
+    """
+    if not (text := fold(text)):
+        return []
+    found = [
+        (rank, layer, names, code)
+        for layer in snapshot.visible_layers
+        if not layer.data.is_table and (names := layer.data.label_column) is not None
+        for rank, code in _best_names(names, text)
+    ]
+    matches = []
+    for _, layer, names, code in sorted(found, key=lambda each: each[0])[:MOST_MATCHES]:
+        rows, is_exact = np.flatnonzero(names.codes == code), names.folded[code].as_py() == text
+        matches.append(Match(layer.labels(rows[:1])[0], layer.name, FeatureSet({layer.id: rows}), is_exact))
+    return matches
 
 
-def _matches(layer: MapLayer, test: Callable[[pa.Array, str], pa.Array], text: str) -> Iterator[Match]:
-    if (names := layer.data.label_column) is None or layer.data.is_table:
-        return
-    for code in pc.indices_nonzero(test(names.folded, text))[:MOST_MATCHES].to_pylist():
-        rows = np.flatnonzero(names.codes == code)
-        yield Match(f"{layer.labels(rows[:1])[0]} ({layer.name})", FeatureSet({layer.id: rows}))
+def _best_names(names: Column, text: str) -> list[tuple[int, int]]:
+    """The rank and the code of each."""
+    texts, codes, usable = names.folded, np.arange(len(names.folded)), names.usable_texts
+    for word in sorted(set(text.split()), key=len, reverse=True):
+        checkpoint()
+        has_it = as_mask(pc.match_substring(texts, word)) & usable[codes]
+        texts, codes = texts.filter(has_it), codes[has_it]
+    starts = as_mask(pc.starts_with(texts, text))
+    fit = 2 - 2 * starts
+    if starts.sum() < MOST_MATCHES:
+        fit -= as_mask(pc.match_substring(texts, f" {text}")) & ~starts
+    ranks = (fit << 32) + np.asarray(pc.binary_length(texts))
+    limit = np.partition(ranks, MOST_MATCHES)[MOST_MATCHES] if len(ranks) > MOST_MATCHES else np.inf
+    best = np.concatenate([np.flatnonzero(ranks < limit), np.flatnonzero(ranks == limit)])[:MOST_MATCHES]
+    return list(zip(ranks[best].tolist(), codes[best].tolist(), strict=True))

@@ -1,12 +1,15 @@
 """The open project and its conversation. Commands change them, and events say what changed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mapchat.errors import MapChatError, StorageError
+from mapchat.geo.text import and_list
 from mapchat.memory.sessions import Clock, utc_now
 from mapchat.memory.stores import Stores
 from mapchat.project.file import save_project
@@ -17,6 +20,7 @@ from mapchat.settings import Settings, save_settings
 from mapchat.workspace.chat import Chat
 from mapchat.workspace.commands import Command
 from mapchat.workspace.events import Events, Notice, ProjectSwitched, SettingsChanged, changes_between
+from mapchat.workspace.history import Direction, History
 from mapchat.workspace.jobs import Deliver, JobQueue, OnError
 from mapchat.workspace.last_open import LastOpen
 from mapchat.workspace.results import Results
@@ -35,6 +39,8 @@ class Workspace:
         self.stores = Stores(settings, clock)
         self.store = self.stores.sessions
         self.project = self.stores.open_project = project or Project()
+        self._apply_units()
+        self.history = History(self.project)
         self.chat = Chat(self.project, self.stores, self.events, self.do)
         self.last_open = LastOpen(settings.folders.data, self.store.notify)
         # For files that have no lock, so that writing them never waits behind a session's.
@@ -65,11 +71,37 @@ class Workspace:
         instructions = self.project.preferences.instructions
         return self.settings.provider != "builtin" and not self.stores.approvals.covers(instructions)
 
-    def do(self, command: Command[T]) -> T:
-        """The one way to change the open project. Publishes an event for each part that changed."""
+    def do(self, command: Command[T], action: object = None) -> T:
+        """The one way to change the open project. Publishes an event for each part that changed.
+
+        Commands in a row that are given the same object as their `action` are undone as one.
+        """
+        with self._changing(), self.history.recording(command, action):
+            return command.apply(self.project)
+
+    def undo(self) -> None:
+        """Take back the last change, if there is one. A Notice names whatever is then no longer private."""
+        self._travel("undo")
+
+    def redo(self) -> None:
+        self._travel("redo")
+
+    def _travel(self, direction: Direction) -> None:
+        if self.history.name(direction) is None:
+            return
+        exposed = self.history.exposed_by(direction)
+        self._results.running.cancel()
+        with self._changing():
+            self.history.travel(direction)
+        self.run_results()
+        if exposed:
+            self.events.publish(Notice(f"No longer private, and so open to a language model: {and_list(exposed)}."))
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
         before = copy(self.project)
         try:
-            return command.apply(self.project)
+            yield
         finally:
             if self.snapshot.layers != before.snapshot.layers and self.project.privacy != before.privacy:
                 self.chat.forget_private()
@@ -95,6 +127,7 @@ class Workspace:
         """The file, which has no lock, is written when this returns. Under a new path the conversation moves too."""
         before = copy(self.project)
         save_project(self.project, path, overwrite=overwrite)
+        self.history.note_saved()
         if self.project.key != before.key:
             self.chat.follow_new_path()
         self.last_open.note_recent(self.project)
@@ -108,6 +141,7 @@ class Workspace:
 
         def done(settings: Settings) -> None:
             self.store.settings = settings
+            self._apply_units()
             self.events.publish(SettingsChanged())
             self.chat.refresh()
             on_done()
@@ -136,13 +170,17 @@ class Workspace:
         self.chat.close()
 
     def _show(self, project: Project, *, ending: bool) -> None:
-        self.project = project
+        self.project, self.history = project, History(project)
+        self._apply_units()
         self.last_open.note_recent(project)
         self.events.publish(ProjectSwitched(), *changes_between(None, project))
         self.chat.follow(project, ending=ending)
         self._warn_of_lost_marks(Snapshot())
         self._results.running.cancel()
         self.run_results()
+
+    def _apply_units(self) -> None:
+        self.project.snapshot = replace(self.snapshot, units=self.settings.units)
 
     def _warn_of_lost_marks(self, before: Snapshot) -> None:
         fresh = (

@@ -1,4 +1,4 @@
-"""The Settings dialog: the provider and its model, and the limits on memory and context."""
+"""The Settings dialog: the units, the provider and its model, and the limits on memory and context."""
 
 from functools import partial
 from typing import Any
@@ -28,6 +28,7 @@ from mapchat.ui.dialog import Dialog
 from mapchat.ui.workers import Worker
 from mapchat.workspace.workspace import Workspace
 
+_UNITS = {"metric": "Metric: metres and kilometres", "imperial": "Imperial: feet and miles"}
 _MEMORY_LIMITS = {"max_turns": "&Turns remembered", "session_ttl_hours": "Forget after idle &hours"}
 _MODEL_LIMITS = {
     "max_features_in_extent": "&Features in the context",
@@ -43,7 +44,7 @@ class SettingsDialog(Dialog):
         self._workspace = workspace
         self.settings = settings = workspace.settings
         self.worker, self._locator = Worker(self, "settings"), Worker(self, "locate")
-        self.provider, self.model = QComboBox(), QComboBox()
+        self.provider, self.model, self.units = QComboBox(), QComboBox(), QComboBox()
         self.address, self.key = QLineEdit(), QLineEdit()
         self.list_button, self.test_button, self.forget_button = (
             QPushButton("&List Models"),
@@ -58,6 +59,9 @@ class SettingsDialog(Dialog):
         for name, service in SERVICES.items():
             self.provider.addItem(service.title, name)
         self.provider.setCurrentIndex(self.provider.findData(settings.provider))
+        for name, title in _UNITS.items():
+            self.units.addItem(title, name)
+        self.units.setCurrentIndex(self.units.findData(settings.units))
         self.model.setEditable(True)
         self.key.setEchoMode(QLineEdit.EchoMode.Password)
         self.key.setPlaceholderText("Leave empty to keep the stored key")
@@ -79,6 +83,7 @@ class SettingsDialog(Dialog):
         answers, service, memory = QFormLayout(), QFormLayout(), QFormLayout()
         self._add_row(answers, "provider", "&Provider", self.provider)
         answers.addRow(self.where)
+        self._add_row(answers, "units", "&Units", self.units)
         self._add_row(service, "base_url", "&Address", self.address)
         self._add_row(service, "", "API &key", self.key)
         self._add_row(service, "model", "&Model", self.model)
@@ -127,7 +132,10 @@ class SettingsDialog(Dialog):
             "model": self.model.currentText().strip(),
             "base_url": self.address.text().strip(),
         }
-        return service | {"recall": self.recall.isChecked()} | {name: box.value() for name, box in self.limits.items()}
+        limits = {name: box.value() for name, box in self.limits.items()}
+        # Units that were never chosen go on following the locale.
+        units = {} if self.units.currentData() == self.settings.units else {"units": self.units.currentData()}
+        return service | {"recall": self.recall.isChecked()} | limits | units
 
     def _edited(self) -> Settings:
         return self.settings.model_copy(update=self._changes())

@@ -80,14 +80,15 @@ class LayerActions(QObject):
         dialog = FieldsDialog(self._panel, layer, marks)
         if not dialog.run():
             return
+        action = object()
         if dialog.aliases != layer.entry.aliases:
-            self._workspace.do(SetAliases(layer.id, dialog.aliases))
+            self._workspace.do(SetAliases(layer.id, dialog.aliases), action)
         if dialog.marks != marks or layer.lost_marks(marks):
-            self._workspace.do(MarkPrivate(layer.id, dialog.marks))
+            self._workspace.do(MarkPrivate(layer.id, dialog.marks), action)
         if (formats := dialog.formats) != layer.entry.source.fields:
             source = layer.entry.source.model_copy(update={"fields": formats})
             alike = (other for other in self._workspace.snapshot.layers if other.entry.source == layer.entry.source)
-            self._read([other.changed(source=source).entry for other in alike])
+            self._read([other.changed(source=source).entry for other in alike], action)
 
     def reload(self, layer_id: str | None = None, path: Path | None = None) -> None:
         """Read the file again, or from a new place, for every layer that is made from it."""
@@ -96,11 +97,14 @@ class LayerActions(QObject):
             lineage = snapshot.lineage_of(layer)  # a result is reloaded through its sources
             paths = {each.entry.source.path for each in snapshot.layers if each.id in lineage and not each.entry.recipe}
             entries = [other.entry for other in snapshot.layers if other.entry.source.path in paths]
-            self._read([entry.moved_to(path or entry.source.path) for entry in entries])
+            self._read([entry.moved_to(path or entry.source.path) for entry in entries], object())
 
-    def _read(self, entries: list[LayerEntry]) -> None:
+    def _read(self, entries: list[LayerEntry], action: object) -> None:
+        """They are undone as one, with the rest of the `action`."""
         for entry in entries:
-            self._worker.submit(partial(_read_again, entry), lambda fresh: self._workspace.do(ReplaceData(fresh)))
+            self._worker.submit(
+                partial(_read_again, entry), lambda fresh: self._workspace.do(ReplaceData(fresh), action)
+            )
 
     def locate(self, layer_id: str | None = None) -> None:
         layer = self._workspace.snapshot.find(layer_id or self._panel.current_id or "")

@@ -1,19 +1,11 @@
-"""Back and forward through views, and the box that goes to a coordinate or a name."""
+"""Back and forward through views."""
 
-from functools import partial
+from PySide6.QtCore import QObject, QTimer
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtWidgets import QLineEdit, QMenu
-
-from mapchat.errors import InputError
 from mapchat.geo.view import View
-from mapchat.project.features import FeatureSet
-from mapchat.ui import theme
 from mapchat.ui.map.canvas import MapCanvas
-from mapchat.ui.workers import Worker
-from mapchat.workspace.commands import Highlight, SetPin, SetView, ZoomToFeatures
+from mapchat.workspace.commands import SetView
 from mapchat.workspace.events import ProjectSwitched
-from mapchat.workspace.search import Match, features_named, position_in
 from mapchat.workspace.workspace import Workspace
 
 _SETTLE_MS = 500  # a drag or a spin of the wheel is one step
@@ -57,48 +49,3 @@ class ViewHistory(QObject):
             self._position += step
             self._workspace.do(SetView(self._views[self._position][1]))
             self._timer.stop()
-
-
-class GoToBox(QLineEdit):
-    failed = Signal(str)
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
-        self._worker = Worker(self, "search")
-        workspace.events.watch(self._worker.cancel, ProjectSwitched)
-        self.setAccessibleName("Go to")
-        self.setPlaceholderText("Go to a name, or latitude, longitude")
-        self.setClearButtonEnabled(True)
-        self.setFixedWidth(290)
-        self.returnPressed.connect(self._go)
-
-    def _go(self) -> None:
-        text = self.text().strip()
-        try:
-            position = position_in(text)
-        except InputError as error:
-            self.failed.emit(str(error))
-            return
-        if position:
-            self._workspace.do(SetPin(position))
-            self._workspace.do(SetView(View(*position, *position).padded(least=0.008)))
-        elif text:
-            self._worker.submit(partial(features_named, self._workspace.snapshot, text), self._offer)
-
-    def _offer(self, matches: list[Match]) -> None:
-        if not matches:
-            self.failed.emit(f"No visible feature has “{self.text().strip()}” in its name.")
-        elif len(matches) == 1:
-            self._show(matches[0].features)
-        else:
-            menu = QMenu(self)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            for match in matches:
-                menu.addAction(theme.without_mnemonic(match.title), partial(self._show, match.features))
-            menu.setActiveAction(menu.actions()[0])
-            menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
-
-    def _show(self, features: FeatureSet) -> None:
-        self._workspace.do(ZoomToFeatures(features))
-        self._workspace.do(Highlight(features))

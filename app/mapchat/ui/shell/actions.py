@@ -10,7 +10,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from mapchat.ui import theme
-from mapchat.workspace.events import LayersChanged, SaveStateChanged, SelectionChanged
+from mapchat.ui.map.sketch_tool import SketchTool
+from mapchat.workspace.events import LayersChanged, PreferencesChanged, SaveStateChanged, SelectionChanged
 
 if TYPE_CHECKING:
     from mapchat.ui.shell.window import MainWindow
@@ -24,14 +25,19 @@ class Spec:
     run: Callable[[], object]
     keys: Key | str | None = None
     icon: str = ""  # an action with one is on the toolbar too
-    needs: str = ""  # "layer", "shapes" (a layer that is not a table), "selection" or "selected shapes"
-    checkable: bool = False
+    needs: str = ""  # one of the conditions in `Actions._available`
+    is_on: Callable[[], bool] | None = None  # for one that has a tick
     panel_key: bool = False  # whether its key works only in the layer panel
 
 
 def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
     """None is a separator."""
     files, layers, view, canvas, chat = window.files, window.layer_actions, window.map, window.canvas, window.chat.dock
+    tools = window.tools
+
+    def tool(text: str, own: SketchTool, keys: str, icon: str) -> Spec:
+        return Spec(text, partial(tools.toggle, own), keys, icon, is_on=lambda: own.is_on)
+
     return {
         "&File": [
             Spec("&New Project", files.new, Key.New),
@@ -47,42 +53,52 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             None,
             Spec("&Quit", window.close, "Ctrl+Q"),
         ],
+        "&Edit": [
+            Spec("&Undo", window.undoing.undo, Key.Undo, "undo", needs="undo"),
+            Spec("&Redo", window.undoing.redo, Key.Redo, "redo", needs="redo"),
+        ],
         "&View": [
             Spec("&Back", window.history.back, Key.Back, "back"),
             Spec("&Forward", window.history.forward, Key.Forward, "forward"),
-            Spec("&Go To…", window.go_to.setFocus, "Ctrl+G"),
+            Spec("&Go To…", window.go_to.take_focus, "Ctrl+G"),
             None,
             Spec("Zoom &In", partial(canvas.zoom_by, 2), Key.ZoomIn, "zoom-in"),
             Spec("Zoom &Out", partial(canvas.zoom_by, 0.5), Key.ZoomOut, "zoom-out"),
             Spec("Zoom to &All", view.zoom_to_all, "Ctrl+0", "zoom-all"),
             Spec("Zoom to &Selection", view.zoom_to_selection, "Ctrl+J", needs="selected shapes"),
             None,
-            Spec(
-                "Select by &Dragging",
-                lambda: canvas.set_select_mode(not canvas.drags_select),
-                "Ctrl+D",
-                "select",
-                checkable=True,
-            ),
+            Spec("Select by &Dragging", tools.toggle_selecting, "Ctrl+D", "select", is_on=lambda: canvas.drags_select),
             Spec("&Clear Selection", view.clear_marks, "Ctrl+Shift+A", "deselect"),
             None,
-            Spec("Online Base&map", window.basemap.toggle, "Ctrl+B", "basemap", checkable=True),
+            Spec(
+                "Online Base&map",
+                window.basemap.toggle,
+                "Ctrl+B",
+                "basemap",
+                is_on=lambda: bool(window.basemap.template),
+            ),
             Spec("&XYZ Basemap…", window.basemap.choose),
             None,
         ],
         "&Layer": [
-            Spec("&Zoom to Layer", layers.zoom_to, needs="shapes"),
+            Spec("Zoo&m to Layer", layers.zoom_to, needs="shapes"),
             Spec("Attribute &Table", window.show_table, "Ctrl+T", "table", needs="layer"),
             Spec("&Style and Labels…", layers.edit_style, "Ctrl+Shift+L", "style", needs="shapes"),
             Spec("&Fields and Privacy…", layers.edit_fields, needs="layer"),
             Spec("Re&name", window.panel.rename_current, "F2", needs="layer"),
             Spec("&Export Layer…", layers.export, needs="layer"),
-            Spec("Re&load", layers.reload, "F5", needs="layer"),
-            Spec("L&ocate File…", layers.locate, needs="layer"),
+            Spec("Re&load", layers.reload, "F5", needs="source"),
+            Spec("L&ocate File…", layers.locate, needs="file"),
+            Spec("Free&ze", layers.freeze, needs="result"),
             None,
             Spec("Move &Up", layers.move_up, "Ctrl+Up", needs="layer", panel_key=True),
             Spec("Move &Down", layers.move_down, "Ctrl+Down", needs="layer", panel_key=True),
             Spec("&Remove", layers.remove, Key.Delete, needs="layer", panel_key=True),
+        ],
+        "&Tools": [
+            tool("Measure &Length", tools.length, "Ctrl+M", "ruler"),
+            tool("Measure &Area", tools.area, "Ctrl+Shift+M", "measure-area"),
+            tool("&Draw an Area to Ask About", tools.drawing, "Ctrl+R", "draw-area"),
         ],
         "&Chat": [
             Spec("&Ask a Question", window.focus_chat, "Ctrl+K"),
@@ -93,12 +109,20 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             Spec("Project &Instructions…", window.models.edit_instructions),
             Spec("&Settings…", window.models.edit_settings, "Ctrl+,", "settings"),
         ],
-        "&Help": [Spec("&About MapChat", window.about)],
+        "&Help": [Spec("&Manual", window.show_manual, "F1"), Spec("&About MapChat", window.about)],
     }
 
 
 def _name(text: str) -> str:
     return text.replace("&", "").removesuffix("…")
+
+
+def _set_tip(action: QAction, name: str) -> None:
+    action.setToolTip(
+        theme.tooltip(f"{name} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})").replace(
+            "<qt>", "<qt><nobr>"
+        )
+    )
 
 
 class Actions:
@@ -123,21 +147,21 @@ class Actions:
         self.recent.aboutToShow.connect(self._list_recent)
         self.menus["File"].insertMenu(self["Open Sample Map"], self.recent)
         window.panel.addActions(self.menus["Layer"].actions())
-        window.workspace.events.watch(self.refresh, LayersChanged, SelectionChanged, SaveStateChanged)
+        window.workspace.events.watch(
+            self.refresh, LayersChanged, PreferencesChanged, SelectionChanged, SaveStateChanged
+        )
 
     def __getitem__(self, name: str) -> QAction:
         return next(action for action, spec in self._specs.items() if _name(spec.text) == name)
 
     def _add(self, menu: QMenu, spec: Spec) -> QAction:
         action = menu.addAction(spec.text)
-        action.setCheckable(spec.checkable)
+        action.setCheckable(spec.is_on is not None)
         if spec.keys is not None:
             action.setShortcuts(
                 [QKeySequence(spec.keys)] if isinstance(spec.keys, str) else QKeySequence.keyBindings(spec.keys)
             )
-            action.setToolTip(
-                f"{_name(spec.text)} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})"
-            )
+            _set_tip(action, _name(spec.text))
         if spec.panel_key:
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         action.triggered.connect(lambda: spec.run())
@@ -156,12 +180,28 @@ class Actions:
                 action.setIconVisibleInMenu(False)
 
     def refresh(self) -> None:
-        snapshot = self._window.workspace.snapshot
-        available = {"": True, "layer": bool(snapshot.layers), "selection": bool(len(snapshot.selection))}
-        current = self._window.layer_actions.layer
-        available["shapes"] = current is not None and not current.data.is_table
-        available["selected shapes"] = any(not snapshot.layer(each).data.is_table for each in snapshot.selection.layers)
+        workspace, available = self._window.workspace, self._available()
         for action, spec in self._specs.items():
             action.setEnabled(available[spec.needs])
-        self.recent.setEnabled(bool(self._window.workspace.last_open.state.recent))
-        self["Online Basemap"].setChecked(bool(self._window.basemap.template))
+            action.setChecked(bool(spec.is_on and spec.is_on()))
+        self.recent.setEnabled(bool(workspace.last_open.state.recent))
+        for verb, change in (("Undo", workspace.history.name("undo")), ("Redo", workspace.history.name("redo"))):
+            name = f"{verb} {change}" if change else verb
+            self[verb].setText(f"&{theme.without_mnemonic(name)}")
+            _set_tip(self[verb], name)
+
+    def _available(self) -> dict[str, bool]:
+        workspace, current = self._window.workspace, self._window.layer_actions.layer
+        snapshot = workspace.snapshot
+        return {
+            "": True,
+            "layer": bool(snapshot.layers),
+            "shapes": bool(current and not current.data.is_table),
+            "file": bool(current and not current.entry.recipe),
+            "result": bool(current and current.is_live),
+            "source": bool(current and (current.is_live or not current.entry.recipe)),
+            "selection": bool(len(snapshot.selection)),
+            "selected shapes": any(not snapshot.layer(each).data.is_table for each in snapshot.selection.layers),
+            "undo": workspace.history.name("undo") is not None,
+            "redo": workspace.history.name("redo") is not None,
+        }

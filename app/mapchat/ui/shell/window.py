@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QPointF, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from mapchat import __version__
 from mapchat.errors import InputError
@@ -24,20 +24,23 @@ from mapchat.ui.layers.layer_actions import LayerActions
 from mapchat.ui.layers.layer_panel import LayerPanel
 from mapchat.ui.map.basemap import Basemap
 from mapchat.ui.map.canvas import MapCanvas
+from mapchat.ui.map.go_to import GoToBox
 from mapchat.ui.map.hover import HoverLabel
 from mapchat.ui.map.identify import IdentifyDock
 from mapchat.ui.map.map_controller import MapController, coordinates_text
-from mapchat.ui.map.navigation import GoToBox, ViewHistory
+from mapchat.ui.map.navigation import ViewHistory
+from mapchat.ui.map.tool_box import ToolBox
 from mapchat.ui.shell.actions import Actions
 from mapchat.ui.shell.notices import ProjectNotices
 from mapchat.ui.shell.project_files import ProjectFiles
 from mapchat.ui.shell.source_watch import SourceWatch
 from mapchat.ui.shell.status_bar import StatusBar
+from mapchat.ui.shell.undoing import Undoing
 from mapchat.ui.table.table_dock import TableDock
 from mapchat.ui.titles import window_title
 from mapchat.ui.workers import Courier, Worker
 from mapchat.workspace.commands import SetView
-from mapchat.workspace.events import ProjectSwitched, SaveStateChanged, SelectionChanged
+from mapchat.workspace.events import ProjectSwitched, SaveStateChanged, SelectionChanged, SettingsChanged
 from mapchat.workspace.workspace import Workspace
 
 _ABOUT = (
@@ -74,6 +77,9 @@ class MainWindow(QMainWindow):
         self.history = ViewHistory(self.canvas, workspace)
         self.go_to = GoToBox(workspace)
         self.basemap = Basemap(self.canvas, workspace)
+        self.tools = ToolBox(self.canvas, workspace)
+        self.undoing = Undoing(self, workspace, self.basemap)
+        self.manual: QWidget | None = None
         self.watch = SourceWatch(self, workspace)
         self.notices = ProjectNotices(self.chat.dock.transcript, workspace, self.layer_actions, self.basemap)
         self.card_actions = CardActions(self, workspace, self.exporter, self.file_worker)
@@ -106,6 +112,7 @@ class MainWindow(QMainWindow):
         self.workspace.events.watch(self._note_started, ProjectSwitched)
         self.workspace.events.watch(self._show_title, SaveStateChanged)
         self.workspace.events.watch(self._count_selection, SelectionChanged)
+        self.workspace.events.watch(self._show_units, SettingsChanged)
         self.canvas.pointer_moved.connect(self._show_coordinates)
         self.chat.dock.transcript.card_added.connect(self.card_actions.attach)
         self.card_actions.refused.connect(self.chat.dock.transcript.add_notice)
@@ -119,6 +126,10 @@ class MainWindow(QMainWindow):
         self.watch.outdated.connect(self.notices.on_outdated)
         self.basemap.refused.connect(self.chat.dock.transcript.add_notice)
         self.basemap.changed.connect(self.commands.refresh)
+        self.tools.changed.connect(self.commands.refresh)
+        self.tools.drawing.drawn.connect(self._invite_question)
+        self.tools.drawing.refused.connect(self.status.say)
+        self.undoing.done.connect(self.status.say)
         for slot in (self.table.show_layer, self.map.select_from, self.commands.refresh):
             self.layer_actions.current_changed.connect(slot)
         self.panel.table_opened.connect(self.show_table)
@@ -160,6 +171,13 @@ class MainWindow(QMainWindow):
         selected = len(self.workspace.snapshot.selection)
         self.status.selection.setText(f"{selected:,} selected" if selected else "")
 
+    def _show_units(self) -> None:
+        self.canvas.change(snapshot=self.workspace.snapshot)
+
+    def _invite_question(self) -> None:
+        self.status.say("Now ask about “this area”.")
+        self.focus_chat()
+
     def _show_title(self) -> None:
         project = self.workspace.project
         self.setWindowTitle(f"{window_title(project.title)}[*] – MapChat")
@@ -185,6 +203,14 @@ class MainWindow(QMainWindow):
     def show_table(self) -> None:
         self.table.show()
         self.table.grid.setFocus()
+
+    def show_manual(self) -> None:
+        from mapchat.ui.shell.manual_window import ManualWindow  # brings in a Markdown parser
+
+        self.manual = self.manual or ManualWindow(self)
+        self.manual.showNormal()
+        self.manual.raise_()
+        self.manual.activateWindow()
 
     def about(self) -> None:
         prompts.tell(self, _ABOUT, "About MapChat", warning=False)
@@ -231,6 +257,8 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self.hide()
+        if self.manual:
+            self.manual.close()
         self.chat.close()
         self.basemap.show()
         for worker in self.workers:
