@@ -394,7 +394,9 @@ def test_a_tile_server_that_refuses_is_named_once_and_its_key_is_not(app, tiles,
     tiles.status = status
     app.window.basemap.use(tiles.template + "?key=hush", "")
     app.window.basemap._timer.setInterval(0)
-    app.qtbot.waitUntil(lambda: bool(app.notices()) and not app.window.basemap._fetcher._pending, timeout=20_000)
+    app.qtbot.waitUntil(lambda: said in "".join(app.notices()), timeout=20_000)
+    app.window.basemap._refresh()
+    app.settle()
     assert sum(said in notice for notice in app.notices()) == 1
     assert all("127.0.0.1" in notice and "hush" not in notice for notice in app.notices())
 
@@ -402,7 +404,7 @@ def test_a_tile_server_that_refuses_is_named_once_and_its_key_is_not(app, tiles,
 def test_a_tile_server_that_limits_requests_is_left_alone_as_long_as_it_asks(app, tiles):
     tiles.status, basemap = 429, app.window.basemap
     basemap.use(tiles.template, "")
-    app.qtbot.waitUntil(lambda: not basemap._fetcher._pending, timeout=20_000)
+    app.qtbot.waitUntil(lambda: bool(app.notices()), timeout=20_000)
     app.canvas.zoom_by(0.25)
     basemap._refresh()
     assert (basemap._fetcher._pending, basemap._fetcher._pause.interval()) == ({}, 3_600_000)
