@@ -249,29 +249,26 @@ def window(folder):
     return found | {"memory": peak_mb()}
 
 
-def many_layers(count):
-    """Small layers added to an empty window, until it is idle: in one go, and one at a time."""
+def many_layers():
+    """100 small layers opened in the window, until they are drawn and the suggestions are ready."""
     import geopandas
     import numpy as np
     import shapely
 
     rng, folder = np.random.default_rng(3), Path(os.environ["MAP_CHAT_DATA_DIR"])
-    paths = [folder / f"sites_{number}.geojson" for number in range(int(count))]
+    paths = [folder / f"sites_{number}.geojson" for number in range(100)]
     for path in paths:
         columns = {"name": [f"{path.stem} {n}" for n in range(200)], "size": rng.integers(0, 99, 200)}
         points = shapely.points(rng.normal(CENTER, 0.1, (200, 2)))
         geopandas.GeoDataFrame(columns, geometry=points, crs=4326).to_file(path)
-    main, found = _window(), {}
+    main = _window()
 
     def idle():
         return not main.busy and (not main.workspace.snapshot.layers or main.canvas.is_current)
 
-    found["in one go"] = ms_of(lambda: _longest_stall([lambda: main.start(paths)], idle))
-    main.workspace.project.modified = False
-    steps = [main.files.new, *(lambda path=path: main.open_paths([path]) for path in paths)]
-    found["one at a time"] = ms_of(lambda: _longest_stall(steps, idle))
+    took = ms_of(lambda: _longest_stall([lambda: main.start(paths)], idle))
     main.close()
-    return found
+    return took
 
 
 def soak(folder):

@@ -96,6 +96,7 @@ def on_our_own(folder):
     start = min((measure("start") for _ in range(3)), key=lambda times: times["drawn"])
     under("Window on screen", start["shown"], 1000)
     under("Sample map drawn", start["drawn"], 2500)
+    row("100 layers of 200 points, opened in the window", measure("many_layers"))
     for name, ms in measure("shapes", SHARED / "data", folder).items():
         row(name, ms)
 

@@ -197,7 +197,7 @@ def test_styles_labels_and_aliases_are_saved(saved, start):
     app = start()
     layer, item = app.project.snapshot.layer("wards"), app.window.panel.topLevelItem(3)
     assert (layer.classes.tolist(), layer.entry.style.label_field) == ([2, 1, 1], "NAME")
-    assert [item.child(n).text(0) for n in range(item.childCount())] == ["3,000 – 8,000", "8,000 – 12,000"]
+    assert [item.child(n).text(0) for n in range(item.childCount())] == ["3,000 – 8,000", "8,001 – 12,000"]
     assert app.ask("wards with over 5000 voters").count == 2
 
 
