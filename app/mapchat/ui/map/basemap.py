@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 from mapchat.errors import InputError
 from mapchat.render.tiles import OPENSTREETMAP, Tile, checked_template, tiles_for
 from mapchat.ui.dialog import Dialog
+from mapchat.ui.map.basemap_offer import BasemapOffer
 from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.map.tile_fetcher import TileFetcher
 from mapchat.workspace.commands import SetBasemap
@@ -33,6 +34,7 @@ class Basemap(QObject):
         self._timer.timeout.connect(self._refresh)
         canvas.viewport_changed.connect(self._refresh_soon)
         workspace.events.watch(self.show, ProjectSwitched)
+        self.offer = BasemapOffer(canvas, workspace, self.toggle)
 
     @property
     def waiting_host(self) -> str | None:

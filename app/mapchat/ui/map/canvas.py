@@ -52,7 +52,8 @@ class MapCanvas(QWidget):
         self.worker = Worker(self, "render")
         self.picture = Picture(Snapshot(), Viewport.fitting(WORLD, self.width(), self.height()))
         self.frame: tuple[QImage, Picture] | None = None
-        self._legend: list[list[Entry]] = []  # of that frame
+        self.legend: list[list[Entry]] = []  # of that frame
+        self.shows_legend = True
         self._fitted: View | None = WORLD  # kept in full view as the canvas is resized, until the user moves
         self._drawing = False  # whether frames are wanted yet
         self._pressed: QPointF | None = None
@@ -90,6 +91,10 @@ class MapCanvas(QWidget):
         self.update()
         self.viewport_changed.emit()
 
+    def toggle_legend(self) -> None:
+        self.shows_legend = not self.shows_legend
+        self.update()
+
     def zoom_by(self, factor: float) -> None:
         self.set_viewport(self.viewport.zoomed(factor, self.width() / 2, self.height() / 2))
 
@@ -107,7 +112,7 @@ class MapCanvas(QWidget):
         return self.renderer.frame(picture), legend_of(picture, plain_layers=False)
 
     def _show_frame(self, picture: Picture, drawn: tuple[QImage, list[list[Entry]]]) -> None:
-        image, self._legend = drawn
+        image, self.legend = drawn
         self.frame = (image, picture)
         self.frame_shown.emit()
         self._redraw.start()
@@ -127,7 +132,8 @@ class MapCanvas(QWidget):
             decorations.draw_pin(painter, *now.pixel(*pin))
         if self._drag:
             self._drag.paint(painter)
-        decorations.draw_legend_entries(painter, now, self._legend if self.frame else [])
+        if self.frame and self.shows_legend:
+            decorations.draw_legend_entries(painter, now, self.legend)
         decorations.draw_scale_bar(painter, now, self.picture.snapshot.units)
         decorations.draw_credits(painter, now, self.picture.credits)
         painter.end()

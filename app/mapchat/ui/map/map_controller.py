@@ -9,6 +9,7 @@ from mapchat.geo.view import View
 from mapchat.project.features import FeatureSet
 from mapchat.project.picking import feature_at, features_in
 from mapchat.ui.map.canvas import MapCanvas
+from mapchat.ui.map.illustrator import Illustrator
 from mapchat.ui.workers import Worker
 from mapchat.workspace.commands import Highlight, Select, SetPin, SetView, ZoomToAll, ZoomToFeatures
 from mapchat.workspace.events import (
@@ -17,6 +18,7 @@ from mapchat.workspace.events import (
     PinChanged,
     ProjectSwitched,
     SelectionChanged,
+    SettingsChanged,
     ViewChanged,
 )
 from mapchat.workspace.workspace import Workspace
@@ -33,6 +35,7 @@ class MapController(QObject):
         super().__init__(canvas)
         self._canvas, self._workspace = canvas, workspace
         self._worker = Worker(self, "pick")
+        self.illustrator = Illustrator(canvas, workspace)
         self._box_layer: str | None = None
         self._started = False  # no frame is drawn before the first project
         canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -45,6 +48,7 @@ class MapController(QObject):
         workspace.events.watch(self._follow_view, ViewChanged)
         workspace.events.watch(self._drop_stale_flash, LayersChanged)
         workspace.events.watch(self._show_map, LayersChanged, SelectionChanged, HighlightChanged, PinChanged)
+        workspace.events.watch(self._follow_units, SettingsChanged)
 
     def select_from(self, layer_id: str) -> None:
         """The layer whose features a dragged box selects."""
@@ -84,6 +88,10 @@ class MapController(QObject):
     def _show_map(self) -> None:
         self._canvas.change(snapshot=self._workspace.snapshot, highlight=self._workspace.project.highlight)
 
+    def _follow_units(self) -> None:
+        if self._workspace.snapshot.units != self._canvas.picture.snapshot.units and self._started:
+            self._show_map()
+
     def _store_view(self) -> None:
         if self._started:
             self._workspace.do(SetView(self._canvas.viewport.view, self._canvas.width()))
@@ -115,4 +123,6 @@ class MapController(QObject):
         menu.addAction(
             f"Copy {coordinates_text(position)}", partial(QApplication.clipboard().setText, coordinates_text(position))
         )
+        if self._canvas.legend:
+            menu.addAction("Hide Legend" if self._canvas.shows_legend else "Show Legend", self._canvas.toggle_legend)
         menu.popup(self._canvas.mapToGlobal(point))
