@@ -68,7 +68,7 @@ class Style(Value):
     ramp: str = ""
     reverse: bool = False
     largest_size: Annotated[float, Field(ge=8, le=100)] = 36.0  # proportional: the widest circle, in pixels
-    radius: Annotated[float, Field(ge=4, le=100)] = 24.0  # heat: how far a feature's warmth spreads, in pixels
+    radius: Annotated[float, Field(ge=4, le=100)] = 32.0  # heat: how far a feature's warmth spreads, in pixels
     own_color: Color | None = None  # what `color` was before it had classes
 
     def classify(self, column: Column) -> Ints:

@@ -20,11 +20,15 @@ _GROUP_GAP_PX = 5
 _SCALE_UNITS = {"metric": ("m", "km"), "imperial": ("ft", "mi")}
 
 
-def _small_font(painter: QPainter) -> QFontMetricsF:
+def _font() -> QFont:
     font = QFont()
     font.setPixelSize(11)
-    painter.setFont(font)
-    return QFontMetricsF(font)
+    return font
+
+
+def _small_font(painter: QPainter) -> QFontMetricsF:
+    painter.setFont(_font())
+    return QFontMetricsF(_font())
 
 
 def _panel(painter: QPainter, box: QRectF, paper: QColor = _PAPER) -> None:
@@ -72,13 +76,27 @@ def draw_legend(painter: QPainter, picture: Picture) -> None:
 
 
 def draw_legend_entries(painter: QPainter, viewport: Viewport, groups: list[list[Entry]]) -> None:
-    """Those that do not fit above the scale bar give way to a count of them."""
-    _small_font(painter)
-    font, left, bottom = painter.font(), 16, 13.0
+    panel, placed = _legend_layout(viewport, groups)
+    if placed:
+        _small_font(painter)
+        _panel(painter, panel, _LEGEND_PAPER)
+        for entry, box in placed:
+            entry.paint(painter, box)
+
+
+def covered_boxes(picture: Picture) -> list[QRectF]:
+    """Where the window's legend and the scale bar go, and so no label should."""
+    legend, _ = _legend_layout(picture.viewport, legend_of(picture, plain_layers=False))
+    return [legend, QRectF(8, picture.viewport.height - 32, _LONGEST_BAR_PX + 14, 25)]
+
+
+def _legend_layout(viewport: Viewport, groups: list[list[Entry]]) -> tuple[QRectF, list[tuple[Entry, QRectF]]]:
+    """The panel, and each entry's box. Those that do not fit above the scale bar give way to a count of them."""
+    font, bottom = _font(), 13.0
     placed: list[tuple[Entry, QRectF]] = []
     for group in groups:
         for entry in group:
-            placed.append((entry, QRectF(QPointF(left, bottom), entry.size(font))))
+            placed.append((entry, QRectF(QPointF(16, bottom), entry.size(font))))
             bottom = placed[-1][1].bottom()
         bottom += _GROUP_GAP_PX
     if placed and placed[-1][1].bottom() > viewport.height - 50:
@@ -86,12 +104,11 @@ def draw_legend_entries(painter: QPainter, viewport: Viewport, groups: list[list
         more = Heading(f"and {len(placed) - len(fitting)} more")
         placed = [*fitting, (more, QRectF(fitting[-1][1].bottomLeft(), more.size(font)))] if fitting else []
     if not placed:
-        return
+        return QRectF(), []
     width = min(max(box.width() for _, box in placed), _WIDEST_LEGEND_PX, viewport.width * 0.6)
-    _panel(painter, QRectF(8, 8, width + 16, placed[-1][1].bottom() - 3), _LEGEND_PAPER)
-    for entry, box in placed:
+    for _, box in placed:
         box.setWidth(width)
-        entry.paint(painter, box)
+    return QRectF(8, 8, width + 16, placed[-1][1].bottom() - 3), placed
 
 
 def draw_pin(painter: QPainter, x: float, y: float) -> None:

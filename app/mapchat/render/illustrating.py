@@ -108,13 +108,14 @@ class _Illustrator:
             return None
         names = data.label_column if result.lists_features else data.columns.get("label", data.label_column)
         is_binned = any(isinstance(step, n.Bins) for step in result.plan.steps)
-        base = Style(fill_opacity=0.92, outline=_BORDER, label_field=names.name if names and not is_binned else None)
+        base = Style(fill_opacity=0.95, outline=_BORDER, label_field=names.name if names and not is_binned else None)
         try:
             style = graduated(base, column)
         except InputError:
             return None
         name = self._noun(self._rows) + " in view" * bool(summaries(result.plan) and result.plan.source.viewed)
-        entry = LayerEntry(id="", name=name, source=Source(path=Path()), style=style)
+        aliases = {column.name: "count"} if figure.value == n.Call("count") else {}
+        entry = LayerEntry(id="", name=name, source=Source(path=Path()), style=style, aliases=aliases)
         return MapLayer(entry, data)
 
     def _shapes(self) -> Iterator[Mark]:

@@ -18,7 +18,7 @@ from mapchat.progress import checkpoint
 from mapchat.project.breaks import number_label
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.style import SIZE_STEPS
-from mapchat.render.surface import Surface
+from mapchat.render.surface import Surface, mixed
 
 MOST_CANDIDATES = 400  # in each layer
 MOST_LABELS = 160
@@ -27,6 +27,7 @@ _MOST_VERTICES = 20_000  # a shape with more is labelled at its middle, unclippe
 _SMALL_PX = 40  # a result up to this size is named beside itself, and no label goes over it
 _MOST_BOLD = 6
 _LONGEST = 32
+_USUAL_WIDTH_PX = 80
 _CELL_PX = 2
 
 
@@ -73,11 +74,15 @@ class Labeller:
             for edges in np.column_stack([west - pad, north - pad, east + pad, south + pad]).tolist():
                 self._cells(*edges)[:] = True
 
-    def label(self, layer: MapLayer, most: int = MOST_LABELS) -> None:
-        """By the style's label field."""
+    def keep_box_clear(self, box: QRectF) -> None:
+        """In logical pixels."""
+        self._cells(*(edge * self._ratio for edge in (box.left(), box.top(), box.right(), box.bottom())))[:] = True
+
+    def label(self, layer: MapLayer, room: float = MOST_LABELS) -> float:
+        """By the style's label field. Returns how much of the room it used, in labels; a long one counts for more."""
         style = layer.entry.style
         if (column := layer.columns.get(style.label_field or "")) is None:
-            return
+            return 0
         steps = layer.classes if style.kind == "proportional" else None
 
         def size(row: int) -> float:
@@ -85,17 +90,20 @@ class Labeller:
                 return style.size
             return ((int(steps[row]) - 1) % SIZE_STEPS + 1) / SIZE_STEPS * style.largest_size
 
-        self._use(PLAIN)
-        self._label(layer.shapes, column.present, _texts_of(column), size, most)
+        is_tinted = layer.shapes.kind == Kind.POINT and style.kind in ("single", "proportional")
+        self._use(
+            replace(PLAIN, color=mixed(QColor(style.color), QColor("black"), 0.45).name()) if is_tinted else PLAIN
+        )
+        return self._label(layer.shapes, column.present, _texts_of(column), size, room)
 
-    def name_features(self, layer: MapLayer, rows: Ints, marker_size: float) -> None:
+    def name_features(self, layer: MapLayer, rows: Ints, marker_size: float, most: int) -> None:
         """An answer's, by the label field or else by their names."""
         column = layer.columns.get(layer.entry.style.label_field or "", layer.data.label_column)
         if column is not None:
             wanted = np.zeros(len(column), bool)
             wanted[rows] = column.present[rows]
             self._use(ANSWER if len(rows) <= _MOST_BOLD else replace(ANSWER, is_bold=False))
-            self._label(layer.shapes, wanted, _texts_of(column), lambda _: marker_size, MOST_LABELS, insists=True)
+            self._label(layer.shapes, wanted, _texts_of(column), lambda _: marker_size, most, insists=True)
 
     def name_shapes(self, shapes: Shapes, names: Sequence[str], lettering: Lettering, marker_size: float) -> None:
         """`names` has one for each shape, or none."""
@@ -117,12 +125,12 @@ class Labeller:
         wanted: Mask,
         texts_of: Callable[[Ints], list[str]],
         marker_size: Callable[[int], float],
-        most: int,
+        room: float,
         *,
         insists: bool = False,
-    ) -> None:
-        """If it `insists`, a polygon is named even where its name is wider than itself."""
-        limit, candidates = min(len(self.placed) + most, MOST_LABELS), min(4 * most + 20, MOST_CANDIDATES)
+    ) -> float:
+        """If it `insists`, a long name counts as one, and a polygon is named even if its name is the wider."""
+        used, candidates = 0.0, min(int(4 * room) + 20, MOST_CANDIDATES)
         for left, box in self._surface.viewport.worlds():
             rows = np.flatnonzero(shapes.bounds_touch(box) & wanted)
             if shapes.kind == Kind.POINT:
@@ -132,16 +140,18 @@ class Labeller:
             seen: set[str] = set()
             for row, text in zip(rows.tolist(), texts_of(rows), strict=True):
                 checkpoint()
-                if len(self.placed) >= limit:
-                    return
+                if used >= room or len(self.placed) >= MOST_LABELS:
+                    return used
                 feature = (text, float(shapes.west[row]) - left, float(shapes.south[row]))
                 if text in seen or feature in self._named:
                     continue
                 spots = self._spots(shapes, row, shortened(text, _LONGEST), left, box, marker_size(row), insists)
                 if any(map(self._draw, spots)):
                     self._named.add(feature)
+                    used += 1 if insists else max(self.placed[-1].width() / (_USUAL_WIDTH_PX * self._ratio), 1)
                     if shapes.kind == Kind.LINE:
                         seen.add(text)  # a street of many segments is named once
+        return used
 
     def _spots(
         self, shapes: Shapes, row: int, text: str, left: float, box: Box, marker_size: float, insists: bool

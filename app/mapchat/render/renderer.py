@@ -85,6 +85,8 @@ def _without_polygons(features: FeatureSet, picture: Picture) -> FeatureSet:
 def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -> None:
     """An answer's names go first, so that they win their places, and no label covers one of its features."""
     labeller, marked, marks = Labeller(surface), picture.marked, picture.illustration.of
+    for box in decorations.covered_boxes(picture):
+        labeller.keep_box_clear(box)
     size = highlight_symbol(len(marked)).marker_size or 0
     parts = [(layer, rows) for layer in picture.drawn_layers if len(rows := marked.rows(layer.id))]
     for layer, rows in () if picture.fades_the_rest else parts:
@@ -94,8 +96,9 @@ def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -
     for mark in marks("place", "anchor", "shape"):
         lettering = PLACE if len(mark.shapes) <= 2 else PLAIN if mark.role == "anchor" else ANSWER
         labeller.name_shapes(mark.shapes, mark.labels, lettering, (symbol_of(mark).marker_size or 0) + 2)
-    for layer, rows in parts if len(marked) <= _MOST_HIGHLIGHTS_NAMED else ():
-        labeller.name_features(layer, rows, size + 2)
+    for layer, rows in () if picture.fades_the_rest else parts:
+        if len(marked) <= _MOST_HIGHLIGHTS_NAMED or layer in labelled:
+            labeller.name_features(layer, rows, size + 2, _MOST_HIGHLIGHTS_NAMED)
     for mark in marks("link"):
         labeller.name_shapes(mark.shapes, mark.labels, PLAIN, 0)
     if labelled:
@@ -103,24 +106,25 @@ def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -
 
 
 def _label_layers(labeller: Labeller, picture: Picture, layers: list[MapLayer]) -> None:
-    """They share the room. Those with few features in view go first, and pass on what they do not use."""
+    """They share the room. Polygons, and layers with few features in view, go first and pass on what is left."""
     viewport, choropleth = picture.viewport, picture.illustration.choropleth
-    room = min(viewport.width * viewport.height // _PIXELS_PER_LABEL, MOST_LABELS)
+    room = min(viewport.width * viewport.height / _PIXELS_PER_LABEL, MOST_LABELS)
+    marked = [layer for layer in layers if layer.shapes.kind == Kind.POINT]
     if choropleth in layers:
         layers = [choropleth]
-    elif len(picture.marked) or picture.illustration:  # among other points' names, the answer's would be lost
-        layers = [layer for layer in layers if layer.shapes.kind != Kind.POINT or layer.id in picture.marked.layers]
-        room //= 2
-    for layer in layers:
-        style = layer.entry.style
-        if layer.shapes.kind == Kind.POINT and len(layer.data) <= _LARGEST_KEPT_CLEAR and style.kind != "heat":
-            labeller.keep_clear(layer.shapes, None, style.size)
-    boxes = [box for _, box in viewport.worlds()]
-    if len(layers) > 1:
-        layers = sorted(layers, key=lambda layer: sum(np.count_nonzero(layer.shapes.bounds_touch(b)) for b in boxes))
-    room += len(labeller.placed)
-    for at, layer in enumerate(layers):
-        labeller.label(layer, max((room - len(labeller.placed)) // (len(layers) - at), 1))
+        marked = [layer for layer in picture.drawn_layers if layer.id in picture.illustration.over_choropleth]
+    elif picture.illustration or (len(picture.marked) and not picture.fades_the_rest):
+        layers = [layer for layer in layers if layer not in marked]  # other points' names would pass for the answer's
+    for layer in marked:
+        if layer.shapes.kind == Kind.POINT and len(layer.data) <= _LARGEST_KEPT_CLEAR:
+            labeller.keep_clear(layer.shapes, None, layer.entry.style.size)
+
+    def turn(layer: MapLayer) -> tuple[bool, int]:
+        in_view = sum(int(np.count_nonzero(layer.shapes.bounds_touch(box))) for _, box in viewport.worlds())
+        return layer.shapes.kind != Kind.POLYGON, in_view
+
+    for at, layer in enumerate(sorted(layers, key=turn) if len(layers) > 1 else layers):
+        room -= labeller.label(layer, max(room / (len(layers) - at), 1))
 
 
 def warm_up(snapshot: Snapshot) -> None:

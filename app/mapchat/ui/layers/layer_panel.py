@@ -87,6 +87,7 @@ class LayerPanel(QTreeWidget):
         self.setColumnCount(2)
         self.setHeaderHidden(True)
         self.setIndentation(16)
+        self.setMinimumWidth(200)  # less leaves no room for a name beside its count
         self.setItemDelegateForColumn(0, _KeyDelegate(self))
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 from mapchat.errors import InputError, MapChatError
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
+from mapchat.geo.text import name_words
 from mapchat.project import style as styles
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.ramps import DIVERGING, RAMPS, ramp_channels
@@ -47,6 +48,7 @@ _BREAKS: dict[str, Breaks] = {
     "Natural breaks": "natural",
     "Manual": "manual",
 }
+_NO_AMOUNT = re.compile(r"(zip|post|lat|lon|lng|phone)\w*|\w*code|x|y|no|num|number")
 _RAMP_ICON = QSize(72, 14)
 
 
@@ -140,6 +142,7 @@ class StyleDialog(Dialog):
         self.body.addLayout(self._form)
         self._hint = theme.plain_label("", "muted")
         self.body.addWidget(self.classes, 1)
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.body.addWidget(self._hint)
         self.resize(400, 600)
 
@@ -167,7 +170,7 @@ class StyleDialog(Dialog):
     def _start_manual_breaks(self) -> None:
         """From the bounds that show now."""
         if _BREAKS[self.breaks.currentText()] == "manual" and not self.uppers.text():
-            bounds = (float(f"{entry.upper:.4g}") for entry in self.chosen.classes[:-1] if entry.upper is not None)
+            bounds = (float(f"{entry.upper:.6g}") for entry in self.chosen.classes[:-1] if entry.upper is not None)
             self.uppers.setText(_bounds_text(tuple(bounds)))
 
     def _list_fields(self) -> None:
@@ -178,8 +181,7 @@ class StyleDialog(Dialog):
         if takes_any:
             likeliest = next((column for column in columns if column.is_category), layer.data.label_column)
         else:
-            figures = (column for column in columns if not column.is_identifier)
-            likeliest = max(figures, key=lambda column: column.is_computed, default=None)
+            likeliest = max(columns, key=lambda column: (column.is_computed, _is_amount(column)), default=None)
         first = next((column.name for column in columns if column.name == self._picked), likeliest and likeliest.name)
         with QSignalBlocker(self.field):
             self.field.clear()
@@ -322,6 +324,13 @@ def _bounds_in(text: str) -> list[float]:
         except ValueError:
             raise InputError(f"“{part}” is not a number. Give the bounds as a list, such as 10, 20, 50.") from None
     return bounds
+
+
+def _is_amount(column: Column) -> bool:
+    """Whether more of it means something, as it does not for a postcode or a latitude."""
+    return not (
+        column.is_identifier or column.values.is_code or any(map(_NO_AMOUNT.fullmatch, name_words(column.name)))
+    )
 
 
 def _has_numbers(column: Column) -> bool:

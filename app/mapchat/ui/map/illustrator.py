@@ -55,16 +55,10 @@ class Illustrator(QObject):
                 self.show_turn(*by_plan.values())
 
     def _follow_layers(self) -> None:
-        """It would be wrong for other data, and a choropleth would hide a new layer or a new style."""
-        before, now = self._drawn_on, self._workspace.snapshot
-        if not before.layers:
-            return
-        pairs = [(layer, now.find(layer.id)) for layer in before.layers]
-        is_stale = any(new is None or new.data is not old.data for old, new in pairs)
-        looks_different = len(now.layers) > len(pairs) or any(
-            new and new.entry.style != old.entry.style for old, new in pairs
-        )
-        if is_stale or (looks_different and self._canvas.picture.illustration.choropleth):
+        """It would be wrong for other data, and a choropleth would hide a new layer."""
+        before, now = self._drawn_on.layers, self._workspace.snapshot
+        is_stale = any((new := now.find(old.id)) is None or new.data is not old.data for old in before)
+        if is_stale or (len(now.layers) > len(before) and self._canvas.picture.illustration.choropleth):
             self._drop()
 
     def _work_out(self, work: Callable[[], Illustration]) -> None:

@@ -47,6 +47,7 @@ class MapController(QObject):
         workspace.events.watch(self._start_afresh, ProjectSwitched)
         workspace.events.watch(self._follow_view, ViewChanged)
         workspace.events.watch(self._drop_stale_flash, LayersChanged)
+        workspace.events.watch(self._make_way_for_style, LayersChanged)
         workspace.events.watch(self._show_map, LayersChanged, SelectionChanged, HighlightChanged, PinChanged)
         workspace.events.watch(self._follow_units, SettingsChanged)
 
@@ -84,6 +85,15 @@ class MapController(QObject):
     def _drop_stale_flash(self) -> None:
         if len(self._canvas.picture.flash):
             self.flash(FeatureSet())
+
+    def _make_way_for_style(self) -> None:
+        """An answer can fade or cover a layer and hold back its labels, so a new style would not be seen."""
+        picture, now = self._canvas.picture, self._workspace.snapshot
+        pairs = ((old, now.find(old.id)) for old in picture.snapshot.layers)
+        is_restyled = any(new and new.data is old.data and new.entry.style != old.entry.style for old, new in pairs)
+        is_same_answer = self._workspace.project.highlight is picture.highlight
+        if is_restyled and is_same_answer and (len(picture.highlight) or picture.illustration):
+            self._workspace.do(Highlight())
 
     def _show_map(self) -> None:
         self._canvas.change(snapshot=self._workspace.snapshot, highlight=self._workspace.project.highlight)
