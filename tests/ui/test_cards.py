@@ -149,3 +149,17 @@ def test_a_faulty_plan_returns_to_the_box_with_its_fault(app):
     app.settle()
     assert (app.dock.box.toPlainText(), app.cards) == ("from roads | srt length", [])
     assert "Did you mean sort?" in app.notices()[-1]
+
+
+def test_a_bar_highlights_its_features_by_mouse_or_keys(app, qtbot):
+    card = show_plan(app, "from hospitals | group inside districts")
+    app.click(card.chart, card.chart.bars[1].box.center().toPoint())
+    assert [row for _, row in app.project.highlight] == [0, 1]
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Up, Qt.Key.Key_Return):
+        qtbot.keyClick(card.chart, key)
+    app.settle()
+    assert [row for _, row in app.project.highlight] == [2, 3]
+    app.click(card.chart, card.chart.bars[0].box.center().toPoint())
+    assert len(app.project.highlight) == 4
+    app.click(card.buttons["Add as Layer"])
+    assert app.project.snapshot.layers[-1].shapes.kind == app.project.snapshot.layer("districts").shapes.kind

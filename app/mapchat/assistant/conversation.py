@@ -9,7 +9,9 @@ from mapchat.assistant.model import answer_with_model
 from mapchat.assistant.question import Question
 from mapchat.assistant.reply import Reply
 from mapchat.assistant.watcher import Watcher
+from mapchat.geo.view import View
 from mapchat.memory.sessions import SessionStore
+from mapchat.plan import nodes as n
 from mapchat.progress import checkpoint
 
 _NOTHING_RECALLED = "Nothing is remembered of earlier conversations. Notes are kept only for a saved project."
@@ -22,8 +24,9 @@ def ask(
     watcher: Watcher | None = None,
 ) -> Reply:
     """`on_text` gets a model's reply so far. Raises MapChatError for a failure, and then nothing is stored."""
+    revision = question.revision
     if question.is_plan:
-        reply = answer_plan(question.text, question.snapshot, question.turns)
+        reply = answer_plan(revision.plan if revision else question.text, question.snapshot, question.turns)
     else:
         recalled = question.recall.text if question.recall else _NOTHING_RECALLED
         reply = answer_builtin(question.text, question.snapshot, question.turns, recalled, question.glossary)
@@ -42,12 +45,22 @@ def ask(
     checkpoint()
     if question.session:
         # What was read through an earlier answer counts as used by this one too.
-        for turn in (turn for turn in question.turns if reply.computed and turn.number in reply.computed.cited):
+        cited = [turn for turn in question.turns if reply.computed and turn.number in reply.computed.cited]
+        for turn in [*cited, revision.of] if revision else cited:
             reply.uses |= {layer: sorted({*fields, *reply.uses.get(layer, ())}) for layer, fields in turn.uses.items()}
         turn = reply.as_turn(question.text, question.snapshot)
         withheld = reply.provider == "builtin" and (private or question.privacy.covers(reply.uses))
-        reply.turn = store.append(question.session, turn.model_copy(update={"private": withheld}))
+        withheld |= revision is not None and (revision.of.private or _names_a_private_view(reply.computed, question))
+        changes = {"private": withheld, "is_revision": revision is not None}
+        reply.turn = store.append(question.session, turn.model_copy(update=changes))
     return reply
+
+
+def _names_a_private_view(computed: Computed | None, question: Question) -> bool:
+    """An earlier answer that was written out has its view as a box, which may be centred on a private position."""
+    boxes = (node for node in (n.walk(computed.plan) if computed else ()) if isinstance(node, n.Origin))
+    views = (View.checked(box.numbers) for box in boxes if box.name == "box")
+    return any(question.privacy.stated_view(replace(question.snapshot, view=view)) for view in views)
 
 
 def _reads_private_data(computed: Computed, question: Question) -> bool:

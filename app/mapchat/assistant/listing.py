@@ -1,21 +1,33 @@
 """What an answer's table shows."""
 
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
 from mapchat.conversation.answer import Table
 from mapchat.conversation.turn import Turn
 from mapchat.geo.arrays import Ints
-from mapchat.geo.column import Cell
+from mapchat.geo.column import Cell, Column
 from mapchat.geo.text import one_line
-from mapchat.grounding.summaries import ranked_columns
+from mapchat.grounding.summaries import useful_columns
 from mapchat.plan.units import figure_text, number_text
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
-_MOST_FIELDS = 2
+_MOST_ASKED = 4
+_COLUMNS = 3  # that useful fields fill it up to, though there is always one
+_SAMPLE = 50
+_CODES = re.compile(
+    r"(?i)zip|post|code|fips|fp\d*$|id(_?\d+)?$|tract|phone|^row$|no$|num(ber)?$"
+)  # which take no commas
 _LONGEST_NUMBER = 12  # in characters; a longer one is the full precision of a computed figure
+
+
+def _heading(name: str) -> str:
+    return name if "_" in name else name[:1].upper() + name[1:]
 
 
 @dataclass
@@ -27,6 +39,7 @@ class Listing:
     headers: list[str] = field(default_factory=list)
     columns: list[list[Cell]] = field(default_factory=list)
     units: list[str | None] = field(default_factory=list)
+    extras: int = 0  # how many of the last columns were not asked for
 
     @classmethod
     def of(cls, turn: Turn, snapshot: Snapshot) -> "Listing":
@@ -37,44 +50,55 @@ class Listing:
             return listing
         listed = [listed[place] for place in turn.table_features or ()] if table else listed
         listing = cls([(part.layer, part.first[at]) for part, at in listed], turn.units)
-        listing._add("Name", [part.labels[at] for part, at in listed])
+        listing.add("Name", [part.labels[at] for part, at in listed])
         if table:
             listing._add_table(table, 1)
         elif len(parts) > 1:
-            listing._add("Layer", [part.layer_name for part, _ in listed])
-        elif parts and parts[0].applies_to(snapshot):
-            listing._add_fields(turn.topics, snapshot.layer(parts[0].layer), np.array(parts[0].first, np.int64))
+            listing.add("Layer", [part.layer_name for part, _ in listed])
+        if len(parts) == 1 and parts[0].applies_to(snapshot):
+            rows = np.array([row for _, row in listing.features], np.int64)
+            listing._add_fields([] if table else turn.topics, snapshot.layer(parts[0].layer), rows)
         return listing
 
     def __len__(self) -> int:
-        return len(self.columns[0])
+        return len(self.columns[0]) if self.columns else 0
 
-    def _add(self, header: str, cells: list[Cell], unit: str | None = None) -> None:
+    def add(self, header: str, cells: list[Cell], unit: str | None = None) -> None:
         self.headers.append(header)
         self.columns.append(cells)
         self.units.append(unit)
 
     def _add_table(self, table: Table, start: int) -> None:
         for at, column in list(enumerate(table.columns))[start:]:
-            header = column.name if "_" in column.name else column.name[:1].upper() + column.name[1:]
-            self._add(header, [row[at] for row in table.rows], column.unit)
+            self.add(_heading(column.name), [row[at] for row in table.rows], column.unit)
 
     def _add_fields(self, topics: list[str], layer: MapLayer, rows: Ints) -> None:
-        """Those that the question was about or, with none, one that tells the features apart."""
-        asked = [layer.columns[name] for name in topics if name in layer.columns]
-        plain = [column for column in ranked_columns(layer)[:6] if not column.is_identifier]
-        for columns, most in ((asked, _MOST_FIELDS), (plain, 1)):
-            varied = [c for c in columns if c is not layer.data.label_column and len(set(c.cells(rows[:50]))) > 1]
-            for column in varied[:most]:
-                cells = zip(column.number_cells(rows), column.present[rows], strict=True)
-                self._add(layer.title(column.name), [cell if present else None for cell, present in cells])
-            if varied:
-                return
+        """Those that the question was about, and then useful ones while there is room. Each tells the rows apart."""
+
+        def varied(columns: Iterable[Column]) -> Iterator[Column]:
+            for column in columns:
+                is_new = layer.title(column.name).casefold() not in map(str.casefold, self.headers)
+                sample = rows[:_SAMPLE][column.present[rows[:_SAMPLE]]]
+                if is_new and column is not layer.data.label_column and len(set(column.cells(sample))) > 1:
+                    yield column
+
+        def add(column: Column) -> None:
+            cells = zip(column.number_cells(rows), column.present[rows], strict=True)
+            self.add(_heading(layer.title(column.name)), [cell if present else None for cell, present in cells])
+
+        for column in islice(varied(layer.columns[name] for name in topics if name in layer.columns), _MOST_ASKED):
+            add(column)
+        asked = len(self.headers)
+        for column in islice(varied(useful_columns(layer)), max(_COLUMNS - asked, 1)):
+            add(column)
+        self.extras = len(self.headers) - asked
 
     def text(self, row: int, column: int) -> str:
         cell, unit = self.columns[column][row], self.units[column]
         if cell is None:
             return ""
-        if unit:
+        if unit or isinstance(cell, bool):
             return figure_text(cell, unit, self.wanted_units)
+        if isinstance(cell, int | float) and abs(cell) >= 10_000 and not _CODES.search(self.headers[column]):
+            return number_text(cell)
         return number_text(cell) if isinstance(cell, float) and len(repr(cell)) > _LONGEST_NUMBER else one_line(cell)

@@ -1,9 +1,10 @@
 """A question with everything that its answer depends on, fixed at the moment of asking."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mapchat.conversation.request import Request
+from mapchat.conversation.revision import Revision
 from mapchat.conversation.turn import Turn, history_of
 from mapchat.errors import InputError
 from mapchat.grounding.context import build_context
@@ -30,6 +31,7 @@ class Question:
     recall: Recall | None = None
     is_plan: bool = False  # whether `text` is a plan, which is run as it is and goes to no model
     glossary: Mapping[str, str] = field(default_factory=dict)
+    revision: Revision | None = None  # whose plan is run, in which case `text` only describes it
 
     @classmethod
     def in_project(
@@ -50,6 +52,10 @@ class Question:
             is_written_as_plan(text),
             project.preferences.glossary,
         )
+
+    def revising(self, revision: Revision) -> "Question":
+        """In the view that the earlier question was asked in."""
+        return replace(self, snapshot=replace(self.snapshot, view=revision.of.view), is_plan=True, revision=revision)
 
     @property
     def turns(self) -> tuple[Turn, ...]:

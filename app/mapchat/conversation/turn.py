@@ -71,6 +71,7 @@ class Turn(Value):
     doubts: list[tuple[int, int]] = Field(default_factory=list)  # where the answer's `unverified` stand in its text
     private: bool = False  # whether it used something that was private when it was asked
     defined: dict[str, str | None] = Field(default_factory=dict)  # terms of the glossary; None for one that it forgot
+    is_revision: bool = False  # of an earlier answer's plan, so that `question` only describes the edit
     about_memory: bool = False  # such a turn is left out of notes, which would otherwise quote themselves
 
     @model_validator(mode="after")

@@ -1,5 +1,8 @@
 """Which of a layer's fields matter most, and what they hold across the features in view."""
 
+import re
+from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -8,13 +11,28 @@ import pyarrow.compute as pc
 
 from mapchat.geo.arrays import NO_ROWS, Ints
 from mapchat.geo.column import Cell, Column, as_mask
-from mapchat.geo.text import name_words, shortened
+from mapchat.geo.text import matching, name_words, shortened
 from mapchat.geo.values import date_text, plain_number
 from mapchat.project.map_layer import MapLayer
 
 MAX_VALUE_CHARACTERS = 120
 _MOST_VALUES_SEARCHED = 2000
 _TOP_VALUES = 5
+_SAMPLED_ROWS, _MOST_CODES = 300, 12
+_USEFUL = [
+    re.compile(pattern)
+    for pattern in (
+        r"^(full |street |site )?(address|addr)( 1)?$|^(addr )?street$",
+        r"\b(type|category|kind|class|cuisine)$",
+        r"^(pop(ulation)?|beds|capacity|enroll?ment|amount|price|cost|status|opened|date)\b",
+        r"^(city|town|district|borough|neighbou?rhood|county)$",
+    )
+]
+_KIND = 2  # the rank of the second of those
+_BOOKKEEPING = re.compile(
+    r"\b(lat|latitude|lon|lng|long|longitude|x|y|shape|geom|source|src|data|val|load\w*|creat\w*|edit\w*|updat\w*"
+    r"|modif\w*|\w*code|(tract|blkgrp|block)ce|fips|zip\w*|post\w*|\w*phone|fax|url|website|naics|id|key|no|num|numbe|index)\b"
+)
 
 
 def ranked_columns(layer: MapLayer, asked: frozenset[str] = frozenset()) -> list[Column]:
@@ -35,6 +53,38 @@ def ranked_columns(layer: MapLayer, asked: frozenset[str] = frozenset()) -> list
         return 2 if column.is_category else 3
 
     return sorted(layer.columns.values(), key=rank)
+
+
+def useful_columns(layer: MapLayer) -> Iterator[Column]:
+    """The fields that tell a reader about a feature, best first: what a plan worked out, its address, its kind.
+
+    Codes, positions and notes on how the data was made are left out.
+    """
+
+    def rank(column: Column) -> int:
+        title = " ".join(name_words(layer.title(column.name)))
+        if column.is_computed:
+            return 0
+        if _BOOKKEEPING.search(title):
+            return len(_USEFUL) + 2
+        return next((at for at, words in enumerate(_USEFUL, 1) if words.search(title)), len(_USEFUL) + 1)
+
+    for place, column in sorted(((rank(each), each) for each in layer.columns.values()), key=itemgetter(0)):
+        if place > len(_USEFUL) + 1 or column is layer.data.label_column or column.empty or column.is_identifier:
+            continue
+        is_coded_kind = place == _KIND and column.numbers is not None
+        if not is_coded_kind and (place <= len(_USEFUL) or _is_readable(column)):
+            yield column
+
+
+def _is_readable(column: Column) -> bool:
+    """For a field whose name says little: words, dates, or numbers that vary too much to be codes."""
+    if column.dates is not None:
+        return True
+    if column.numbers is not None:
+        sample = column.numbers[:_SAMPLED_ROWS]
+        return not column.values.is_code and len(np.unique(sample)) > min(_MOST_CODES, len(sample) // 2)
+    return column.type == "boolean" or bool(matching(column.texts[:_SAMPLED_ROWS], r"\pL{3}").mean() > 0.5)
 
 
 def _mentioned(column: Column, asked: frozenset[str]) -> Ints:

@@ -62,11 +62,14 @@ def style_sheet() -> str:
         #answer {{ border: 1px solid {line}; border-radius: 10px; }}
         #notice {{ background: {_tint(0.16, QColor("#E6A700"))}; border-radius: 8px; padding: 7px 10px; }}
         #failure {{ background: {_tint(0.13, QColor("#D1242F"))}; border-radius: 8px; padding: 7px 10px; }}
+        #conditions {{ background: {_tint(0.04)}; border-radius: 8px; }}
+        #conditionEditor {{ background: palette(base); border: 1px solid {line}; border-radius: 6px;
+                            margin: 2px 6px 4px 0; }}
         #muted {{ color: {muted()}; }}
         #chip {{ border: 1px solid {_tint(0.45, accent())}; border-radius: 11px; padding: 4px 10px; color: {blue};
                  background: transparent; text-align: left; }}
         #chip:hover, #chip:focus {{ background: {_tint(0.12, accent())}; }}
-        #cardAction {{ border: none; border-radius: 4px; padding: 3px 6px; color: {blue};
+        #cardAction {{ border: none; border-radius: 4px; padding: 3px 3px; color: {blue};
                        background: transparent; }}
         #cardAction:hover, #cardAction:focus {{ background: {_tint(0.12, accent())}; }}
         #cardAction:disabled {{ color: {_tint(0.35)}; }}

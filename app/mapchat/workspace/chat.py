@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from mapchat.assistant.question import Question, checked_question
 from mapchat.assistant.watcher import Watcher
+from mapchat.conversation.revision import Revision
 from mapchat.conversation.turn import Turn
 from mapchat.errors import InputError, MapChatError, ProviderError
 from mapchat.memory.notes import Note
@@ -18,7 +19,7 @@ from mapchat.providers.destination import Destination, confirmed_destination, de
 from mapchat.settings import Settings
 from mapchat.workspace.answer_commands import ApplyAnswer
 from mapchat.workspace.answering import reply_to
-from mapchat.workspace.commands import Command, Highlight
+from mapchat.workspace.commands import Command, Highlight, SetView
 from mapchat.workspace.events import (
     Answered,
     AnswerPreviewed,
@@ -64,6 +65,7 @@ class Chat:
         self.storing, self.answering = JobQueue("store", self._tell_of), JobQueue("chat", self._tell_of)
         self.destination = destination(stores.settings)  # as the user has been told it
         self.turns: tuple[Turn, ...] = ()  # as last read from the store
+        self.revision: Revision | None = None  # if that is what the latest question was
         self._session = HeldSession(stores)  # for `storing` alone
         self._resets = 0  # what was read before a reset is never shown after it
         self._asking: _Asking | None = None
@@ -83,11 +85,21 @@ class Chat:
 
         `on_text` gets a model's reply so far, on the answering thread. Raises InputError if it cannot be asked.
         """
+        self._begin(checked_question(text), on_text, None)
+
+    def revise(self, revision: Revision) -> None:
+        """As `ask`, for an earlier answer's plan with an edit. The map goes back to that answer's view."""
+        self._begin(revision.question, lambda text: None, revision)
+        if self._project.snapshot.view != revision.of.view:
+            self._do(SetView(revision.of.view))
+
+    def _begin(self, text: str, on_text: Callable[[str], None], revision: Revision | None) -> None:
         if self._asking:
             raise InputError("Another question is being answered. Wait for it, or stop it.")
-        asking = self._asking = _Asking(checked_question(text), on_text, self.destination)
-        prepare = partial(self._prepare, asking.text, copy(self._project))
-        self._events.publish(QuestionAsked(asking.text))
+        asking = self._asking = _Asking(text, on_text, self.destination)
+        self.revision = revision
+        prepare = partial(self._prepare, text, copy(self._project), revision)
+        self._events.publish(QuestionAsked(text))
         self._store(prepare, partial(self._answer, asking), partial(self._fail, asking))
 
     def stop(self) -> None:
@@ -157,9 +169,10 @@ class Chat:
         self.storing.submit(self._session.close)
         self.storing.close()
 
-    def _prepare(self, text: str, project: Project) -> tuple[StoredTurns, Question]:
+    def _prepare(self, text: str, project: Project, revision: Revision | None) -> tuple[StoredTurns, Question]:
         stored = self._session.read()
-        return stored, Question.in_project(text, project, self._stores, self._session.begin(project))
+        question = Question.in_project(text, project, self._stores, self._session.begin(project))
+        return stored, question.revising(revision) if revision else question
 
     def _answer(self, asking: _Asking, prepared: tuple[StoredTurns, Question]) -> None:
         stored, question = prepared

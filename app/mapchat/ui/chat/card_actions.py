@@ -1,12 +1,10 @@
 """What a card's links, rows and buttons do."""
 
-import csv
-import io
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from mapchat.errors import MapChatError
 from mapchat.formats.export import spreadsheet_safe
@@ -15,7 +13,11 @@ from mapchat.geo.text import counted
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.render.charts import Place
+from mapchat.ui.chat.card_readings import CardReadings
 from mapchat.ui.chat.cards import TurnCard
+from mapchat.ui.chat.plan_actions import PlanActions
+from mapchat.ui.chat.result_table import tabbed
+from mapchat.ui.chat.unmatched_view import UnmatchedDialog
 from mapchat.ui.exporting import Exporter
 from mapchat.ui.workers import Worker
 from mapchat.workspace.answer_commands import (
@@ -36,12 +38,16 @@ class CardActions(QObject):
     done = Signal(str)
     pointed_at = Signal(object)  # a FeatureSet
 
-    def __init__(self, parent: QObject, workspace: Workspace, exporter: Exporter, worker: Worker) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, exporter: Exporter, worker: Worker) -> None:
         super().__init__(parent)
         self._workspace, self._exporter, self._worker = workspace, exporter, worker
         self._finder = Worker(self, "bars")
+        self._window, self._plans = parent, PlanActions(parent, workspace)
+        self._readings = CardReadings(self, workspace)
+        self._readings.refused.connect(self.refused)
 
     def attach(self, card: TurnCard) -> None:
+        self._readings.attach(card)
         card.requested.connect(self._requested)
         card.feature_hovered.connect(self._flash)
         card.feature_chosen.connect(self._zoom)
@@ -85,6 +91,8 @@ class CardActions(QObject):
             "Add as Layer": self._add_as_layer,
             "Export": self._export,
             "Copy": self._copy,
+            "Edit Plan": self._edit_plan,
+            "unmatched": self._show_unmatched,
         }
         try:
             if name in actions:
@@ -112,16 +120,19 @@ class CardActions(QObject):
         if added := self._workspace.do(AddAnswerLayers(layers)):
             self.done.emit(f"Added {', '.join(layer.name for layer in added)}.")
 
+    def _edit_plan(self, card: TurnCard) -> None:
+        self._plans.edit_answer_plan(card.turn, card.plan_text)
+
+    def _show_unmatched(self, card: TurnCard) -> None:
+        UnmatchedDialog(self._window, card.unmatched).run()
+
     def _export(self, card: TurnCard) -> None:
         self._exporter.export_answer(card.turn)
 
     def _copy(self, card: TurnCard) -> None:
         """The sentence, then the table with tabs between its cells, as a spreadsheet takes it."""
-        table = io.StringIO()
-        csv.writer(table, delimiter="\t", lineterminator="\n").writerows(
-            [map(spreadsheet_safe, row) for row in _table_of(card)]
-        )
-        QApplication.clipboard().setText(f"{spreadsheet_safe(card.turn.answer.text)}\n\n{table.getvalue()}".strip())
+        text = f"{spreadsheet_safe(card.turn.answer.text)}\n\n{tabbed(_table_of(card))}"
+        QApplication.clipboard().setText(text.strip())
         self.done.emit("Copied the answer.")
 
 
@@ -129,10 +140,4 @@ def _table_of(card: TurnCard) -> list[list[Cell]]:
     table = card.turn.answer.table
     if table and card.turn.table_features is None:
         return [[column.heading for column in table.columns], *table.rows]
-    if card.table is None:
-        return []
-    listing = card.table.rows.listing
-    rows: list[list[Cell]] = [
-        [listing.text(row, column) for column in range(len(listing.headers))] for row in card.table.rows.order
-    ]
-    return [[*listing.headers], *rows]
+    return card.table.texts if card.table else []

@@ -1,27 +1,35 @@
 """One stored turn in the dock: the question, a sentence, and a card."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from mapchat.assistant.listing import Listing
 from mapchat.conversation.answer import Choice, Feature
 from mapchat.conversation.turn import Turn
-from mapchat.geo.text import counted, shortened
+from mapchat.geo.text import and_list, counted, shortened
+from mapchat.plan.printing import plan_text
 from mapchat.plan.units import figure_text
 from mapchat.project.features import MAX_LISTED
 from mapchat.project.snapshot import Snapshot
 from mapchat.render.charts import Chart, chart_of
 from mapchat.ui import theme
 from mapchat.ui.chat.chart_view import ChartView
+from mapchat.ui.chat.condition_list import ConditionList, link_button
 from mapchat.ui.chat.result_table import ResultTable
 from mapchat.ui.chat.rich_text import anchor, answer_html
+
+if TYPE_CHECKING:
+    from mapchat.assistant.unmatched import UnmatchedRows
+    from mapchat.workspace.readings import Reading
 
 _NAMES_IN_SENTENCE = 3  # a longer list is left to the table
 _CHANGES_NAMED = 6
 _LONGEST_CHIP = 52
-CARD_ACTIONS = ("Select", "Add as Layer", "Export", "Copy")
+_MAP_COMMANDS = ("style", "add_layer", "print")
 
 
 def _shrinkable(widget: QWidget) -> None:
@@ -66,9 +74,11 @@ def _says_it_all(chart: Chart, turn: Turn) -> bool:
 
 class TurnCard(QWidget):
     asked = Signal(str)
-    requested = Signal(str, object)  # one of CARD_ACTIONS or "view", and this card
+    requested = Signal(str, object)  # a button's name, "view" or "unmatched", and this card
     feature_hovered = Signal(object, object)  # this card, and (layer, row) or None
     feature_chosen = Signal(object, object)
+    first_seen = Signal(object)
+    condition_edited = Signal(object, object, object)  # this card, a Condition, and the step for its place or None
     bar_chosen = Signal(object, object)  # this card, and a Place or None
 
     def __init__(self, turn: Turn, snapshot: Snapshot, *, is_preview: bool = False) -> None:
@@ -77,6 +87,10 @@ class TurnCard(QWidget):
         self.turn = turn
         self.table: ResultTable | None = None
         self.chart: ChartView | None = None
+        self.conditions: ConditionList | None = None
+        self.unmatched: list[UnmatchedRows] = []
+        self.plan_text = turn.answer.plan or ""
+        self._was_seen = False
         self.buttons: dict[str, QToolButton] = {}
         self._linked = [(link.layer, link.row) for link in turn.links]
         answer = turn.answer
@@ -93,9 +107,11 @@ class TurnCard(QWidget):
         listed = sum(len(part.first) for part in turn.result or ())
         by_model = turn.provider != "builtin"
         rows = len(answer.table.rows) if answer.table else listed
-        chart = chart_of(turn)
+        is_command = any(action.type in _MAP_COMMANDS for action in answer.actions)
+        chart = None if is_command else chart_of(turn)
         charted = chart is not None
-        tabled = rows > (not by_model) and not (chart and _says_it_all(chart, turn))
+        tabled = rows > (not by_model) and not is_command and not (chart and _says_it_all(chart, turn))
+        self.has_editable_plan = bool(answer.plan) and not (answer.actions or is_preview)
         self.text = self._add_text(
             answer_html(turn, brief=(charted or tabled) and (len(answer.groups) or rows) > _NAMES_IN_SENTENCE)
         )
@@ -111,6 +127,8 @@ class TurnCard(QWidget):
             self._add_table(snapshot)
         self._add_changes("Entered", answer.entered)
         self._add_changes("Left", answer.left)
+        self._details = QVBoxLayout()  # filled in once the conditions have been counted
+        self._body.addLayout(self._details)
         if answer.reading:
             earlier = anchor("view", "Back to this view")
             self.reading = self._add_text(
@@ -127,7 +145,34 @@ class TurnCard(QWidget):
         if is_preview:
             self._add_note("This is the built-in answer. The model's will replace it.")
         else:
-            self._add_offers(CARD_ACTIONS if listed else CARD_ACTIONS[-2:] if rows else CARD_ACTIONS[-1:])
+            offered = {
+                "Select": listed,
+                "Add as Layer": listed or (rows and answer.plan),
+                "Export": listed or rows,
+                "Copy": True,
+                "Edit Plan": self.has_editable_plan,
+            }
+            self._add_offers(tuple(name for name, applies in offered.items() if applies))
+
+    def show_reading(self, reading: "Reading") -> None:
+        self.plan_text, self.unmatched = plan_text(reading.plan), reading.unmatched
+        if reading.conditions:
+            self.conditions = ConditionList(reading, self)
+            self.conditions.edited.connect(self._edit_condition)
+            self._details.addWidget(self.conditions)
+        if sides := [f"{side.count:,} in {side.table}" for side in reading.unmatched if side.count]:
+            link = anchor("unmatched", "Show them")
+            self.unmatched_note = rich_label(f"Rows with no match: {theme.escaped(and_list(sides))}. {link}", "notice")
+            self.unmatched_note.linkActivated.connect(self._follow)
+            self._details.addWidget(self.unmatched_note)
+
+    def _edit_condition(self, old: object, new: object) -> None:
+        self.condition_edited.emit(self, old, new)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._was_seen:
+            self._was_seen = True
+            self.first_seen.emit(self)
 
     def _add_offers(self, actions: tuple[str, ...]) -> None:
         answer = self.turn.answer
@@ -184,8 +229,7 @@ class TurnCard(QWidget):
         row = QHBoxLayout()
         row.setSpacing(0)
         for name in names:
-            button = self.buttons[name] = QToolButton(objectName="cardAction", text=name)  # type: ignore[call-arg]
-            button.setCursor(Qt.CursorShape.PointingHandCursor)
+            button = self.buttons[name] = link_button(name)
             button.clicked.connect(self._press)
             row.addWidget(button)
         row.addStretch()

@@ -94,7 +94,7 @@ class ChatController(QObject):
 
     def refresh(self) -> None:
         self.dock.transcript.show_turns(self._chat.turns, self._workspace.snapshot)
-        self.dock.box.set_earlier([turn.question for turn in self._chat.turns])
+        self.dock.box.set_earlier([turn.question for turn in self._chat.turns if not turn.is_revision])
 
     def _start_afresh(self) -> None:
         if not self._chat.is_asking:  # else the old conversation had lapsed, and this question begins the next
@@ -185,7 +185,7 @@ class ChatController(QObject):
             transcript.add_offer("Settings…", self._models.edit_settings)
         elif reply.provider != "builtin":
             transcript.add_offer("Retry", ask_again)
-        elif reply.answer.status in ("not_understood", "missing_data"):
+        elif reply.answer.status in ("not_understood", "missing_data") and not answered.question.revision:
             if last := self._models.last_model():
                 transcript.add_offer(
                     f"Switch to {last[1]} and ask", partial(self._models.switch_to, last[0], ask_again)
@@ -197,6 +197,9 @@ class ChatController(QObject):
         """The question returns to the box."""
         self._show_idle()
         self.refresh_suggestions()
+        if self._chat.revision:  # it was not typed, and its card is still there to edit
+            self.dock.transcript.add_notice(failed.reason, failure=not failed.stopped)
+            return
         if not self.dock.box.toPlainText():
             self.dock.box.set_text(failed.text)
         self.dock.transcript.add_notice(failed.reason, failure=not failed.stopped)

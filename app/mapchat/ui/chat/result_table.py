@@ -1,20 +1,37 @@
 """An answer as a sortable table. A feature's row flashes it on hover and zooms to it on click."""
 
+import csv
+import io
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, QRect, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QTableView, QWidget
 
 from mapchat.assistant.listing import Listing
+from mapchat.formats.export import spreadsheet_safe
+from mapchat.geo.column import Cell
 from mapchat.ui import theme
 
 _ROW_PX = 22
 _ROWS_SHOWN = 8
-_WIDEST_COLUMN_PX = 130
-_ROOM_BESIDE_NAMES_PX = 225
+_WIDEST_COLUMN_PX = 240
+_LEAST_FOR_NAMES_PX = 150
+_PADDING_PX = 12
+_ROWS_MEASURED = 40
+_MOST_LINES = 4
+_RIGHT, _LEFT = (
+    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignLeft)
+)
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
+
+
+def tabbed(rows: list[list[Cell]]) -> str:
+    """With tabs between the cells, as a spreadsheet takes it."""
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows([map(spreadsheet_safe, row) for row in rows])
+    return text.getvalue()
 
 
 class _Model(QAbstractTableModel):
@@ -22,6 +39,10 @@ class _Model(QAbstractTableModel):
         super().__init__(parent)
         self.listing = listing
         self.order = list(range(len(listing)))
+        self._alignments = [
+            _RIGHT if at and any(type(cell) in (int, float) for cell in cells[:_ROWS_MEASURED]) else _LEFT
+            for at, cells in enumerate(listing.columns)
+        ]
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.order)
@@ -30,6 +51,8 @@ class _Model(QAbstractTableModel):
         return len(self.listing.headers)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.TextAlignmentRole:
+            return self._alignments[section]
         if orientation != Qt.Orientation.Horizontal or role not in (
             Qt.ItemDataRole.DisplayRole,
             Qt.ItemDataRole.ToolTipRole,
@@ -39,6 +62,8 @@ class _Model(QAbstractTableModel):
         return title if role == Qt.ItemDataRole.DisplayRole else theme.tooltip(title)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            return self._alignments[index.column()]
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
         text = self.listing.text(self.order[index.row()], index.column())
@@ -62,14 +87,16 @@ class ResultTable(QTableView):
     feature_hovered = Signal(object)  # (layer id, row), or None
     feature_chosen = Signal(object)
 
-    def __init__(self, listing: Listing, parent: QWidget) -> None:
+    def __init__(self, listing: Listing, parent: QWidget, *, fills: bool = False) -> None:
+        """It is as high as its first rows, unless it `fills` the room that it is given."""
         super().__init__(parent)
+        self._fills, self._fitted_to = fills, 0
         self.setObjectName("results")
         self.setAccessibleName("Features in the answer" if listing.features else "The answer's table")
         self.rows = _Model(listing, self)
         self.setModel(self.rows)
         self.setShowGrid(False)
-        self.setWordWrap(False)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setMouseTracking(True)
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -79,33 +106,71 @@ class ResultTable(QTableView):
         self.verticalHeader().setDefaultSectionSize(_ROW_PX)
         header = self.horizontalHeader()
         header.setFixedHeight(_ROW_PX + 2)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setHighlightSections(False)
-        scrolls = self._size_columns(listing)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
-        bar = self.horizontalScrollBar().sizeHint().height() * scrolls
-        self.setFixedHeight((min(len(listing), _ROWS_SHOWN) + 1) * _ROW_PX + 4 + bar)
+        advance, first = self.fontMetrics().horizontalAdvance, range(min(len(listing), _ROWS_MEASURED))
+        self._name_widths = [advance(listing.text(row, 0)[:200]) + _PADDING_PX for row in range(len(listing))]
+        self._widths = [
+            max([advance(f"{title}  "), *(advance(listing.text(row, at)[:80]) for row in first)]) + _PADDING_PX
+            for at, title in enumerate(listing.headers)
+        ]
+        self.rows.modelReset.connect(self._fit_rows)
+        self._fit_rows()
         if listing.features:
             self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
             self.entered.connect(self._hover)
             self.clicked.connect(self._choose)
 
-    def _size_columns(self, listing: Listing) -> bool:
-        """The first column takes what the others leave. Returns whether there are too many for that, so it scrolls."""
-        header, widths = self.horizontalHeader(), []
-        for column, title in enumerate(listing.headers):
-            texts = [title + "   ", *(listing.text(row, column) for row in range(min(len(listing), 20)))]
-            widths.append(min(max(map(self.fontMetrics().horizontalAdvance, texts)) + 14, _WIDEST_COLUMN_PX))
-            header.resizeSection(column, widths[-1])
-        scrolls = sum(widths[1:]) > _ROOM_BESIDE_NAMES_PX
-        policy = Qt.ScrollBarPolicy.ScrollBarAlwaysOn if scrolls else Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self.width() != self._fitted_to:
+            self._fitted_to = self.width()
+            self._fit_columns()
+            self._fit_rows()
+
+    def _fit_columns(self) -> None:
+        """Names have their full width if the asked columns leave it, and wrap otherwise. What does not fit scrolls."""
+        listing, bar = self.rows.listing, self.verticalScrollBar().sizeHint().width()
+        room = self.width() - bar * (self._fills or len(listing) > _ROWS_SHOWN) - 2
+        others = [min(width, _WIDEST_COLUMN_PX) for width in self._widths[1:]]
+        asked, names = sum(others[: len(others) - listing.extras]), max([self._widths[0], *self._name_widths])
+        first = min(
+            names, max(room - (sum(others) if listing.extras == len(others) == 1 else asked), _LEAST_FOR_NAMES_PX)
+        )
+        spare = room - first - sum(others)
+        for at, width in enumerate([first + max(spare, 0) * (not self._fills), *others]):
+            self.setColumnWidth(at, width)
+        policy = Qt.ScrollBarPolicy.ScrollBarAlwaysOn if spare < 0 else Qt.ScrollBarPolicy.ScrollBarAlwaysOff
         self.setHorizontalScrollBarPolicy(policy)
-        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        header.setStretchLastSection(scrolls)
-        if not scrolls:
-            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        return scrolls
+        self.horizontalHeader().setStretchLastSection(spare < 0)
+
+    def _fit_rows(self) -> None:
+        metrics, width = self.fontMetrics(), self.columnWidth(0)
+        box = QRect(0, 0, width - _PADDING_PX + 4, 0)
+        for at, row in enumerate(self.rows.order):
+            height = _ROW_PX
+            if self._fitted_to and self._name_widths[row] > width:
+                wrapped = metrics.boundingRect(box, Qt.TextFlag.TextWordWrap, self.rows.listing.text(row, 0)[:400])
+                height = max(height, min(wrapped.height(), _MOST_LINES * metrics.lineSpacing()) + 6)
+            if height != self.rowHeight(at):
+                self.setRowHeight(at, height)
+        if not self._fills:
+            scrolls = self.horizontalScrollBarPolicy() == Qt.ScrollBarPolicy.ScrollBarAlwaysOn
+            rows = sum(map(self.rowHeight, range(min(len(self.rows.order), _ROWS_SHOWN))))
+            self.setFixedHeight(rows + _ROW_PX + 4 + self.horizontalScrollBar().sizeHint().height() * scrolls)
+
+    @property
+    def texts(self) -> list[list[Cell]]:
+        """The headers, and the rows as they are sorted."""
+        listing = self.rows.listing
+        rows: list[list[Cell]] = [
+            [listing.text(row, at) for at in range(len(listing.headers))] for row in self.rows.order
+        ]
+        return [[*listing.headers], *rows]
+
+    def copy(self) -> None:
+        QApplication.clipboard().setText(tabbed(self.texts))
 
     def _feature(self, index: Index) -> tuple[str, int]:
         return self.rows.listing.features[self.rows.order[index.row()]]
