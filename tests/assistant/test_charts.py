@@ -4,6 +4,7 @@ import pytest
 from shapely import Point
 
 from mapchat.assistant.builtin import answer_plan
+from mapchat.assistant.listing import Listing
 from mapchat.errors import QueryError
 from mapchat.project.snapshot import Snapshot
 from mapchat.workspace.charting import bar_features
@@ -59,6 +60,11 @@ def test_two_years_stand_side_by_side_however_the_plan_gives_them(steps):
     assert (turn.chart.labels[:2], turn.chart.stacked) == (["January", "February"], False)
     assert figures(turn.chart) == {"2023": [6, 0, 3, *[0] * 9], "2024": [3, 0, 6, *[0] * 9]}
     assert bar_features(turn, (), MAP, 1, 0).rows("calls").tolist() == [3, 9, 15]
+
+
+def test_a_two_way_table_has_a_column_for_each_series():
+    listing = Listing.of(turn_of("group kind, year(opened)"), MAP)
+    assert (listing.headers, listing.columns) == (["Kind", "2023", "2024"], [["Leak", "Noise"], [6, 3], [6, 3]])
 
 
 def test_only_what_adds_up_is_stacked():

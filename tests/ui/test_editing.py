@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QLabel
 
 from mapchat.ui.chat.plan_actions import PlanActions
 from mapchat.ui.chat.result_table import ResultTable
-from mapchat.workspace.commands import RenameLayer
+from mapchat.workspace.commands import MarkPrivate, RenameLayer
 from support.data import WEST_TOWN, WHOLE_TOWN
 
 
@@ -133,3 +133,12 @@ def test_a_join_shows_what_did_not_match_on_both_sides(start, town_files, tmp_pa
     app.when_dialog(look)
     app.cards[-1].unmatched_note.linkActivated.emit("unmatched")
     assert seen == [[["Eastfield"], ["Eastfeld"]]] * 2
+
+
+def test_removing_a_private_condition_keeps_its_words_private(app):
+    hospitals = app.project.snapshot.layer("hospitals").id
+    app.workspace.do(MarkPrivate(hospitals, frozenset({"TYPE"})))
+    app.ask("from hospitals | filter TYPE = 'Hospice'")
+    app.click(app.cards[-1].conditions.remove_buttons[0])
+    turn = app.cards[-1].turn
+    assert ("Hospice" in turn.question, turn.answer.count, turn.private) == (True, 4, True)

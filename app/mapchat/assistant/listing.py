@@ -12,6 +12,7 @@ from mapchat.conversation.turn import Turn
 from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Cell, Column
 from mapchat.geo.text import one_line
+from mapchat.geo.values import plain_number
 from mapchat.grounding.summaries import useful_columns
 from mapchat.plan.units import figure_text, number_text
 from mapchat.project.map_layer import MapLayer
@@ -44,6 +45,13 @@ class Listing:
     @classmethod
     def of(cls, turn: Turn, snapshot: Snapshot) -> "Listing":
         table, parts, listed = turn.answer.table, turn.result or [], turn.listed
+        if (chart := turn.chart) and chart.corner:  # a column for each series reads better than a row for each pair
+            listing = cls([], turn.units)
+            listing.add(chart.corner, [*chart.labels])
+            for series in chart.series:
+                figures: list[Cell] = [None if value is None else plain_number(value) for value in series.values]
+                listing.add(f"{series.name} ({chart.unit})" if chart.unit else series.name, figures)
+            return listing
         if table and turn.table_features is None:
             listing = cls([], turn.units)
             listing._add_table(table, 0)

@@ -25,6 +25,7 @@ class ChartData(Value):
     series: list[Series] = Field(min_length=1)
     stacked: bool = False
     unit: str = ""  # as a reader knows it, such as "sq mi"
+    corner: str = ""  # the heading of the labels, if the series side by side are the whole of a two-way table
     note: str = ""  # what it leaves out
 
     @model_validator(mode="after")

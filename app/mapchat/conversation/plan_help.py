@@ -107,7 +107,10 @@ class Vocabulary:
     def _fields(self, head: str) -> Iterable[Completion]:
         made = re.findall(rf"(?:derive|select|[,(])\s*({_NAME})\s*=(?!=)", head)
         yield from (Completion(name, "column") for name in made)
-        for layer in self._layers_in(head):
+        outer = head
+        while (shorter := re.sub(r"\([^()]*\)", " ", outer)) != outer:  # a table in closed brackets is done with
+            outer = shorter
+        for layer in self._layers_in(f"{head} {outer}"):
             yield from (Completion(name_text(name), f"field of {layer.name}") for name in layer.columns)
         for table, alias in re.findall(
             rf"(?:{_BEFORE_TABLE.replace('(', '(?:')})\s+({_NAME})[^|\n]*\bas\s+(\w+)", head

@@ -18,6 +18,7 @@ _COLOURS = ("#2478B4", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#
 _LINE_PX, _ROW_PX, _THIN_ROW_PX, _PLOT_PX, _SWATCH_PX = 16, 19, 13, 130, 9
 _THINNEST_PX = 3  # of columns side by side; thinner ones become lines
 _OLD_BARS = 15
+_FOR_NAMES = 0.55  # of the width, at most
 _LEFT, _CENTRE, _RIGHT = (
     side | Qt.AlignmentFlag.AlignVCenter
     for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight)
@@ -63,7 +64,7 @@ class Chart:
     def height(self, width: float) -> float:
         data = self.data
         if data.kind == "bars":
-            body = len(data.labels) * self._row_height
+            body = len(data.labels) * self._row_height(width)
         else:
             body = _PLOT_PX + _LINE_PX * (2 + bool(data.eras))
         return self._head_height(width) + body + _LINE_PX * bool(data.note) + 2
@@ -196,30 +197,43 @@ class Chart:
 
     # Bars
 
-    @property
-    def _row_height(self) -> float:
-        return _ROW_PX if self._lanes == 1 else self._lanes * _THIN_ROW_PX + 6
+    @cached_property
+    def _longest_name(self) -> float:
+        return max(map(self._width_of, self.data.labels)) + 2
+
+    def _row_height(self, width: float) -> float:
+        """With room for a name on two lines, if any needs them."""
+        bars = _ROW_PX if self._lanes == 1 else self._lanes * _THIN_ROW_PX + 6
+        return max(bars, 2 * self._metrics.height() + 3) if self._longest_name > width * _FOR_NAMES else bars
 
     def _names_width(self, rect: QRectF) -> float:
-        return min(max(map(self._width_of, self.data.labels)) + 2, rect.width() * 0.48)
+        return min(self._longest_name, rect.width() * _FOR_NAMES)
 
     def _rows(self, rect: QRectF) -> Iterator[Bar]:
         left, top = rect.left() + self._names_width(rect) + 7, rect.top() + self._head_height(rect.width())
         room = rect.right() - left - max(map(self._width_of, self._figures.values()), default=0) - 6
-        low, high = self._range
-        scale, thickness = max(room, 10) / (high - low), (self._row_height - 6) / self._lanes
+        (low, high), height = self._range, self._row_height(rect.width())
+        scale, margin = max(room, 10) / (high - low), (height - self._lanes * _THIN_ROW_PX) / 2
         for place, start, end in self._spans:
-            y = top + place[1] * self._row_height + 3 + thickness * (place[0] % self._lanes)
-            box = QRectF(left + (min(start, end) - low) * scale, y, max(abs(end - start) * scale, 1), thickness - 1)
-            reach = box if self.data.stacked else QRectF(rect.left(), y, rect.width(), thickness)
-            yield Bar(place, box, reach.adjusted(0, -3, 0, 3) if self._lanes == 1 else reach)
+            y = top + place[1] * height + margin + _THIN_ROW_PX * (place[0] % self._lanes)
+            box = QRectF(left + (min(start, end) - low) * scale, y, max(abs(end - start) * scale, 1), _THIN_ROW_PX - 1)
+            reach = box if self.data.stacked else QRectF(rect.left(), y, rect.width(), _THIN_ROW_PX)
+            yield Bar(place, box, reach.adjusted(0, -margin, 0, margin) if self._lanes == 1 else reach)
+
+    def _lines(self, name: str, width: float) -> list[str]:
+        words = name.split(" ")
+        fitting = (count for count in range(len(words), 0, -1) if self._width_of(" ".join(words[:count])) <= width)
+        count = next(fitting, len(words))
+        return [" ".join(part) for part in (words[:count], words[count:]) if part]
 
     def _label_rows(self, painter: QPainter, rect: QRectF, bars: list[Bar]) -> None:
         top, width = rect.top() + self._head_height(rect.width()), self._names_width(rect)
+        height, line = self._row_height(rect.width()), self._metrics.height()
         for row, label in enumerate(self.data.labels):
-            self._write(
-                painter, QRectF(rect.left(), top + row * self._row_height, width, self._row_height), _RIGHT, label
-            )
+            lines = self._lines(label, width)
+            for at, text in enumerate(lines):
+                y = top + (row + 0.5) * height + (at - len(lines) / 2) * line
+                self._write(painter, QRectF(rect.left(), y, width, line), _RIGHT, text)
         for bar in bars:
             if text := self._figures.get(bar.place):
                 box = QRectF(

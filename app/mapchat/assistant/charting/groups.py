@@ -164,7 +164,10 @@ def _two_way(result: Result, keys: list[_Key], figure: ResultColumn) -> Draft | 
 
     if data is None:
         return None
-    return Draft(data.model_copy(update={"stacked": stacked, "note": f"{data.note} {note}".strip()}), features)
+    is_whole = len(groups) == len(used) and not data.note and len(result.columns) == 3
+    corner = drafts.heading(along.title) * is_whole
+    changes = {"stacked": stacked, "corner": corner, "note": f"{data.note} {note}".strip()}
+    return Draft(data.model_copy(update=changes), features)
 
 
 def _data(

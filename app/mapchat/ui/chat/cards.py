@@ -1,5 +1,6 @@
 """One stored turn in the dock: the question, a sentence, and a card."""
 
+import textwrap
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePol
 from mapchat.assistant.listing import Listing
 from mapchat.conversation.answer import Choice, Feature
 from mapchat.conversation.turn import Turn
-from mapchat.geo.text import and_list, counted, shortened
+from mapchat.geo.text import and_list, counted
 from mapchat.plan.printing import plan_text
 from mapchat.plan.units import figure_text
 from mapchat.project.features import MAX_LISTED
@@ -19,7 +20,7 @@ from mapchat.render.charts import Chart, chart_of
 from mapchat.ui import theme
 from mapchat.ui.chat.chart_view import ChartView
 from mapchat.ui.chat.condition_list import ConditionList, link_button
-from mapchat.ui.chat.result_table import ResultTable
+from mapchat.ui.chat.result_table import ROWS_SHOWN, ResultTable
 from mapchat.ui.chat.rich_text import anchor, answer_html
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 
 _NAMES_IN_SENTENCE = 3  # a longer list is left to the table
 _CHANGES_NAMED = 6
-_LONGEST_CHIP = 52
+_CHIP_LINE, _CHIP_LINES = 48, 4  # a button does not wrap its own text
+_ROWS_UNDER_CHART = 5
 _MAP_COMMANDS = ("style", "add_layer", "print")
 
 
@@ -56,7 +58,8 @@ def rich_label(html: str, name: str = "") -> QLabel:
 
 
 def chip(choice: Choice) -> QPushButton:
-    button = QPushButton(theme.without_mnemonic(shortened(choice.label, _LONGEST_CHIP)))
+    lines = textwrap.fill(choice.label, _CHIP_LINE, max_lines=_CHIP_LINES, placeholder="…")
+    button = QPushButton(theme.without_mnemonic(lines))
     button.setObjectName("chip")
     button.setToolTip(theme.tooltip(choice.question))
     button.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -205,7 +208,9 @@ class TurnCard(QWidget):
             )
 
     def _add_table(self, snapshot: Snapshot) -> None:
-        self.table = ResultTable(Listing.of(self.turn, snapshot), self)
+        self.table = ResultTable(
+            Listing.of(self.turn, snapshot), self, shown=_ROWS_UNDER_CHART if self.chart else ROWS_SHOWN
+        )
         self.table.feature_hovered.connect(self._hover)
         self.table.feature_chosen.connect(self._choose)
         self._body.addWidget(self.table)

@@ -174,7 +174,8 @@ class ConditionList(QFrame):
         policy = label.sizePolicy()
         policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
         label.setSizePolicy(policy)
-        label.setContentsMargins(0, 3, 4, 3)
+        label.setContentsMargins(0, 5, 4, 3)
+        label.setAlignment(_TOP)
         self._grid.addWidget(label, row, 0, 1, span)
 
     def _add_row(self, number: int, listed: "ListedCondition") -> None:
@@ -183,7 +184,7 @@ class ConditionList(QFrame):
         if listed.leaves is not None:
             count = theme.plain_label(f"{listed.leaves:,} left", "muted")
             count.setWordWrap(False)
-            count.setContentsMargins(0, 3, 2, 3)
+            count.setContentsMargins(0, 5, 2, 3)
             self._grid.addWidget(count, row, 1, _TOP | Qt.AlignmentFlag.AlignRight)
         change, remove = link_button("Change", f"Change: {listed.words}"), link_button("×", f"Remove: {listed.words}")
         remove.setToolTip("Ask again without this")

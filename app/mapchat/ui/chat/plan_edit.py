@@ -24,7 +24,6 @@ from mapchat.ui import theme
 _TOKENS = re.compile(
     rf"""(?P<text>'[^']*'?)|"[^"]*"?|(?P<comment>\#.*)|(?P<number>\b\d[\d.]*)|(?P<keyword>\b(?:{"|".join(KEYWORDS)})\b(?![.(]))"""
 )
-_FOR_THE_LIST = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Backtab, Qt.Key.Key_Escape)
 _WIDEST_LIST_PX = 560
 
 
@@ -88,10 +87,16 @@ class PlanEdit(QPlainTextEdit):
             marks = [mark, under]
         self.setExtraSelections(marks)
 
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        return not self.list.isVisible() and super().focusNextPrevChild(forwards)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, has_control = event.key(), bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
         is_enter = key in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if (self.list.isVisible() and key in _FOR_THE_LIST) or (is_enter and (self._lead or has_control)):
+        if self.list.isVisible() and (is_enter or key == Qt.Key.Key_Tab):
+            self.list.hide()
+            self._complete(self.list.currentIndex())
+        elif key == Qt.Key.Key_Escape or (is_enter and (self._lead or has_control)):
             event.ignore()
         elif key == Qt.Key.Key_Space and (has_control or event.modifiers() & Qt.KeyboardModifier.MetaModifier):
             self._offer(asked=True)
@@ -134,5 +139,5 @@ class PlanEdit(QPlainTextEdit):
     def _complete(self, index: QModelIndex) -> None:
         cursor = self.textCursor()
         cursor.setPosition(max(cursor.position() - self._typed, 0), QTextCursor.MoveMode.KeepAnchor)
-        cursor.insertText(self.offered[index.row()].text)
+        cursor.insertText(self.offered[max(index.row(), 0)].text)
         self.setTextCursor(cursor)

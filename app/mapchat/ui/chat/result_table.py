@@ -14,7 +14,7 @@ from mapchat.geo.column import Cell
 from mapchat.ui import theme
 
 _ROW_PX = 22
-_ROWS_SHOWN = 8
+ROWS_SHOWN = 8
 _WIDEST_COLUMN_PX = 240
 _LEAST_FOR_NAMES_PX = 150
 _PADDING_PX = 12
@@ -87,10 +87,10 @@ class ResultTable(QTableView):
     feature_hovered = Signal(object)  # (layer id, row), or None
     feature_chosen = Signal(object)
 
-    def __init__(self, listing: Listing, parent: QWidget, *, fills: bool = False) -> None:
-        """It is as high as its first rows, unless it `fills` the room that it is given."""
+    def __init__(self, listing: Listing, parent: QWidget, *, shown: int = ROWS_SHOWN, fills: bool = False) -> None:
+        """It is as high as the rows `shown`, unless it `fills` the room that it is given."""
         super().__init__(parent)
-        self._fills, self._fitted_to = fills, 0
+        self._shown, self._fills, self._fitted_to = shown, fills, 0
         self.setObjectName("results")
         self.setAccessibleName("Features in the answer" if listing.features else "The answer's table")
         self.rows = _Model(listing, self)
@@ -132,7 +132,7 @@ class ResultTable(QTableView):
     def _fit_columns(self) -> None:
         """Names have their full width if the asked columns leave it, and wrap otherwise. What does not fit scrolls."""
         listing, bar = self.rows.listing, self.verticalScrollBar().sizeHint().width()
-        room = self.width() - bar * (self._fills or len(listing) > _ROWS_SHOWN) - 2
+        room = self.width() - bar * (self._fills or len(listing) > self._shown) - 2
         others = [min(width, _WIDEST_COLUMN_PX) for width in self._widths[1:]]
         asked, names = sum(others[: len(others) - listing.extras]), max([self._widths[0], *self._name_widths])
         first = min(
@@ -157,7 +157,7 @@ class ResultTable(QTableView):
                 self.setRowHeight(at, height)
         if not self._fills:
             scrolls = self.horizontalScrollBarPolicy() == Qt.ScrollBarPolicy.ScrollBarAlwaysOn
-            rows = sum(map(self.rowHeight, range(min(len(self.rows.order), _ROWS_SHOWN))))
+            rows = sum(map(self.rowHeight, range(min(len(self.rows.order), self._shown))))
             self.setFixedHeight(rows + _ROW_PX + 4 + self.horizontalScrollBar().sizeHint().height() * scrolls)
 
     @property
