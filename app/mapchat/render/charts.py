@@ -231,9 +231,9 @@ class Chart:
         height, line = self._row_height(rect.width()), self._metrics.height()
         for row, label in enumerate(self.data.labels):
             lines = self._lines(label, width)
-            for at, text in enumerate(lines):
+            for at, part in enumerate(lines):
                 y = top + (row + 0.5) * height + (at - len(lines) / 2) * line
-                self._write(painter, QRectF(rect.left(), y, width, line), _RIGHT, text)
+                self._write(painter, QRectF(rect.left(), y, width, line), _RIGHT, part)
         for bar in bars:
             if text := self._figures.get(bar.place):
                 box = QRectF(
