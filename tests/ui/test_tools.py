@@ -1,14 +1,18 @@
 """Undo, the ruler, the drawn area, suggestions, units and the manual, in the window."""
 
 import re
+import shutil
+import tomllib
 
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QTextDocument
 
+from mapchat.ui.shell import manual_pages
 from mapchat.workspace.answer_commands import AddAnswerLayers
 from mapchat.workspace.commands import SetBasemap
 from mapchat.workspace.results import plan_layer
+from support.data import ROOT
 from support.window import LEFT, NO_KEY
 
 Key = Qt.Key
@@ -178,3 +182,20 @@ def test_the_manual_follows_links_and_finds_across_pages(app, qtbot):
     browser.show_page("README.md")
     picture = QUrl(re.search(r'<img src="([^"]+)"', browser.toHtml())[1])
     assert browser.document().resource(QTextDocument.ResourceType.ImageResource, picture).width() > 100
+
+
+def test_every_link_of_the_manual_works_with_only_what_the_wheel_holds(qapp, tmp_path, monkeypatch):
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["hatch"]["build"]["targets"]
+    for source, target in wheel["wheel"]["force-include"].items():
+        if "_manual" in target:
+            (tmp_path / target).parent.mkdir(parents=True, exist_ok=True)
+            (shutil.copytree if (ROOT / source).is_dir() else shutil.copy)(ROOT / source, tmp_path / target)
+    monkeypatch.setattr(manual_pages, "MANUAL", tmp_path / "mapchat" / "_manual")
+    manual = manual_pages.read_manual()
+    links = {
+        link for page in manual.pages.values() for link in re.findall(r'href="manual:/([^"#]+)#?([^"]*)', page.html)
+    }
+    assert len(links) > 20
+    assert [link for link in links if link[0] not in manual.pages] == []
+    assert [(name, at) for name, at in links if at and f'id="{at}"' not in manual.pages[name].html] == []
+    assert [image.isNull() for image in manual.images.values()] == [False] * max(len(manual.images), 1)
