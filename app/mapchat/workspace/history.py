@@ -155,6 +155,8 @@ class History:
         for steps in self._steps.values():
             del steps[:-MOST_STEPS]
             seen, held = {id(data) for data in _data_in(self._project.snapshot.layers)}, 0
+            if not steps or seen.issuperset(map(id, _data_in(steps[-1].content.layers))):
+                continue  # no rows have just left the map
             for distance, step in enumerate(reversed(steps)):
                 for data in _data_in(step.content.layers):
                     held += 0 if id(data) in seen else _bytes_of(data)
