@@ -68,7 +68,7 @@ def test_all_that_the_fields_dialog_changed_is_one_step_which_asks_before_unmark
     saved.will_press("Undo")
     saved.command("Undo")
     assert (hospitals(saved).entry, hospitals(saved).data, saved.project.modified) == (before.entry, before.data, False)
-    assert saved.notices()[-1].endswith("BEDS of hospitals.")
+    assert saved.notices()[-1].endswith("“BEDS” in hospitals.")
 
 
 def test_undo_turns_on_no_basemap_that_the_user_has_not(app, service):

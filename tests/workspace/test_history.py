@@ -231,9 +231,9 @@ def test_undoing_a_mark_says_what_is_no_longer_private(workspace, events):
     events.clear()
     workspace.undo()
     assert (notices(events), layer(workspace).marks) == ([], PHONE)
-    assert sorted(workspace.history.exposed_by("undo")) == ["PHONE of hospitals", "large"]
+    assert sorted(workspace.history.exposed_by("undo")) == ["large", "“PHONE” in hospitals"]
     workspace.undo()
-    assert ["No longer private" in text and "PHONE of hospitals" in text for text in notices(events)] == [True]
+    assert ["No longer private" in text and "“PHONE” in hospitals" in text for text in notices(events)] == [True]
 
 
 def test_a_private_layer_that_undo_takes_away_stays_withheld_and_that_must_be_saved(workspace):

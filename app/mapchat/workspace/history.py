@@ -58,7 +58,7 @@ class History:
         return steps[-1].name if steps else None
 
     def exposed_by(self, direction: Direction) -> list[str]:
-        """What is private now, and would not be after the step: layers' names, or "a and b of layer"."""
+        """What is private now, and would not be after the step: layers' names, or fields in a layer."""
         if not (steps := self._steps[direction]):
             return []
         return list(_exposed(self._project, self._restored(steps[-1].content)))
@@ -190,6 +190,9 @@ def _exposed(project: Project, content: _Content) -> Iterator[str]:
                 yield layer.name
             continue
         freed = [name for name in then.allowed.get(layer.id, layer.columns) if name not in now.allowed[layer.id]]
-        parts = [*sorted(map(layer.title, freed)), *["the positions"] * (layer.id in now.positions - then.positions)]
+        parts = [
+            *sorted(f"“{layer.title(name)}”" for name in freed),
+            *["the positions"] * (layer.id in now.positions - then.positions),
+        ]
         if parts:
-            yield f"{and_list(parts)} of {layer.name}"
+            yield f"{and_list(parts)} in {layer.name}"
