@@ -76,7 +76,7 @@ def test_a_second_header_gives_aliases_and_notes_are_not_features(tmp_path):
         "A,10,50.5,3.5\nB,20,50.6,3.6\nSource: the county,,,"
     )
     layer = read(tmp_path / "a.csv", text)
-    assert (len(layer), layer.former_header_rows, layer.columns["P1_001N"].alias) == (2, 1, "Total Renters")
+    assert (len(layer), layer.former_rows.tolist(), layer.columns["P1_001N"].alias) == (2, [-1, 0, 1], "Total Renters")
     assert len(read(tmp_path / "a.csv", "name,lat,lon\nA,no location,unknown\nB,50.5,3.5")) == 2
 
 

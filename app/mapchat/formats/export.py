@@ -25,12 +25,15 @@ Parts = Mapping[str, tuple[Layer, Ints]]  # the rows to write, by layer name
 # GDAL then leaves out "crs" and turns outer rings anticlockwise. Alone, it would also round to 7 decimals.
 _STANDARD_GEOJSON = {"RFC7946": "YES", "COORDINATE_PRECISION": "15"}
 _TEXT_OF_TIMES = {"GDAL:OGR:type": "DateTime"}
+_SUFFIXES = (".gpkg", ".geojson", ".csv", ".xlsx")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def check_suffix(path: Path) -> None:
-    if not has_suffix(path, ".gpkg", ".geojson", ".csv", ".xlsx"):
-        raise InputError(f"Cannot export as {path.name}. End the name in .gpkg, .geojson, .csv or .xlsx.")
+def check_suffix(path: Path, *others: str) -> None:
+    """`others` are those that the caller writes itself, for the message."""
+    if not has_suffix(path, *_SUFFIXES):
+        *first, last = (*_SUFFIXES, *others)
+        raise InputError(f"Cannot export as {path.name}. End the name in {', '.join(first)} or {last}.")
 
 
 def export_features(parts: Parts, path: Path) -> None:

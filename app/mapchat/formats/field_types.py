@@ -56,7 +56,7 @@ def typed_layer(raw: RawLayer, source: Source) -> Layer:
         (*raw.warnings, *warnings),
         is_table=raw.crs is None,
         position_fields=raw.position_fields,
-        former_header_rows=raw.former_header_rows,
+        former_rows=raw.former_rows,
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,6 +18,7 @@ from mapchat.formats.json_stream import Json, member
 from mapchat.formats.keys import with_key
 from mapchat.formats.raw import RawField, RawLayer
 from mapchat.formats.records import placed_records
+from mapchat.geo.arrays import Ints
 
 _KINDS = ("point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection")
 _WKB_TYPES = {kind: code for code, kind in enumerate(_KINDS, 1)}
@@ -127,7 +129,9 @@ class Features:
 
     def layer(self, crs_member: Json, fallback_crs: str | None) -> RawLayer:
         rows, fields = len(self._shapes), self._properties.fields()
-        for key in self._ids.fields():
+        keys = self._ids.fields()
+        by_id = _by_id([*keys, *fields])
+        for key in keys:
             fields = _with_id(key, fields)
         crs, warnings = declared_crs(crs_member, WGS84)
         if self._writer.met_text:
@@ -143,7 +147,16 @@ class Features:
         builder = LayerBuilder(self._name, crs, fallback_crs)
         builder.warnings += warnings
         builder.add_all_wkb(pa.array(self._shapes, pa.large_binary()))
-        return builder.finish(fields)
+        return replace(builder.finish(fields), former_rows=by_id)
+
+
+def _by_id(fields: list[RawField]) -> Ints | None:
+    """The rows in the order of their ids, if those are distinct whole numbers and out of order."""
+    ids = next((field.cells for field in fields if field.name == "id" and not field.cells.null_count), None)
+    if ids is None or not pa.types.is_integer(ids.type) or not len(ids) or pc.min(ids).as_py() < 0:
+        return None
+    order = np.asarray(pc.sort_indices(ids), np.int64)
+    return order if (np.diff(order) != 1).any() and pc.count_distinct(ids).as_py() == len(ids) else None
 
 
 def _with_id(key: RawField, fields: list[RawField]) -> list[RawField]:

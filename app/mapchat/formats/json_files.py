@@ -25,6 +25,7 @@ Gathered = Callable[[Document], RawLayer]  # makes the layer, given the members 
 SUFFIXES = (".geojson", ".json", ".geojsonl", ".geojsons", ".geojsonseq", ".jsonl", ".ndjson", ".topojson")
 _SAMPLE_BYTES = 8 * 1024**2
 _SAMPLE_VALUES = 50
+_GDAL_HEADER_BYTES = 6000
 _MAY_HOLD_LAYERS = re.compile(r'"(?:Topology"|arcs"\s*:|elements"\s*:)')
 _SHAPES = re.compile(
     rb'"(?:features|arcs|elements|geometries)"\s*:\s*\[|"(?:Feature|(?:Multi)?(?:Point|LineString|Polygon))"'
@@ -48,7 +49,10 @@ def holds_shapes(path: Path) -> bool:
 def read(path: Path, source: Source) -> RawLayer:
     encoding, warnings = _encoding(path)
     layer = _parsed(path, encoding, partial(_read, path.name, source))
-    return replace(layer, warnings=(*warnings, *layer.warnings))
+    # Version 1 read through GDAL, which ordered features by their ids unless it found them near the top of the file.
+    top = head(path, _GDAL_HEADER_BYTES)
+    kept_order = re.search(rb'"features"\s*:\s*\[|"Feature"', top)
+    return replace(layer, warnings=(*warnings, *layer.warnings), former_rows=None if kept_order else layer.former_rows)
 
 
 def _encoding(path: Path) -> tuple[str, list[str]]:

@@ -27,7 +27,13 @@ def with_parts(fields: list[RawField]) -> Iterator[RawField]:
         parts = sorted(_parts(field.cells, field.name, _MAX_DEPTH), key=lambda part: part[1].null_count == len(part[1]))
         for name, cells in parts[:MAX_PARTS]:
             if cells.null_count < len(cells):
-                yield RawField(name, cells, part_of=field.part_of or field.name, iso_dates=True)
+                yield RawField(
+                    name,
+                    cells,
+                    part_of=field.part_of or field.name,
+                    iso_dates=True,
+                    untyped=field.untyped and pa.types.is_string(cells.type),
+                )
         yield field
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from mapchat.geo.arrays import Ints
 from mapchat.geo.shapes import Shapes
 
 
@@ -29,4 +30,4 @@ class RawLayer:
     position_fields: tuple[str, ...] = ()  # the fields from which the positions were read
     decimal_comma: bool | None = None  # what the file's layout says of its numbers
     separator: str | None = None  # of a CSV file, which hints at its decimal mark
-    former_header_rows: int = 0  # rows under the header that version 1 projects counted as features
+    former_rows: Ints | None = None  # as in `Layer`

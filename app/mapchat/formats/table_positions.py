@@ -19,7 +19,7 @@ _LATITUDE = re.compile(
     r"lat(itud[eo]?|itudine|titude|dd|deg)?|\w*(intptlat|latitude)|breite(ngrad|graad)?|breedtegraad|szerokosc|широта|纬度|緯度|위도|enlem"
 )
 _LONGITUDE = re.compile(
-    r"lo?ng(itud[eo]?|itudine|dd)?|lon(dd|deg)?|\w*(intptlon|longitude)|la?e?a?nge(ngrad)?|lengtegraad|dlugosc|долгота|经度|経度|경도|boylam"
+    r"lo?ng(itud[eo]?|itudine|dd)?|lon(dd|deg)?|\w*(intptlong?|longitude)|la?e?a?nge(ngrad)?|lengtegraad|dlugosc|долгота|经度|経度|경도|boylam"
 )
 _NORTHING = re.compile(r"y|y_?coord\w*|coord\w*y|northings?|hochwert|nordwert")
 _EASTING = re.compile(r"x|x_?coord\w*|coord\w*x|eastings?|rechtswert|ostwert")

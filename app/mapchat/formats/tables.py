@@ -54,7 +54,7 @@ def read(path: Path, source: Source) -> RawLayer:
         rows, labelled = _feature_rows(table)
         columns = {name: texts[rows] for name, texts in table.columns.items()}
         raw = placed(path.name, columns, table.layout, _fields(table, rows, labelled), source.crs, table.warnings)
-        raw = replace(raw, former_header_rows=int(labelled))
+        raw = replace(raw, former_rows=np.arange(-1, len(raw.shapes)) if labelled else None)
     else:
         raw = _plain_table(path, table)
     # A sheet's own numbers were written with a point on their way here.

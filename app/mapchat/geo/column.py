@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from mapchat.geo.arrays import Floats, Ints, Mask
 from mapchat.geo.dates import Dates
-from mapchat.geo.field_values import FieldFormat, FieldValues, Habits
+from mapchat.geo.field_values import FieldFormat, FieldValues, Habits, codes_of
 from mapchat.geo.text import fold_all, matching, name_words
 from mapchat.geo.values import LIST_SEPARATORS, NO_TEXTS, YES_TEXTS
 
@@ -156,7 +156,7 @@ class Column:
     @cached_property
     def codes(self) -> Ints:
         """For each row, its value's position in `texts`; a null has the position after the last."""
-        return np.asarray(self._coded.indices.fill_null(len(self._coded.dictionary)))
+        return self.values.codes if self.type == "text" else codes_of(self._coded)
 
     def per_row(self, of_texts: Mask) -> Mask:
         """Spread a verdict on each distinct value over the rows."""

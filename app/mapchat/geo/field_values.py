@@ -45,6 +45,11 @@ class Habits(NamedTuple):
     leans_to_comma: bool = False  # a hint and no more: its cells are separated by semicolons
 
 
+def codes_of(coded: pa.DictionaryArray) -> Ints:
+    """For each row, its value's position in the dictionary; a null has the position after the last."""
+    return np.asarray(coded.indices.fill_null(len(coded.dictionary)))
+
+
 @dataclass(frozen=True, eq=False)
 class FieldValues:
     """Text comes dictionary-coded, and is read once for each distinct value."""
@@ -102,7 +107,7 @@ class FieldValues:
             parsed = np.where(self._blank, NO_DATE, self._written_dates.values(self._order))
             if not self._mostly(~np.isnat(parsed)) and self.format.type != "date":
                 return None
-            dates = np.append(parsed, NO_DATE)[self._codes]
+            dates = np.append(parsed, NO_DATE)[self.codes]
         listed = WrittenDates(pa.array(self.format.no_data or (), pa.string())).values(self.format.date_order)
         usual = np.array(no_data.NO_DATA_DATES, "datetime64[s]")
         return np.where(np.isin(dates, usual if self.format.no_data is None else listed), NO_DATE, dates)
@@ -117,7 +122,7 @@ class FieldValues:
         blank = self._blank
         if self.numbers is not None or self.dates is not None:
             blank = blank | self._is_among(no_data.NO_FIGURE_TEXTS)
-        present: Mask = np.append(~blank, False)[self._codes]
+        present: Mask = np.append(~blank, False)[self.codes]
         if self._no_data_codes and self.numbers_with_codes is not None:
             present &= ~np.isin(self.numbers_with_codes, self._no_data_codes)
         return present
@@ -128,7 +133,7 @@ class FieldValues:
         written = self._written_numbers
         if written is None or not written.bounds.any() or self.numbers is None:
             return None
-        return np.asarray(np.append(written.bounds, False)[self._codes] & ~np.isnan(self.numbers))
+        return np.asarray(np.append(written.bounds, False)[self.codes] & ~np.isnan(self.numbers))
 
     @cached_property
     def is_code(self) -> bool:
@@ -210,7 +215,7 @@ class FieldValues:
             return None
         numbers = np.where(self._blank, np.nan, self._written_numbers.values(self._decimal_comma))
         is_figures = self.format.type or (self._mostly(~np.isnan(numbers)) and not self._are_lists)
-        return np.append(numbers, np.nan)[self._codes] if is_figures else None
+        return np.append(numbers, np.nan)[self.codes] if is_figures else None
 
     @cached_property
     def _no_data_codes(self) -> list[float]:
@@ -230,8 +235,8 @@ class FieldValues:
         return self.array.dictionary
 
     @cached_property
-    def _codes(self) -> Ints:
-        return np.asarray(self.array.indices.fill_null(len(self._texts)))
+    def codes(self) -> Ints:
+        return codes_of(self.array)
 
     def _is_among(self, texts: tuple[str, ...], among: pa.Array | None = None) -> Mask:
         lowered = pc.utf8_lower(pc.utf8_trim_whitespace(self._texts if among is None else among))
@@ -248,7 +253,7 @@ class FieldValues:
         return sample.filter(matching(sample, r"\p{Nd}"))
 
     def _mostly(self, of_texts: Mask) -> bool:
-        counts = np.bincount(self._codes, minlength=len(self._texts) + 1)[:-1]
+        counts = np.bincount(self.codes, minlength=len(self._texts) + 1)[:-1]
         says_none = self._blank | self._is_among((*no_data.NO_FIGURE_TEXTS, *no_data.NO_FIGURE_WORDS))
         return bool(of_texts.any() and counts[of_texts].sum() >= _MOSTLY * counts[~says_none].sum())
 

@@ -40,8 +40,9 @@ class Layer:
     stamp: object = None  # of the source as it was read
     is_table: bool = False  # the source has no positions, so no row of `shapes` has one
     position_fields: tuple[str, ...] = ()  # the fields from which the positions were read
-    former_header_rows: int = 0  # rows under the header that version 1 projects counted as features
-    former_fingerprint: str = ""  # under which they did
+    figure: str | None = None  # the field that a result was worked out for
+    former_rows: Ints | None = None  # where each row that version 1 projects knew is now, if that differs; -1 for none
+    former_fingerprint: str = ""  # under which they knew them
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -79,18 +80,21 @@ class Layer:
         """
         if fingerprint not in (self.fingerprint, self.former_fingerprint or self.fingerprint):
             return None
-        rows = rows - (0 if fingerprint == self.fingerprint else self.former_header_rows)
+        if fingerprint != self.fingerprint and self.former_rows is not None:
+            rows = self.former_rows[rows[rows < len(self.former_rows)]]
         return rows[(rows >= 0) & (rows < len(self))]
 
     def with_fingerprint(self, fingerprint: str, stamp: object) -> "Layer":
         """Where rows are numbered otherwise than version 1 did, its fingerprint must not match."""
-        if self.former_header_rows:
+        if self.former_rows is not None:
             return replace(self, fingerprint=f"{fingerprint}-2", former_fingerprint=fingerprint, stamp=stamp)
         return replace(self, fingerprint=fingerprint, stamp=stamp)
 
     def take(self, rows: Ints) -> "Layer":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return replace(self, shapes=self.shapes.take(rows), columns=columns, warnings=(), former_fingerprint="")
+        return replace(
+            self, shapes=self.shapes.take(rows), columns=columns, warnings=(), former_rows=None, former_fingerprint=""
+        )
 
 
 def _label_rank(column: Column) -> tuple[_Naming, float]:
