@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mapchat.assistant import overview
 from mapchat.assistant.computing import compute
+from mapchat.assistant.mapping import carried_out
 from mapchat.assistant.reply import Reply, computed_reply
 from mapchat.conversation.answer import Action, Answer, Choice
 from mapchat.conversation.turn import Turn
@@ -20,20 +21,31 @@ _HELP = (
     "Ask about the layers on the map: lists, counts, statistics, nearest features, distances, lengths and areas. "
     "Answers cover what is in view unless you say “anywhere”, and you can follow up with “those” or “and now?”."
 )
+_PRINTING = "The report has this map and the answers that you choose. From a command, -o FILE.pdf writes it."
 _NO_TERMS = "No term is defined yet. Define one like this: remote means more than 5 km from a road."
 
 
 def answer_builtin(
-    question: str, snapshot: Snapshot, turns: Sequence[Turn], recalled: str, terms: Mapping[str, str] | None = None
+    question: str,
+    snapshot: Snapshot,
+    turns: Sequence[Turn],
+    recalled: str,
+    terms: Mapping[str, str] | None = None,
+    recalled_plan: str | None = None,
 ) -> Reply:
-    """`recalled` answers "what did we do last time?". `terms` is the project's glossary, to which the turns may add."""
+    """`recalled` answers "what did we do last time?", and `recalled_plan` "run that again" in a new conversation.
+
+    `terms` is the project's glossary, to which the turns may add.
+    """
     changes = {term: meaning for turn in turns for term, meaning in turn.defined.items()}
     glossary = {term: meaning for term, meaning in {**(terms or {}), **changes}.items() if meaning}
     try:
         found = understand(question, snapshot, turns, glossary)
         if found.intent in ("define", "glossary"):
             return _about_terms(found, glossary, snapshot)
-        reply = _carried_out(found, snapshot, turns, recalled)
+        if found.command and found.command.kind == "again":
+            return _again(snapshot, turns, recalled_plan)
+        reply = _carried_out(found, question, snapshot, turns, recalled)
         return replace(reply, rivals=found.rivals, defined=dict(found.defined), is_local=bool(found.defined))
     except Decline as decline:
         # Choices and questions back may quote the data; other refusals name only layers and fields.
@@ -72,9 +84,13 @@ def _refusal(error: QueryError, snapshot: Snapshot) -> Reply:
     return Reply.about_everything(str(error), snapshot, status=status)
 
 
-def _carried_out(plan: Understood, snapshot: Snapshot, turns: Sequence[Turn], recalled: str) -> Reply:
+def _carried_out(plan: Understood, question: str, snapshot: Snapshot, turns: Sequence[Turn], recalled: str) -> Reply:
+    if plan.command and plan.command.kind == "print":
+        return _command(_PRINTING, Action(type="print"))
+    if plan.command:
+        return carried_out(plan.command, snapshot, question)
     if plan.plan:
-        return computed_reply(compute(plan.plan, snapshot, turns), snapshot, turns, plan)
+        return _with_unmatched(computed_reply(compute(plan.plan, snapshot, turns), snapshot, turns, plan), question)
     match plan.intent:
         case "show" | "hide":
             names = [snapshot.layer(layer).name for layer in plan.layers]
@@ -105,6 +121,27 @@ def _carried_out(plan: Understood, snapshot: Snapshot, turns: Sequence[Turn], re
             return replace(Reply.about_everything(recalled, snapshot), about_memory=True)
         case _:
             return Reply(Answer(status="answered", text=_HELP, choices=overview.suggestions(snapshot)))
+
+
+def _with_unmatched(reply: Reply, question: str) -> Reply:
+    """Offers the rows that a join left without a match."""
+    joins = reply.computed.result.caveats.joins[:1] if reply.computed else []
+    sides = [
+        name for join in joins for name, rows in ((join.right, join.right_rows), (join.left, join.left_rows)) if rows
+    ]
+    offers = [Choice(label=f"Unmatched in {name}", question=f"Which {name} rows did not match?") for name in sides]
+    choices = [*reply.answer.choices, *(offer for offer in offers if offer.question != question)]
+    return replace(reply, answer=reply.answer.model_copy(update={"choices": choices}))
+
+
+def _again(snapshot: Snapshot, turns: Sequence[Turn], recalled_plan: str | None) -> Reply:
+    """The last plan of this conversation or, before there is one, of an earlier one."""
+    text = next(
+        (turn.answer.plan for turn in reversed(turns) if turn.answer.plan and not turn.answer.actions), recalled_plan
+    )
+    if text is None:
+        raise Decline("needs_clarification", "There is no earlier analysis to run again. Ask a question first.")
+    return replace(answer_plan(text, snapshot, turns), is_local=True)
 
 
 def _command(text: str, *actions: Action) -> Reply:

@@ -13,15 +13,18 @@ from mapchat.engine.running import run_plan
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.geo.column import plain_array
 from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import Kind
 from mapchat.geo.text import unused_name
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.parsing import parse
 from mapchat.plan.printing import plan_text
+from mapchat.plan.reading import Reader
 from mapchat.plan.subject import before_summary, summaries
 from mapchat.project.map_layer import LayerEntry, MapLayer
 from mapchat.project.recipe import MOST_MEMBERS, Outcome, Recipe
 from mapchat.project.snapshot import Snapshot
+from mapchat.project.style import Style, default_style, graduated
 
 
 def layer_of_plan(plan: n.Plan, name: str, snapshot: Snapshot, question: str = "") -> MapLayer:
@@ -39,11 +42,21 @@ def layer_of_plan(plan: n.Plan, name: str, snapshot: Snapshot, question: str = "
     recipe = Recipe(
         plan=plan_text(plan),
         question=question,
+        reading=Reader().reading(result.plan),
         sources={layer.name: layer.id for layer in sources.values()},
         fingerprints={layer.id: layer.data.fingerprint for layer in numbered},
     )
     entry = LayerEntry.of_recipe(unused_name(name, (layer.name for layer in snapshot.layers)), recipe)
-    return _with_result(entry, result, snapshot)
+    layer = _with_result(entry, result, snapshot)
+    return layer.changed(style=_first_style(layer, snapshot))
+
+
+def _first_style(layer: MapLayer, snapshot: Snapshot) -> Style:
+    """A figure for each polygon is a choropleth from the start."""
+    style = default_style(layer.shapes.kind, [each.entry.style.color for each in snapshot.layers])
+    figure = layer.columns.get(layer.data.figure or "")
+    is_graded = figure and layer.shapes.kind == Kind.POLYGON and figure.distinct > 2
+    return graduated(style, figure) if figure and is_graded else style
 
 
 def mappable(table: n.Pipeline) -> n.Pipeline:

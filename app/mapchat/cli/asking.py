@@ -39,7 +39,7 @@ def _answer_options(command: Command) -> Command:
         "-o",
         "--output",
         type=click.Path(path_type=Path, dir_okay=False),
-        help="Write the whole result to this .gpkg, .geojson or .csv file.",
+        help="Write the whole result to this .gpkg, .geojson, .csv or .xlsx file, or a report to this .pdf.",
     )
     return sources_argument(required=False)(map_options(session_option(json_option(output(command)))))
 

@@ -60,7 +60,8 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
 @click.option("--size", default="1600x1000", show_default=True, callback=_size, help="In pixels.")
 @click.option("--no-backdrop", is_flag=True, help="Leave out the backdrop.")
 @click.option("--no-labels", is_flag=True, help="Leave out labels.")
-@click.option("--legend", is_flag=True, help="Add the legend, the scale bar and credits.")
+@click.option("--legend", is_flag=True, help="Add the legend, the scale bar, the north arrow and credits.")
+@click.option("--title", default="", help="Add this title, and all that --legend adds.")
 @map_options
 @json_option
 def render(
@@ -70,6 +71,7 @@ def render(
     no_backdrop: bool,
     no_labels: bool,
     legend: bool,
+    title: str,
     bbox: View | None,
     select: dict[str, list[int]],
     hide: tuple[str, ...],
@@ -82,6 +84,8 @@ def render(
     started = time.perf_counter()
     project = open_workspace(sources, crs, print_notice, stacked=True).project
     snapshot = Pose(bbox=list(bbox) if bbox else None, select=select, hide=list(hide)).applied_to(project.snapshot)
-    loaded, drawn = render_png(snapshot, output, size, backdrop=not no_backdrop, labels=not no_labels, legend=legend)
+    loaded, drawn = render_png(
+        snapshot, output, size, backdrop=not no_backdrop, labels=not no_labels, legend=legend, title=title
+    )
     if as_json:
         print_json({"loadMs": round((loaded - started) * 1000, 1), "frameMs": round((drawn - loaded) * 1000, 1)})

@@ -35,16 +35,24 @@ def result_layer(result: Result, *, for_map: bool = False) -> Layer:
     `for_map` keeps a feature's fields in any case, and gives figures in the asker's units.
     """
     frame, columns = result.frame, dict[str, Column]()
+    figures: list[tuple[bool, str]] = []
     for column in _columns(result, for_map=for_map):
         unit, size = (None, 1.0) if column.field and column.field.stored else _unit(result, column, asked=for_map)
         title = unused_name(f"{column.title} ({unit})" if unit and unit not in column.title else column.title, columns)
         columns[title] = _column(column, size).renamed(title, unit)
-    side = frame.side
+        if (
+            column.type.base == "number"
+            and column.role in ("asked", "figure")
+            and (column.value or (column.field and column.field.shown))
+        ):
+            figures.append((column.role == "asked", title))
+    side, figure = frame.side, max(reversed(figures), key=lambda each: each[0], default=(False, None))[1]
     return Layer(
         side.shapes.take(side.rows),
         columns,
         None if frame.geometry is None else "EPSG:4326",
         is_table=frame.geometry is None,
+        figure=figure,
     )
 
 

@@ -19,8 +19,9 @@ from mapchat.language.queries.writing import plan_of, side_by_side
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Feature, Features, cost_of, features, weights
 from mapchat.language.search import charge, explore, maybe, pick, require, was_charged
+from mapchat.language.trees import conditions_of, equated
 from mapchat.plan import nodes as n
-from mapchat.plan.subject import is_count, summaries
+from mapchat.plan.subject import before_summary, is_count, summaries
 
 _MOST_CLAUSES = 60
 _WINDOW = 1.6  # in cost beyond the best reading, where the search stops; some features are a gain
@@ -151,6 +152,22 @@ def _could_be_an_edit(clause: Clause) -> bool:
     return is_short or (_is_marked(clause) and not is_whole)
 
 
+def _starts_over(scene: Scene, clause: Clause, query: Query) -> bool:
+    """Whether it would make no sense of the last answer's features alone.
+
+    It says one of that answer's conditions again, groups by what those fixed, or names their layer as its groups.
+    """
+    previous = scene.previous
+    if previous is None or previous.plan is None:
+        return False
+    tests = conditions_of(before_summary(previous.plan).steps)
+    fixed = {sides[0] for test in tests if (sides := equated(test)) and len(sides[1]) == 1}
+    is_named = any(
+        isinstance(each, m.Things) and each.is_bare and each.layer is previous.things.layer for each in clause.groupings
+    )
+    return is_named or not fixed.isdisjoint(query.keys) or not {*tests}.isdisjoint(conditions_of(query.rows.steps))
+
+
 def _afresh(scene: Scene, clause: Clause) -> list[Query]:
     """A new question. If it names no subject, that may be the features last shown."""
     require(not clause.says("drop", "any", "rest", "clause_word"))
@@ -187,7 +204,9 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
         charge("refer.selection", not scene.earlier)
         if maybe(subject.size != 1 and len(scene.earlier) > 1):
             require((subject := scene.referent(several=False)).is_single)
-        return fresh(scene, replace(clause, sets=(subject,), order=("Set", *clause.order)))
+        queries = fresh(scene, replace(clause, sets=(subject,), order=("Set", *clause.order)))
+        charge("plan.anything", 3 * (not clause.says("that", "those") and _starts_over(scene, clause, queries[0])))
+        return queries
     require(not clause.says("that", "those"))
     charge("part.unused", previous is None and clause.says("instead"))
     refers = any(things.is_referent or any(things == each.things for each in scene.said) for things in sets)

@@ -1,5 +1,6 @@
 """Picks the reading to answer, asks about close rivals, or declines."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +12,7 @@ from mapchat.language.candidates import Reading
 from mapchat.language.chart import TooAmbiguousError
 from mapchat.language.declines import Decline
 from mapchat.language.linking.lattice import Lattice
+from mapchat.language.map_commands.reading import MapCommand, map_command
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import weights
 from mapchat.language.sentences import readings
@@ -25,6 +27,10 @@ from mapchat.project.snapshot import Snapshot
 
 MAX_WORDS = 120
 _KEPT_UNITS = ("mi", "mi2", "acre")  # whoever asks in these goes on thinking in them
+_THIS_AREA = re.compile(
+    r"(?i)\b(?:(?:this|that|my) (?:area|shape|box|polygon|zone)"
+    r"|the (?:area|shape|box|polygon) (?:that )?i(?: have|.ve)? (?:just )?dr[ea]wn?)\b"
+)
 _RIVALS_TRIED = 3
 _RIVALS_SHOWN = 5
 
@@ -40,6 +46,7 @@ class Understood:
     notes: tuple[str, ...] = ()  # assumptions to tell the user of
     rivals: tuple[tuple[float, str], ...] = ()  # the cheapest readings, each with its cost
     defined: Mapping[str, str | None] = field(default_factory=dict)  # terms; None for one to forget
+    command: MapCommand | None = None
 
 
 def understand(
@@ -53,9 +60,23 @@ def understand(
         whole = doubts.replied(scene)
         if whole and is_written_as_plan(whole):
             return Understood(plan=parse(whole))
-        return _understood(replace(scene, question=whole or question, memo={}))
+        scene = replace(scene, question=_about_the_drawn_area(whole or question, snapshot), memo={})
+        if command := map_command(scene, lambda part: _understood(part).plan):
+            return (
+                Understood(plan=written(command.plan))
+                if command.kind == "query" and command.plan
+                else Understood("map", command=command)
+            )
+        return _understood(scene)
     except TooAmbiguousError:
         raise declines.too_long(MAX_WORDS) from None
+
+
+def _about_the_drawn_area(question: str, snapshot: Snapshot) -> str:
+    """While a shape that was drawn is on screen, "this area" is that and not the view."""
+    area = snapshot.drawn_area
+    is_shown = area and len(area.shapes.in_view(snapshot.view))
+    return _THIS_AREA.sub(lambda _: f"the {area.name}", question) if area and is_shown else question
 
 
 def _understood(scene: Scene) -> Understood:

@@ -14,6 +14,7 @@ from mapchat.language.meaning import Things, union_of
 from mapchat.language.search import charge, given, pick
 from mapchat.language.stored import editable
 from mapchat.language.trees import all_tables, relation_in, tables_in
+from mapchat.language.words import singulars, words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.functions import is_call
@@ -36,6 +37,13 @@ class Earlier:
     is_complete: bool = True  # false if its sentence went on to say more of it
 
 
+class _Vocabularies(dict[MapLayer, Vocabulary]):
+    """An earlier plan may read a layer that this question's words are not linked to."""
+
+    def __missing__(self, layer: MapLayer) -> Vocabulary:
+        return Vocabulary(layer)
+
+
 @dataclass(eq=False)
 class Scene:
     question: str
@@ -54,7 +62,20 @@ class Scene:
 
     @cached_property
     def vocabularies(self) -> dict[MapLayer, Vocabulary]:
-        return {layer: Vocabulary(layer) for layer in self.snapshot.layers if not layer.problem}
+        """A result repeats its sources' words, so it is in play only once it is named, selected or asked about."""
+        said, last = f" {' '.join(singulars(words_of(self.question)))} ", self.turns[-1:]
+        shown = {*self.snapshot.selection.layers, *(part.layer for turn in last for part in turn.result or ())}
+
+        def is_in_play(layer: MapLayer) -> bool:
+            is_named = f" {' '.join(singulars(words_of(layer.name)))} " in said
+            is_alone = not any(each and each.visible for each in self.snapshot.sources_of(layer).values())
+            return (
+                not layer.entry.recipe or is_named or layer.id in shown or (is_alone and bool(layer.entry.recipe.plan))
+            )
+
+        return _Vocabularies(
+            {layer: Vocabulary(layer) for layer in self.snapshot.layers if not layer.problem and is_in_play(layer)}
+        )
 
     @cached_property
     def catalogue(self) -> Catalogue:

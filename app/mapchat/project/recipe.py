@@ -52,6 +52,7 @@ def _some(names: Counter[str]) -> str:
 class Recipe(Value):
     plan: str = ""  # needs no conversation; empty for a shape that was drawn
     question: str = ""  # that it came from
+    reading: str = ""  # the plan in words
     sources: dict[str, str] = Field(default_factory=dict)  # layer ids, by the names that the plan has for them
     fingerprints: dict[str, str] = Field(default_factory=dict)  # by layer id, where the plan has row numbers
     outcome: Outcome | None = None

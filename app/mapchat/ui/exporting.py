@@ -6,19 +6,23 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from mapchat.conversation.turn import Turn
 from mapchat.formats import export
 from mapchat.project.features import FeatureSet
-from mapchat.render.renderer import Picture, Renderer, save_png, with_decorations
 from mapchat.ui import prompts
+from mapchat.ui.export_dialogs import ImageDialog, ReportDialog
 from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.workers import Worker
+from mapchat.workspace import reporting
+from mapchat.workspace.events import Answered
 from mapchat.workspace.exporting import export_turn, refusal_to_replace
+from mapchat.workspace.rendering import export_image
 from mapchat.workspace.workspace import Workspace
 
+_IMAGE_SCALE = 2
 _FEATURE_FORMATS = {".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".csv": "CSV", ".xlsx": "Excel workbook"}
 _TABLE_FORMATS = {".csv": "CSV", ".xlsx": "Excel workbook"}
 
@@ -29,6 +33,7 @@ class Exporter(QObject):
     def __init__(self, window: QWidget, workspace: Workspace, canvas: MapCanvas, worker: Worker) -> None:
         super().__init__(window)
         self._window, self._workspace, self._canvas, self._worker = window, workspace, canvas, worker
+        workspace.events.subscribe(Answered, self._print_if_asked)
 
     def export_layer(self, layer_id: str) -> None:
         layer = self._workspace.snapshot.layer(layer_id)
@@ -59,7 +64,28 @@ class Exporter(QObject):
         )
 
     def export_map(self) -> None:
-        self._write(self._workspace.project.title, {".png": "PNG image"}, partial(_write_map, self._canvas.picture))
+        picture, project = self._canvas.picture, self._workspace.project
+        size = (_IMAGE_SCALE * picture.viewport.width, _IMAGE_SCALE * picture.viewport.height)
+        dialog = ImageDialog(self._window, project.title if project.path else "", size)
+        if dialog.run():
+            title = dialog.title.text().strip()
+            self._write(title or "map", {".png": "PNG image"}, partial(export_image, picture, title, dialog.pixels))
+
+    def export_report(self) -> None:
+        project, picture = self._workspace.project, self._canvas.picture
+        turns = self._workspace.chat.turns
+        likely = reporting.likely_findings(turns, project.snapshot)
+        title = project.title if project.path else reporting.as_heading(likely[0].question) if likely else "Map"
+        findings = [turn for turn in turns if reporting.is_finding(turn)]
+        dialog = ReportDialog(self._window, title, reporting.usual_paper(project.snapshot), findings, likely)
+        if dialog.run():
+            title = dialog.title.text().strip()
+            write = partial(reporting.export_report, picture, dialog.chosen, title=title, paper=dialog.paper)
+            self._write(title[:60], {".pdf": "PDF"}, write)
+
+    def _print_if_asked(self, answered: Answered) -> None:
+        if any(action.type == "print" for action in answered.reply.answer.actions):
+            QTimer.singleShot(0, self, self.export_report)  # once the answer has been shown
 
     def _write(self, name: str, kinds: dict[str, str], write: Callable[[Path], None]) -> None:
         project = self._workspace.project
@@ -68,7 +94,3 @@ class Exporter(QObject):
             prompts.tell(self._window, refusal)
         elif path:
             self._worker.submit(partial(write, path), lambda _: self.exported.emit(f"Exported {path}."))
-
-
-def _write_map(picture: Picture, path: Path) -> None:
-    save_png(with_decorations(Renderer().frame(picture), picture), path)

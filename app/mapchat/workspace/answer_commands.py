@@ -11,7 +11,6 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer, Uses
 from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
-from mapchat.project.style import Style
 from mapchat.workspace.commands import Command
 from mapchat.workspace.results import answer_layer
 
@@ -42,7 +41,7 @@ class ApplyAnswer(Command[None]):
             if project.snapshot.find(made.id):
                 project.change_layer(made.id, style=made.entry.style, visible=True)
             elif not self.asked_on.find(made.id):
-                project.add_layer(made, styled=made.entry.style != Style())
+                project.add_layer(made, styled=True)
             project.highlight = FeatureSet()
         for action in self.actions:
             if action.bounds:
@@ -79,7 +78,7 @@ class AddAnswerLayers(Command[list[MapLayer]]):
 
     def apply(self, project: Project) -> list[MapLayer]:
         project.highlight = FeatureSet()
-        return [project.add_layer(layer) for layer in self.layers]
+        return [project.add_layer(layer, styled=bool(layer.entry.recipe)) for layer in self.layers]
 
 
 def answer_layers(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot) -> list[MapLayer]:

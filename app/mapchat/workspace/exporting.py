@@ -5,10 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from mapchat.assistant.question import Question
 from mapchat.conversation.standalone import standalone_plan
 from mapchat.conversation.turn import Turn
 from mapchat.errors import InputError
 from mapchat.formats.export import check_suffix, export_features
+from mapchat.formats.source import has_suffix
 from mapchat.plan import nodes as n
 from mapchat.plan.parsing import parse
 from mapchat.project.snapshot import Snapshot
@@ -27,16 +31,24 @@ def refusal_to_replace(path: Path, snapshot: Snapshot) -> str | None:
 
 def check_export_path(path: Path, snapshot: Snapshot) -> None:
     """Raises InputError for a name that no format has, or that is an open layer's file."""
-    check_suffix(path)
+    if not has_suffix(path, ".pdf"):
+        check_suffix(path, ".pdf")
     if refusal := refusal_to_replace(path, snapshot):
         raise InputError(refusal)
 
 
-def export_reply(reply: "Reply", snapshot: Snapshot, path: Path) -> None:
-    """Writes every row of its result, with the columns that were computed."""
+def export_reply(reply: "Reply", question: Question, path: Path) -> None:
+    """Writes every row of its result, with the columns that were computed; or, to a PDF, a report."""
     from mapchat.engine.export import export_result
 
-    if reply.computed:
+    snapshot = question.snapshot
+    if has_suffix(path, ".pdf"):
+        from mapchat.workspace.reporting import report_reply
+
+        report_reply(reply, question, path)
+    elif reply.layers:
+        export_features({layer.name: (layer.data, np.arange(len(layer.data))) for layer in reply.layers}, path)
+    elif reply.computed:
         export_result(reply.computed.result, path)
     elif reply.features:
         export_features(

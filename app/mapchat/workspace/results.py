@@ -1,12 +1,16 @@
 """Keeps the layers that are results of plans up to date with their sources."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+
+import pyarrow as pa
 
 from mapchat.conversation.standalone import standalone, standalone_plan
 from mapchat.conversation.turn import Turn
 from mapchat.errors import InputError, MapChatError
+from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Shapes
 from mapchat.plan.parsing import parse
@@ -14,6 +18,7 @@ from mapchat.project.map_layer import LayerEntry, MapLayer
 from mapchat.project.project import Project
 from mapchat.project.recipe import Recipe, frozen_text
 from mapchat.project.snapshot import Snapshot
+from mapchat.project.style import restyled
 from mapchat.workspace.commands import Command
 from mapchat.workspace.events import Events, Notice
 from mapchat.workspace.jobs import JobQueue
@@ -28,7 +33,18 @@ class TakeResult(Command[None]):
     fresh: MapLayer
 
     def apply(self, project: Project) -> None:
-        project.replace_data(self.fresh)
+        _take(project, self.fresh)
+
+
+def _take(project: Project, fresh: MapLayer) -> None:
+    """Classes are drawn up again if the figures have changed."""
+    old = project.snapshot.find(fresh.id)
+    project.replace_data(fresh)
+    if old and old.entry.recipe and fresh.entry.recipe and old.entry.recipe.outcome != fresh.entry.recipe.outcome:
+        style = old.entry.style
+        with suppress(InputError):
+            if style.classes and style.field in fresh.columns:
+                project.preview_style(fresh.id, restyled(style, fresh.columns[style.field]))
 
 
 @dataclass(frozen=True)
@@ -38,7 +54,7 @@ class ReplaceResult(Command[None]):
     fresh: MapLayer
 
     def apply(self, project: Project) -> None:
-        project.replace_data(self.fresh)
+        _take(project, self.fresh)
         project.modified = True
 
 
@@ -49,7 +65,7 @@ class SetDrawnArea(Command[MapLayer]):
     polygon: object
 
     def apply(self, project: Project) -> MapLayer:
-        data = Layer(Shapes.of([self.polygon]))
+        data = Layer(Shapes.of([self.polygon]), {"name": Column.of("name", pa.array([DRAWN_AREA.capitalize()]))})
         if (last := project.snapshot.drawn_area) and last.name == DRAWN_AREA:
             project.remove_layer(last.id)
         return project.add_layer(MapLayer.read(LayerEntry.of_recipe(DRAWN_AREA, Recipe(frozen=frozen_text(data)))))

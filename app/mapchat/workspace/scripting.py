@@ -124,7 +124,7 @@ def answer(workspace: Workspace, inquiry: Inquiry, output: Path | None = None) -
             check_export_path(output, workspace.project.snapshot)
         question, reply = ask(workspace, inquiry)
         if output and reply.answer.status == "answered":
-            export_reply(reply, question.snapshot, output)
+            export_reply(reply, question, output)
         found = reply.full_answer(question.snapshot)
         return found.model_copy(update={"text": f"{found.text}\n{found.fallback_note}"}) if found.model_error else found
     except MapChatError as error:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, singular
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, positions, sureness, words_in
@@ -12,6 +13,7 @@ from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import PARTIAL, Link, Vocabulary
 from mapchat.language.scoring import Feature, features
 from mapchat.language.words import commonness, singulars, words_of
+from mapchat.project.map_layer import MapLayer
 
 _LONGEST_SCHEMA_SPAN = 5
 _RARE = 1500  # in English text; a commoner word is not taken for part of a name unless it has a capital
@@ -77,6 +79,8 @@ class _Span:
             found["value"] = [
                 link for link in found["value"] if link.score == 1
             ]  # "opened" is when, and not the status Open
+        if len(self._words) == 1 and lexicon().has("dwellers", self._words[0]):
+            found["field"] = _of_dwellers(found["field"])
         if self._words[-1].endswith(("ed", "ing")):  # a verb names no id
             found["field"] = [link for link in found["field"] if not is_listed(link.field, "ids")]
         if len(self._tokens) == 1 and self._is_everyday(found):
@@ -196,3 +200,14 @@ def _add_parts_of_names(
             is_likely = is_novel or is_titled or (tokens[-1].text.isdigit() and "number" not in singles[a])
         if is_likely:
             add_links(lattice, a, b, "name", [link for each in vocabularies for link in each.as_part_of_name(words)])
+
+
+def _of_dwellers(links: list[Link]) -> list[Link]:
+    """Where a census counts the residents, a hospital's or a prison's population is less likely to be meant."""
+    if not any(is_listed(link.layer.name, "census_units") for link in links):
+        return links
+
+    def is_facility(layer: MapLayer) -> bool:
+        return layer.shapes.kind == Kind.POINT and not is_listed(layer.name, "census_units")
+
+    return [replace(link, score=link.score - 0.25) if is_facility(link.layer) else link for link in links]

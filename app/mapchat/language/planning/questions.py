@@ -11,9 +11,10 @@ from mapchat.language.planning.subjects import request_of
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import ground
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, given, maybe, pick, require
-from mapchat.language.trees import COUNT, call, sides_of, unlisted
+from mapchat.language.search import charge, expect, given, maybe, pick, require
+from mapchat.language.trees import COUNT, call, conditions_of, joined, sides_of, statistic, unlisted
 from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call
 
 
 def fresh(scene: Scene, clause: Clause) -> list[Query]:
@@ -51,7 +52,31 @@ def fresh(scene: Scene, clause: Clause) -> list[Query]:
 def compared(query: Query, *joints: str) -> list[Query]:
     """One for each side, with the number of its features if it has no other figure."""
     sides = sides_of(query, *joints)
+    if len(sides) > 1 and query.keys:
+        return [_in_columns(sides)]
     return [replace(each, columns=each.columns or (COUNT,)) for each in sides] if len(sides) > 1 else sides
+
+
+def _in_columns(sides: list[Query]) -> Query:
+    """Groups with a figure for each side. Months of different years are set beside each other by name."""
+    first = sides[0]
+    require(len(first.columns) == 1 and not (first.order or first.having))
+    figure = expect(first.columns[0], n.Call)
+    shared = tuple(step for step in first.rows.steps if all(step in side.rows.steps for side in sides))
+    tests = [
+        joined("and", given(conditions_of([s for s in side.rows.steps if s not in shared]) or None)) for side in sides
+    ]
+    require(figure.where is None and statistic(figure))
+    dated = {field for test in tests for field in n.walk(test) if isinstance(field, n.Name)}
+    keys = [
+        replace(key, function="month_name")
+        if (found := is_call(key, "month")) and isinstance(key, n.Call) and found.arguments[0] in dated
+        else key
+        for key in first.keys
+    ]
+    require(not any(is_call(key, "quarter", "day", "year") and dated.intersection(n.children(key)) for key in keys))
+    rows = replace(first.rows, steps=(*shared, n.Filter(joined("or", tests))))
+    return replace(first, rows=rows, keys=tuple(keys), columns=tuple(replace(figure, where=test) for test in tests))
 
 
 def _contrasted(clause: Clause) -> list[Clause]:

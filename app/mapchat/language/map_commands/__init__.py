@@ -1,0 +1,1 @@
+"""Sentences that change the map: styles, new layers, printing."""

@@ -1,0 +1,130 @@
+"""Draws a report: a title, the map, some answers, and a note of the method and the sources."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from PySide6.QtCore import QBuffer, QMarginsF, QRectF, Qt
+from PySide6.QtGui import QPageLayout, QPageSize, QPainter, QPdfWriter, QPen
+
+from mapchat import __version__
+from mapchat.render import decorations
+from mapchat.render.charts import Chart
+from mapchat.render.furniture import draw_north_arrow
+from mapchat.render.pages import INK, MUTED, Pages, Table
+from mapchat.render.renderer import Picture, Renderer
+from mapchat.render.viewport import Viewport
+from mapchat.storage import replacing
+
+Paper = Literal["Letter", "A4"]
+
+MAP_DPI = 300
+_LOGICAL_DPI = 96
+_MARGIN_MM = 17
+_MAP_HEIGHTS = (340, 500)  # in logical pixels; with no answers under it, a map may fill most of the page
+_ROOM_FOR_NOTES = 240
+_CHART_WIDTH = 560
+
+
+@dataclass(frozen=True)
+class Finding:
+    question: str
+    text: str
+    chart: Chart | None = None
+    table: Table | None = None
+    note: str = ""  # under the table
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    date: str
+    picture: Picture | None  # whose viewport is fitted to the page; None if there is nothing to draw
+    findings: Sequence[Finding]
+    method: Sequence[str]
+    sources: Sequence[str]
+    paper: Paper
+
+
+def write_report(report: Report, path: Path) -> None:
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setPageSize(QPageSize(QPageSize.PageSizeId.Letter if report.paper == "Letter" else QPageSize.PageSizeId.A4))
+    writer.setPageMargins(QMarginsF(_MARGIN_MM, _MARGIN_MM, _MARGIN_MM, _MARGIN_MM - 5), QPageLayout.Unit.Millimeter)
+    writer.setResolution(_LOGICAL_DPI)
+    writer.setTitle(report.title)
+    writer.setCreator(f"MapChat {__version__}")
+    painter = QPainter(writer)
+    try:
+        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+        _draw(report, Pages(writer, painter, f"{report.title} · {report.date}"))
+    finally:
+        painter.end()
+    with replacing(path) as draft:
+        draft.write_bytes(buffer.data().data())
+
+
+def _draw(report: Report, pages: Pages) -> None:
+    pages.text(report.title, 21, bold=True)
+    pages.text(report.date, 11, color=MUTED)
+    pages.space(10)
+    if report.picture:
+        tallest = _MAP_HEIGHTS[1] if report.findings else pages.height - pages.y - _ROOM_FOR_NOTES
+        shape = report.picture.viewport.height / report.picture.viewport.width
+        _draw_map(
+            pages.painter, pages.box(round(min(max(pages.width * shape, _MAP_HEIGHTS[0]), tallest))), report.picture
+        )
+    for finding in report.findings:
+        _draw_finding(pages, finding)
+    for title, lines in (("Method", report.method), ("Sources", report.sources)):
+        pages.space(14)
+        pages.need(50)
+        pages.text(title, 11, bold=True)
+        for line in lines:
+            pages.space(2)
+            pages.text(line, 9, color=MUTED)
+
+
+def _draw_map(painter: QPainter, box: QRectF, picture: Picture) -> None:
+    """The map is an image at print resolution, and what stands on it is drawn as text and lines."""
+    viewport = Viewport.fitting(picture.viewport.view, round(box.width()), round(box.height()), MAP_DPI / _LOGICAL_DPI)
+    picture, frame = replace(picture, viewport=viewport), QRectF(0, 0, viewport.width, viewport.height)
+    painter.save()
+    painter.translate(box.topLeft())
+    painter.drawImage(frame, Renderer().frame(picture))
+    painter.setClipRect(frame)
+    if picture.snapshot.pin:
+        decorations.draw_pin(painter, *viewport.pixel(*picture.snapshot.pin))
+    decorations.draw_legend(painter, picture)
+    decorations.draw_scale_bar(painter, viewport, picture.snapshot.units)
+    decorations.draw_credits(painter, viewport, picture.credits)
+    draw_north_arrow(painter, viewport.width, 0)
+    painter.setClipping(False)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(QPen(MUTED, 0.6))
+    painter.drawRect(frame)
+    painter.restore()
+
+
+def _draw_finding(pages: Pages, finding: Finding) -> None:
+    width = min(pages.width, _CHART_WIDTH)
+    chart_height = finding.chart.height(width) if finding.chart else 0
+    pages.space(16)
+    pages.need(70 + min(chart_height, pages.height / 2))
+    pages.text(finding.question, 13, bold=True)
+    pages.space(3)
+    pages.text(finding.text, 11)
+    if finding.chart:
+        pages.space(8)
+        box = pages.box(chart_height)
+        pages.painter.save()
+        finding.chart.draw(pages.painter, QRectF(0, box.top(), width, chart_height), INK)
+        pages.painter.restore()
+    if finding.table:
+        pages.space(8)
+        pages.table(finding.table)
+    if finding.note:
+        pages.space(4)
+        pages.text(finding.note, 9, color=MUTED)

@@ -1,0 +1,159 @@
+"""Puts a report together from the map and some turns. Importing this loads Qt."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mapchat.assistant.listing import Listing
+from mapchat.assistant.question import Question
+from mapchat.conversation.turn import Turn
+from mapchat.geo.text import counted, one_line, shortened
+from mapchat.geo.view import View, mercator_y
+from mapchat.project.map_layer import MapLayer
+from mapchat.project.project import Project
+from mapchat.project.snapshot import Snapshot
+from mapchat.render.charts import chart_of
+from mapchat.render.headless import ensure_application
+from mapchat.render.illustrating import illustration_of
+from mapchat.render.pages import Table
+from mapchat.render.renderer import Picture
+from mapchat.render.report import Finding, Paper, Report, write_report
+from mapchat.render.viewport import Viewport
+from mapchat.workspace.answer_commands import ApplyAnswer
+
+if TYPE_CHECKING:
+    from mapchat.assistant.reply import Reply
+
+_NOMINAL_SIDE = 1000
+_MOST_ROWS = 40
+_MOST_COLUMNS = 7
+_LONGEST_CELL = 200
+_LONGEST_TITLE = 120
+_MEASURES = (
+    "Distances, lengths and areas are geodesic, on WGS 84. “In view” means the map's extent when the question was "
+    "asked. The map is drawn in Web Mercator, and its scale holds at its centre."
+)
+
+
+def usual_paper(snapshot: Snapshot) -> Paper:
+    return "Letter" if snapshot.units == "imperial" else "A4"
+
+
+def is_finding(turn: Turn) -> bool:
+    """Whether it could go in a report: an answer, and no map command or help."""
+    answer = turn.answer
+    return answer.status == "answered" and not answer.actions and bool(answer.plan or turn.provider != "builtin")
+
+
+def likely_findings(turns: Sequence[Turn], snapshot: Snapshot) -> list[Turn]:
+    """The last answer, and those that were mapped or made into layers."""
+    findings = [turn for turn in turns if is_finding(turn)]
+    kept = {layer.entry.recipe.question for layer in snapshot.visible_layers if layer.entry.recipe}
+    commands = [turn.number for turn in turns if turn.question in kept and turn.answer.actions]
+    mapped = {max((turn.number for turn in findings if turn.number < number), default=0) for number in commands}
+    return [turn for turn in findings if turn is findings[-1] or turn.number in mapped or turn.question in kept]
+
+
+def as_heading(question: str) -> str:
+    text = shortened(one_line(question), _LONGEST_TITLE)
+    return text[:1].upper() + text[1:]
+
+
+def export_report(picture: Picture, turns: Sequence[Turn], path: Path, *, title: str, paper: Paper) -> None:
+    ensure_application()
+    snapshot = picture.snapshot
+    used = {each for layer in picture.drawn_layers for each in snapshot.lineage_of(layer)}
+    used |= {each for turn in turns if turn.answer.plan and turn.provider == "builtin" for each in turn.uses}
+    layers = [layer for layer in snapshot.layers if layer.id in used]
+    report = Report(
+        title=title,
+        date=_day(date.today()),
+        picture=picture if picture.drawn_layers else None,
+        findings=[
+            _finding(turn, f"{number}. " * (len(turns) > 1), title, snapshot) for number, turn in enumerate(turns, 1)
+        ],
+        method=[*_method(turns, layers, snapshot), _MEASURES],
+        sources=list(
+            dict.fromkeys(_source(layer) for layer in layers if not layer.entry.recipe and not layer.entry.subset)
+        ),
+        paper=paper,
+    )
+    write_report(report, path)
+
+
+def report_reply(reply: "Reply", question: Question, path: Path) -> None:
+    """For a script: the map as the window would show it after that answer.
+
+    A map command has no finding of its own, so the answer before it is reported.
+    """
+    project = Project(question.snapshot)
+    ApplyAnswer(question.snapshot, reply.features, reply.answer.actions, layers=reply.layers).apply(project)
+    layers = sorted(project.snapshot.layers, key=lambda layer: layer.shapes.kind)  # no polygon hides the points
+    snapshot = replace(project.snapshot, layers=tuple(layers))
+    turn = reply.turn or reply.as_turn(question.text, question.snapshot)
+    turns = likely_findings([*question.turns, turn] if not is_finding(turn) else [turn], snapshot)
+    height = round(_NOMINAL_SIDE * min(_shape_of(snapshot.view), 2))
+    picture = Picture(snapshot, Viewport.fitting(snapshot.view, _NOMINAL_SIDE, max(height, 1)), project.highlight)
+    if reply.computed:
+        picture = replace(picture, illustration=illustration_of(reply.computed.result))
+    title = "Map" if question.is_plan or not (turns or reply.layers) else as_heading((turns or [turn])[0].question)
+    export_report(picture, turns, path, title=title, paper=usual_paper(snapshot))
+
+
+def _shape_of(view: View) -> float:
+    bottom, top = mercator_y([view.south, view.north]).tolist()
+    return float((top - bottom) / max(view.width, 1e-9))
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def _finding(turn: Turn, number: str, title: str, snapshot: Snapshot) -> Finding:
+    answer, chart, table, note = turn.answer, chart_of(turn), None, ""
+    has_rows = len(answer.table.rows) > 1 if answer.table else sum(part.count for part in turn.result or ()) > 1
+    if has_rows and (answer.table or not isinstance(answer.value, int | float) or answer.value == answer.count):
+        listing = Listing.of(turn, snapshot)
+        columns, rows = range(min(len(listing.headers), _MOST_COLUMNS)), range(min(len(listing), _MOST_ROWS))
+        cells = [[shortened(listing.text(row, at), _LONGEST_CELL) for at in columns] for row in rows]
+        figures = [all(isinstance(cell, int | float | None) for cell in listing.columns[at]) for at in columns]
+        table = Table(listing.headers[:_MOST_COLUMNS], cells, figures)
+        total = answer.table.row_count if answer.table else answer.count or len(listing)
+        cuts = [f"the first {len(rows)} of {total:,} rows"] * (total > len(rows))
+        cuts += [f"the first {len(columns)} of {len(listing.headers)} columns"] * (len(listing.headers) > len(columns))
+        note = f"The table has {' and '.join(cuts)}." * bool(cuts)
+    text = answer.text
+    if turn.listing and (table or chart):
+        text = text[: turn.listing[0]] + text[turn.listing[1] :]
+    if turn.provider != "builtin":
+        doubts = f" Not supported by the data: {'; '.join(answer.unverified)}." * bool(answer.unverified)
+        text, note = re.sub(r"\*\*|__|`|(?m:^#+ )", "", text), f"Worded by {turn.provider}.{doubts} {note}".strip()
+    heading = as_heading(turn.question)
+    return Finding("Finding" if heading == title else number + heading, text, chart, table, note)
+
+
+def _method(turns: Sequence[Turn], layers: Sequence[MapLayer], snapshot: Snapshot) -> Iterator[str]:
+    for number, turn in enumerate(turns, 1):
+        if turn.answer.reading:
+            is_stale = any(
+                (now := snapshot.find(each)) is None or now.data.fingerprint != then
+                for each, then in turn.fingerprints.items()
+            )
+            asked = f" It was answered on {_day(turn.asked_at.astimezone().date())}, and its data has changed since."
+            yield f"{f'{number}. ' * (len(turns) > 1)}{turn.answer.reading}.{asked * is_stale}"
+    for layer in layers:
+        if recipe := layer.entry.recipe:
+            state = " (frozen)" * bool(recipe.frozen and recipe.plan)
+            yield f"Layer “{layer.name}”{state}: {recipe.reading or layer.provenance}."
+
+
+def _source(layer: MapLayer) -> str:
+    """With the file's name alone, since its folder says nothing to a reader."""
+    source, stamp = layer.entry.source, layer.data.stamp
+    changed = max((each[1] for each in stamp), default=0) if isinstance(stamp, tuple) else 0
+    parts = [source.path.name, counted(len(layer.data), "row" if layer.data.is_table else "feature")]
+    parts += [f"last changed {_day(datetime.fromtimestamp(changed / 1e9).date())}"] * bool(changed)
+    return f"{layer.name}: {', '.join(parts)}. {layer.entry.credit}".strip()
