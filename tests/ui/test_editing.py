@@ -2,7 +2,6 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from mapchat.ui.chat.plan_actions import PlanActions
 from mapchat.ui.chat.result_table import ResultTable
 from mapchat.workspace.commands import MarkPrivate, RenameLayer
 from support.data import WEST_TOWN, WHOLE_TOWN
@@ -86,7 +85,7 @@ def test_a_calculated_field_is_a_layer_whose_plan_can_be_edited(app, qtbot):
         dialog.editor.insertPlainText("\nfilter POP2020 > 5000")
         submit(app, dialog)
 
-    plans, districts = PlanActions(app.window, app.workspace), app.project.snapshot.layer("districts").id
+    plans, districts = app.window.plans, app.project.snapshot.layer("districts").id
     app.when_dialog(calculate)
     plans.calculate_field(districts)
     made = app.project.snapshot.layer("districts with in thousands")
@@ -126,7 +125,8 @@ def test_a_join_shows_what_did_not_match_on_both_sides(start, town_files, tmp_pa
         join(dialog)
 
     app.when_dialog(choose_keys)
-    PlanActions(app.window, app.workspace).join(app.project.snapshot.layer("budget").id)
+    app.window.panel.set_current(app.project.snapshot.layer("budget").id)
+    app.command("Join a Table")
     totals = app.project.snapshot.layer("districts with budget").columns["total_amount"].numbers
     assert totals == pytest.approx([25, 35, float("nan")], nan_ok=True)
     app.ask("from districts | derive spent = sum(budget on NAME = district, amount)")

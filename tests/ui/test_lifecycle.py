@@ -234,6 +234,7 @@ def test_notes_are_kept_by_quitting_not_moved_by_save_as_and_deleted_by_clear_me
     app = start(path)
     assert len(notes(data_dir)) == 1
     app.ask("roads")
+    app.will_press("Clear Memory")
     app.click(app.dock.clear_memory)
     assert notes(data_dir) == []
 

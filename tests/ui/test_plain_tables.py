@@ -87,6 +87,7 @@ def test_a_table_leaves_the_picture_and_its_legend_alone(app, usage):
         picture = Picture(app.project.snapshot, Viewport.fitting(WHOLE_TOWN, 500, 400))
         return with_decorations(Renderer().frame(picture), picture)
 
+    drawn()  # once Qt has painted text, it shifts the outlines of glyphs by a fraction of a pixel
     before = drawn()
     add(app, usage)
     assert drawn() == before

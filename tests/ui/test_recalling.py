@@ -2,27 +2,22 @@
 
 from PySide6.QtWidgets import QLabel
 
-from mapchat.ui.chat.clearing import clear_memory
-
 
 def test_clear_memory_says_what_it_cleared_and_asks_only_about_notes(saved, data_dir):
-    said = []
-
     def clear():
-        clear_memory(saved.window, saved.workspace, said.append)
-        saved.settle()
+        saved.command("Clear Memory")
         return saved.questions(), len(list(data_dir.glob("recall/*/*")))
 
     saved.ask("hospitals")
-    assert (clear(), said) == (([], 0), ["Cleared this conversation (1 question)."])
+    assert (clear(), saved.notices()) == (([], 0), ["Cleared this conversation (1 question)."])
     saved.ask("hospitals")
     saved.command("New Conversation")
     saved.ask("roads")
     saved.will_press("Cancel")
-    assert (clear(), len(said)) == ((["roads"], 1), 1)
+    assert clear() == (["roads"], 1)
     saved.will_press("Clear Memory")
     assert clear() == ([], 0)
-    assert said[1] == "Cleared this conversation (1 question) and the note on an earlier conversation."
+    assert saved.notices() == ["Cleared this conversation (1 question) and the note on an earlier conversation."]
 
 
 def test_a_reopened_project_offers_its_analyses_and_a_click_runs_one(saved, start):

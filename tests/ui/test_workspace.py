@@ -197,7 +197,7 @@ def test_styles_labels_and_aliases_are_saved(saved, start):
     app = start()
     layer, item = app.project.snapshot.layer("wards"), app.window.panel.topLevelItem(3)
     assert (layer.classes.tolist(), layer.entry.style.label_field) == ([2, 1, 1], "NAME")
-    assert [item.child(n).text(0) for n in range(item.childCount())] == ["3,000 – 8,000", "8,001 – 12,000"]
+    assert [item.child(n).text(0) for n in range(item.childCount())] == ["3,000 – 8,000", "8,000 – 12,000"]
     assert app.ask("wards with over 5000 voters").count == 2
 
 
@@ -289,8 +289,16 @@ def test_exports_never_overwrite_a_source_and_the_image_has_a_legend(app, picks,
     picks += [town_files[2], tmp_path / "map"]
     app.command("Export Layer")
     assert ("never writes" in app.dismiss_message(), town_files[2].read_bytes()) == (True, before)
+    frame = app.canvas.frame[0]
+
+    def size(dialog):
+        for box, pixels in zip(dialog.sides, (frame.width(), frame.height()), strict=True):
+            box.setValue(pixels)
+        dialog.accept()
+
+    app.when_dialog(size)
     app.command("Export Map as Image")
-    image, frame = QImage(str(tmp_path / "map.png")), app.canvas.frame[0]
+    image = QImage(str(tmp_path / "map.png"))
     assert (image.size(), image.pixel(300, 300)) == (frame.size(), frame.pixel(300, 300))
     assert image.pixel(12, 12) != frame.pixel(12, 12)
 

@@ -12,6 +12,9 @@ from mapchat.conversation.turn import Turn
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.language.deciding import Understood, understand
 from mapchat.language.declines import Decline
+from mapchat.language.map_commands.joining import lists_unmatched
+from mapchat.language.map_commands.reading import MapCommand
+from mapchat.plan import nodes as n
 from mapchat.plan.faults import HiddenLayerError
 from mapchat.plan.parsing import parse
 from mapchat.project.map_layer import ALL_FIELDS
@@ -88,9 +91,9 @@ def _carried_out(plan: Understood, question: str, snapshot: Snapshot, turns: Seq
     if plan.command and plan.command.kind == "print":
         return _command(_PRINTING, Action(type="print"))
     if plan.command:
-        return carried_out(plan.command, snapshot, question)
+        return _mapped(plan.command, question, snapshot, turns)
     if plan.plan:
-        return _with_unmatched(computed_reply(compute(plan.plan, snapshot, turns), snapshot, turns, plan), question)
+        return _with_unmatched(computed_reply(compute(plan.plan, snapshot, turns), snapshot, turns, plan))
     match plan.intent:
         case "show" | "hide":
             names = [snapshot.layer(layer).name for layer in plan.layers]
@@ -123,21 +126,34 @@ def _carried_out(plan: Understood, question: str, snapshot: Snapshot, turns: Seq
             return Reply(Answer(status="answered", text=_HELP, choices=overview.suggestions(snapshot)))
 
 
-def _with_unmatched(reply: Reply, question: str) -> Reply:
-    """Offers the rows that a join left without a match."""
-    joins = reply.computed.result.caveats.joins[:1] if reply.computed else []
-    sides = [
-        name for join in joins for name, rows in ((join.right, join.right_rows), (join.left, join.left_rows)) if rows
+def _mapped(command: MapCommand, question: str, snapshot: Snapshot, turns: Sequence[Turn]) -> Reply:
+    """A figure that is first asked for as a map is answered too, so that it has its chart and can be followed up."""
+    done = carried_out(command, snapshot, question)
+    if not (command.plan and command.is_question):
+        return done
+    found = computed_reply(compute(n.Plan(command.plan), snapshot, turns), snapshot, turns, Understood())
+    changes = {"text": f"{found.answer.text} {done.answer.text}", "actions": done.answer.actions}
+    return replace(found, answer=found.answer.model_copy(update=changes), layers=done.layers, uses=done.uses)
+
+
+def _with_unmatched(reply: Reply) -> Reply:
+    """Offers the rows that a join left without a match, unless those are what it shows."""
+    assert reply.computed
+    result = reply.computed.result
+    shown = result.plan.source.schema.name if lists_unmatched(result.plan) else ""
+    offers = [
+        Choice(label=f"Unmatched in {name}", question=f"Which {name} rows did not match?")
+        for join in result.caveats.joins[:1]
+        for name, rows in ((join.right, join.right_rows), (join.left, join.left_rows))
+        if rows and name != shown
     ]
-    offers = [Choice(label=f"Unmatched in {name}", question=f"Which {name} rows did not match?") for name in sides]
-    choices = [*reply.answer.choices, *(offer for offer in offers if offer.question != question)]
-    return replace(reply, answer=reply.answer.model_copy(update={"choices": choices}))
+    return replace(reply, answer=reply.answer.model_copy(update={"choices": [*reply.answer.choices, *offers]}))
 
 
 def _again(snapshot: Snapshot, turns: Sequence[Turn], recalled_plan: str | None) -> Reply:
     """The last plan of this conversation or, before there is one, of an earlier one."""
     text = next(
-        (turn.answer.plan for turn in reversed(turns) if turn.answer.plan and not turn.answer.actions), recalled_plan
+        (turn.answer.plan for turn in reversed(turns) if turn.answer.plan and not turn.answer.is_command), recalled_plan
     )
     if text is None:
         raise Decline("needs_clarification", "There is no earlier analysis to run again. Ask a question first.")

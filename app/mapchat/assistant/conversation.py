@@ -28,8 +28,10 @@ def ask(
     if question.is_plan:
         reply = answer_plan(revision.plan if revision else question.text, question.snapshot, question.turns)
     else:
-        recalled = question.recall.text if question.recall else _NOTHING_RECALLED
-        reply = answer_builtin(question.text, question.snapshot, question.turns, recalled, question.glossary)
+        recall = question.recall
+        recalled = recall.text if recall else _NOTHING_RECALLED
+        last_plan = recall.analyses[0].plan if recall and recall.analyses else None
+        reply = answer_builtin(question.text, question.snapshot, question.turns, recalled, question.glossary, last_plan)
     private = reply.computed is not None and _reads_private_data(reply.computed, question)
     if question.settings.provider != "builtin" and not (reply.answer.actions or reply.is_local or question.is_plan):
         if private:

@@ -41,6 +41,7 @@ class Listing:
     columns: list[list[Cell]] = field(default_factory=list)
     units: list[str | None] = field(default_factory=list)
     extras: int = 0  # how many of the last columns were not asked for
+    _rounded: list[bool] = field(default_factory=list)  # of each column
 
     @classmethod
     def of(cls, turn: Turn, snapshot: Snapshot) -> "Listing":
@@ -75,6 +76,7 @@ class Listing:
         self.headers.append(header)
         self.columns.append(cells)
         self.units.append(unit)
+        self._rounded.append(any(isinstance(cell, float) and len(repr(cell)) > _LONGEST_NUMBER for cell in cells))
 
     def _add_table(self, table: Table, start: int) -> None:
         for at, column in list(enumerate(table.columns))[start:]:
@@ -90,6 +92,10 @@ class Listing:
                 if is_new and column is not layer.data.label_column and len(set(column.cells(sample))) > 1:
                     yield column
 
+        def adds_to_name(column: Column) -> bool:
+            pairs = zip(self.columns[0], column.cells(rows[:_SAMPLE]), strict=False)
+            return not all(str(name).casefold() in str(cell).casefold() for name, cell in pairs)
+
         def add(column: Column) -> None:
             cells = zip(column.number_cells(rows), column.present[rows], strict=True)
             self.add(_heading(layer.title(column.name)), [cell if present else None for cell, present in cells])
@@ -97,7 +103,7 @@ class Listing:
         for column in islice(varied(layer.columns[name] for name in topics if name in layer.columns), _MOST_ASKED):
             add(column)
         asked = len(self.headers)
-        for column in islice(varied(useful_columns(layer)), max(_COLUMNS - asked, 1)):
+        for column in islice(filter(adds_to_name, varied(useful_columns(layer))), max(_COLUMNS - asked, 1)):
             add(column)
         self.extras = len(self.headers) - asked
 
@@ -109,4 +115,4 @@ class Listing:
             return figure_text(cell, unit, self.wanted_units)
         if isinstance(cell, int | float) and abs(cell) >= 10_000 and not _CODES.search(self.headers[column]):
             return number_text(cell)
-        return number_text(cell) if isinstance(cell, float) and len(repr(cell)) > _LONGEST_NUMBER else one_line(cell)
+        return number_text(cell) if isinstance(cell, float) and self._rounded[column] else one_line(cell)

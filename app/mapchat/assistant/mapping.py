@@ -6,19 +6,26 @@ from typing import Any
 from mapchat.assistant.reply import Reply
 from mapchat.assistant.result_layers import layer_of_plan
 from mapchat.conversation.answer import Action, Answer
+from mapchat.engine.running import run_plan
 from mapchat.errors import InputError, MissingDataError
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import counted
+from mapchat.geo.text import and_list, counted, shortened
 from mapchat.language.map_commands.reading import MapCommand
+from mapchat.language.trees import conditions_of, equated
 from mapchat.plan import nodes as n
+from mapchat.plan.catalogue import Catalogue
+from mapchat.plan.subject import before_summary
 from mapchat.plan.units import UNITS, number_text
 from mapchat.project import style as styles
+from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import ALL_FIELDS, MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import Style
 
 _OWN_ENDING = re.compile(r" (heat map|map|hexagons|squares|[\d.,]+ \w+ buffer)( \d+)?$")
+_MOST_KINDS_NAMED = 3
+_LONGEST_NOUN = 50
 _BREAK_NAMES = {"quantiles": "quantile", "equal": "equal-interval", "natural": "natural-break", "manual": "manual"}
 
 
@@ -35,9 +42,27 @@ def carried_out(command: MapCommand, snapshot: Snapshot, question: str) -> Reply
         is_new or command.kind in ("layer", "heat", "buffer", "bins", "dissolve")
     )
     actions += [Action(type="style", layer=layer.name)] * bool(said)
+    covered = _covered_by(layer.changed(style=style), snapshot)
+    actions += [Action(type="hide", layer=name) for name in covered]
+    sentences += [f"{and_list(covered)} {'is' if len(covered) == 1 else 'are'} now hidden."] * bool(covered)
     text = " ".join(sentences) or f"That is on the map already, as {layer.name}."
     uses = {each: [ALL_FIELDS] for each in snapshot.lineage_of(layer)}
-    return Reply(Answer(status="answered", text=text, actions=actions), uses=uses, layers=[layer.changed(style=style)])
+    reading = layer.entry.recipe.reading if command.plan and layer.entry.recipe else None
+    answer = Answer(status="answered", text=text, actions=actions, reading=reading)
+    return Reply(answer, _counted(command, snapshot), uses=uses, layers=[layer.changed(style=style)])
+
+
+def _covered_by(layer: MapLayer, snapshot: Snapshot) -> list[str]:
+    """The other results that fill the map with colour, if this does too: one on top of another cannot be read."""
+    others = (each for each in snapshot.visible_layers if each.entry.recipe and each.id != layer.id)
+    return [each.name for each in others if each.fills_the_map and layer.fills_the_map]
+
+
+def _counted(command: MapCommand, snapshot: Snapshot) -> FeatureSet | None:
+    """The features behind a heat map or bins, which "those" then are."""
+    if command.plan is None or command.kind not in ("heat", "bins"):
+        return None
+    return run_plan(n.Plan(before_summary(command.plan)), Catalogue(snapshot)).features
 
 
 def _layer_for(command: MapCommand, snapshot: Snapshot, question: str) -> MapLayer:
@@ -62,6 +87,10 @@ def _name(command: MapCommand) -> str:
     assert command.plan
     noun, last = command.layer.name if command.layer else command.plan.source.origin.name, command.plan.steps[-1:]
     noun = _OWN_ENDING.sub("", noun) if command.layer and command.layer.entry.recipe else noun
+    tests = (equated(test) for test in conditions_of(command.plan.steps))
+    kinds = [str(value.value) for sides in tests if sides for value in sides[1] if isinstance(value, n.Literal)]
+    if command.kind in ("heat", "bins", "buffer") and 0 < len(kinds) <= _MOST_KINDS_NAMED:
+        noun = shortened(" ".join(kinds if kinds[0][:1].isalpha() else [noun, *kinds]), _LONGEST_NOUN)
     match command.kind, last:
         case "buffer", (n.Buffer(n.Quantity(amount, unit)),):
             return f"{noun} {number_text(amount)} {UNITS[unit].symbol} buffer"

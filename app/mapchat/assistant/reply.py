@@ -71,7 +71,7 @@ class Reply:
             changes["table"] = table = _stored_table(self.answer.table, result)
             places = places if table else None
         turns = self.features.sliced(0, MAX_LISTED).turns if self.features else None
-        draft = chart_for(result) if result and not self.answer.actions else None
+        draft = chart_for(result) if result and not self.answer.is_command else None
         return Turn(
             asked_at=utc_now(),
             question=question,

@@ -26,6 +26,8 @@ from mapchat.project.recipe import MOST_MEMBERS, Outcome, Recipe
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import Style, default_style, graduated
 
+_BOLD_COLORS = ("#B2182B", "#332288", "#E69F00", "#225555")  # whose tints do not turn grey over another layer's
+
 
 def layer_of_plan(plan: n.Plan, name: str, snapshot: Snapshot, question: str = "") -> MapLayer:
     """For a plan that stands alone. Raises QueryError if it cannot run."""
@@ -52,11 +54,15 @@ def layer_of_plan(plan: n.Plan, name: str, snapshot: Snapshot, question: str = "
 
 
 def _first_style(layer: MapLayer, snapshot: Snapshot) -> Style:
-    """A figure for each polygon is a choropleth from the start."""
-    style = default_style(layer.shapes.kind, [each.entry.style.color for each in snapshot.layers])
+    """A figure for each polygon is a choropleth from the start. Other polygons stand out from their sources."""
+    in_use = [each.entry.style.color for each in snapshot.layers]
+    style = default_style(layer.shapes.kind, in_use)
     figure = layer.columns.get(layer.data.figure or "")
     is_graded = figure and layer.shapes.kind == Kind.POLYGON and figure.distinct > 2
-    return graduated(style, figure) if figure and is_graded else style
+    if figure and is_graded:
+        return graduated(style, figure)
+    bold = {"color": min(_BOLD_COLORS, key=in_use.count), "size": 2.0, "fill_opacity": 0.35}
+    return style.model_copy(update=bold if layer.shapes.kind == Kind.POLYGON else {})
 
 
 def mappable(table: n.Pipeline) -> n.Pipeline:

@@ -87,6 +87,11 @@ class Answer(Value):
     model_error: str | None = None  # why the built-in answer stands in for a model's
 
     @property
+    def is_command(self) -> bool:
+        """Whether it only acts on the map. An answer that was asked for as a map has a finding too."""
+        return bool(self.actions) and not (self.plan and any(action.type == "style" for action in self.actions))
+
+    @property
     def fallback_note(self) -> str:
         """Kept out of a stored `text`, which later goes to a model and into notes."""
         return f"This is the built-in answer, since the model gave none. {self.model_error}" if self.model_error else ""

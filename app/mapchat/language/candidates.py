@@ -132,6 +132,11 @@ def _is_about_anything(clause: Clause) -> bool:
     return is_spatial and clause.opens("wh") and not (clause.opens("relative") or clause.reports)
 
 
+def _says_whom_to_count(clause: Clause) -> bool:
+    """ "How many residents of X live far from Y" is whole, though it has no noun for its features."""
+    return clause.opens("count") and bool(clause.measures) and len(clause.conditions) > 1
+
+
 def _could_be_an_edit(clause: Clause) -> bool:
     """A clause with a subject of its own is one only by its marks, or if it is just a name or a value."""
     sets = clause.named_sets
@@ -235,10 +240,8 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
         )
         charge("fresh.marked", clause.says("instead") or (clause.says("only", "also", "now") and not clause.is_opened))
         charge("fresh.joined", clause.opens("echo", "and", "or", "not") and not clause.reports)
+        has_subject = sets or _is_about_anything(clause) or _says_whom_to_count(clause)
         charge(
-            "fresh.fragment",
-            is_short
-            or (has_figure and clause.opens("and") and not clause.reports)
-            or not (sets or _is_about_anything(clause)),
+            "fresh.fragment", is_short or (has_figure and clause.opens("and") and not clause.reports) or not has_subject
         )
     return fresh(scene, clause)

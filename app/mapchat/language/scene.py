@@ -18,7 +18,7 @@ from mapchat.language.words import singulars, words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.functions import is_call
-from mapchat.plan.subject import Subject, before_summary
+from mapchat.plan.subject import Subject, before_summary, is_view
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
@@ -78,6 +78,11 @@ class Scene:
         )
 
     @cached_property
+    def drawn(self) -> list[MapLayer]:
+        """The layers in play that are on the map."""
+        return [layer for layer in self.vocabularies if layer.visible and not layer.data.is_table]
+
+    @cached_property
     def catalogue(self) -> Catalogue:
         return Catalogue(self.snapshot, partial(earlier_result, self.turns, self.snapshot), self.today)
 
@@ -105,7 +110,9 @@ class Scene:
     @cached_property
     def previous(self) -> Earlier | None:
         """The last question that had a plan, and was no map command."""
-        return next((each for each in self.earlier if each.plan and not (each.turn and each.turn.answer.actions)), None)
+        return next(
+            (each for each in self.earlier if each.plan and not (each.turn and each.turn.answer.is_command)), None
+        )
 
     @property
     def declined(self) -> Turn | None:
@@ -125,6 +132,8 @@ class Scene:
             return Earlier(None, Things(None, scope, size=size), turn.view, turn)
         name = Subject.of(plan).name if plan and len(found) == 1 else None
         things = union_of([Things(layer, scope, size=count) for layer, count in found], size=size, name=name or "")
+        if plan and name and _cuts_ground(plan):
+            things = replace(things, scopes=(), steps=before_summary(plan).steps, is_whole=True)
         return Earlier(plan, things, turn.view, turn)
 
     @cached_property
@@ -215,6 +224,12 @@ class Scene:
 
 def measures_distance(node: n.Node) -> bool:
     return isinstance(node, n.Nearest) or bool(is_call(node, "distance") or getattr(node, "kind", "") == "within")
+
+
+def _cuts_ground(plan: n.Pipeline) -> bool:
+    """After "the part of X that is far from Y", "there" is that part and not all of X."""
+    cuts = (step for step in before_summary(plan).steps if isinstance(step, n.Clip | n.Erase))
+    return any(not is_view(step.region) for step in cuts)
 
 
 def _picks_by_place(earlier: Earlier) -> bool:

@@ -50,7 +50,7 @@ class Analysis(Value):
 
 def analysis_of(turn: Turn, turns: Sequence[Turn]) -> Analysis | None:
     """None for a command, and for a plan that needs the pin or the selection, or that holds a contact."""
-    if turn.answer.actions:
+    if turn.answer.is_command:
         return None
     try:
         plan = standalone_plan(turn, turns)

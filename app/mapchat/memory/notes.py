@@ -95,7 +95,7 @@ def note_on(turns: Sequence[Turn], ended_at: datetime, note_id: str, privacy: Pr
     facts = (
         fact
         for turn in usable
-        if not turn.answer.actions and not turn.answer.unverified
+        if not turn.answer.is_command and not turn.answer.unverified
         for fact in _fitting(_gists(turn), turn.uses, _FACT_CHARACTERS)
     )
     topics = (

@@ -20,7 +20,7 @@ from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Column
 from mapchat.geo.field_values import SET_IN_FIELDS
 from mapchat.geo.layer import Layer
-from mapchat.geo.shapes import Shapes
+from mapchat.geo.shapes import Kind, Shapes
 from mapchat.geo.text import and_list, fold, one_line
 from mapchat.project.features import pack_rows, unpack_rows
 from mapchat.project.former_styles import refitted
@@ -131,6 +131,12 @@ class MapLayer:
         )
         changes = {"id": layer_id(name, self.entry.source), "name": name, "subset": subset, "visible": True}
         return MapLayer(self.entry.model_copy(update=changes), subset.of(self.data, rows))
+
+    @property
+    def fills_the_map(self) -> bool:
+        """Whether it is drawn as a choropleth or a heat map."""
+        kind = self.entry.style.kind
+        return kind == "heat" or (kind == "graduated" and self.shapes.kind == Kind.POLYGON)
 
     @property
     def is_live(self) -> bool:

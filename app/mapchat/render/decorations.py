@@ -84,6 +84,11 @@ def draw_legend_entries(painter: QPainter, viewport: Viewport, groups: list[list
             entry.paint(painter, box)
 
 
+def legend_width(picture: Picture) -> float:
+    """How far in from the left edge the whole legend reaches."""
+    return _legend_layout(picture.viewport, legend_of(picture))[0].right()
+
+
 def covered_boxes(picture: Picture) -> list[QRectF]:
     """Where the window's legend and the scale bar go, and so no label should."""
     legend, _ = _legend_layout(picture.viewport, legend_of(picture, plain_layers=False))

@@ -1,11 +1,16 @@
 """A map that can be handed in: with its title, legend, scale bar, north arrow and credits."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen
 
+from mapchat.render.decorations import legend_width
 from mapchat.render.renderer import Picture, with_decorations
+from mapchat.render.viewport import Viewport
 
 _INK = QColor("#1F2328")
+_LEAST_HEAT_PX = 4.0
 _TITLE_PX = 20
 _TITLE_BAND_PX = 44
 
@@ -56,3 +61,18 @@ def furnished(frame: QImage, picture: Picture, title: str = "") -> QImage:
     painter.drawText(QRectF(12, 0, viewport.width - 24, band), Qt.AlignmentFlag.AlignVCenter, text)
     painter.end()
     return image
+
+
+def refitted(picture: Picture, width: int, height: int, ratio: float) -> Picture:
+    """The same view in a frame of another size. It moves clear of the legend if it can, and heat spreads as far."""
+    before, fitted = picture.viewport, Viewport.fitting(picture.viewport.view, width, height, ratio)
+    zoom = fitted.scale / before.scale
+    slack = min(width - before.width * zoom, legend_width(replace(picture, viewport=fitted)))
+    layers = tuple(
+        layer.changed(style=style.model_copy(update={"radius": max(style.radius * zoom, _LEAST_HEAT_PX)}))
+        if (style := layer.entry.style).kind == "heat"
+        else layer
+        for layer in picture.snapshot.layers
+    )
+    viewport = replace(fitted, x=fitted.x - max(slack, 0) / 2 / fitted.scale).limited()
+    return replace(picture, viewport=viewport, snapshot=replace(picture.snapshot, layers=layers))

@@ -157,7 +157,8 @@ class _Illustrator:
             frame = self._context.table(table)
             if frame.size <= _MOST_PLACES:
                 role: Role = "place" if frame.schema.shape == Kind.POLYGON else "anchor"
-                yield from self._outline(role, frame, self._noun(table))
+                is_part = any(isinstance(step, n.Clip | n.Erase) for step in table.steps)
+                yield from self._outline(role, frame, "Part of " * is_part + self._noun(table))
 
     def _radii(self) -> Iterator[Mark]:
         """Around what the features must be near or far from, or else around each feature that counts its neighbours."""

@@ -146,12 +146,18 @@ def legend_of(picture: Picture, *, plain_layers: bool = True) -> list[list[Entry
     for layer in sorted(layers, key=lambda layer: layer is not picture.illustration.choropleth):
         style = layer.entry.style
         if entries := legend_entries(layer):
-            keyed.append(
-                [Heading(f"{layer.name}: {layer.title(style.field)}" if style.field else layer.name), *entries]
-            )
+            keyed.append([Heading(legend_title(layer)), *entries])
         elif plain_layers:
             plain.append(Swatch(layer.name, layer.shapes.kind, Symbol.all_of(style, layer.shapes.kind)[0]))
     return [group for group in (answer, *keyed, plain) if group]
+
+
+def legend_title(layer: MapLayer) -> str:
+    """The title of a computed column says what it is of, unless it is one word."""
+    if (column := layer.columns.get(layer.entry.style.field or "")) is None:
+        return layer.name
+    title = layer.title(column.name)
+    return title[:1].upper() + title[1:] if column.is_computed and " " in title else f"{layer.name}: {title}"
 
 
 def draw_swatch(painter: QPainter, box: QRectF, kind: Kind, symbol: Symbol) -> None:

@@ -1,5 +1,6 @@
 """Lays text, tables and pictures down the pages of a PDF, in logical pixels of 1/96 inch."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ _LEADING = 1.18
 _CELL_PADDING = 7
 _ROW_PADDING = 3
 _ROWS_KEPT_TOGETHER = 3
+_SHORT_TABLE = 12  # rows
+_GUTTER = 14
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,35 @@ class Pages:
     def table(self, table: Table) -> None:
         """Its header is repeated on each page, and a long cell wraps."""
         plain, bold = page_font(10), page_font(10, bold=True)
-        widths = self._widths(table, plain, bold)
-        self.need((_ROWS_KEPT_TOGETHER + 2) * (_line_height(plain) + 2 * _ROW_PADDING))
+        widths, row_height = self._widths(table, plain, bold), _line_height(plain) + 2 * _ROW_PADDING
+        blocks = min(int((self.width + _GUTTER) // (sum(widths) + _GUTTER)), math.ceil(len(table.rows) / _SHORT_TABLE))
+        if blocks > 1:
+            self._in_blocks(table, widths, blocks)
+            return
+        together = len(table.rows) if len(table.rows) <= _SHORT_TABLE else _ROWS_KEPT_TOGETHER
+        self.need((together + 2) * row_height)
         self._row(table.headers, table, widths, bold)
         for cells in table.rows:
             if self.need(self._row_height(self._cells(cells, table, widths, plain), plain)):
                 self._row(table.headers, table, widths, bold)
             self._row(cells, table, widths, plain)
+
+    def _in_blocks(self, table: Table, widths: list[float], blocks: int) -> None:
+        """A narrow table in parts side by side, on one page."""
+        plain, bold, length = page_font(10), page_font(10, bold=True), math.ceil(len(table.rows) / blocks)
+        header = self._row_height(self._cells(table.headers, table, widths, bold), bold)
+        self.need(header + length * (_line_height(plain) + 2 * _ROW_PADDING))
+        top = bottom = self.y
+        for block in range(blocks):
+            self.y = top
+            self.painter.save()
+            self.painter.translate(block * (sum(widths) + _GUTTER), 0)
+            self._row(table.headers, table, widths, bold)
+            for cells in table.rows[block * length : (block + 1) * length]:
+                self._row(cells, table, widths, plain)
+            self.painter.restore()
+            bottom = max(bottom, self.y)
+        self.y = bottom
 
     def _widths(self, table: Table, plain: QFont, bold: QFont) -> list[float]:
         """As wide as their cells. If that is too much, the widest give way."""
@@ -100,7 +125,7 @@ class Pages:
         widths = [
             2 * _CELL_PADDING
             + 2
-            + max(min(header(title), 150), *map(header, title.split()), *(cell(row[at]) for row in table.rows))
+            + max(min(header(title), 90), *map(header, title.split()), *(cell(row[at]) for row in table.rows))
             for at, title in enumerate(table.headers)
         ]
         widest = max(widths)

@@ -1,6 +1,7 @@
 """Everything that a frame shows."""
 
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from PySide6.QtGui import QImage
 
@@ -14,6 +15,19 @@ from mapchat.render.tiles import Tile
 from mapchat.render.viewport import Viewport
 
 _MOST_MARKED_POINTS, _MOST_MARKED_SHAPES = 400, 120
+_CROWD = 500
+_receded_layers: WeakKeyDictionary[MapLayer, MapLayer] = WeakKeyDictionary()  # so that a frame's cache still knows it
+
+
+def _receded(layer: MapLayer) -> MapLayer:
+    """A crowd of plain points as specks, which leave the choropleth or heat map that was made of them readable."""
+    style = layer.entry.style
+    if layer.shapes.kind != Kind.POINT or style.kind != "single" or len(layer.data) <= _CROWD:
+        return layer
+    if layer not in _receded_layers:
+        specks = {"size": min(style.size, 2.0), "outline": None, "opacity": style.opacity / 2, "label_field": None}
+        _receded_layers[layer] = layer.changed(style=style.model_copy(update=specks))
+    return _receded_layers[layer]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +46,9 @@ class Picture:
     def drawn_layers(self) -> list[MapLayer]:
         """The top one first. An answer's choropleth is among them."""
         layers = [layer for layer in self.snapshot.visible_layers if not layer.data.is_table]
+        summed_up = {each for layer in layers if layer.fills_the_map for each in self.snapshot.lineage_of(layer)}
+        summed_up.difference_update(self.highlight.layers)
+        layers = [_receded(layer) if layer.id in summed_up else layer for layer in layers]
         if choropleth := self.illustration.choropleth:
             over = [layer for layer in layers if layer.id in self.illustration.over_choropleth]
             return [*over, choropleth, *(layer for layer in layers if layer not in over)]

@@ -1,7 +1,7 @@
 """Draws a report: a title, the map, some answers, and a note of the method and the sources."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -11,10 +11,9 @@ from PySide6.QtGui import QPageLayout, QPageSize, QPainter, QPdfWriter, QPen
 from mapchat import __version__
 from mapchat.render import decorations
 from mapchat.render.charts import Chart
-from mapchat.render.furniture import draw_north_arrow
+from mapchat.render.furniture import draw_north_arrow, refitted
 from mapchat.render.pages import INK, MUTED, Pages, Table
 from mapchat.render.renderer import Picture, Renderer
-from mapchat.render.viewport import Viewport
 from mapchat.storage import replacing
 
 Paper = Literal["Letter", "A4"]
@@ -89,8 +88,9 @@ def _draw(report: Report, pages: Pages) -> None:
 
 def _draw_map(painter: QPainter, box: QRectF, picture: Picture) -> None:
     """The map is an image at print resolution, and what stands on it is drawn as text and lines."""
-    viewport = Viewport.fitting(picture.viewport.view, round(box.width()), round(box.height()), MAP_DPI / _LOGICAL_DPI)
-    picture, frame = replace(picture, viewport=viewport), QRectF(0, 0, viewport.width, viewport.height)
+    picture = refitted(picture, round(box.width()), round(box.height()), MAP_DPI / _LOGICAL_DPI)
+    viewport = picture.viewport
+    frame = QRectF(0, 0, viewport.width, viewport.height)
     painter.save()
     painter.translate(box.topLeft())
     painter.drawImage(frame, Renderer().frame(picture))

@@ -75,7 +75,7 @@ class Exporter(QObject):
         project, picture = self._workspace.project, self._canvas.picture
         turns = self._workspace.chat.turns
         likely = reporting.likely_findings(turns, project.snapshot)
-        title = project.title if project.path else reporting.as_heading(likely[0].question) if likely else "Map"
+        title = project.title if project.path else reporting.likely_title(likely, project.snapshot)
         findings = [turn for turn in turns if reporting.is_finding(turn)]
         dialog = ReportDialog(self._window, title, reporting.usual_paper(project.snapshot), findings, likely)
         if dialog.run():

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mapchat.project.snapshot import Snapshot
-from mapchat.render.furniture import furnished, title_height
+from mapchat.render.furniture import furnished, refitted, title_height
 from mapchat.render.headless import ensure_application
 from mapchat.render.renderer import Picture, Renderer, save_png, warm_up
 from mapchat.render.viewport import Viewport
@@ -44,5 +44,5 @@ def export_image(picture: Picture, title: str, size: tuple[int, int], path: Path
     viewport = picture.viewport
     ratio = max(min(size[0] / viewport.width, size[1] / (viewport.height + title_height(title))), 1)
     sides = math.ceil(size[0] / ratio), max(math.ceil(size[1] / ratio) - title_height(title), 1)
-    picture = replace(picture, viewport=Viewport.fitting(viewport.view, *sides, ratio))
+    picture = refitted(picture, *sides, ratio)
     save_png(furnished(Renderer().frame(picture), picture, title).copy(0, 0, *size), path)

@@ -1,5 +1,6 @@
 """Puts a report together from the map and some turns. Importing this loads Qt."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,15 +10,22 @@ from typing import TYPE_CHECKING
 
 from mapchat.assistant.listing import Listing
 from mapchat.assistant.question import Question
+from mapchat.assistant.result_layers import mappable
+from mapchat.conversation.standalone import standalone_plan
 from mapchat.conversation.turn import Turn
+from mapchat.errors import MapChatError
 from mapchat.geo.text import counted, one_line, shortened
 from mapchat.geo.view import View, mercator_y
+from mapchat.plan import nodes as n
+from mapchat.plan.parsing import parse
+from mapchat.plan.printing import plan_text
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
 from mapchat.render.charts import chart_of
 from mapchat.render.headless import ensure_application
 from mapchat.render.illustrating import illustration_of
+from mapchat.render.legend import legend_title
 from mapchat.render.pages import Table
 from mapchat.render.renderer import Picture
 from mapchat.render.report import Finding, Paper, Report, write_report
@@ -28,7 +36,7 @@ if TYPE_CHECKING:
     from mapchat.assistant.reply import Reply
 
 _NOMINAL_SIDE = 1000
-_MOST_ROWS = 40
+_MOST_ROWS = 60
 _MOST_COLUMNS = 7
 _LONGEST_CELL = 200
 _LONGEST_TITLE = 120
@@ -45,16 +53,31 @@ def usual_paper(snapshot: Snapshot) -> Paper:
 def is_finding(turn: Turn) -> bool:
     """Whether it could go in a report: an answer, and no map command or help."""
     answer = turn.answer
-    return answer.status == "answered" and not answer.actions and bool(answer.plan or turn.provider != "builtin")
+    return answer.status == "answered" and not answer.is_command and bool(answer.plan or turn.provider != "builtin")
 
 
 def likely_findings(turns: Sequence[Turn], snapshot: Snapshot) -> list[Turn]:
-    """The last answer, and those that were mapped or made into layers."""
+    """The last answer, and those that are on the map as layers."""
     findings = [turn for turn in turns if is_finding(turn)]
-    kept = {layer.entry.recipe.question for layer in snapshot.visible_layers if layer.entry.recipe}
-    commands = [turn.number for turn in turns if turn.question in kept and turn.answer.actions]
-    mapped = {max((turn.number for turn in findings if turn.number < number), default=0) for number in commands}
-    return [turn for turn in findings if turn is findings[-1] or turn.number in mapped or turn.question in kept]
+    recipes = [layer.entry.recipe for layer in snapshot.visible_layers if layer.entry.recipe]
+    by_plan = {_layer_plan(turn, turns, snapshot): turn for turn in findings} if recipes else {}
+    mapped = [by_plan[recipe.plan] for recipe in recipes if recipe.plan in by_plan]
+    return [turn for turn in findings if turn is findings[-1] or turn in mapped]
+
+
+def likely_title(findings: Sequence[Turn], snapshot: Snapshot) -> str:
+    """What the colours of the map stand for, or else the first question."""
+    titles = (legend_title(layer) for layer in snapshot.visible_layers if layer.fills_the_map and layer.entry.recipe)
+    return as_heading(next(titles, findings[0].question if findings else "Map"))
+
+
+def _layer_plan(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot) -> str | None:
+    """The plan that a layer of its answer has. None if it has no plan, or needs an answer that is not among `turns`."""
+    try:
+        own = parse(standalone_plan(turn, turns, snapshot))
+    except MapChatError:
+        return None
+    return plan_text(replace(own, main=mappable(own.main)))
 
 
 def as_heading(question: str) -> str:
@@ -99,7 +122,7 @@ def report_reply(reply: "Reply", question: Question, path: Path) -> None:
     picture = Picture(snapshot, Viewport.fitting(snapshot.view, _NOMINAL_SIDE, max(height, 1)), project.highlight)
     if reply.computed:
         picture = replace(picture, illustration=illustration_of(reply.computed.result))
-    title = "Map" if question.is_plan or not (turns or reply.layers) else as_heading((turns or [turn])[0].question)
+    title = likely_title([] if question.is_plan else turns, snapshot)
     export_report(picture, turns, path, title=title, paper=usual_paper(snapshot))
 
 
@@ -117,13 +140,14 @@ def _finding(turn: Turn, number: str, title: str, snapshot: Snapshot) -> Finding
     has_rows = len(answer.table.rows) > 1 if answer.table else sum(part.count for part in turn.result or ()) > 1
     if has_rows and (answer.table or not isinstance(answer.value, int | float) or answer.value == answer.count):
         listing = Listing.of(turn, snapshot)
-        columns, rows = range(min(len(listing.headers), _MOST_COLUMNS)), range(min(len(listing), _MOST_ROWS))
+        width = len(listing.headers) - listing.extras * (len(listing.headers) - listing.extras > 1)
+        columns, rows = range(min(width, _MOST_COLUMNS)), _row_order(turn, listing, width - 1)[:_MOST_ROWS]
         cells = [[shortened(listing.text(row, at), _LONGEST_CELL) for at in columns] for row in rows]
         figures = [all(isinstance(cell, int | float | None) for cell in listing.columns[at]) for at in columns]
-        table = Table(listing.headers[:_MOST_COLUMNS], cells, figures)
+        table = Table(listing.headers[: len(columns)], cells, figures)
         total = answer.table.row_count if answer.table else answer.count or len(listing)
         cuts = [f"the first {len(rows)} of {total:,} rows"] * (total > len(rows))
-        cuts += [f"the first {len(columns)} of {len(listing.headers)} columns"] * (len(listing.headers) > len(columns))
+        cuts += [f"the first {len(columns)} of {width} columns"] * (width > len(columns))
         note = f"The table has {' and '.join(cuts)}." * bool(cuts)
     text = answer.text
     if turn.listing and (table or chart):
@@ -133,6 +157,19 @@ def _finding(turn: Turn, number: str, title: str, snapshot: Snapshot) -> Finding
         text, note = re.sub(r"\*\*|__|`|(?m:^#+ )", "", text), f"Worded by {turn.provider}.{doubts} {note}".strip()
     heading = as_heading(turn.question)
     return Finding("Finding" if heading == title else number + heading, text, chart, table, note)
+
+
+def _row_order(turn: Turn, listing: Listing, last: int) -> list[int]:
+    """Features that the plan left in no order go by their figure, the highest first, if all of them are at hand."""
+    rows, table, cells = list(range(len(listing))), turn.answer.table, listing.columns[last]
+    is_unordered = table and listing.features and table.row_count == len(rows) and not _is_ordered(turn.answer.plan)
+    if is_unordered and all(isinstance(cell, int | float | None) for cell in cells):
+        rows.sort(key=lambda row: -cell if isinstance(cell := cells[row], int | float) else math.inf)
+    return rows
+
+
+def _is_ordered(plan: str | None) -> bool:
+    return plan is None or any(isinstance(step, n.Sort | n.Nearest) for step in parse(plan).main.steps)
 
 
 def _method(turns: Sequence[Turn], layers: Sequence[MapLayer], snapshot: Snapshot) -> Iterator[str]:
@@ -147,7 +184,11 @@ def _method(turns: Sequence[Turn], layers: Sequence[MapLayer], snapshot: Snapsho
     for layer in layers:
         if recipe := layer.entry.recipe:
             state = " (frozen)" * bool(recipe.frozen and recipe.plan)
-            yield f"Layer “{layer.name}”{state}: {recipe.reading or layer.provenance}."
+            shown = [
+                number for number, turn in enumerate(turns, 1) if _layer_plan(turn, turns, snapshot) == recipe.plan
+            ]
+            answer = f"shows answer {shown[0]}" if shown and len(turns) > 1 else "shows this answer"
+            yield f"Layer “{layer.name}”{state}{f' {answer}' if shown else f': {recipe.reading or layer.provenance}'}."
 
 
 def _source(layer: MapLayer) -> str:

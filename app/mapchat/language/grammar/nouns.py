@@ -94,7 +94,7 @@ def kind_of_thing(scene: Scene, links: m.Links) -> m.Things:
 
 @rule("Noun <- -thing", "rule.any_thing")
 def anything(scene: Scene) -> m.Things | None:
-    parts = [m.Things(layer) for layer in scene.snapshot.visible_layers if not layer.data.is_table]
+    parts = [m.Things(layer) for layer in scene.drawn]
     return m.union_of(parts, is_implied=True) if parts else None
 
 

@@ -71,6 +71,11 @@ def is_earlier_figure(phrase: str) -> bool:
     return bool(_compiled("<figure>|<it>").fullmatch(phrase))
 
 
+def is_amendment(sentence: str) -> bool:
+    """As "only 2024" and "what about thefts?" are."""
+    return bool(_compiled("<amending>").match(sentence.strip()))
+
+
 def without_marks(subject: str) -> str:
     """ "The hospital dots" are the hospitals, and "the dots" are whatever was last spoken of."""
     return _compiled(r"(?:^|(?<= ))(?:the )?<marks>(?: (?:of|for) |$)").sub("", subject).strip()

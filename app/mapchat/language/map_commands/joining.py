@@ -1,7 +1,6 @@
 """Plans for "join the budget to the districts", and for "what did not match?" after any join."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from mapchat.errors import QueryError
 from mapchat.language.binding.values import value_of
@@ -11,6 +10,7 @@ from mapchat.language.stored import written
 from mapchat.language.trees import call
 from mapchat.plan import nodes as n
 from mapchat.plan.checking import check
+from mapchat.plan.functions import is_call
 from mapchat.project.map_layer import MapLayer
 
 _MOST_TOTALS = 3
@@ -48,7 +48,7 @@ def _joins(checked: n.Pipeline) -> Iterator[tuple[str, str, str, str]]:
 
 
 def unmatched(scene: Scene, layer: MapLayer | None) -> n.Pipeline:
-    """The rows of that side of the last join that have no match. With no side named, the table's."""
+    """The rows of that side of the last join that have no match. With no side named, the table's, by their keys."""
     for earlier in scene.earlier:
         try:
             joins = [*_joins(check(written(earlier.plan), scene.catalogue))] if earlier.plan else []
@@ -63,7 +63,17 @@ def unmatched(scene: Scene, layer: MapLayer | None) -> n.Pipeline:
                     n.Pipeline(scene.source(other)), "matching", keys=(n.KeyMatch(n.Name(own_key), n.Name(other_key)),)
                 )
                 plan = n.Pipeline(scene.source(own), (n.Filter(call("not", call("any", rows))),))
-                return plan if not own.data.is_table else replace(plan, steps=(*plan.steps, n.Select(())))
+                return (
+                    plan
+                    if not own.data.is_table
+                    else plan.then(n.Group((n.Item(n.Name(own_key)),), (n.Item(call("count")),)))
+                )
     raise Decline(
         "needs_clarification", "Nothing has been joined yet. Say, for example: join the budget to the districts."
     )
+
+
+def lists_unmatched(plan: n.Pipeline) -> bool:
+    tests = (is_call(step.condition, "not") for step in plan.steps if isinstance(step, n.Filter))
+    parts = (part for test in tests if test for part in n.walk(test, into_tables=False))
+    return any(isinstance(part, n.Related) and part.kind == "matching" for part in parts)

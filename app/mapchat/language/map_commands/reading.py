@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from mapchat.conversation.standalone import standalone
@@ -14,9 +15,16 @@ from mapchat.language import meaning as m
 from mapchat.language.candidates import chart_of
 from mapchat.language.declines import Decline
 from mapchat.language.glossary import lattice_of
-from mapchat.language.map_commands.frames import Frame, frames_of, is_earlier_figure, is_pronoun, without_marks
+from mapchat.language.map_commands.frames import (
+    Frame,
+    frames_of,
+    is_amendment,
+    is_earlier_figure,
+    is_pronoun,
+    without_marks,
+)
 from mapchat.language.map_commands.joining import joined, unmatched
-from mapchat.language.scene import Scene
+from mapchat.language.scene import Earlier, Scene
 from mapchat.language.stored import editable, written
 from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
@@ -24,12 +32,15 @@ from mapchat.plan.functions import is_call
 from mapchat.plan.printing import plan_text
 from mapchat.plan.subject import before_summary, is_count, summaries
 from mapchat.plan.units import UNITS
+from mapchat.project.features import FeatureSet
 from mapchat.project.fields import field_list
 from mapchat.project.map_layer import MapLayer
 
 Parser = Callable[[Scene], n.Plan | None]  # raises Decline
 
 _SURE = 0.85
+_LONGEST_KEYS = 3  # words; more are likely to be the rest of a question
+_RECENT = 3  # turns, whose layers a word is first looked for in
 _BINS_ACROSS = 25
 _METRES_A_DEGREE = 111_000
 
@@ -45,6 +56,13 @@ class MapCommand:
     frame: Frame = field(default_factory=lambda: Frame(""))
     options: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_question(self) -> bool:
+        """Whether its own words ask for the figure that it maps."""
+        figure = self.frame.by or self.frame.question
+        is_said = bool(figure) and not is_earlier_figure(figure)
+        return self.kind in ("colour", "size") and self.plan is not None and self.column is None and is_said
+
 
 def map_command(scene: Scene, parse: Parser) -> MapCommand | None:
     """None if the sentence is no map command. Raises Decline if it is one, and cannot be tied to the map."""
@@ -57,7 +75,7 @@ def map_command(scene: Scene, parse: Parser) -> MapCommand | None:
             refusal = refusal or decline
     if refusal:
         raise refusal
-    return None
+    return _Reader(scene, parse).amended() if is_amendment(scene.question) else None
 
 
 def _unclear(text: str) -> Decline:
@@ -92,7 +110,23 @@ class _Reader:
                 return self._by_measure(frame)
             case "buffer":
                 return self._buffer(frame)
-        layer, rows = self._subject(frame.subject, points=frame.kind in ("heat", "bins"))
+        return self._of_rows(frame, *self._subject(frame.subject, points=frame.kind in ("heat", "bins")))
+
+    def amended(self) -> MapCommand | None:
+        """Straight after a heat map or bins, a follow-up changes which features they are of."""
+        last = self._last_command(only_latest=True)
+        if last is None or last.plan is None or last.kind not in ("heat", "bins"):
+            return None
+        steps = (step for step in before_summary(last.plan).steps if step != n.Centre())
+        rows = editable(plan_text(n.Plan(replace(last.plan, steps=tuple(steps)))))
+        scene = self.scene.after(Earlier(rows, self.scene.things_of(rows), self.scene.snapshot.view))
+        table = _Reader(scene, self.parse)._asked(scene.question)
+        layer = scene.layer_of(table)
+        if layer is None or layer.data.is_table or _has_figure(table) or summaries(table):
+            return None
+        return self._of_rows(last.frame, layer, self._whole(table, scene.question))
+
+    def _of_rows(self, frame: Frame, layer: MapLayer, rows: n.Pipeline) -> MapCommand:
         column = self._field(layer, frame.by, required=True) if frame.by else None
         command = MapCommand(
             frame.kind, layer, rows if rows.steps or rows.source.scopes else None, column, frame, frame.options
@@ -120,9 +154,40 @@ class _Reader:
     def _anew_or_going_on(self, question: str) -> n.Pipeline:
         """A map is of all the features, unless the words make sense only after the last answer."""
         with suppress(Decline):
-            if self._drawn_layer(table := self._asked(question, afresh=True)):
+            if self._drawn_layer(table := self._asked(question, afresh=True)) or self._kinds_counted(table):
                 return table
+        with suppress(Decline):
+            if self._drawn_layer(table := self._asked(question)):
+                return table
+        for layer in self._likely_polygons():  # one figure cannot be mapped, so it is meant for each polygon
+            used = {layer.id, *(each for turn in self.scene.turns[-_RECENT:] if turn.answer.plan for each in turn.uses)}
+            everything = self.scene.snapshot.layers
+            for layers in (tuple(each for each in everything if each.id in used), everything):
+                with suppress(Decline):
+                    if self._drawn_layer(table := self._for_each(question, layer, layers)) is layer:
+                        return table
         return self._asked(question)
+
+    def _for_each(self, measure: str, layer: MapLayer, among: tuple[MapLayer, ...]) -> n.Pipeline:
+        """With only those layers on the map. The layer is handed over as "them", since its name may be no English."""
+        snapshot = replace(self.scene.snapshot, layers=among, selection=FeatureSet())
+        scene = replace(self.scene, turns=(), snapshot=snapshot).after(
+            Earlier(None, m.Things(layer, is_whole=True), snapshot.view)
+        )
+        return _Reader(scene, self.parse)._asked(f"what is the {measure.removeprefix('the ')} of each of them")
+
+    def _likely_polygons(self) -> list[MapLayer]:
+        """The layer of polygons that was last spoken of, or else the only one."""
+        shown = [each for each in self.scene.drawn if each.shapes.kind == Kind.POLYGON]
+        spoken_of = (layer for layer in self._likely_layers() if layer in shown)
+        return shown if len(shown) == 1 else [*islice(spoken_of, 1)]
+
+    def _kinds_counted(self, table: n.Pipeline) -> str | None:
+        """The field, if the plan counts a layer's features by one."""
+        match summaries(table), self.scene.layer_of(table):
+            case [n.Group((n.Item(n.Name(name)),), (n.Item(n.Call("count", (), None)),))], MapLayer() as layer:
+                return name if name in layer.columns and not layer.data.is_table else None
+        return None
 
     def _alone(self, table: n.Pipeline, turn: Turn | None = None) -> n.Pipeline:
         scene = self.scene
@@ -169,11 +234,12 @@ class _Reader:
 
     def _layer(self, phrase: str) -> MapLayer:
         phrase = re.sub(r"(?i)^the |\.\w{3,4}$", "", phrase)  # a file's name
-        table = None if self.scene.snapshot.find(phrase) else self._asked(f"list {phrase}", afresh=True)
-        layer = self.scene.layer_of(table) if table else self.scene.snapshot.find(phrase)
-        if layer is None or (table and table.steps):
-            raise _unclear(f"“{phrase[:60]}” is not a whole layer. Name one as the layer panel does.")
-        return layer
+        lattice = lattice_of(self.scene, phrase, {})
+        whole = [edge for edge in lattice.sure(0.7, "layer") if (edge.start, edge.stop) == (0, len(lattice.tokens))]
+        links: Any = min(whole, key=lambda edge: edge.cost).value if whole else ()
+        if layer := self.scene.snapshot.find(phrase) or next((link.layer for link in links), None):
+            return layer
+        raise _unclear(f"“{phrase[:60]}” is not a whole layer. Name one as the layer panel does.")
 
     def _join(self, frame: Frame) -> MapCommand | None:
         try:
@@ -185,7 +251,15 @@ class _Reader:
             (self._field(first, a), self._field(second, b)) for a, b in ((names[0], names[-1]), (names[-1], names[0]))
         )
         keys = next(((a, b) for a, b in ways if a and b), None) if frame.by else None
-        return MapCommand("query", plan=joined(self.scene, first, second, keys)) if keys or not frame.by else None
+        if frame.by and keys is None:
+            if len(frame.by.split()) > _LONGEST_KEYS:
+                return None
+            raise Decline(
+                "missing_data",
+                f"I could not find “{frame.by}” in both tables. {first.name} has {field_list(first)}, and "
+                f"{second.name} has {field_list(second)}. Name each one's key, as in: on code = district.",
+            )
+        return MapCommand("query", plan=joined(self.scene, first, second, keys))
 
     def _refers(self, phrase: str) -> bool:
         return any(is_pronoun(word) for word in phrase.split())
@@ -207,6 +281,8 @@ class _Reader:
         return self.scene.snapshot.find(next(names, None) or "")
 
     def _field(self, layer: MapLayer, phrase: str, *, required: bool = False) -> str | None:
+        if own_name := next((name for name in layer.columns if name.casefold() == phrase.strip().casefold()), None):
+            return own_name
         words = tuple(word for word in words_of(phrase) if word not in ("the", "their", "its", "field", "column"))
         for own in (words, words[2:] if words[:2] == ("number", "of") else ()):
             links = sorted(self.scene.vocabularies[layer].as_field(own) if own else (), key=lambda link: -link.score)
@@ -285,11 +361,9 @@ class _Reader:
         for table in tables:
             if (layer := self._drawn_layer(table)) and not layer.data.is_table and wanted in (None, layer):
                 return self._shown(frame, layer, table)
-            match summaries(table), self.scene.layer_of(table):
-                case [n.Group((n.Item(n.Name(name)),), (n.Item(n.Call("count", (), None)),))], MapLayer() as layer:
-                    if name in layer.columns and not layer.data.is_table and wanted in (None, layer):
-                        rows = before_summary(table)
-                        return MapCommand(frame.kind, layer, rows if rows.steps else None, name, frame, frame.options)
+            if (name := self._kinds_counted(table)) and wanted in (None, layer := self.scene.layer_of(table)):
+                rows = before_summary(table)
+                return MapCommand(frame.kind, layer, rows if rows.steps else None, name, frame, frame.options)
         noun = wanted.name if wanted else "polygons or points"
         raise _unclear(
             f"To map a figure I need one for each of the {noun}. Ask for it “for each” of them, then say “map that”."

@@ -245,7 +245,7 @@ def _implied(scene: Scene, request: Request) -> m.Things:
     ]
     layers = [*dict.fromkeys([*(layer for part in named for layer in m.layers_of(part)), *filter(None, counted)])]
     require(request.asked or not clause.opens("count"))  # "how many" was taken into a condition
-    visible = [layer for layer in scene.snapshot.visible_layers if not layer.data.is_table]
+    visible = scene.drawn
     shapes = [part for each in named for part in m.walk(each) if isinstance(part, m.Shape)]
     if shapes and not layers:
         charge("rule.rare")

@@ -36,7 +36,7 @@ def queries_of(scene: Scene, earlier: Earlier) -> list[Query]:
 
 def _unfolded(scene: Scene, query: Query) -> Query:
     scopes, steps = query.rows.source.scopes, query.rows.steps
-    older = next((each for each in scene.earlier if each.turn and each.things.scopes == scopes), None)
+    older = next((each for each in scene.earlier if each.turn and scopes and each.things.scopes == scopes), None)
     if not (older and older.plan) or older.things.others or (steps and isinstance(steps[0], n.Take)):
         return query  # "the second one" is by the order shown
     found = queries_of(scene, older)[0]

@@ -38,11 +38,13 @@ class CardActions(QObject):
     done = Signal(str)
     pointed_at = Signal(object)  # a FeatureSet
 
-    def __init__(self, parent: QWidget, workspace: Workspace, exporter: Exporter, worker: Worker) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, plans: PlanActions, exporter: Exporter, worker: Worker
+    ) -> None:
         super().__init__(parent)
         self._workspace, self._exporter, self._worker = workspace, exporter, worker
         self._finder = Worker(self, "bars")
-        self._window, self._plans = parent, PlanActions(parent, workspace)
+        self._window, self._plans = parent, plans
         self._readings = CardReadings(self, workspace)
         self._readings.refused.connect(self.refused)
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from mapchat.workspace.readings import Reading
 
 _NAMES_IN_SENTENCE = 3  # a longer list is left to the table
+_NARROWEST_BUTTON = 36
 _CHANGES_NAMED = 6
 _CHIP_LINE, _CHIP_LINES = 48, 4  # a button does not wrap its own text
 _ROWS_UNDER_CHART = 5
@@ -110,11 +111,11 @@ class TurnCard(QWidget):
         listed = sum(len(part.first) for part in turn.result or ())
         by_model = turn.provider != "builtin"
         rows = len(answer.table.rows) if answer.table else listed
-        is_command = any(action.type in _MAP_COMMANDS for action in answer.actions)
+        is_command = answer.is_command and any(action.type in _MAP_COMMANDS for action in answer.actions)
         chart = None if is_command else chart_of(turn)
         charted = chart is not None
         tabled = rows > (not by_model) and not is_command and not (chart and _says_it_all(chart, turn))
-        self.has_editable_plan = bool(answer.plan) and not (answer.actions or is_preview)
+        self.has_editable_plan = bool(answer.plan) and not (answer.is_command or is_preview)
         self.text = self._add_text(
             answer_html(turn, brief=(charted or tabled) and (len(answer.groups) or rows) > _NAMES_IN_SENTENCE)
         )
@@ -183,7 +184,7 @@ class TurnCard(QWidget):
             button = chip(choice)
             button.clicked.connect(partial(self.asked.emit, choice.question))
             self._body.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
-        if answer.status == "answered" and not answer.actions:
+        if answer.status == "answered" and not answer.is_command:
             self._add_buttons(actions)
 
     def _add_text(self, html: str, name: str = "") -> QLabel:
@@ -235,6 +236,7 @@ class TurnCard(QWidget):
         row.setSpacing(0)
         for name in names:
             button = self.buttons[name] = link_button(name)
+            button.setMinimumWidth(_NARROWEST_BUTTON)  # else a narrow dock would cut the whole card off
             button.clicked.connect(self._press)
             row.addWidget(button)
         row.addStretch()

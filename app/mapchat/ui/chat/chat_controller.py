@@ -9,6 +9,7 @@ from mapchat.errors import MapChatError
 from mapchat.project.snapshot import Snapshot
 from mapchat.providers.destination import confirmed_destination, destination
 from mapchat.ui.chat.chat_dock import ChatDock
+from mapchat.ui.chat.clearing import clear_memory
 from mapchat.ui.chat.markdown import markdown_html
 from mapchat.ui.chat.model_actions import ModelActions
 from mapchat.ui.map.canvas import MapCanvas
@@ -211,7 +212,7 @@ class ChatController(QObject):
         self._chat.new_conversation()
 
     def _clear_memory(self) -> None:
-        self._chat.clear_memory()
+        clear_memory(self.dock, self._workspace, self.dock.transcript.add_notice)
 
     def _prune(self) -> None:
         self._chat.prune()

@@ -38,6 +38,9 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
     def tool(text: str, own: SketchTool, keys: str, icon: str) -> Spec:
         return Spec(text, partial(tools.toggle, own), keys, icon, is_on=lambda: own.is_on)
 
+    def on_layer(run: Callable[[str], object]) -> Callable[[], object]:
+        return lambda: layers.layer and run(layers.layer.id)
+
     return {
         "&File": [
             Spec("&New Project", files.new, Key.New),
@@ -50,6 +53,7 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             Spec("Add &Layer…", window.importer.choose_files, "Ctrl+L", "add-layer"),
             Spec("&Export Selection…", window.exporter.export_selection, "Ctrl+E", needs="selection"),
             Spec("Export Map as &Image…", window.exporter.export_map),
+            Spec("Export Repor&t…", window.exporter.export_report, Key.Print, needs="layer"),
             None,
             Spec("&Quit", window.close, "Ctrl+Q"),
         ],
@@ -89,6 +93,10 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             Spec("&Export Layer…", layers.export, needs="layer"),
             Spec("Re&load", layers.reload, "F5", needs="source"),
             Spec("L&ocate File…", layers.locate, needs="file"),
+            None,
+            Spec("&Calculate Field…", on_layer(window.plans.calculate_field), needs="layer"),
+            Spec("&Join a Table…", on_layer(window.plans.join), needs="layer"),
+            Spec("Edit &Plan…", on_layer(window.plans.edit_layer_plan), needs="result"),
             Spec("Free&ze", layers.freeze, needs="result"),
             None,
             Spec("Move &Up", layers.move_up, "Ctrl+Up", needs="layer", panel_key=True),

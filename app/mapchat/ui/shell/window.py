@@ -18,6 +18,7 @@ from mapchat.ui.chat.card_actions import CardActions
 from mapchat.ui.chat.chat_controller import ChatController
 from mapchat.ui.chat.chat_dock import ChatDock
 from mapchat.ui.chat.model_actions import ModelActions
+from mapchat.ui.chat.plan_actions import PlanActions
 from mapchat.ui.exporting import Exporter
 from mapchat.ui.layers.importing import Importer
 from mapchat.ui.layers.layer_actions import LayerActions
@@ -82,7 +83,8 @@ class MainWindow(QMainWindow):
         self.manual: QWidget | None = None
         self.watch = SourceWatch(self, workspace)
         self.notices = ProjectNotices(self.chat.dock.transcript, workspace, self.layer_actions, self.basemap)
-        self.card_actions = CardActions(self, workspace, self.exporter, self.file_worker)
+        self.plans = PlanActions(self, workspace)
+        self.card_actions = CardActions(self, workspace, self.plans, self.exporter, self.file_worker)
         self.commands = Actions(self)
         self._started = False  # whether a project has been shown, and so is worth remembering
         self.commands.load_icons()
