@@ -25,6 +25,7 @@ from mapchat.geo.text import and_list, fold, one_line
 from mapchat.project.features import pack_rows, unpack_rows
 from mapchat.project.former_styles import refitted
 from mapchat.project.recipe import Recipe, thawed
+from mapchat.project.streets import StreetSettings
 from mapchat.project.style import Style
 from mapchat.storage import Value
 
@@ -69,6 +70,7 @@ class LayerEntry(Value):
     fields_seen: str = ""  # a digest of the fields that it had when its marks were last set
     has_former_style: bool = False  # from a version 1 project, and not yet fitted to the data
     credit: str = ""
+    streets: StreetSettings | None = None  # None leaves everything to be recognised
 
     @classmethod
     def of_recipe(cls, name: str, recipe: Recipe) -> Self:
