@@ -79,11 +79,12 @@ def test_figures_are_kept(text):
 
 
 def test_each_analysis_is_a_whole_sentence_whose_plan_runs_in_another_conversation(end, notes, talk):
-    talk.ask("hospitals", view=WEST_TOWN)
+    talk.ask("roads", view=WEST_TOWN)
+    talk.ask("hospitals")  # which the next question only adds to
     counts = [talk.ask(text).count for text in ("only with more than 100 beds", "how many of those have a helipad")]
     end("zoom to Northgate")
     helipads, large, plain = notes.recall(PROJECT, Privacy()).analyses
-    assert plain.text == "Hospitals."
+    assert plain.text == "Roads."
     assert ("hospitals" in large.text.lower(), "100" in large.text) == (True, True)
     assert helipads.text.endswith(". How many of those have a helipad?")
     assert [talk.ask(each.as_question, view=WHOLE_TOWN).count for each in (large, helipads)] == counts

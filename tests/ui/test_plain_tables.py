@@ -84,10 +84,9 @@ def test_coordinates_can_be_declined(app, tmp_path):
 
 def test_a_table_leaves_the_picture_and_its_legend_alone(app, usage):
     def drawn():
-        picture = Picture(app.project.snapshot, Viewport.fitting(WHOLE_TOWN, 500, 400))
+        picture = Picture(app.project.snapshot, Viewport.fitting(WHOLE_TOWN, 500, 400), labels=False)
         return with_decorations(Renderer().frame(picture), picture)
 
-    drawn()  # once Qt has painted text, it shifts the outlines of glyphs by a fraction of a pixel
     before = drawn()
     add(app, usage)
     assert drawn() == before

@@ -26,6 +26,7 @@ from mapchat.project.recipe import MOST_MEMBERS, Outcome, Recipe
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import Style, default_style, graduated
 
+_FEW = 100
 _BOLD_COLORS = ("#B2182B", "#332288", "#E69F00", "#225555")  # whose tints do not turn grey over another layer's
 
 
@@ -54,15 +55,22 @@ def layer_of_plan(plan: n.Plan, name: str, snapshot: Snapshot, question: str = "
 
 
 def _first_style(layer: MapLayer, snapshot: Snapshot) -> Style:
-    """A figure for each polygon is a choropleth from the start. Other polygons stand out from their sources."""
+    """A figure for each polygon is a choropleth from the start. Other results stand out from their sources."""
     in_use = [each.entry.style.color for each in snapshot.layers]
-    style = default_style(layer.shapes.kind, in_use)
+    style = default_style(
+        layer.shapes.kind,
+        in_use,
+        data=layer.data if layer.shapes.kind == Kind.POINT and len(layer.data) <= _FEW else None,
+    )
     figure = layer.columns.get(layer.data.figure or "")
     is_graded = figure and layer.shapes.kind == Kind.POLYGON and figure.distinct > 2
     if figure and is_graded:
         return graduated(style, figure)
     bold = {"color": min(_BOLD_COLORS, key=in_use.count), "size": 2.0, "fill_opacity": 0.35}
-    return style.model_copy(update=bold if layer.shapes.kind == Kind.POLYGON else {})
+    if layer.shapes.kind != Kind.POLYGON:
+        is_few = len(layer.data) <= _FEW
+        bold |= {"size": style.size * (1.5 if is_few else 1), "fill_opacity": 1.0}
+    return style.model_copy(update=bold)
 
 
 def mappable(table: n.Pipeline) -> n.Pipeline:

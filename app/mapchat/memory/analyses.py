@@ -25,9 +25,11 @@ _RUN_AGAIN = "\n# Run again | "  # the bar marks even a plan of one step as a pl
 _CONTINUES = re.compile(
     r"^\W*(and|but|or|also|only|just|now|then|ok|okay|no|not|actually|sorry|(what|how) about|add|drop|exclude|remove"
     r"|make|without|with|include|sort|group|back)\b"
-    r"|\b(those|these|them|they|their|it|its|ones?|same|instead|again|too|rest|others?|that\W*$|that (?!are|have|is))",
+    r"|\b(those|these|them|they|their|it|its|ones?|same|instead|again|too|rest|others?"
+    r"|there\W*$|that\W*$|that (?!are|have|is))",
     re.IGNORECASE,
 )
+_AGAIN = re.compile(r"\b(again|re-?run|repeat|redo)\b", re.IGNORECASE)
 
 
 class Analysis(Value):
@@ -90,14 +92,20 @@ def _sentence(turn: Turn, turns: Sequence[Turn]) -> str:
     if earlier := next((each for each in turns if each.number in cited and each.number < turn.number), None):
         return f"{_sentence(earlier, turns)} {question if 'those' in question.lower() else reading}"
     is_usable = not (is_written_as_plan(turn.question) or has_contacts(question)) and len(question) <= _LONGEST_TEXT
-    return question if is_usable and (turn.number <= 1 or _stands_alone(question, origins)) else reading
+    return question if is_usable and stands_alone(turn) else reading
 
 
-def _stands_alone(question: str, origins: Sequence[n.Origin]) -> bool:
-    """Whether it names at least half of the layers that its plan reads, and nothing in it points back."""
+def stands_alone(turn: Turn) -> bool:
+    """Whether its question points back at nothing and, unless it came first, names half of the layers that it reads."""
+    question = turn.question
+    if not turn.answer.plan or is_written_as_plan(question) or turn.is_revision:
+        return False
+    origins = [node for node in n.walk(parse(turn.answer.plan)) if isinstance(node, n.Origin)]
     said = {singular(word) for word in name_words(question)}
     layers = [origin.name for origin in origins if origin.name not in n.BUILT_IN_TABLES]
     named = [bool(said & set(map(singular, name_words(layer)))) for layer in layers]
+    if turn.number <= 1:
+        return not _AGAIN.search(question)
     return not _CONTINUES.search(question) and sum(named) * 2 >= len(named) > 0
 
 

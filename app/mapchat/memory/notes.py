@@ -1,7 +1,7 @@
 """A recall note: what is kept of a conversation once it has ended. No model is needed to write one."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import TypeVar
 
@@ -77,6 +77,16 @@ def distinct(parts: Iterable[Said], most: int) -> list[Said]:
     return list(found.values())
 
 
+def _finished(analyses: Iterable[Analysis]) -> Iterator[Analysis]:
+    """Given the latest first, without those that the next only added a condition to."""
+    later = ""
+    for analysis in analyses:
+        added = later.removeprefix(f"{analysis.plan}\n")
+        if added == later or not all(step.startswith("filter ") for step in added.splitlines()):
+            yield analysis
+        later = analysis.plan
+
+
 def note_on(turns: Sequence[Turn], ended_at: datetime, note_id: str, privacy: Privacy) -> Note | None:
     """None if nothing was said that is worth keeping and may be kept."""
     usable = [
@@ -86,7 +96,7 @@ def note_on(turns: Sequence[Turn], ended_at: datetime, note_id: str, privacy: Pr
     ]
     if not usable:
         return None
-    analyses = distinct(filter(None, (analysis_of(turn, turns) for turn in usable)), MAX_ANALYSES)
+    analyses = distinct(_finished(filter(None, (analysis_of(turn, turns) for turn in usable))), MAX_ANALYSES)
     last = analyses[0] if analyses else Remark(text=usable[0].question, uses=usable[0].uses)
     summary = [
         Remark(text=f"{counted(len(turns), 'question')} in all."),

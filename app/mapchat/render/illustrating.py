@@ -1,5 +1,6 @@
 """Reads a result's plan for what explains it: its place, anchors, radii and nearest lines, or its own shapes."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -249,7 +250,10 @@ class _Illustrator:
             yield Mark(role, title, side.shapes.take(side.rows), labels, _color(frame))
 
     def _length(self, metres: float) -> str:
-        return figure_text(round(metres, 6), "m", self._result.units)
+        """In the unit that the plan gives it in, if it does."""
+        said = (node for node in n.walk(self._result.plan) if isinstance(node, n.Quantity))
+        units = [each.unit for each in said if math.isclose(relations.metres(each), metres)]
+        return figure_text(round(metres, 6), "m", [*units, *self._result.units])
 
     @staticmethod
     def _noun(table: n.Pipeline) -> str:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QLinearGradient, QPainter, QPen
 
 from mapchat.geo.shapes import Kind
+from mapchat.geo.text import name_words
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.style import OTHER_COLOR, SIZE_STEPS
 from mapchat.render.answers import highlight_symbol, symbol_of
@@ -147,7 +148,7 @@ def legend_of(picture: Picture, *, plain_layers: bool = True) -> list[list[Entry
         style = layer.entry.style
         if entries := legend_entries(layer):
             keyed.append([Heading(legend_title(layer)), *entries])
-        elif plain_layers:
+        elif plain_layers and all(name_words(entry.text) != name_words(layer.name) for entry in answer):
             plain.append(Swatch(layer.name, layer.shapes.kind, Symbol.all_of(style, layer.shapes.kind)[0]))
     return [group for group in (answer, *keyed, plain) if group]
 

@@ -52,7 +52,7 @@ class Pages:
     def __init__(self, writer: QPdfWriter, painter: QPainter, footer: str) -> None:
         self.painter, self._writer, self._footer = painter, writer, footer
         self.width, self.height = float(writer.width()), float(writer.height() - _FOOTER_PX)
-        self.y, self._number = 0.0, 1
+        self.y, self.count = 0.0, 1
         self._draw_footer()
 
     def need(self, height: float) -> bool:
@@ -61,7 +61,7 @@ class Pages:
             return False
         checkpoint()
         self._writer.newPage()
-        self.y, self._number = 0, self._number + 1
+        self.y, self.count = 0, self.count + 1
         self._draw_footer()
         return True
 
@@ -164,4 +164,4 @@ class Pages:
         self.painter.setPen(MUTED)
         footer = QFontMetricsF(font).elidedText(self._footer, Qt.TextElideMode.ElideRight, self.width - 60)
         self.painter.drawText(box, Qt.AlignmentFlag.AlignBottom, footer)
-        self.painter.drawText(box, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight, str(self._number))
+        self.painter.drawText(box, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight, str(self.count))

@@ -21,8 +21,8 @@ Paper = Literal["Letter", "A4"]
 MAP_DPI = 300
 _LOGICAL_DPI = 96
 _MARGIN_MM = 17
-_MAP_HEIGHTS = (340, 500)  # in logical pixels; with no answers under it, a map may fill most of the page
-_ROOM_FOR_NOTES = 240
+_SHORTEST_MAP = 380  # in logical pixels
+_TALLEST_MAP = {True: 520, False: 740}  # by whether there are answers under it
 _CHART_WIDTH = 560
 
 
@@ -47,6 +47,15 @@ class Report:
 
 
 def write_report(report: Report, path: Path) -> None:
+    """The map gives up some height if that saves a page."""
+    heights = range(_TALLEST_MAP[bool(report.findings)], _SHORTEST_MAP - 1, -20)
+    height = min(heights, key=lambda each: _written(report, each, with_map=False)[1])
+    with replacing(path) as draft:
+        draft.write_bytes(_written(report, height, with_map=True)[0])
+
+
+def _written(report: Report, map_height: int, *, with_map: bool) -> tuple[bytes, int]:
+    """The PDF, and how many pages it has."""
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -58,23 +67,22 @@ def write_report(report: Report, path: Path) -> None:
     painter = QPainter(writer)
     try:
         painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-        _draw(report, Pages(writer, painter, f"{report.title} · {report.date}"))
+        pages = Pages(writer, painter, f"{report.title} · {report.date}")
+        pages.text(report.title, 21, bold=True)
+        pages.text(report.date, 11, color=MUTED)
+        pages.space(10)
+        if picture := report.picture:
+            natural = round(pages.width * picture.viewport.height / picture.viewport.width)
+            box = pages.box(min(max(natural, _SHORTEST_MAP), map_height))
+            if with_map:
+                _draw_map(painter, box, picture)
+        _draw_text(report, pages)
     finally:
         painter.end()
-    with replacing(path) as draft:
-        draft.write_bytes(buffer.data().data())
+    return bytes(buffer.data().data()), pages.count
 
 
-def _draw(report: Report, pages: Pages) -> None:
-    pages.text(report.title, 21, bold=True)
-    pages.text(report.date, 11, color=MUTED)
-    pages.space(10)
-    if report.picture:
-        tallest = _MAP_HEIGHTS[1] if report.findings else pages.height - pages.y - _ROOM_FOR_NOTES
-        shape = report.picture.viewport.height / report.picture.viewport.width
-        _draw_map(
-            pages.painter, pages.box(round(min(max(pages.width * shape, _MAP_HEIGHTS[0]), tallest))), report.picture
-        )
+def _draw_text(report: Report, pages: Pages) -> None:
     for finding in report.findings:
         _draw_finding(pages, finding)
     for title, lines in (("Method", report.method), ("Sources", report.sources)):

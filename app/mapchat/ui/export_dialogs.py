@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from mapchat.conversation.turn import Turn
 from mapchat.errors import InputError
-from mapchat.geo.text import one_line, shortened
+from mapchat.geo.text import shortened
 from mapchat.render.report import Paper
 from mapchat.ui import theme
 from mapchat.ui.dialog import Dialog
@@ -34,7 +34,7 @@ def _title_box(title: str) -> QLineEdit:
 
 class ReportDialog(Dialog):
     def __init__(
-        self, parent: QWidget, title: str, paper: Paper, turns: Sequence[Turn], ticked: Sequence[Turn]
+        self, parent: QWidget, title: str, paper: Paper, answers: Sequence[tuple[str, Turn]], ticked: Sequence[Turn]
     ) -> None:
         super().__init__(parent, "Export Report", "Export…")
         self.title, self.paper_box, self.answers = _title_box(title), QComboBox(), QListWidget()
@@ -42,32 +42,33 @@ class ReportDialog(Dialog):
         self.paper_box.setCurrentText(paper)
         self.answers.setAccessibleName("Answers")
         self.answers.setWordWrap(True)
-        self._items = [
-            (turn, QListWidgetItem(shortened(one_line(turn.question), _LONGEST_TITLE), self.answers)) for turn in turns
-        ]
+        self._items = [(turn, QListWidgetItem(heading, self.answers)) for heading, turn in answers]
         for turn, item in self._items:
+            item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
             item.setCheckState(Qt.CheckState.Checked if turn in ticked else Qt.CheckState.Unchecked)
-            item.setToolTip(theme.tooltip(shortened(turn.answer.text, 400)))
+            item.setToolTip(theme.tooltip(shortened(f"{turn.question}\n{turn.answer.text}", 400)))
         form = QFormLayout()
         form.addRow("&Title", self.title)
         form.addRow("&Paper", self.paper_box)
-        if turns:
+        if answers:
             form.addRow("&Answers", self.answers)
+            form.addRow("", theme.plain_label("Double-click a heading to reword it.", "muted"))
         self.body.addLayout(form)
         self.body.addWidget(
             theme.plain_label(
                 "The map is printed as it is on screen, with a note of the method and the sources.", "muted"
             )
         )
-        self.resize(560, 360 if turns else 0)
+        self.resize(560, 360 if answers else 0)
 
     @property
     def paper(self) -> Paper:
         return "Letter" if self.paper_box.currentText() == "Letter" else "A4"
 
     @property
-    def chosen(self) -> list[Turn]:
-        return [turn for turn, item in self._items if item.checkState() == Qt.CheckState.Checked]
+    def chosen(self) -> list[tuple[str, Turn]]:
+        """Each with its heading."""
+        return [(item.text().strip(), turn) for turn, item in self._items if item.checkState() == Qt.CheckState.Checked]
 
     def apply(self) -> None:
         if not self.title.text().strip():

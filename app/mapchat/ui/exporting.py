@@ -76,7 +76,7 @@ class Exporter(QObject):
         turns = self._workspace.chat.turns
         likely = reporting.likely_findings(turns, project.snapshot)
         title = project.title if project.path else reporting.likely_title(likely, project.snapshot)
-        findings = [turn for turn in turns if reporting.is_finding(turn)]
+        findings = [(reporting.likely_heading(turn), turn) for turn in turns if reporting.is_finding(turn)]
         dialog = ReportDialog(self._window, title, reporting.usual_paper(project.snapshot), findings, likely)
         if dialog.run():
             title = dialog.title.text().strip()

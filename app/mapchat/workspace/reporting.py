@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from mapchat.conversation.turn import Turn
 from mapchat.errors import MapChatError
 from mapchat.geo.text import counted, one_line, shortened
 from mapchat.geo.view import View, mercator_y
+from mapchat.memory.analyses import stands_alone
 from mapchat.plan import nodes as n
 from mapchat.plan.parsing import parse
 from mapchat.plan.printing import plan_text
@@ -40,6 +42,7 @@ _MOST_ROWS = 60
 _MOST_COLUMNS = 7
 _LONGEST_CELL = 200
 _LONGEST_TITLE = 120
+_NO_HEADING = "Finding"
 _MEASURES = (
     "Distances, lengths and areas are geodesic, on WGS 84. “In view” means the map's extent when the question was "
     "asked. The map is drawn in Web Mercator, and its scale holds at its centre."
@@ -68,7 +71,8 @@ def likely_findings(turns: Sequence[Turn], snapshot: Snapshot) -> list[Turn]:
 def likely_title(findings: Sequence[Turn], snapshot: Snapshot) -> str:
     """What the colours of the map stand for, or else the first question."""
     titles = (legend_title(layer) for layer in snapshot.visible_layers if layer.fills_the_map and layer.entry.recipe)
-    return as_heading(next(titles, findings[0].question if findings else "Map"))
+    questions = (turn.question for turn in findings if stands_alone(turn))
+    return as_heading(next(chain(titles, questions), "Map"))
 
 
 def _layer_plan(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot) -> str | None:
@@ -85,9 +89,19 @@ def as_heading(question: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def export_report(picture: Picture, turns: Sequence[Turn], path: Path, *, title: str, paper: Paper) -> None:
+def likely_heading(turn: Turn) -> str:
+    """A follow-up's words mean nothing to a reader, so it gets the start of its answer."""
+    if stands_alone(turn) or turn.provider != "builtin":
+        return as_heading(turn.question)
+    return as_heading(re.split(r"[:.]\s|\.$", turn.answer.text, maxsplit=1)[0])
+
+
+def export_report(
+    picture: Picture, answers: Sequence[tuple[str, Turn]], path: Path, *, title: str, paper: Paper
+) -> None:
+    """Each of the `answers` has its heading."""
     ensure_application()
-    snapshot = picture.snapshot
+    snapshot, turns = picture.snapshot, [turn for _, turn in answers]
     used = {each for layer in picture.drawn_layers for each in snapshot.lineage_of(layer)}
     used |= {each for turn in turns if turn.answer.plan and turn.provider == "builtin" for each in turn.uses}
     layers = [layer for layer in snapshot.layers if layer.id in used]
@@ -96,7 +110,13 @@ def export_report(picture: Picture, turns: Sequence[Turn], path: Path, *, title:
         date=_day(date.today()),
         picture=picture if picture.drawn_layers else None,
         findings=[
-            _finding(turn, f"{number}. " * (len(turns) > 1), title, snapshot) for number, turn in enumerate(turns, 1)
+            _finding(
+                turn,
+                f"{number}. " * (len(turns) > 1)
+                + (_NO_HEADING if heading == title or _opens(turn, heading) else heading),
+                snapshot,
+            )
+            for number, (heading, turn) in enumerate(answers, 1)
         ],
         method=[*_method(turns, layers, snapshot), _MEASURES],
         sources=list(
@@ -123,7 +143,9 @@ def report_reply(reply: "Reply", question: Question, path: Path) -> None:
     if reply.computed:
         picture = replace(picture, illustration=illustration_of(reply.computed.result))
     title = likely_title([] if question.is_plan else turns, snapshot)
-    export_report(picture, turns, path, title=title, paper=usual_paper(snapshot))
+    export_report(
+        picture, [(likely_heading(turn), turn) for turn in turns], path, title=title, paper=usual_paper(snapshot)
+    )
 
 
 def _shape_of(view: View) -> float:
@@ -135,7 +157,7 @@ def _day(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
 
 
-def _finding(turn: Turn, number: str, title: str, snapshot: Snapshot) -> Finding:
+def _finding(turn: Turn, heading: str, snapshot: Snapshot) -> Finding:
     answer, chart, table, note = turn.answer, chart_of(turn), None, ""
     has_rows = len(answer.table.rows) > 1 if answer.table else sum(part.count for part in turn.result or ()) > 1
     if has_rows and (answer.table or not isinstance(answer.value, int | float) or answer.value == answer.count):
@@ -155,15 +177,22 @@ def _finding(turn: Turn, number: str, title: str, snapshot: Snapshot) -> Finding
     if turn.provider != "builtin":
         doubts = f" Not supported by the data: {'; '.join(answer.unverified)}." * bool(answer.unverified)
         text, note = re.sub(r"\*\*|__|`|(?m:^#+ )", "", text), f"Worded by {turn.provider}.{doubts} {note}".strip()
-    heading = as_heading(turn.question)
-    return Finding("Finding" if heading == title else number + heading, text, chart, table, note)
+    return Finding(heading, text, chart, table, note)
+
+
+def _opens(turn: Turn, heading: str) -> bool:
+    return turn.answer.text.casefold().startswith(heading.removesuffix("…").casefold())
 
 
 def _row_order(turn: Turn, listing: Listing, last: int) -> list[int]:
-    """Features that the plan left in no order go by their figure, the highest first, if all of them are at hand."""
+    """Features that the plan left in no order go by their last figure, the highest first, if they have one or two."""
     rows, table, cells = list(range(len(listing))), turn.answer.table, listing.columns[last]
     is_unordered = table and listing.features and table.row_count == len(rows) and not _is_ordered(turn.answer.plan)
-    if is_unordered and all(isinstance(cell, int | float | None) for cell in cells):
+    if (
+        is_unordered
+        and len(table.columns if table else ()) <= 3
+        and all(isinstance(cell, int | float | None) for cell in cells)
+    ):
         rows.sort(key=lambda row: -cell if isinstance(cell := cells[row], int | float) else math.inf)
     return rows
 
