@@ -79,7 +79,7 @@ def test_groups_leave_out_the_empty_polygons_and_the_table_keeps_them(talk):
 
 def test_where_the_view_cuts_a_place_both_figures_are_given(talk):
     total = talk.run(f"from hospitals in view | filter inside{NORTHGATE} | aggregate sum(BEDS)", view=WEST_TOWN)
-    assert total.text.startswith("400 in view, 440 in all of Northgate. The total BEDS is 400")
+    assert total.text.startswith("Beds in hospitals: 400 in view, 440 in all of Northgate.")
     assert (total.outside_view, total.choices[0].question) == (1, "Zoom to Northgate")
     each = talk.run("from fire_stations in view | group inside districts (n = count)")
     assert (headings(each), each.table.rows) == (

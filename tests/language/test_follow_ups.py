@@ -64,7 +64,7 @@ def test_which_ones_after_a_count_per_polygon_are_the_polygons(talk):
 
 def test_miles_are_kept_and_metres_are_not(talk):
     talk.ask("hospitals within 1 mile of Station 1")
-    assert " is 0.0822 mi from " in talk.ask("how far is Station 1 from Northgate General").text
+    assert " is 0.0822 miles from " in talk.ask("how far is Station 1 from Northgate General").text
     talk.ask("hospitals within 500 m of Station 1")
     assert "14.33 km" in talk.ask("how long is Long Road").text
 

@@ -66,7 +66,7 @@ def test_a_follow_up_changes_both_sides_of_a_comparison(ports):
     assert ports.ask("number of trips, 2022 vs 2023").table.rows == [[3, 2]]
     answer = ports.ask("total passengers instead")
     assert answer.table.rows == [[55, 17]]
-    assert answer.text.startswith("The total passengers of trips where year is 2022 is 55. The total passengers")
+    assert answer.text.startswith("The total number of passengers is 55 for trips in 2022, against 17")
 
 
 def test_a_change_takes_new_periods(ports):

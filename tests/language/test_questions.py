@@ -108,7 +108,7 @@ def test_a_hidden_layer_is_declined_with_an_offer(talk):
 
 def test_a_view_that_cuts_a_place_gives_both_figures(talk):
     answer = talk.ask("fire stations in Northgate", WEST_TOWN)
-    assert answer.text.startswith("2 in view, 3 in all of Northgate.")
+    assert answer.text.startswith("Fire stations: 2 in view, 3 in all of Northgate.")
     assert talk.ask(answer.choices[0].question).actions[0].bounds == pytest.approx((10, 50.05, 10.1, 50.1), abs=0.01)
 
 
@@ -169,9 +169,9 @@ def test_any_words_get_an_answer_or_a_refusal(town, questions):
 @pytest.mark.parametrize(
     ("question", "text"),
     [
-        ("oldest hospital", "Of the hospitals in view, the lowest by "),
-        ("second most populous district", "Of the districts in view, number 2 highest by "),
-        ("which districts have no fire station", "None of the districts in view lacks fire stations."),
+        ("oldest hospital", "The hospital opened earliest is "),
+        ("second most populous district", "The district with the 2nd most residents in 2020 is "),
+        ("which districts have no fire station", "None of the districts lacks a fire station."),
     ],
 )
 def test_wording(talk, question, text):
@@ -342,7 +342,9 @@ def test_a_polygon_that_is_mostly_outside_the_place_is_said_to_be(store):
     towns = map_layer("towns", [box(0, 0, 1, 1)], name=["Ashby"])
     wards = map_layer("wards", [box(0, 0, 0.5, 1), box(0.9, 0, 2, 1)], name=["Brook", "Cliff"])
     text = Talk(Snapshot((wards, towns)), store).ask("wards in Ashby").text
-    assert text.endswith("Brook, Cliff. 1 of them is mostly outside that place; any overlap counts.")
+    assert text.endswith(
+        "Brook, Cliff. 1 of them is mostly outside that place; any overlap counts. Source: towns (outline of Ashby)."
+    )
 
 
 def test_a_capital_a_is_a_value(store):
@@ -354,7 +356,7 @@ def test_a_count_is_not_written_as_a_year(store):
     wells = map_layer("wells", [Point(0, 0)] * 2010, use=["farm"] * 2009 + ["home"])
     talk = Talk(Snapshot((wells,)), store)
     assert "farm (2,009)" in talk.ask("wells by use").text
-    assert "(2,009 of 2,010)" in talk.ask("what percent of the wells are farm").text
+    assert "2,009 of the 2,010 wells" in talk.ask("what percent of the wells are farm").text
 
 
 def test_a_mean_distance_is_taken_over_the_set_that_it_starts_from(talk):

@@ -218,7 +218,7 @@ def test_an_ended_conversation_leaves_a_note_and_the_dock_says_so(saved, how, pi
     saved.settle()
     assert (len(notes(data_dir)), "A note on the conversation in town was kept" in saved.notices()[0]) == (1, True)
     saved.window.close()
-    assert "The total BEDS is 590" in start(path).ask("What did we do last time?").text
+    assert "have 590 beds in total" in start(path).ask("What did we do last time?").text
 
 
 def test_notes_are_kept_by_quitting_not_moved_by_save_as_and_deleted_by_clear_memory(

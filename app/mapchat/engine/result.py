@@ -9,6 +9,7 @@ from mapchat.engine.frame import Frame
 from mapchat.geo.column import Cell
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import wanted_units
+from mapchat.plan.units import UNITS
 from mapchat.project.features import FeatureSet
 
 
@@ -37,8 +38,9 @@ class Result:
     @property
     def units(self) -> list[str]:
         """For the answer's words: those that the plan names, and then the user's usual ones."""
-        usual = ["mi", "mi2"] if self.context.catalogue.snapshot.units == "imperial" else []
-        return list(dict.fromkeys([*wanted_units(self.plan), *usual]))
+        named = wanted_units(self.plan)
+        usual = ["mi", "ft", "mi2", "acre"] if self.context.catalogue.snapshot.units == "imperial" else []
+        return [*named, *(unit for unit in usual if UNITS[unit].base not in {UNITS[each].base for each in named})]
 
     @property
     def lists_features(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from mapchat.engine import spatial
+from mapchat.engine.caveats import Caveats
 from mapchat.engine.columns import ResultColumn, shown_columns, with_distinct_titles
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame, stacked
@@ -24,6 +25,7 @@ from mapchat.plan.subject import Subject, before_summary, is_count, summaries
 from mapchat.project.features import MAX_LISTED
 
 _PICKS_ROWS = (n.Filter, n.Named, n.Rows, n.Union, n.Clip, n.Erase, n.Intersect)
+_MOST_TESTED_AGAIN = 50_000  # features, for the whole that an answer is a part of
 
 
 def add_to(result: Result, members: Frame, context: Context) -> None:
@@ -37,6 +39,24 @@ def add_to(result: Result, members: Frame, context: Context) -> None:
         result.outside_view = context.run(_picking_steps(rows), replace(context, scope="outside")).once_each().size
         if (result.outside_view or result.caveats.clipped) and not is_count(result.plan):
             _add_whole_figures(result, replace(context, scope="everywhere"))
+
+
+def whole_of(result: Result, scene: n.Pipeline, *, total: bool, everywhere: bool) -> float | None:
+    """The number of features in the `scene`, or else the result's one `total` over them.
+
+    The scene has the result's source and only some of its conditions. None if it would take long.
+    `everywhere` lifts the view.
+    """
+    is_spatial = any(isinstance(node, n.Pipeline) for step in scene.steps for node in n.walk(step))
+    if is_spatial and sum(len(layer.data) for layer in scene.source.schema.layers) > _MOST_TESTED_AGAIN:
+        return None
+    context = replace(result.context, caveats=Caveats(), scope="everywhere" if everywhere else "view")
+    with suppress(QueryError):
+        if not total:
+            return context.run(scene, context).size
+        summed = scene.then(*summaries(result.plan))
+        return float(np.nan_to_num(shown_columns(summed, context.run(summed, context))[0].values.numbers()[0]))
+    return None
 
 
 def _depends_on_view_alone(table: n.Pipeline) -> bool:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+from mapchat import wordnet
 from mapchat.conversation.answer import Choice, Status
 from mapchat.errors import QueryError
 from mapchat.geo.field_values import SET_IN_FIELDS
 from mapchat.language import meaning as m
-from mapchat.language import wordnet
 from mapchat.language.candidates import Reading
 from mapchat.language.chart import Edge, Skip
 from mapchat.language.glossary import lattice_of

@@ -1,5 +1,6 @@
 """Units of length, area and time, and figures as text."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -52,6 +53,15 @@ UNIT_WORDS = (
 )
 # For a figure with no unit asked for: each unit, and the least value that it suits.
 _SUITED = {"m": (("km", 1000),), "m2": (("km2", 100_000),), "s": (("day", 172_800), ("h", 7200), ("min", 120))}
+# Where both are wanted: the smaller unit, and the value below which it takes over.
+_SMALLER = {"mi": ("ft", 304.8), "mi2": ("acre", UNITS["mi2"].size)}
+_IN_FULL = {
+    "sq mi": ("square mile", "square miles"),
+    "mi": ("mile", "miles"),
+    "ft": ("foot", "feet"),
+    "acres": ("acre", "acres"),
+    "days": ("day", "days"),
+}
 
 
 def number_text(number: float, *, grouped: bool = True) -> str:
@@ -78,10 +88,18 @@ def figure_text(value: Cell, base: str | None, wanted: Sequence[str] = ()) -> st
     if base not in _SUITED:
         return f"{number_text(value)} {unit_symbol(base)}"
     suited = next((name for name, least in _SUITED[base] if abs(value) >= least), base)
-    unit = UNITS[_first_of(wanted, base) or suited]
+    name = _first_of(wanted, base) or suited
+    smaller, limit = _SMALLER.get(name, ("", 0))
+    unit = UNITS[smaller if smaller in wanted and abs(value) < limit else name]
     converted = value / unit.size
     whole = abs(converted) >= 1000 or (unit.size <= 1 and abs(converted) >= 10)
     return f"{number_text(round(converted) if whole else converted)} {unit.symbol}"
+
+
+def spelled_out(figure: str) -> str:
+    """For a sentence: "1.5 miles" for "1.5 mi". Metric symbols read well as they are."""
+    found = re.fullmatch(rf"(\S+(?: per)?) ({'|'.join(_IN_FULL)})", figure)
+    return f"{found[1]} {_IN_FULL[found[2]][found[1] != '1' and not found[1].endswith('per')]}" if found else figure
 
 
 def _first_of(units: Sequence[str], base: str) -> str | None:

@@ -1,16 +1,27 @@
 """Words for a result whose rows are features."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 
+from mapchat.assistant.phrasing.findings import finding
+from mapchat.assistant.phrasing.rankings import ranking
 from mapchat.assistant.phrasing.text import NAMED_IN_TEXT, Wording
 from mapchat.engine.columns import ResultColumn, shown_columns
+from mapchat.geo.arrays import Ints
+from mapchat.geo.shapes import Kind
 from mapchat.geo.text import and_list
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.functions import is_call
 from mapchat.plan.reading import column_title
 from mapchat.plan.subject import distance_target, last_take
+from mapchat.plan.units import spelled_out
+from mapchat.plan.wording.names import Term
 from mapchat.project.map_layer import MapLayer
 
+_FEW = 3
+_UNTELLING_NAMES = ("rate", "percent", "value", "change")
 _MOST_FACTS = 15
 _MOST_DETAILS = 6
 _POSITIONS = ("latitude", "longitude", "north", "south", "east", "west")
@@ -34,38 +45,96 @@ def add_list(words: Wording) -> None:
 
 def _rows(words: Wording, count: int) -> list[tuple[MapLayer, int]]:
     """The features of the table's first rows."""
-    features = words.result.frame.features
+    return _features_at(words, np.arange(min(count, words.result.frame.size)))
+
+
+def _features_at(words: Wording, positions: Ints) -> list[tuple[MapLayer, int]]:
+    features = words.result.frame.take(positions).features
     if features is None:
         return []
-    owners, rows = (part.tolist() for part in features.first(count).split())
+    owners, rows = (part.tolist() for part in features.split())
     return [(words.snapshot.layer(features.layers[owner].id), row) for owner, row in zip(owners, rows, strict=True)]
 
 
+def is_plain_list(words: Wording) -> bool:
+    """Whether it is a count or a list, with nothing asked of each feature."""
+    return words.result.lists_features and not any(column.role == "asked" for column in _details(words))
+
+
 def _add_features(words: Wording) -> None:
-    out, subject, count, steps = words.out, words.subject, words.count, words.rows.steps
-    take = last_take(words.rows)
-    if count and take and take is steps[-1] and len(steps) > 1 and isinstance(sort := steps[-2], n.Sort):
-        among = words.reader.rows(words.rows.upto(len(steps) - 2)).removeprefix("the ")
-        ties = f" ({count:,} tie)" if take.count == 1 < count else ""
-        out.sentence(f"Of the {among}, {words.reader.ranking(sort, take)}{ties}")
-    elif words.result.frame.size == count == 1 and subject.name and not subject.conditions:
-        (_add_own_figures if _details(words) else _add_position)(words)
+    subject, count = words.subject, words.count
+    if count and _add_ranking(words):
         return
-    elif not count and (wanted := _lacked(words)):  # "no … containing none of" is hard to read
-        among = words.reader.rows(words.rows.upto(0)).removeprefix("the ")
-        out.sentence(f"None of the {among} lacks {words.reader.target(wanted).removeprefix('the ')}")
-    else:
-        out.sentence(words.features())
+    if words.result.frame.size == count == 1 and subject.name and not subject.conditions:
+        (_add_own_figures if _details(words) else _add_position)(words)
+    elif count and words.things and not is_plain_list(words):
+        _add_figure_for_each(words)
+    elif not _add_container(words):
+        words.out.sentence(finding(words))
+        add_names(words)
+
+
+def _add_container(words: Wording) -> bool:
+    """ "Greenhill School is in Addison", for the one polygon that holds a particular feature."""
+    match words.rows.steps:
+        case (n.Filter(n.Call("any", (n.Related(table, "inside"),), None)),) if words.count == 1:
+            things = words.reader.things(table)
+            if things and things.name and table.schema.shape == Kind.POINT:
+                words.out.sentence(f"{things.name} is in ")
+                words.out.feature(*_rows(words, 1)[0])
+                words.out.add(".")
+                return True
+    return False
+
+
+def _add_ranking(words: Wording) -> bool:
+    if (lead := ranking(words)) is None:
+        return False
+    words.out.sentence(lead)
+    add_names(words, " is " if words.result.frame.size == 1 else ": ")
+    return True
+
+
+def _add_figure_for_each(words: Wording) -> None:
+    result, asked = words.result, [column for column in _details(words) if column.role == "asked"]
+    each = f"each of {words.the_features()}" if words.count > 1 else words.the_features()
+    pairings = [step for step in result.plan.steps if isinstance(step, n.Nearest | n.Locate | n.Join)]
+    match pairings:
+        case [n.Nearest(table, count, limit)] if things := words.reader.things(table):
+            nearest = f"{count} nearest {things.words()}" if count > 1 else f"nearest {things.words(is_one=True)}"
+            words.out.sentence(f"The {nearest}{f' within {words.reader.value(limit)} of' if limit else ' to'} {each}")
+        case [n.Locate(table)] if things := words.reader.things(table):
+            words.out.sentence(f"The {things.words(is_one=True)} that {each} lies in")
+        case [] | [n.Join()] if words.things and len(asked) == 1 and (span := _span(words, asked[0])):
+            features, title = words.the_features(), _title(words, asked[0])
+            figure = "that figure" if title in features else f"the {title}"
+            words.out.sentence(f"Across {features}, {figure} ranges {span}")
+            add_names(words, f". By {words.things.noun.one}: ")
+            return
+        case [] | [n.Join()]:
+            words.out.sentence(f"The {and_list([_title(words, column) for column in asked])} for {each}")
+        case _:
+            words.out.sentence(words.reader.rows(words.rows, words.count))
     add_names(words)
 
 
-def _lacked(words: Wording) -> n.Pipeline | None:
-    """What the features must contain none of, if that is the only condition."""
-    match words.rows.steps:
-        case (n.Filter(n.Call("not", (n.Call("any", _, None) as call,))),):
-            related = related_of(call)
-            return related.table if related and related.kind == "inside" else None
-    return None
+def _span(words: Wording, column: ResultColumn) -> str | None:
+    """As "from 4 (Myers Park) to 14 (Main)", over all the rows. None for a few, which speak for themselves."""
+    frame = words.result.frame
+    if frame.size <= _FEW or column.field is None or column.type.base != "number":
+        return None
+    whole = replace(column, values=frame.columns[column.field.name])
+    numbers = whole.values.numbers()
+    if np.isnan(numbers).all() or np.nanmin(numbers) == np.nanmax(numbers):
+        return None
+
+    def end(value: float) -> str:
+        at = np.flatnonzero(numbers == value)
+        layer, row = _features_at(words, at[:1])[0]
+        who = layer.labels(np.array([row]))[0] if len(at) == 1 else f"{len(at):,} of them"
+        return f"{words.first(whole.take(at[:1]), _title(words, column))} ({who})"
+
+    return f"from {end(np.nanmin(numbers))} to {end(np.nanmax(numbers))}"
 
 
 def _add_position(words: Wording) -> None:
@@ -74,17 +143,25 @@ def _add_position(words: Wording) -> None:
     words.out.sentence("")
     words.out.feature(layer, row)
     place = f"is at latitude {y:.5f}, longitude {x:.5f}" if np.isfinite(x) else "has no position"
-    words.out.add(f" ({layer.name}) {place}.")
+    words.out.add(f" {place}.")
 
 
 def _add_own_figures(words: Wording) -> None:
     """Of one named feature, whose name need not come twice."""
     ((layer, row),) = _rows(words, 1)
-    name, rest = str(words.subject.name), words.features()
-    words.out.sentence("")
-    if rest.startswith(name):
+    columns = [column for column in _details(words) if column.role != "layer"]
+    is_paired = any(isinstance(step, n.Nearest | n.Locate) for step in words.rows.steps)
+    if words.things and words.things.name and all(column.value for column in columns) and not is_paired:
+        words.out.sentence("For ")
         words.out.feature(layer, row)
-    words.out.add(f"{rest.removeprefix(name)}: {'; '.join(_detail_cells(words)[0])}.")
+        titles = {column: _title(words, column) for column in columns}
+        facts = [f"the {title} is {words.first(column, title)}" for column, title in titles.items()]
+        words.out.add(f", {and_list(facts)}.")
+    elif words.things:
+        _add_figure_for_each(words)
+    else:
+        words.out.sentence(words.features())
+        add_names(words)
 
 
 def _details(words: Wording) -> list[ResultColumn]:
@@ -106,21 +183,26 @@ def _detail_cells(words: Wording) -> list[list[str]]:
     columns = _details(words)
     figures = [column for column in columns if column.role != "layer"]
     titled = len(figures) > 1 and any(column.role == "asked" and not _is_plain(column) for column in figures)
+    titled &= [column.type.base for column in figures] != ["text", "number"] or not figures[1].is_distance
     cells = [
-        [f"{column.title} {cell}" if titled and column.role != "layer" else cell for cell in words.cells(column)]
+        [
+            f"{_heading(words, column)} {cell}" if titled and column.role != "layer" else cell
+            for cell in words.cells(column)
+        ]
         for column in columns
     ]
     return [list(row) for row in zip(*cells, strict=True)]
 
 
-def add_names(words: Wording) -> None:
+def add_names(words: Wording, opening: str = ": ") -> None:
     """Ends the sentence with the first features, and what was asked of each."""
     out, rows, cells = words.out, _rows(words, NAMED_IN_TEXT), _detail_cells(words)
     with out.listed(len(rows), words.result.frame.size if rows else 0):
         for position, (layer, row) in enumerate(rows):
-            out.add(", " if position else ": ")
+            out.add(", " if position else opening)
             out.feature(layer, row)
-            out.add(f" ({'; '.join(cells[position])})" if cells else "")
+            if cells:
+                out.add(f" ({'; '.join(map(spelled_out, cells[0]) if len(rows) == 1 else cells[position])})")
 
 
 def _is_plain(column: ResultColumn) -> bool:
@@ -132,24 +214,55 @@ def _is_plain(column: ResultColumn) -> bool:
     )
 
 
+def _heading(words: Wording, column: ResultColumn) -> str:
+    """What goes before its cell: a name that the plan gave it, or else words for what it is."""
+    value = words.meaning(column.value) if column.value else None
+    is_own = value is None or (not isinstance(value, n.Name) and column.title != column_title(column.value or value))
+    term = words.reader.term(column.title) if is_own or value is None else words.term(value)
+    heading = term.quantity.removeprefix("number of ")
+    return heading + ":" * heading[-1].isdigit()
+
+
 def _title(words: Wording, column: ResultColumn) -> str:
-    """The name that the plan gave it, or else words for what it is."""
-    is_named = column.value is not None and column.title != column_title(column.value)
-    return column.title if column.value is None or is_named else words.reader.value(column.value, words.rows.schema)
+    """Words for what it is or, if it has none but its formula, the name that the plan gave it."""
+    if column.value is None:
+        return words.reader.term(column.title).quantity
+    meaning = words.term(column.value).quantity
+    is_named = column.title not in (column_title(column.value), *_UNTELLING_NAMES)
+    return f"{_heading(words, column)} ({meaning})" if is_named and re.search(r"[/×+−]", meaning) else meaning
 
 
 def _add_fields(words: Wording) -> None:
     result, out = words.result, words.out
     columns = shown_columns(result.plan, result.frame)
     titles = and_list([_title(words, column) for column in columns])
-    if result.value is None or len(columns) > 1 or not (words.count == 1 or words.subject.name):
-        out.sentence(f"The {titles} of {words.features()}")
-        add_names(words)
+    is_ranked = last_take(words.rows) is not None or any(
+        isinstance(step, n.Take) and step.per for step in words.rows.steps
+    )
+    per = {
+        value.field.name
+        for step in words.rows.steps
+        if isinstance(step, n.Take)
+        for value in step.per
+        if isinstance(value, n.Name)
+    }
+    adds_nothing = len(_details(words)) == 1 or all(column.field and column.field.name in per for column in columns)
+    if is_ranked and adds_nothing and _add_ranking(words):
         return
-    ((layer, row),) = _rows(words, 1)
-    out.sentence(f"The {titles} of ")
-    out.feature(layer, row)
-    out.add(f" ({layer.name}) is {words.cell(columns[0], result.value)}.")
+    if is_ranked and (lead := ranking(words)):
+        out.sentence(f"{lead}, with {'its' if result.frame.size == 1 else 'their'} {titles}")
+        add_names(words)
+    elif result.value is None or len(columns) > 1 or not (words.count == 1 or words.subject.name):
+        out.sentence(f"The {titles} of {words.the_features()}")
+        add_names(words)
+    else:
+        ((layer, row),) = _rows(words, 1)
+        term = words.term(columns[0].value) if columns[0].value else Term(titles)
+        is_count = term.counts and isinstance(result.value, int | float) and result.value != 1
+        out.sentence("" if is_count else f"The {titles} of ")
+        out.feature(layer, row)
+        value = words.spoken(columns[0], result.value)
+        out.add(f" has {value} {term.words}." if is_count else f" is {value.removesuffix('.')}.")
 
 
 def _add_details(words: Wording) -> None:
@@ -168,7 +281,7 @@ def _add_distances(words: Wording, to: n.Pipeline) -> None:
     if words.count == 1 and words.result.value is not None:
         add_distance(words, to)
     else:
-        words.out.sentence(f"Distances from {words.features()} to {words.reader.target(to)}")
+        words.out.sentence(f"The {words.term(n.Call('distance', (to,))).words}, from {words.the_features()}")
         add_names(words)
 
 
@@ -177,9 +290,9 @@ def add_distance(words: Wording, to: n.Pipeline | None) -> None:
     out, ends = words.out, [(words.snapshot.layer(layer), row) for layer, row in words.result.features.sliced(0, 2)]
     out.sentence("")
     out.feature(*ends[0])
-    out.add(f" ({ends[0][0].name}) is {words.figure(words.result.value, 'm')} from ")
+    out.add(f" is {spelled_out(words.figure(words.result.value, 'm'))} from ")
     if to is None:
         out.feature(*ends[1])
     else:
-        out.add(words.reader.target(to))
+        out.add(words.term(n.Call("distance", (to,))).words.removeprefix("distance to "))
     out.add(", in a straight line.")

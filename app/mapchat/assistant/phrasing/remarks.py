@@ -18,7 +18,7 @@ from mapchat.plan.faults import quoted
 from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.reading import column_title
 from mapchat.plan.schema import TEXT
-from mapchat.plan.subject import Subject, is_count, wanted_units
+from mapchat.plan.subject import Subject, is_count
 from mapchat.plan.units import figure_text
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
@@ -126,7 +126,7 @@ def _segment_lengths(result: Result, snapshot: Snapshot) -> Iterator[str]:
         if names is None or not names.present[row]:
             continue
         if len(segments := np.flatnonzero(names.codes == names.codes[row])) > 1:
-            total = figure_text(float(np.nansum(lengths(layer.shapes, segments))), "m", wanted_units(result.plan))
+            total = figure_text(float(np.nansum(lengths(layer.shapes, segments))), "m", result.units)
             name = layer.labels(segments[:1])[0]
             yield f"Each segment is measured alone: {name} has {len(segments):,}, which total {total}."
 

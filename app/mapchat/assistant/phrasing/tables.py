@@ -1,14 +1,23 @@
 """Words for a result whose rows are figures or groups."""
 
+import heapq
+
+from mapchat.assistant.phrasing import statistics
+from mapchat.assistant.phrasing.findings import percent_text
 from mapchat.assistant.phrasing.lists import add_distance
+from mapchat.assistant.phrasing.rankings import superlative
 from mapchat.assistant.phrasing.text import NAMED_IN_TEXT, Wording
 from mapchat.engine.columns import ResultColumn
 from mapchat.geo.text import and_list, counted
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import is_call
+from mapchat.plan.reading import column_title
 from mapchat.plan.subject import before_summary, distance_target
+from mapchat.plan.wording.clauses import AMOUNTS
+from mapchat.plan.wording.names import Term
 
 _MOST_FIGURES = 8
+_FEW = 2
+_COUNT = n.Call("count")
 
 
 def add_table(words: Wording) -> None:
@@ -18,77 +27,91 @@ def add_table(words: Wording) -> None:
             add_distance(words, None)
         case [n.Aggregate((n.Item(value),))] if words.count and (to := distance_target(value, words.rows)):
             add_distance(words, to)
+        case [n.Aggregate((n.Item(n.Call("min", (n.Call("distance", (n.Pipeline() as end,)),), None)),))] if (
+            words.count == 1
+        ):
+            add_distance(words, end)
+        case [n.Dissolve(), *_] if statistics.add_ground(words):
+            pass
         case [n.Aggregate((n.Item(value),))]:
-            _add_statistic(words, value)
+            statistics.add_statistic(words, value)
         case [n.Aggregate(), *later] if all(isinstance(step, n.Derive | n.Select) for step in later):
-            _add_figures(words)
+            statistics.add_figures(words)
         case [n.Share() as step]:
-            _add_share(words, step)
+            statistics.add_share(words, step)
         case [n.Distinct(key)]:
-            values = counted(words.result.frame.size, "distinct value")
-            _add_rows(words, f"{values} of {words.reader.value(key.value)} among {words.features()}")
+            values = counted(words.result.frame.size, "different value")
+            _add_rows(words, f"{values} of {words.term(key.value).quantity} among {words.the_features()}")
         case [n.Group() | n.GroupInside() as step, *later] if not any(
             isinstance(each, n.Summary | n.Union) for each in later
         ):
             _add_groups(words, step, later)
         case _:
-            reading = words.reader.rows(plan)
-            _add_rows(words, reading[0].upper() + reading[1:])
-
-
-def add_sides(words: Wording, sides: list[n.Pipeline]) -> None:
-    """Figures that each have a plan of their own."""
-    for side, column in zip(sides, words.result.columns[-len(sides) :], strict=True):
-        title = words.reader.value(side)
-        words.out.sentence(f"{title[0].upper()}{title[1:]} is {words.cells(column)[0]}.".replace("is no v", "has no v"))
-
-
-def _add_statistic(words: Wording, value: n.Expression) -> None:
-    (column,), total = words.result.columns, is_call(value, "sum")
-    is_whole = (
-        total
-        and not total.where
-        and any(total.type.dimension)
-        and words.subject.name
-        and not words.result.caveats.clipped
-    )
-    title = words.reader.value(total.arguments[0] if total and is_whole else value, words.rows.schema)
-    if words.result.value is None:
-        words.out.sentence(f"There is no {title} for {words.features()}.")
-    else:
-        words.out.sentence(f"The {title} is {words.cells(column)[0]}, for {words.features()}.")
-
-
-def _add_figures(words: Wording) -> None:
-    def figure(column: ResultColumn) -> str:
-        meaning = words.reader.value(column.value, words.rows.schema) if column.value else column.title
-        name = meaning if meaning == column.title else f"{column.title} ({meaning})"
-        return f"{name} is {words.cells(column)[0]}".replace(" is no value", " has no value")
-
-    words.out.sentence(f"For {words.features()}: {'; '.join(map(figure, words.result.columns))}.")
-
-
-def _add_share(words: Wording, step: n.Share) -> None:
-    whole, (part, total, _) = words.reader.target(step.whole), words.result.columns
-    if words.result.value is None:
-        words.out.sentence(f"There is nothing to take a share of: no {whole}.")
-        return
-    figures = " of ".join(words.amount(column.cells()[0], column.type.unit) for column in (part, total))
-    measure = f" {words.reader.value(step.by, words.rows.schema)}" if step.by else ""
-    share = words.figure(words.result.value, "%")
-    words.out.sentence(f"{share} ({figures}{measure}): {words.features()}, out of {whole.removeprefix('the ')}.")
+            _add_rows(words, words.reader.rows(plan))
 
 
 def _add_groups(words: Wording, step: n.Group | n.GroupInside, later: list[n.Step]) -> None:
-    reader, is_count = words.reader, [item.value for item in step.figures] == [n.Call("count")]
-    figures = "" if is_count else f"{reader.items(step.figures, words.rows.schema)} of "
-    clauses = [reader.grouping(step), *(reader.clause(later, at) for at in range(len(later)))]
-    _add_rows(words, ", ".join([f"{figures}{words.features()}", *filter(None, clauses)]))
-    if isinstance(step, n.GroupInside) and (ungrouped := words.result.caveats.ungrouped):
-        words.out.sentence(f"{ungrouped:,} lie in none of those polygons.")
+    result, by = words.result, _grouped_by(words, step)
+    terms = [words.term(item.value) if item.value != _COUNT else None for item in step.figures]
+    match terms, later:
+        case [term], [] if len(result.groups) > _FEW and (lead := _leading_group(words, term, by)):
+            _add_rows(words, lead, f". By {by}: ")
+        case [term], [n.Sort((n.SortKey(n.Name() as key, highest),)), n.Take(int() as count, 0, _, ())] if (
+            key.name not in step.schema.keys and result.frame.size
+        ):
+            most = _most(words, term, highest)
+            if count == result.frame.size == 1:
+                _add_rows(words, f"The {by} with {most}", " is ")
+            else:
+                _add_rows(words, f"By {by}, the {result.frame.size:,} with {most}")
+        case [term], [
+            n.Filter(n.Call(">" | ">=" | "<" | "<=" as test, (n.Name(name), n.Literal() | n.Quantity() as limit)))
+        ] if name == step.figures[0].name and words.things:
+            amount, rows = words.reader.value(limit), words.things.words()
+            reach = (
+                f"{AMOUNTS[test]} {amount} {rows}"
+                if term is None
+                else f"{rows} whose {term.quantity} is {AMOUNTS[test].replace('fewer', 'less')} {amount}"
+            )
+            _add_rows(words, f"Each {by} with {reach}")
+        case _:
+            figures = and_list([term.words if term else "number" for term in terms])
+            joint = "in" if all(term and term.counts for term in terms) else "of"
+            lead = words.features() if terms in ([], [None]) else f"{figures} {joint} {words.the_features()}"
+            clauses = (words.reader.clause(later, at) for at in range(len(later)))
+            _add_rows(words, ", ".join([lead, f"by {by}", *filter(None, clauses)]))
+    if isinstance(step, n.GroupInside) and (ungrouped := result.caveats.ungrouped):
+        words.out.sentence(f"{ungrouped:,} {'lies' if ungrouped == 1 else 'lie'} in no {by}.")
 
 
-def _add_rows(words: Wording, lead: str) -> None:
+def _grouped_by(words: Wording, step: n.Group | n.GroupInside) -> str:
+    if isinstance(step, n.Group):
+        return and_list([words.term(key.value).quantity for key in step.keys])
+    things = words.reader.things(step.polygons)
+    return things.words(is_one=True) if things else words.reader.grouping(step).removeprefix("per ")
+
+
+def _most(words: Wording, term: Term | None, highest: bool) -> str:
+    """As "the most potholes" or "the highest average cost of repairs". With no `term`, the features are counted."""
+    rows = words.things.words() if words.things else words.reader.rows(words.rows).removeprefix("the ")
+    rows = f"of the {rows}" if " shown earlier" in rows and term is None else rows
+    if term is None:
+        return superlative(Term(rows, counts=True), highest)
+    return f"{superlative(term, highest)} {'in' if term.counts else 'of'} {rows}"
+
+
+def _leading_group(words: Wording, term: Term | None, by: str) -> str | None:
+    """None if several groups share the top."""
+    result = words.result
+    key, figure = result.columns[:2]
+    (name, top), (_, second) = heapq.nlargest(2, result.groups, key=lambda group: group[1] or 0)
+    if top == second or not top or not words.things:
+        return None
+    share = f" of {words.count:,}, or {percent_text(top, words.count)}" if term is None else ""
+    return f"The {by} with {_most(words, term, True)} is {_key(words, key, name)} ({words.spoken(figure, top)}{share})"
+
+
+def _add_rows(words: Wording, lead: str, opening: str = ": ") -> None:
     """The first rows, each as its keys with its figures in brackets. Groups that hold nothing are left to the card."""
     result, out = words.result, words.out
     keys = [column for column in result.columns if column.role == "key"]
@@ -98,7 +121,10 @@ def _add_rows(words: Wording, lead: str) -> None:
         rows = [f"{_key(words, keys[0], key)} ({words.cell(figures[0], value)})" for key, value in first]
     else:
         titled = len(figures) > 1
-        cells = [[f"{column.title} {cell}" if titled else cell for cell in words.cells(column)] for column in figures]
+        cells = [
+            [f"{_short(words, column)} {cell}" if titled else cell for cell in words.cells(column)]
+            for column in figures
+        ]
         names = [[_key(words, column, key) for key in column.cells()[:NAMED_IN_TEXT]] for column in keys]
         total = result.frame.size if keys or figures else 0
         rows = [
@@ -107,7 +133,14 @@ def _add_rows(words: Wording, lead: str) -> None:
         ]
     out.sentence(lead)
     with out.listed(len(rows), total):
-        out.add(f": {', '.join(rows) or (counted(result.frame.size, 'shape') if result.frame.size else 'no groups')}")
+        out.add(opening + (", ".join(rows) or (counted(result.frame.size, "shape") if result.frame.size else "none")))
+
+
+def _short(words: Wording, column: ResultColumn) -> str:
+    is_named = column.value is None or column.title != column_title(column.value) or column.value == _COUNT
+    return (
+        column.title if is_named or column.value is None else words.term(column.value).words.replace(" number of", "")
+    )
 
 
 def _row(names: list[str], cells: list[str], total: int) -> str:
@@ -120,6 +153,8 @@ def _key(words: Wording, column: ResultColumn, key: object) -> str:
     """As "district 3 (4)", since "3 (4)" could be read either way round."""
     if isinstance(key, bool):
         return "yes" if key else "no"
+    if column.type.period == "hour":
+        return f"{key}:00"
     steps = [step for step in words.result.plan.steps if isinstance(step, n.GroupInside | n.Bins)]
     if (
         not steps

@@ -1,26 +1,27 @@
 """An answer's text as it is built, and the words that every kind of answer needs."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
+from mapchat.assistant.phrasing.narrator import Narrator
 from mapchat.conversation.turn import Link
 from mapchat.engine.columns import ResultColumn
 from mapchat.engine.result import Result
 from mapchat.geo.column import Cell
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
-from mapchat.plan.reading import Reader
-from mapchat.plan.subject import Subject, before_summary, wanted_units
-from mapchat.plan.units import figure_text, number_text
+from mapchat.plan.subject import Subject, before_summary
+from mapchat.plan.units import figure_text, number_text, spelled_out
+from mapchat.plan.wording.measures import defined_in, expanded, measure
+from mapchat.plan.wording.names import Term, capital, holds_years
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
 NAMED_IN_TEXT = 10
 _LONGEST_CELL = 300
-_OUR_OPENING = re.compile(r"(no|the|total|mean|median|lowest|highest|number|standard|percentile)[ ,]")
+_ROUNDED_FROM = 100_000  # beyond which the decimals of a computed figure are noise
 
 
 class Text:
@@ -35,8 +36,7 @@ class Text:
         self.text += text
 
     def sentence(self, text: str) -> None:
-        """Only a word of ours is given a capital: the data's names stay as they are."""
-        self.text += " " * bool(self.text) + (text[0].upper() + text[1:] if _OUR_OPENING.match(text) else text)
+        self.text += " " * bool(self.text) + capital(text)
 
     def feature(self, layer: MapLayer, row: int) -> None:
         label = layer.labels(np.array([row]))[0]
@@ -48,7 +48,7 @@ class Text:
         """For the rows that end a sentence, and that a card's table repeats."""
         start = len(self.text)
         yield
-        self.add(f" and {total - shown:,} more." if total > shown else ".")
+        self.add(f" and {total - shown:,} more." if total > shown else "." * (not self.text.endswith(".")))
         self.listing = (start, len(self.text) - 1)
 
 
@@ -57,16 +57,31 @@ class Wording:
 
     def __init__(self, result: Result, snapshot: Snapshot) -> None:
         self.result, self.snapshot, self.out = result, snapshot, Text()
-        self.reader = Reader(result.context.catalogue.today, frozenset(layer.id for layer in snapshot.visible_layers))
+        self.reader = Narrator(result)
         self.rows = _without_showing(before_summary(result.plan))
         self.subject = Subject.of(self.rows)
         self.count = len(result.features)
-        self._units = wanted_units(result.plan)
+        self.things = self.reader.subject(self.rows, needs_view=result.outside_view != 0)
+        self._units, self._defined = result.units, defined_in(before_summary(result.plan))
 
     def features(self) -> str:
         """As "3 hospitals in view", or the name of the one feature that was asked about."""
+        if self.things and self.result.count is not None:
+            return (self.count and self.things.name) or self.things.counted(self.count)
         is_named = self.count and self.subject.is_named_feature and "selection" not in self.subject.scopes
         return self.reader.rows(self.rows, None if is_named or self.result.count is None else self.count)
+
+    def the_features(self) -> str:
+        """As "the 3 hospitals in view"."""
+        return self.things.the(self.count) if self.things and self.count else self.features()
+
+    def term(self, value: n.Expression) -> Term:
+        """Words for a value of the features."""
+        return measure(self.reader, self.meaning(value), self.rows.schema)
+
+    def meaning(self, value: n.Expression) -> n.Expression:
+        """With each derived column as what it stands for."""
+        return expanded(value, self._defined)
 
     def figure(self, value: Cell, unit: str | None) -> str:
         return figure_text(value, unit, self._units)
@@ -87,12 +102,24 @@ class Wording:
             each.is_identifier or "zip" in each.name.lower() for each in (column.field.stored if column.field else ())
         ):
             return str(value)
-        may_be_a_year = (
-            (column.field and column.field.stored)
-            or column.type.period
-            or is_call(column.value, "min", "max", "median")
-        )
-        return (self.figure if may_be_a_year else self.amount)(value, column.type.unit)
+        stored = column.field.stored if column.field else ()
+        is_estimate = any(is_call(node, "apportioned") for node in n.walk(column.value)) if column.value else False
+        if not (stored or any(column.type.dimension)) and abs(value) >= (100 if is_estimate else _ROUNDED_FROM):
+            value = round(value)
+        if is_call(column.value, "min", "max", "median", "mean") and isinstance(column.value, n.Call):
+            stored = next((each.field.stored for each in column.value.arguments if isinstance(each, n.Name)), ())
+        if any(map(holds_years, stored)) and not isinstance(value, bool):
+            return number_text(value, grouped=False)
+        return (self.figure if column.type.period else self.amount)(value, column.type.unit)
+
+    def spoken(self, column: ResultColumn, value: Cell) -> str:
+        """A cell for a sentence, where "1.5 miles" reads better than "1.5 mi"."""
+        return self.cell(column, value) if isinstance(value, str) else spelled_out(self.cell(column, value))
+
+    def first(self, column: ResultColumn, after: str = "") -> str:
+        """Its first cell, without the "per km²" that the words which it comes `after` have already."""
+        cell = self.spoken(column, column.take(np.zeros(1, np.int64)).cells()[0])
+        return cell.partition(" per ")[0] if " per " in after and column.type.base == "number" else cell
 
     def cells(self, column: ResultColumn) -> list[str]:
         """Of the rows that the text names."""

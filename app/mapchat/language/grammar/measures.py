@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from mapchat import wordnet
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words
 from mapchat.language import meaning as m
-from mapchat.language import wordnet
 from mapchat.language.binding.measures import shape_in, unit_of
 from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.rules import rule, simple

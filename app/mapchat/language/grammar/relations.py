@@ -9,7 +9,7 @@ from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import lexicon
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, require
-from mapchat.language.wordnet import base
+from mapchat.wordnet import base
 
 _INVERSE = {"in": "has", "has": "in"} | {each: each for each in ("any", "crosses", "borders", "touches", "near")}
 _ENDS = {"from": "origin", "to": "destination"}

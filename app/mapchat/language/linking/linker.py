@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from mapchat import wordnet
 from mapchat.geo.text import singular
-from mapchat.language import wordnet
 from mapchat.language.chart import Edge
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.data_links import add_data, add_links

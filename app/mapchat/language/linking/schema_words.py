@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice, product
 
+from mapchat import wordnet
 from mapchat.geo.column import Column
 from mapchat.geo.text import name_words, singular
-from mapchat.language import wordnet
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.words import Words, commonness, is_english, singulars, stem
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from mapchat import wordnet
 from mapchat.geo.text import singular
-from mapchat.language import wordnet
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import Vocabulary

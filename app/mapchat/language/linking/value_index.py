@@ -9,8 +9,8 @@ from mapchat.geo.column import MAX_CATEGORIES, Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.values import LIST_SEPARATORS
 from mapchat.language.lexicon import lexicon
-from mapchat.language.wordnet import base
 from mapchat.language.words import Words, singulars, words_of
+from mapchat.wordnet import base
 
 # Indexing takes about 10 µs a value. Larger fields are scanned instead, for whole values only.
 _INDEXED_VALUES = 40_000

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mapchat import wordnet
 from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words, singular
-from mapchat.language import wordnet
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import NEAR, SYNONYM, SchemaName, is_listed, is_years, rewordings
 from mapchat.language.linking.value_index import ValueIndex, name_key, stems_of, value_key

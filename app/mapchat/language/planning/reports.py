@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from mapchat import wordnet
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
-from mapchat.language import wordnet
 from mapchat.language.binding import conditions, measures, sets
 from mapchat.language.binding.paths import is_unique
 from mapchat.language.binding.values import value_of

@@ -1,0 +1,1 @@
+"""A checked plan in everyday nouns, for sentences and titles. `plan.reading` has the exact words."""

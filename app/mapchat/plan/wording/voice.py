@@ -1,0 +1,55 @@
+"""The reading's words with plain names in them, for whatever has no rule of its own."""
+
+from abc import abstractmethod
+from collections import Counter
+from datetime import date
+
+from mapchat.plan import nodes as n
+from mapchat.plan.reading import Reader
+from mapchat.plan.schema import Schema
+from mapchat.plan.units import UNITS, figure_text, spelled_out
+from mapchat.plan.wording.names import Term, field_term
+from mapchat.plan.wording.things import Clause, Things
+
+
+class Voice(Reader):
+    def __init__(self, plan: n.Pipeline, today: date | None = None, visible: frozenset[str] = frozenset()) -> None:
+        super().__init__(today, visible)
+        self.fields = [node.field for node in n.walk(plan) if isinstance(node, n.Name)]  # that the plan names
+        titles = {field.title for field in self.fields if field.stored}
+        uses = Counter(map(field_term, titles))
+        self._confusable = {title for title in titles if uses[field_term(title)] > 1}
+
+    @abstractmethod
+    def things(self, table: n.Pipeline) -> Things | None:
+        """None if some step of it has no plain words."""
+
+    @abstractmethod
+    def clause_of(self, condition: n.Expression, rows: Schema) -> Clause: ...
+
+    def term(self, title: str) -> Term:
+        return Term(title) if title in self._confusable else field_term(title)
+
+    def value(self, node: n.Expression, rows: Schema | None = None) -> str:
+        match node:
+            case n.Name():
+                return self.term(node.field.title).quantity.removeprefix("number of ")
+            case n.Quantity(amount, unit):
+                return spelled_out(figure_text(amount * UNITS[unit].size, UNITS[unit].base, [unit]))
+        return super().value(node, rows)
+
+    def target(self, table: n.Pipeline) -> str:
+        things = self.things(table)
+        return things.the() if things else super().target(table)
+
+    def any_of(self, table: n.Pipeline) -> str:
+        """As "a school", "Frisco" or "the selected wells"."""
+        things = self.things(table)
+        return things.any_one if things and not points_at_some(table) else self.target(table)
+
+
+def points_at_some(table: n.Pipeline) -> bool:
+    """Whether it means particular features, and not any of a kind."""
+    places = {table.source.origin.name, *(scope.name for scope in table.source.scopes)}
+    is_picked = any(isinstance(step, n.Named | n.Rows | n.Take) for step in table.steps)
+    return is_picked or bool(places & {"answer", "selection", "pin", "point"})
