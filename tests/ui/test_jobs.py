@@ -53,7 +53,11 @@ def test_a_rate_as_a_choropleth_and_a_gap_as_a_layer_go_into_a_report(app, picks
         "districts.geojson",
     ):
         assert part in text
-    assert page.images[0].image.width / (page.mediabox.width / 72) > 240  # dots to an inch of the whole page
+    assert (
+        max(each.get_object()["/Width"] for each in page["/Resources"]["/XObject"].values())
+        / (page.mediabox.width / 72)
+        > 240
+    )  # dots to an inch of the whole page
     assert app.ask("how big is the coverage gap").value == pytest.approx(area)
 
 
