@@ -35,6 +35,7 @@ POSITION = "$position"  # stands for the shapes, among the fields that something
 
 
 Uses = Mapping[str, Sequence[str]]  # the fields that something read, by layer id
+Inputs = tuple[Layer | StreetSettings | None, ...]
 
 
 class Subset(Value):
@@ -88,7 +89,7 @@ class MapLayer:
     entry: LayerEntry
     data: Layer = field(default_factory=lambda: Layer(Shapes.of([])))
     problem: str | None = None  # why the source could not be read; `data` is then empty
-    inputs: tuple[Layer | None, ...] | None = None  # the data that its plan last ran on
+    inputs: Inputs | None = None  # what its plan last ran on
 
     @classmethod
     def read(cls, entry: LayerEntry, whole: Layer | None = None) -> Self:

@@ -5,10 +5,9 @@ from itertools import chain
 from typing import Literal
 
 from mapchat.errors import MissingDataError
-from mapchat.geo.layer import Layer
 from mapchat.geo.view import WORLD, View
 from mapchat.project.features import FeatureSet
-from mapchat.project.map_layer import MapLayer, Uses
+from mapchat.project.map_layer import Inputs, MapLayer, Uses
 
 NOMINAL_WIDTH = 1600  # of a view that is in no window
 
@@ -49,8 +48,10 @@ class Snapshot:
         found = {name: self.find(own) or self.find(name) for name, own in sources.items()}
         return {name: None if each and each.id == layer.id else each for name, each in found.items()}
 
-    def inputs_of(self, layer: MapLayer) -> tuple[Layer | None, ...]:
-        return tuple(each.data if each else None for each in self.sources_of(layer).values())
+    def inputs_of(self, layer: MapLayer) -> Inputs:
+        """Its plan must run again when any of these changes."""
+        sources = self.sources_of(layer).values()
+        return tuple(part for each in sources for part in ((each.data, each.entry.streets) if each else (None,)))
 
     def lineage_of(self, layer: MapLayer) -> set[str]:
         """Its id, and those of all the layers that it was computed from, whether or not they are still here."""

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -18,7 +19,7 @@ from mapchat.geo.column import Column, as_mask
 from mapchat.geo.text import fold
 
 KMH_PER_MPH = 1.609344
-MOST_CLASSES = 250
+_MOST_CLASSES = 250
 _SPEED = r"^(?P<number>\d+(?:\.\d+)?) ?(?P<unit>mph|km/?h|kph)?"
 _FASTEST = 200  # a higher speed is a code for "unknown"
 _MOST_CLOSED = 0.3  # where more rows than this say "N", it means "not one-way" and not "no traffic"
@@ -93,8 +94,16 @@ def speeds(column: Column) -> tuple[Floats, Floats]:
 def road_kinds(column: Column) -> dict[str, RoadKind | None]:
     """What each folded value of a class field is, the commonest first. None for one that is not recognised."""
     coded = _key(column.name) in words()["fields"]["functional_class"]
-    commonest = np.argsort(-column.counts, kind="stable")[:MOST_CLASSES]
-    return {value: _road_kind(value, coded) for value in column.folded.take(commonest).to_pylist() if value}
+    return {value: _road_kind(value, coded) for value in class_counts(column)}
+
+
+def class_counts(column: Column) -> Counter[str]:
+    """The rows that have each of the commonest folded values."""
+    commonest, counts = np.argsort(-column.counts, kind="stable")[:_MOST_CLASSES], Counter[str]()
+    for value, count in zip(column.folded.take(commonest).to_pylist(), column.counts[commonest].tolist(), strict=True):
+        if value:
+            counts[value] += count
+    return counts
 
 
 @cache

@@ -129,11 +129,11 @@ def street_likeness(layer: "MapLayer") -> Likeness:
     """Whether it is plainly streets, or plainly something else, such as rivers, railways, pipes or no lines at all."""
     if layer.shapes.kind != Kind.LINE:
         return "never"
-    if layer.entry.streets:
-        return "plainly"
     named = {form for word in name_words(layer.name) for form in (word, singular(word))}
     if named & set(words()["names"]["other_lines"]):
         return "never"
+    if layer.entry.streets:
+        return "plainly"
     if layer.entry.recipe:  # a route, or the streets reached, is seldom the network that is meant
         return "maybe"
     if named & set(words()["names"]["streets"]):

@@ -38,6 +38,7 @@ def _verb(before: MapLayer, after: MapLayer) -> str | None:
         "Edit Plan of": bool(old.recipe and new.recipe and old.recipe.plan != new.recipe.plan),
         "Change Fields of": (old.aliases, old.source.fields) != (new.aliases, new.source.fields),
         "Change Privacy of": (before.marks, old.fields_seen) != (after.marks, new.fields_seen),
+        "Change Streets of": old.streets != new.streets,
         "Locate": old.source.path != new.source.path,
         "Reload": before.data is not after.data and not after.is_live,
         "Rename": old.name != new.name,

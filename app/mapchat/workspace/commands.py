@@ -12,6 +12,7 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
+from mapchat.project.streets import StreetSettings
 from mapchat.project.style import Style
 
 T_co = TypeVar("T_co", covariant=True)
@@ -114,6 +115,15 @@ class SetAliases(Command[None]):
 
     def apply(self, project: Project) -> None:
         project.change_layer(self.layer, aliases=dict(self.aliases))
+
+
+@dataclass(frozen=True)
+class SetStreets(Command[None]):
+    layer: str
+    settings: StreetSettings | None  # None leaves everything to be recognised
+
+    def apply(self, project: Project) -> None:
+        project.change_layer(self.layer, streets=self.settings)
 
 
 @dataclass(frozen=True)

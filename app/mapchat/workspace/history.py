@@ -171,7 +171,7 @@ def _alike(one: MapLayer, other: MapLayer) -> bool:
 
 
 def _data_in(layers: tuple[MapLayer, ...]) -> Iterator[Layer]:
-    return (data for layer in layers for data in (layer.data, *(layer.inputs or ())) if data is not None)
+    return (data for layer in layers for data in (layer.data, *(layer.inputs or ())) if isinstance(data, Layer))
 
 
 def _bytes_of(data: Layer) -> int:

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
+from mapchat.engine.spatial.batches import in_parallel
 from mapchat.engine.streets.network import Network
 from mapchat.engine.streets.rules import Rules
 from mapchat.geo.shapes import Shapes
@@ -42,7 +43,10 @@ def network_of(layer: MapLayer, travel: Travel) -> Network:
     try:
         if slot.network is None:
             rules = Rules.of(layer.columns, len(layer.data), settings, travel)
-            slot.network = Network(layer.shapes.lines, rules, settings)
+            # On a thread of its own, so that a stop does not wait for a long sort
+            slot.network = in_parallel(lambda lines: Network(lines, rules, settings), [layer.shapes.lines], slow=True)[
+                0
+            ]
         return slot.network
     finally:
         slot.building.release()

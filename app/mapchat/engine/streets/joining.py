@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 from scipy.spatial import cKDTree
 
+from mapchat.engine.spatial.boxes import Boxes
 from mapchat.engine.spatial.distance import earth_centred
+from mapchat.engine.spatial.grid import Candidates
 from mapchat.engine.spatial.ranking import ranks
 from mapchat.engine.streets.segments import SegmentIndex, Segments
-from mapchat.geo.arrays import NO_ROWS, Floats, Geometries, Ints, Mask
-from mapchat.geo.shapes import BATCH_ROWS
-from mapchat.progress import in_batches
+from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask
+from mapchat.progress import checkpoint
 
 TOLERANCE_M = 0.5  # in detailed data, ends farther apart than this often have a wall or a kerb between them
 _SAMPLE = 4000
@@ -86,17 +86,13 @@ def looks_unsplit(segments: Segments, grade_separated: Mask) -> bool:
 
 def _crossings(segments: Segments, some: Ints, among: Ints) -> Crossings:
     """Where `some` segments meet those `among` with which they share no vertex."""
-
-    def lines(which: Ints) -> Geometries:
-        return np.asarray(shapely.linestrings(np.stack([segments.x[:, which].T, segments.y[:, which].T], axis=2)))
-
     found = [Crossings(np.empty((2, 0), np.intp), np.empty((2, 0)))]
-    if not len(some):
-        return found[0]
-    tree = shapely.STRtree(np.concatenate([lines(among[part]) for part in in_batches(len(among), BATCH_ROWS)]))
-    for part in in_batches(len(some), BATCH_ROWS // 8):
-        one, other = tree.query(lines(some[part]))
-        pairs = np.array([some[part][one], among[other]])
+    boxes = Boxes.between(segments.x[0], segments.y[0], segments.x[1], segments.y[1])
+    candidates = Candidates(boxes.at(some), boxes.at(among))
+    for start in candidates.batches:
+        checkpoint(start / candidates.most)
+        one, other = candidates.batch(start)
+        pairs = np.array([some[one], among[other]])
         pairs = pairs[:, (segments.nodes[:, None, pairs[0]] != segments.nodes[None, :, pairs[1]]).all(axis=(0, 1))]
         tails, heads = segments.x[:, pairs] + 1j * segments.y[:, pairs]
         steps, apart = heads - tails, tails[1] - tails[0]

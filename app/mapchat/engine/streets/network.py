@@ -57,7 +57,8 @@ class Network:
         """Whether the lines plainly cross without meeting, so that `split_at_crossings` should be offered."""
         if self.settings.split_at_crossings:
             return False
-        return joining.looks_unsplit(self._segments, self._rules.grade_separated)
+        separated = self._rules.grade_separated
+        return in_parallel(lambda segments: joining.looks_unsplit(segments, separated), [self._segments], slow=True)[0]
 
     def assumptions(self, cost: Cost) -> str:
         """For the answer's text."""

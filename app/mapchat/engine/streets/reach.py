@@ -8,12 +8,13 @@ from scipy.spatial import Delaunay
 
 from mapchat.engine.spatial.planes import unprojected
 from mapchat.engine.streets.graph import Graph
-from mapchat.geo.arrays import Floats, Geometries, Ints
+from mapchat.geo.arrays import Floats, Geometries, Ints, offsets_of
 from mapchat.geo.measures import geod
 from mapchat.geo.shapes import BATCH_ROWS, simple_parts
 from mapchat.progress import checkpoint, in_batches
 
 _QUARTER_SEGMENTS = 4
+_LONGEST_EDGE_DEGREES = 0.01  # an edge is straight in degrees, and must follow that course on the plane
 
 
 def streets_reached(graph: Graph, costs: Floats, limit: float) -> shapely.Geometry | None:
@@ -30,8 +31,14 @@ def streets_reached(graph: Graph, costs: Floats, limit: float) -> shapely.Geomet
         return None
     apart = starts[1:] != stops[:-1]
     xy, owners = graph.way.links.paths(starts[np.append(True, apart)], stops[np.append(apart, True)])
-    lines = shapely.linestrings(xy.clip((-180, -90), (180, 90)), indices=owners)
-    lines = lines[shapely.length(lines) > 0]
+    xy, offsets = xy.clip((-180, -90), (180, 90)), offsets_of(np.bincount(owners))
+
+    def lines_of(part: slice) -> Geometries:
+        at = slice(offsets[part.start], offsets[part.stop])
+        lines = shapely.linestrings(xy[at], indices=owners[at] - part.start)
+        return np.asarray(lines[shapely.length(lines) > 0])
+
+    lines = np.concatenate([lines_of(part) for part in in_batches(len(offsets) - 1, BATCH_ROWS)])
     return shapely.multilinestrings(lines) if len(lines) else None
 
 
@@ -43,7 +50,7 @@ def area_around(geometries: Geometries, reach_m: float) -> shapely.Geometry | No
     """
     radius = 4 * math.sqrt(max(reach_m, 25))
     margin = min(radius / 4, 100)
-    parts = shapely.segmentize(simple_parts(geometries)[0], 0.01)
+    parts = simple_parts(geometries)[0]
     middle_x, middle_y = shapely.get_coordinates(parts[0])[0]
 
     def forward(xy: Floats) -> Floats:
@@ -54,8 +61,11 @@ def area_around(geometries: Geometries, reach_m: float) -> shapely.Geometry | No
         bearings, metres = np.degrees(np.arctan2(x, y)), np.hypot(x, y)
         return geod().fwd(np.full(len(x), middle_x), np.full(len(x), middle_y), bearings, metres)[:2]
 
-    parts = shapely.transform(parts, forward)
-    filled = _alpha_shape(shapely.get_coordinates(shapely.segmentize(parts, radius / 2)), radius, margin / 2)
+    points = []
+    for at in in_batches(len(parts), BATCH_ROWS):
+        parts[at] = shapely.transform(shapely.segmentize(parts[at], _LONGEST_EDGE_DEGREES), forward)
+        points.append(shapely.get_coordinates(shapely.segmentize(parts[at], radius / 2)))
+    filled = _alpha_shape(np.vstack(points), radius, margin / 2)
     core = shapely.buffer(filled, margin, quad_segs=_QUARTER_SEGMENTS)
     inner = shapely.buffer(filled, margin / 2, quad_segs=1)
     shapely.prepare(inner)

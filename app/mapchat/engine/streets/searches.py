@@ -14,8 +14,8 @@ from mapchat.engine.streets.ports import Ports
 from mapchat.geo.arrays import Ints, Mask, mask_of
 from mapchat.progress import checkpoint, in_batches
 
-_NEIGHBOURS = 128  # sources that are searched from in one small part of the graph
-_CELLS_AT_ONCE = 400_000
+_NEIGHBOURS = 256  # sources that are searched from in one small part of the graph
+_CELLS_AT_ONCE = 150_000  # SciPy holds the GIL while it searches
 _PAIRS_AT_ONCE = 1_000_000
 _SHORTEST_RADIUS_M = 50
 _WIDENING = 2

@@ -14,6 +14,7 @@ from mapchat.ui.exporting import Exporter
 from mapchat.ui.layers.fields_dialog import FieldsDialog
 from mapchat.ui.layers.importing import DATA_FILES, read_prepared
 from mapchat.ui.layers.layer_panel import LayerPanel
+from mapchat.ui.layers.streets_dialog import StreetsDialog
 from mapchat.ui.layers.style_dialog import StyleDialog
 from mapchat.ui.workers import Worker
 from mapchat.workspace.commands import (
@@ -25,6 +26,7 @@ from mapchat.workspace.commands import (
     ReorderLayers,
     ReplaceData,
     SetAliases,
+    SetStreets,
     SetStyle,
     SetVisible,
     ZoomToLayer,
@@ -89,6 +91,12 @@ class LayerActions(QObject):
             source = layer.entry.source.model_copy(update={"fields": formats})
             alike = (other for other in self._workspace.snapshot.layers if other.entry.source == layer.entry.source)
             self._read([other.changed(source=source).entry for other in alike], action)
+
+    def edit_streets(self) -> None:
+        if layer := self.layer:
+            dialog = StreetsDialog(self._panel, layer)
+            if dialog.run() and dialog.settings != layer.entry.streets:
+                self._workspace.do(SetStreets(layer.id, dialog.settings))
 
     def reload(self, layer_id: str | None = None, path: Path | None = None) -> None:
         """Read the file again, or from a new place, for every layer that is made from it."""

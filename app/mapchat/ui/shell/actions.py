@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from mapchat.geo.shapes import Kind
 from mapchat.ui import theme
 from mapchat.ui.map.sketch_tool import SketchTool
 from mapchat.workspace.events import LayersChanged, PreferencesChanged, SaveStateChanged, SelectionChanged
@@ -89,8 +90,9 @@ def _menus(window: "MainWindow") -> dict[str, list[Spec | None]]:
             Spec("Attribute &Table", window.show_table, "Ctrl+T", "table", needs="layer"),
             Spec("&Style and Labels…", layers.edit_style, "Ctrl+Shift+L", "style", needs="shapes"),
             Spec("&Fields and Privacy…", layers.edit_fields, needs="layer"),
+            Spec("Str&eets…", layers.edit_streets, needs="lines"),
             Spec("Re&name", window.panel.rename_current, "F2", needs="layer"),
-            Spec("&Export Layer…", layers.export, needs="layer"),
+            Spec("E&xport Layer…", layers.export, needs="layer"),
             Spec("Re&load", layers.reload, "F5", needs="source"),
             Spec("L&ocate File…", layers.locate, needs="file"),
             None,
@@ -205,6 +207,7 @@ class Actions:
             "": True,
             "layer": bool(snapshot.layers),
             "shapes": bool(current and not current.data.is_table),
+            "lines": bool(current and current.shapes.kind == Kind.LINE),
             "file": bool(current and not current.entry.recipe),
             "result": bool(current and current.is_live),
             "source": bool(current and (current.is_live or not current.entry.recipe)),

@@ -36,6 +36,7 @@ from mapchat.ui.shell.notices import ProjectNotices
 from mapchat.ui.shell.project_files import ProjectFiles
 from mapchat.ui.shell.source_watch import SourceWatch
 from mapchat.ui.shell.status_bar import StatusBar
+from mapchat.ui.shell.street_builder import StreetBuilder
 from mapchat.ui.shell.undoing import Undoing
 from mapchat.ui.table.table_dock import TableDock
 from mapchat.ui.titles import window_title
@@ -82,6 +83,7 @@ class MainWindow(QMainWindow):
         self.undoing = Undoing(self, workspace, self.basemap)
         self.manual: QWidget | None = None
         self.watch = SourceWatch(self, workspace)
+        self.street_builder = StreetBuilder(self, workspace, lambda: self.busy or not self.canvas.is_current)
         self.notices = ProjectNotices(self.chat.dock.transcript, workspace, self.layer_actions, self.basemap)
         self.plans = PlanActions(self, workspace)
         self.card_actions = CardActions(self, workspace, self.plans, self.exporter, self.file_worker)
