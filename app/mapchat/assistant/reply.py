@@ -173,7 +173,7 @@ def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]
         plan=written,
         query={"steps": written.splitlines()},
         reading=reader.reading(result.plan),
-        choices=[] if command else _next_steps(result),
+        choices=[] if command else [*_next_steps(result), *_splits(result)],
     )
     return Reply(answer, result.features, computed, text.links, text.listing, entered, left, computed.uses())
 
@@ -185,6 +185,11 @@ def _next_steps(result: Result) -> list[Choice]:
     if result.outside_view and not len(result.features):
         return [Choice(label="Look outside the view too", question="And anywhere?")]
     return []
+
+
+def _splits(result: Result) -> list[Choice]:
+    names = dict.fromkeys(trip.streets for trip in result.caveats.trips.values() if trip.looks_unsplit)
+    return [Choice(label=f"Split {name} at crossings", question=f"Split {name} at crossings") for name in names]
 
 
 def _actions(command: str, result: Result, snapshot: Snapshot) -> list[Action]:

@@ -64,8 +64,8 @@ class Blank:
                 return n.Named(text.strip())
             case n.Literal(str()):
                 return n.Literal(text if text == self.text else text.strip())
-            case n.Quantity():
-                return n.Quantity(_number(text), unit)
+            case n.Quantity() as quantity:
+                return replace(quantity, amount=_number(text), unit=unit)
             case n.Take() as take:
                 if (count := _number(text)) != int(count) or count < 1:
                     raise QueryError(f"{quoted(text)} is not a whole number of 1 or more.")
@@ -139,7 +139,7 @@ def _blanks(node: n.Node) -> Iterator[Blank]:
             | n.Buffer(n.Quantity() as distance)
             | n.Call("within", (_, n.Quantity() as distance))
         ):
-            yield Blank("Distance", distance)
+            yield Blank("Time" if UNITS[distance.unit].base == "s" else "Distance", distance)
         case n.Call(function, (subject, *values)) if function in (*COMPARISONS, *_FOR_TEXT):
             name = subject.name if isinstance(subject, n.Name) else ""
             label = name or (subject.function.replace("_", " ").capitalize() if isinstance(subject, n.Call) else "")

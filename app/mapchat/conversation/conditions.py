@@ -44,7 +44,7 @@ def conditions_of(plan: n.Plan) -> list[Condition]:
         elif isinstance(step, n.Clip):
             if not is_view(step.region) and all(_place(each.step) != step.region for each in found):
                 found.append(Condition(step, position))
-        elif isinstance(step, n.Named | n.Erase | n.Buffer) or (isinstance(step, n.Take) and step.count):
+        elif isinstance(step, n.Named | n.Erase | n.Buffer | n.Reach) or (isinstance(step, n.Take) and step.count):
             found.append(Condition(step, position))
     return found
 

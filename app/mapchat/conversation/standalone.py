@@ -85,7 +85,7 @@ def _steps_of(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot | None) -> n
     if not turn.answer.plan or len(turn.result or ()) > 1 or (plan := parse(turn.answer.plan)).lets:
         return None
     rows = before_summary(standalone(plan, turn.view, turns, snapshot, turn).main)
-    cuts = (n.Clip, n.Erase, n.Buffer, n.Centre, n.Intersect)
+    cuts = (n.Clip, n.Erase, n.Buffer, n.Reach, n.Centre, n.Intersect)
     if any(isinstance(step, cuts) or (isinstance(step, n.Join) and step.each) for step in rows.steps):
         return None
     is_narrowed = any(

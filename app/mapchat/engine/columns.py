@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from mapchat.engine import relations, spatial
+from mapchat.engine import relations, trips
 from mapchat.engine.context import Context
 from mapchat.engine.evaluation import Evaluator, inputs_of
 from mapchat.engine.frame import Frame
@@ -17,7 +17,8 @@ from mapchat.geo.text import unused_name
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS, is_call, related_of, spans_rows
 from mapchat.plan.reading import Reader, column_title
-from mapchat.plan.schema import LENGTH, TEXT, Field, Type
+from mapchat.plan.schema import TEXT, Field, Type
+from mapchat.plan.travel import distance_to, trip_noun
 
 # "figure" is what the features were ranked by, or their distance from the one thing that they are near.
 Role = Literal["label", "layer", "key", "asked", "figure", "condition"]
@@ -50,7 +51,7 @@ def definitions(table: n.Pipeline) -> dict[str, n.Expression]:
     found: dict[str, n.Expression] = {}
     for step in table.steps:
         if isinstance(step, n.Nearest):
-            found[f"{step.alias}.distance"] = n.Call("distance", (step.table,), type=LENGTH)
+            found[f"{step.alias}.distance"] = distance_to(step.table, step.by)
         for item in (item for item in n.children(step) if isinstance(item, n.Item)):
             value = item.value
             found[str(item.name)] = found.get(value.name, value) if isinstance(value, n.Name) else value
@@ -121,7 +122,7 @@ def nearness(table: n.Pipeline) -> list[Proximity]:
         call = is_call(negation.arguments[0] if negation else condition, "any")
         related = related_of(call)
         if call and related and related.distance and not call.where:
-            distance = n.Call("distance", (related.table,), type=LENGTH)
+            distance = distance_to(related.table, related.distance.by)
             found.append(Proximity(related.table, relations.metres(related.distance), bool(negation), distance))
         elif test := proximity(condition):
             found.append(test)
@@ -133,7 +134,8 @@ def distances(test: Proximity, frame: Frame, context: Context) -> Vector:
     if not frame.size:
         return Vector.nulls(0)
     limit = math.inf if test.beyond else test.metres * 1.001 + 1
-    return Vector.of(spatial.distances(*relations.sides(frame, context.table(test.table)), limit=limit), LENGTH)
+    subjects, targets = relations.sides(frame, context.table(test.table))
+    return Vector.of(trips.distances(subjects, targets, test.distance.by, context, limit), test.distance.type)
 
 
 def _reasons(table: n.Pipeline, frame: Frame, context: Context) -> Iterator[ResultColumn]:
@@ -143,9 +145,13 @@ def _reasons(table: n.Pipeline, frame: Frame, context: Context) -> Iterator[Resu
     selects = any(isinstance(step, n.Select) and step.items for step in table.steps)
     is_figure = len(tests) == 1 and not frame.ranking
     for test in tests if is_figure or not selects else ():
-        title = "distance" if is_figure else Reader().value(test.distance)
+        title = trip_noun(test.distance.by) if is_figure else Reader().value(test.distance)
         yield ResultColumn(
-            title, LENGTH, "figure" if is_figure else "condition", distances(test, frame, context), test.distance
+            title,
+            test.distance.type,
+            "figure" if is_figure else "condition",
+            distances(test, frame, context),
+            test.distance,
         )
     for value in () if selects else (value for condition in _conditions(table) for value in _compared(condition)):
         if isinstance(value, n.Name) and value.name in frame.columns:

@@ -24,8 +24,9 @@ class Context:
         """Another table, which is run once however often it is used."""
         last = (table.source, *table.steps)[-1]
         if id(last) not in self.tables:
-            aside = replace(self, caveats=Caveats(), scope="view")
+            aside = replace(self, caveats=Caveats(trips=self.caveats.trips), scope="view")
             self.tables[id(last)] = self.run(table, aside)
             self.caveats.estimated |= aside.caveats.estimated
+            self.caveats.service_areas |= aside.caveats.service_areas
             self.caveats.joins += aside.caveats.joins
         return replace(self.tables[id(last)], known={})

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapchat.engine import queries, relations, spatial
+from mapchat.engine import queries, relations, spatial, trips
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame
 from mapchat.engine.measures import measure, share_left
@@ -214,7 +214,7 @@ class Evaluator:
         other = self._context.table(table)
         subjects, targets = relations.sides(self._frame, other, always_ids=call.function.endswith("_of"))
         if call.function == "distance":
-            return Vector.of(spatial.distances(subjects, targets), call.type)
+            return Vector.of(trips.distances(subjects, targets, call.by, self._context), call.type)
         if call.function == "coverage":
             return Vector.of(100 * share_left(Side.whole(spatial.clipped(subjects, targets)), subjects), call.type)
         direction = call.function.removesuffix("_of")
@@ -227,7 +227,11 @@ class Evaluator:
     def _proximity(self, test: Proximity) -> Vector:
         subjects, targets = relations.sides(self._frame, self._context.table(test.table))
         known = relations.can_relate(subjects, targets) & bool(len(targets.placed()))
-        return Vector.of(spatial.any_related(subjects, targets, test.metres) != test.beyond, BOOLEAN, known)
+        if by := test.distance.by:
+            is_near = trips.Trips(by, self._context).costs(subjects, targets) <= test.metres
+        else:
+            is_near = spatial.any_related(subjects, targets, test.metres)
+        return Vector.of(is_near != test.beyond, BOOLEAN, known)
 
     def _related(self, call: n.Call, related: n.Related) -> Vector:
         other = self._context.table(related.table)
@@ -246,21 +250,29 @@ class Evaluator:
         other = other.take(self._wanted(call, other))
         subjects, targets = relations.sides(self._frame, other)
         relation, placed = relations.relation_of(related), self._frame.placed
+        by = related.distance and related.distance.by
+        along, limit = (
+            by and trips.Trips(by, self._context),
+            relations.metres(related.distance) if related.distance else 0,
+        )
         if call.function == "any":
-            return Vector.of(
-                spatial.any_related(subjects, targets, relation), BOOLEAN, relations.can_relate(subjects, targets)
+            holds = (
+                along.costs(subjects, targets) <= limit if along else spatial.any_related(subjects, targets, relation)
             )
+            return Vector.of(holds, BOOLEAN, relations.can_relate(subjects, targets))
         repeats = (
             relations.border_repeats(self._frame, other, self._context)
             if related.kind == "inside"
             else (np.empty(0, np.int64),) * 2
         )
         if call.function == "count" and len(call.arguments) == 1:
-            counts = spatial.count_related(subjects, targets, relation) - np.bincount(
-                repeats[0], minlength=len(subjects)
+            counts = (
+                along.count_within(subjects, targets, limit)
+                if along
+                else spatial.count_related(subjects, targets, relation)
             )
-            return Vector.of(counts, call.type, placed)
-        owners, members = relations.without(relations.pairs(self._frame, other, relation, call), repeats)
+            return Vector.of(counts - np.bincount(repeats[0], minlength=len(subjects)), call.type, placed)
+        owners, members = relations.without(trips.pairs(self._frame, other, related, self._context), repeats)
         found = other.take(members)
         if related.clipped:
             found = found.cut_to(spatial.intersections(found.side, self._regions(related).at(owners)))
@@ -284,6 +296,8 @@ class Evaluator:
         side = self._frame.side
         if related.distance is None:
             return side
+        if by := related.distance.by:
+            return Side.whole(trips.Trips(by, self._context).reached(side, relations.metres(related.distance))[1])
         return Side.whole(spatial.buffered(side, np.full(len(side), relations.metres(related.distance))))
 
     def _by_group(

@@ -57,11 +57,20 @@ def _set(result: Result, column: ResultColumn, row: int) -> None:
     result.value, result.unit = column.values.take(np.array([row])).cells()[0], column.type.unit
 
 
+def _nothing_to_measure(result: Result) -> MissingDataError:
+    for trip in result.caveats.trips.values():
+        if trip.unreachable or trip.stranded:
+            unsplit = f" Its lines cross without meeting. Say: split {trip.streets} at crossings." * trip.looks_unsplit
+            reason = "one end is far from any street, or cut off from the other"
+            return MissingDataError(f"There is no such trip along {trip.streets}: {reason}.{unsplit}")
+    return MissingDataError(_NOTHING_TO_MEASURE)
+
+
 def _check_figure(result: Result, column: ResultColumn, members: Frame) -> None:
     if result.value is not None or column.value is None:
         return
     if is_call(column.value, "separation") or distance_target(column.value, before_summary(result.plan)):
-        raise MissingDataError(_NOTHING_TO_MEASURE)
+        raise _nothing_to_measure(result)
     parts = n.walk(column.value, into_tables=False, into_related=False)
     read = {"position", "value", *(column_title(part) for part in parts if isinstance(part, n.Expression))}
     unusable = result.caveats.unusable
@@ -103,7 +112,7 @@ def _of_selected(result: Result, columns: list[ResultColumn], is_derived: bool) 
     known = np.flatnonzero(~column.values.missing(column.type))
     result.unit = column.type.unit
     if not len(known) and len(columns) == 1 and column.is_distance:
-        raise MissingDataError(_NOTHING_TO_MEASURE)
+        raise _nothing_to_measure(result)
     if frame.features and frame.size and all(each.values.missing(each.type).all() for each in columns):
         layer = frame.features.layers[int(frame.features.split()[0][0])]
         is_one = frame.size == 1 or Subject.of(result.plan).name

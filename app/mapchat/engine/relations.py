@@ -30,6 +30,7 @@ _PREDICATES: dict[str, spatial.Predicate] = {
 
 
 def metres(quantity: n.Quantity) -> float:
+    """Or seconds, for a trip's duration."""
     return float(quantity.amount * UNITS[quantity.unit].size)
 
 

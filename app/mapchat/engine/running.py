@@ -78,4 +78,5 @@ def _distances(result: Result, members: Frame, context: Context) -> list[float]:
         ):
             found = [distances(tests[0], replace(first, geometry=first.uncut or first.geometry), context)]
     once_each = np.sort(np.unique(first.features.numbers, return_index=True)[1])
-    return list(found[0].numbers()[once_each].tolist()) if found else []
+    is_timed = any(isinstance(node, n.Travel) and node.timed for node in n.walk(result.plan, into_tables=False))
+    return list(found[0].numbers()[once_each].tolist()) if found and not is_timed else []

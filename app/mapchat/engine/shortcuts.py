@@ -14,7 +14,7 @@ class Proximity(NamedTuple):
     table: n.Pipeline
     metres: float
     beyond: bool
-    distance: n.Call
+    distance: n.Call  # which says how it is measured. For a timed trip, `metres` are seconds
 
 
 def proximity(node: n.Expression) -> Proximity | None:

@@ -17,6 +17,7 @@ from mapchat.language.scene import Scene
 from mapchat.language.scoring import weights
 from mapchat.language.sentences import readings
 from mapchat.language.stored import one_line, written
+from mapchat.language.travelling import with_trips
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.checking import check
@@ -101,7 +102,7 @@ def _understood(scene: Scene) -> Understood:
     lattice = glossary.lattice_of(scene, scene.question, scene.glossary)
     if refusal := declines.unable(lattice, shortest=2) or declines.undated(lattice):
         raise refusal
-    return _decided(scene, lattice, readings(scene, lattice))
+    return _decided(scene, lattice, with_trips(scene, lattice, readings(scene, lattice)))
 
 
 def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood:

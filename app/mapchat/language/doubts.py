@@ -19,6 +19,8 @@ from mapchat.language.trees import fields_in
 from mapchat.plan import nodes as n
 
 _DISTANCES = ("250 m", "500 m", "1 km", "1 mile")
+_TRIPS = ("5 minutes", "10 minutes", "15 minutes", "1 km")
+_MANNERS = {"walking": " on foot", "driving": " by car"}
 _MOST_CHOICES = 6
 HOW_NEAR = "How near is “near”? Pick a distance, or type one."
 
@@ -35,7 +37,7 @@ def doubt_about(scene: Scene, lattice: Lattice, best: Reading, found: list[Readi
             case "doubt.near":
                 choices = [
                     Choice(label=f"Within {each}", question=_with_distance(scene.question, lattice, each))
-                    for each in _DISTANCES
+                    for each in (_TRIPS if any(each.mode in _MANNERS for each in lattice.trips) else _DISTANCES)
                 ]
                 return Decline("needs_clarification", HOW_NEAR, choices)
             case "link.unsure":
@@ -96,7 +98,8 @@ def _with_distance(question: str, lattice: Lattice, distance: str) -> str:
     )
     start, end = lattice.tokens[near.start].start, lattice.tokens[near.stop - 1].end
     joint = " of" * any(each.words for each in lattice.tokens[near.stop :])
-    return f"{question[:start]}within {distance}{joint}{question[end:]}"
+    manner = "".join(_MANNERS.get(each.mode, "") for each in lattice.trips if each.start == near.start)
+    return f"{question[:start]}within {distance}{manner}{joint}{question[end:]}"
 
 
 def _which_word(scene: Scene, link: Link) -> Decline:

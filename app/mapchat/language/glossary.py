@@ -10,6 +10,7 @@ from mapchat.language.grammar import GRAMMAR
 from mapchat.language.linking.lattice import Lattice, words_in
 from mapchat.language.linking.linker import linked
 from mapchat.language.linking.tokens import tokenize
+from mapchat.language.linking.trip_words import add_trips
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import note
 from mapchat.language.words import singulars, words_of
@@ -69,13 +70,13 @@ def lattice_of(scene: Scene, text: str, terms: Mapping[str, str]) -> Lattice:
     lattice = linked(
         tokenize(text), [*scene.vocabularies.values()], frozenset(word for term in terms for word in words_of(term))
     )
+    add_trips(lattice, is_travelling=bool(scene.travelled))
     for term, meaning in terms.items():
         words = singulars(words_of(term))
         for start in range(len(lattice.tokens) - len(words) + 1):
             stop = start + len(words)
             if singulars(words_in(lattice.tokens[start:stop])) == words:
-                lattice.edges = [edge for edge in lattice.edges if edge.start < start or edge.stop > stop]
-                lattice.skips = [skip for skip in lattice.skips if skip.start < start or skip.stop > stop]
+                lattice.clear(start, stop)
                 for edge in meanings_of(
                     scene, meaning, {other: text for other, text in terms.items() if other != term}
                 ):

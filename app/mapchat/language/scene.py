@@ -201,6 +201,12 @@ class Scene:
         return [table for part in reversed(parts) if measures_distance(part) for table in tables_in(part)]
 
     @cached_property
+    def travelled(self) -> list[n.Travel]:
+        """The ways of travelling in the previous question's plan."""
+        plan = self.previous.plan if self.previous else None
+        return [part for part in n.walk(plan) if isinstance(part, n.Travel)] if plan else []
+
+    @cached_property
     def anchors(self) -> list[Things]:
         """What to measure from if the question does not say: the pin, the selection, or what was last spoken of."""
         measured = [self.things_of(table) for table in self.measured_to[:1]]

@@ -32,7 +32,7 @@ def editable(text: str) -> n.Pipeline:
                 relation, distance = FUNCTIONS[function].relation, next(iter(rest), None)
                 if relation and isinstance(table, n.Pipeline) and isinstance(distance, n.Quantity | None):
                     return call("any", n.Related(table, relation, distance))
-                return call(function, table, *rest)
+                return replace(node, arguments=(table, *rest))
         return None
 
     for let in plan.lets:

@@ -25,6 +25,7 @@ USAGE = {
     "locate": "locate TABLE as NAME",
     "intersect": "intersect TABLE as NAME",
     "buffer": "buffer 500 m",
+    "reach": "reach 5 min walking on LAYER",
     "clip": "clip TABLE",
     "erase": "erase TABLE",
     "centre": "centre",
@@ -38,7 +39,7 @@ KEYWORDS = (
     *("in", "on", "as", "by", "of", "per", "with", "ties", "after", "all", "each", "where", "asc", "desc"),
     *("and", "or", "not", "is", "between", "contains", "starts", "ends", "true", "false", "null"),
     *("inside", "wholly", "containing", "crossing", "bordering", "within", "matching", "clipped"),
-    *("hexagon", "square", "center"),
+    *("hexagon", "square", "center", "walking", "driving", "along"),
 )
 BARE_NAME = r"[^\W\d]\w*"
 _NAME_PART = rf'(?:{BARE_NAME}|"(?:[^"]|"")*"|`[^`]*`)'
@@ -66,10 +67,11 @@ signed: [MINUS] NUMBER
      | _DISTINCT item -> distinct
      | _SHARE _OF table [_BY expression] -> share
      | _JOIN [EACH] table [relation] [alias] -> join
-     | _NEAREST [NUMBER] table [WITHIN quantity] [alias] -> nearest
+     | _NEAREST [NUMBER] table [travel] [WITHIN quantity] [alias] -> nearest
      | _LOCATE table [alias] -> locate
      | _INTERSECT table [alias] -> intersect
      | _BUFFER expression -> buffer
+     | _REACH quantity -> reach
      | _CLIP table -> clip
      | _ERASE table -> erase
      | (_CENTRE | _CENTER) -> centre
@@ -105,8 +107,9 @@ key_match: NAME ["=" NAME]
 ?unary: atom | MINUS unary -> negative
 ?atom: NUMBER -> number | quantity | TEXT -> text | (TRUE | FALSE | NULL) -> constant | NAME -> name
      | "(" expression ")" | "(" pipeline ")"
-     | FUNCTION [arguments] [condition] [per] ")" -> call
-quantity: NUMBER UNIT
+     | FUNCTION [arguments] [travel] [condition] [per] ")" -> call
+quantity: NUMBER UNIT [travel]
+travel: TRAVEL NAME
 arguments: argument ("," argument)*
 ?argument: expression | pipeline | related
 related: (NAME | "(" pipeline ")") relation
@@ -119,6 +122,7 @@ OVER: "/"
 DESCENDING.2: "-"
 _OPENING.2: "("
 _PIPE: "|"
+TRAVEL.3: /(walking|driving)(\s+time)?(\s+inbound)?\s+on\b|along\b(?=\s+[\w"`])/i
 COMPARISON: /==|!=|<>|<=|>=|<|>/
 NUMBER: /(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?/
 TEXT: /'([^']|'')*'/

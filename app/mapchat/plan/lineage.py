@@ -15,6 +15,7 @@ _SPATIAL_STEPS = (
     n.Locate,
     n.Intersect,
     n.Buffer,
+    n.Reach,
     n.Clip,
     n.Erase,
     n.Centre,
@@ -57,7 +58,7 @@ def _fields_read(node: n.Node) -> Iterator[tuple[str, str]]:
             yield from lineage(by)
     if isinstance(node, n.Step):  # a label is no Name, but the column that holds one has its lineage
         yield from (use for each in node.schema.fields.values() if each.shown for use in each.lineage)
-    if isinstance(node, n.Call):
+    if isinstance(node, n.Call | n.Travel):
         yield from node.reads
 
 

@@ -38,9 +38,21 @@ class Literal(Expression):
 
 
 @dataclass(frozen=True)
+class Travel(Node):
+    """Measuring along a layer of streets, and not in a straight line. A trip starts at the row unless it is inbound."""
+
+    mode: OneOf["walking", "driving", "along"]
+    streets: "Source"
+    timed: bool = False  # in seconds and not metres; the checker sets it for a limit that is a duration
+    inbound: bool = False
+    reads: Lineage = dataclasses.field(default=frozenset(), compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
 class Quantity(Expression):
     amount: float
     unit: str  # a key of `units.UNITS`
+    by: Travel | None = dataclasses.field(default=None, kw_only=True)  # for the limit of a trip
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,7 @@ class Call(Expression):
     arguments: tuple[Expression, ...] = ()
     where: Expression | None = None
     per: tuple[Expression, ...] = ()
+    by: Travel | None = dataclasses.field(default=None, kw_only=True)  # for `distance` and `separation`
     reads: Lineage = dataclasses.field(
         default=frozenset(), compare=False, repr=False, kw_only=True
     )  # the fields that it reads without naming them, as `label` does
@@ -251,6 +264,7 @@ class Nearest(Step):
     count: int = 1
     limit: Quantity | None = None
     alias: str | None = None
+    by: Travel | None = dataclasses.field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -268,6 +282,13 @@ class Intersect(Step):
 @dataclass(frozen=True)
 class Buffer(Step):
     distance: Expression
+
+
+@dataclass(frozen=True)
+class Reach(Step):
+    """Gives each row the streets that a trip from it reaches."""
+
+    limit: Quantity
 
 
 @dataclass(frozen=True)

@@ -199,9 +199,9 @@ class _Builder(Transformer_NonRecursive[Token, n.Plan]):
         return n.Join(related, alias and _name(alias), bool(each))
 
     def nearest(
-        self, count: Token | None, table: n.Pipeline, _word: Token | None, limit: Any, alias: Token | None
+        self, count: Token | None, table: n.Pipeline, by: Any, _word: Token | None, limit: Any, alias: Token | None
     ) -> n.Step:
-        return n.Nearest(table, _count(count, 1) if count else 1, limit, alias and _name(alias))
+        return n.Nearest(table, _count(count, 1) if count else 1, limit, alias and _name(alias), by=by)
 
     def locate(self, table: n.Pipeline, alias: Token | None) -> n.Step:
         return n.Locate(table, alias and _name(alias))
@@ -211,6 +211,9 @@ class _Builder(Transformer_NonRecursive[Token, n.Plan]):
 
     def buffer(self, distance: n.Expression) -> n.Step:
         return n.Buffer(distance)
+
+    def reach(self, limit: n.Quantity) -> n.Step:
+        return n.Reach(limit)
 
     def clip(self, region: n.Pipeline) -> n.Step:
         return n.Clip(region)
@@ -295,7 +298,7 @@ class _Builder(Transformer_NonRecursive[Token, n.Plan]):
 
     def negative(self, _sign: Token, value: n.Expression) -> n.Expression:
         if isinstance(value, n.Quantity):
-            return n.Quantity(-value.amount, value.unit)
+            return replace(value, amount=-value.amount)
         if isinstance(value, n.Literal) and type(value.value) in (int, float):
             return n.Literal(-value.value)  # type: ignore[operator]
         return n.Call("negative", (value,))
@@ -303,9 +306,15 @@ class _Builder(Transformer_NonRecursive[Token, n.Plan]):
     def number(self, token: Token) -> n.Literal:
         return n.Literal(_number(token))
 
-    def quantity(self, amount: Token, unit: Token) -> n.Quantity:
+    def quantity(self, amount: Token, unit: Token, by: n.Travel | None) -> n.Quantity:
         name = UNIT_WORDS[unit.lower()]
-        return n.Quantity(_number(amount, UNITS[name].size), name)
+        return n.Quantity(_number(amount, UNITS[name].size), name, by=by and replace(by, timed=False))
+
+    def travel(self, words: Token, streets: Token) -> n.Travel:
+        said: Any = words.lower().split()
+        return n.Travel(
+            said[0], n.table(_name(streets), line=streets.line or 0).source, "time" in said, "inbound" in said
+        )
 
     def text(self, token: Token) -> n.Literal:
         return n.Literal(_text(token))
@@ -316,14 +325,16 @@ class _Builder(Transformer_NonRecursive[Token, n.Plan]):
     def name(self, token: Token) -> n.Name:
         return n.Name(_name(token))
 
-    def call(self, function: Token, arguments: Any, condition: Any, per: Any) -> n.Expression:
+    def call(self, function: Token, arguments: Any, by: Any, condition: Any, per: Any) -> n.Expression:
         """Arguments may follow the condition, as in `sum(parks inside where open, visits)`."""
         where, *later = condition or (None,)
-        call = n.Call(function[:-1].lower(), (*(arguments or ()), *later), where, per or (), line=function.line or 0)
+        call = n.Call(
+            function[:-1].lower(), (*(arguments or ()), *later), where, per or (), by=by, line=function.line or 0
+        )
         operator = FUNCTIONS.get(call.function)
         if operator and operator.role == "operator":  # written as a function, as in contains(NAME, 'park')
             extra = len(call.arguments) - len(operator.parameters)
-            if where or per or extra < 0 or (extra and not operator.repeats):
+            if where or per or by or extra < 0 or (extra and not operator.repeats):
                 raise fault(call, f"{operator.name} is written {operator.signature}.")
             if operator.name == "negative":
                 return self.negative(function, call.arguments[0])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from mapchat.plan import nodes as n
 from mapchat.plan.grammar import BARE_NAME, KEYWORDS
@@ -55,6 +56,8 @@ def _row_step(step: n.Step) -> list[str]:
             return ["take", str(count or "all"), f"after {skip}" * bool(skip), "with ties" * ties, _per(per)]
         case n.Buffer(distance):
             return ["buffer", expression_text(distance)]
+        case n.Reach(limit):
+            return ["reach", expression_text(limit)]
         case n.Centre():
             return ["centre"]
         case n.Show(unit):
@@ -91,7 +94,7 @@ def _table_step(step: n.Step) -> list[str]:
             return ["join", "each" * each, _table(related.table), _relation(related), called]
         case n.Nearest(table, count, limit):
             reach = f"within {expression_text(limit)}" if limit else ""
-            return ["nearest", str(count) * (count > 1), _table(table), reach, called]
+            return ["nearest", str(count) * (count > 1), _table(table), _travel(step.by), reach, called]
     raise TypeError(step)
 
 
@@ -117,6 +120,13 @@ def _relation(related: n.Related) -> str:
         return "on " + " and ".join(" = ".join(names) for names in sides)
     distance = f" {expression_text(related.distance)}" if related.distance else ""
     return f"{'clipped ' * related.clipped}{related.kind}{distance}"
+
+
+def _travel(by: n.Travel | None) -> str:
+    if by is None:
+        return ""
+    way = f"{by.mode}{' time' * by.timed}{' inbound' * by.inbound} on" if by.mode != "along" else "along"
+    return f"{way} {name_text(by.streets.origin.name)}"
 
 
 def _items(items: Iterable[n.Item]) -> str:
@@ -159,7 +169,7 @@ def _expression(node: n.Expression) -> tuple[str, int]:
         case n.Literal(value):
             text = _literal(value)
         case n.Quantity(amount, unit):
-            text = f"{_literal(amount)} {unit}"
+            text = f"{_literal(amount)} {unit} {_travel(node.by and replace(node.by, timed=False))}".rstrip()
         case n.Name(name):
             text = name_text(name)
         case n.Pipeline():
@@ -204,9 +214,9 @@ def _operation(call: n.Call, negation: str = "") -> tuple[str, int] | None:
 
 
 def _call(call: n.Call) -> str:
-    alone = call.arguments[0] if len(call.arguments) == 1 and not (call.where or call.per) else None
+    alone = call.arguments[0] if len(call.arguments) == 1 and not (call.where or call.per or call.by) else None
     if isinstance(alone, n.Pipeline):
         return f"{call.function}({_pipeline(alone)})"
     where = f"where {expression_text(call.where)}" if call.where else ""
-    parts = [", ".join(map(expression_text, call.arguments)), where, _per(call.per)]
+    parts = [", ".join(map(expression_text, call.arguments)), _travel(call.by), where, _per(call.per)]
     return f"{call.function}({' '.join(filter(None, parts))})"

@@ -16,6 +16,7 @@ from mapchat.render.surface import Surface, Symbol
 HIGHLIGHT = Symbol("#E6007E", "#E6007E", 2.5, fill_opacity=0.22, marker_size=15)
 _LIGHT_HIGHLIGHT = replace(HIGHLIGHT, size=1.4, fill_opacity=0.14, marker_size=10)
 _INK = "#1F2937"
+_ROUTE = "#1557B0"
 _CASING = Symbol("#FFFFFF", "#FFFFFF", 4, fill_opacity=0)
 _VEIL, _THIN_VEIL = QColor(255, 255, 255, 165), QColor(255, 255, 255, 105)
 _MOST_BOLD = 80
@@ -40,6 +41,10 @@ def symbol_of(mark: Mark) -> Symbol:
             return Symbol(color, color, 1.5, fill_opacity=0.07, is_dashed=True)
         case "link":
             return Symbol(_INK, _INK, 1.4)
+        case "streets":
+            return Symbol(_ROUTE, _ROUTE, 1.3)
+        case "route":
+            return Symbol(_ROUTE, _ROUTE, 3.5 if len(mark.shapes) <= 12 else 1.8)
         case "shape":
             return replace(highlight_symbol(len(mark.shapes)), size=1.6 if len(mark.shapes) <= _MOST_BOLD else 1)
 
@@ -54,7 +59,7 @@ def draw_answer(surface: Surface, picture: Picture) -> None:
         parts = []
     elif picture.illustration.marks and not picture.illustration.choropleth:
         surface.painter.fillRect(surface.image.rect(), _THIN_VEIL)
-    for mark in picture.illustration.of("radius", "shape", "place", "link", "anchor"):
+    for mark in picture.illustration.of("radius", "shape", "streets", "place", "link", "route", "anchor"):
         symbol = symbol_of(mark)
         if mark.role == "place":
             draw_shapes(surface, mark.shapes, [_CASING])

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from mapchat.engine import relations, spatial
+from mapchat.engine import relations, spatial, trips
 from mapchat.engine.caveats import Caveats
 from mapchat.engine.columns import nearness
 from mapchat.engine.export import result_layer
 from mapchat.engine.frame import Frame
 from mapchat.engine.result import Result
+from mapchat.engine.shortcuts import Proximity
+from mapchat.engine.trips import Trips
 from mapchat.errors import InputError, QueryError
 from mapchat.formats.source import Source
 from mapchat.geo.arrays import Floats
@@ -24,8 +26,10 @@ from mapchat.plan import nodes as n
 from mapchat.plan.checking.sources import view_of
 from mapchat.plan.functions import is_call
 from mapchat.plan.nouns import plural_noun, singular_noun
+from mapchat.plan.reading import Reader
 from mapchat.plan.subject import Subject, before_summary, is_view, last_take, summaries
-from mapchat.plan.units import figure_text
+from mapchat.plan.travel import trip_words, turned
+from mapchat.plan.units import UNITS, figure_text
 from mapchat.project.map_layer import LayerEntry, MapLayer
 from mapchat.project.style import Style, graduated
 from mapchat.render.illustration import Illustration, Mark, Role
@@ -46,7 +50,7 @@ _METRES_PER_DEGREE = 111_000
 _BORDER = "#7D8896"
 _PLACE_RELATIONS = ("containing", "wholly containing", "crossing", "bordering")
 _DIRECTIONS = ("north_of", "south_of", "east_of", "west_of")
-_RESHAPING = (n.Clip, n.Erase, n.Intersect, n.Buffer, n.Centre)
+_RESHAPING = (n.Clip, n.Erase, n.Intersect, n.Buffer, n.Reach, n.Centre)
 
 
 def illustration_of(result: Result) -> Illustration:
@@ -163,26 +167,24 @@ class _Illustrator:
 
     def _radii(self) -> Iterator[Mark]:
         """Around what the features must be near or far from, or else around each feature that counts its neighbours."""
-        tests = [(test.table, test.metres) for test in nearness(self._rows)]
-        tables = (node for node in self._nodes[1:] if isinstance(node, n.Pipeline))
-        tests += filter(None, map(_fixed_buffer, tables))
-        for at, (table, metres) in enumerate(tests):
-            if (table, metres) in tests[:at]:
-                continue
-            anchors = self._near_the_answer(self._context.table(table), metres)
+        tests = [(test.table, _limit_of(test)) for test in nearness(self._rows)]
+        tests += filter(None, map(_fixed_buffer, (node for node in self._nodes[1:] if isinstance(node, n.Pipeline))))
+        for table, limit in dict.fromkeys(tests):
+            anchors = self._context.table(table)
+            anchors = anchors if limit.by else self._near_the_answer(anchors, relations.metres(limit))
             if anchors.size <= _MOST_RINGED_ANCHORS and table not in self._outlined:
                 self._outlined.append(table)
                 yield from self._outline("anchor", anchors, self._noun(table))
             if anchors.size <= _MOST_ANCHORS:
-                yield from self._radius(anchors, metres, self._noun(table), merged=True)
-        reaches = {
-            relations.metres(node.distance)
+                yield from self._radius(anchors, limit, self._noun(table), merged=True)
+        reaches = (
+            node.distance
             for node in self._nodes
             if isinstance(node, n.Related) and node.distance and all(node.table != table for table, _ in tests)
-        }
+        )
         if self._result.lists_features and self._result.frame.size <= _MOST_OWN_RADII:
-            for metres in sorted(reaches):
-                yield from self._radius(self._result.frame, metres, self._noun(self._rows), merged=False)
+            for limit in dict.fromkeys(reaches):
+                yield from self._radius(self._result.frame, limit, self._noun(self._rows), merged=False)
 
     def _near_the_answer(self, anchors: Frame, metres: float) -> Frame:
         """Of many anchors, those that can reach the place, or else the view or the features, that was asked about."""
@@ -200,47 +202,62 @@ class _Illustrator:
         side = anchors.side
         return anchors.where(np.logical_or.reduce([side.shapes.bounds_touch(box, side.rows) for box in area.boxes]))
 
-    def _radius(self, anchors: Frame, metres: float, noun: str, *, merged: bool) -> Iterator[Mark]:
-        side = anchors.side
-        if anchors.size and side.vertex_counts().sum() <= _MOST_BUFFERED_VERTICES:
+    def _radius(self, anchors: Frame, limit: n.Quantity, noun: str, *, merged: bool) -> Iterator[Mark]:
+        side, metres = anchors.side, relations.metres(limit)
+        if limit.by:
+            streets, areas = Trips(limit.by, self._context).reached(side, metres, together=merged)
+            yield Mark(
+                "radius", f"{trip_words(self._as_said(limit)).capitalize()} from {noun}", areas, color=_color(anchors)
+            )
+            yield Mark("streets", "The streets reached", streets, color=_color(anchors))
+        elif anchors.size and side.vertex_counts().sum() <= _MOST_BUFFERED_VERTICES:
             shapes = spatial.buffered(side, np.full(anchors.size, metres))
             if merged:
                 shapes = spatial.dissolved(spatial.Side.whole(shapes), np.zeros(len(shapes), np.int64), 1)
-            yield Mark("radius", f"{self._length(metres)} from {noun}", shapes, color=_color(anchors))
+            yield Mark("radius", f"{Reader().value(self._as_said(limit))} from {noun}", shapes, color=_color(anchors))
 
     def _links(self) -> Iterator[Mark]:
         """From each feature to the nearest of what it was measured to."""
         if not 0 < len(self._result.features) <= _MOST_LINKS:
             return
-        if any(is_call(node, "separation") for node in self._nodes):
+        if apart := next(filter(None, (is_call(node, "separation") for node in self._nodes)), None):
             pair = self._members()
-            yield self._lines(pair.take(np.array([0])), pair.take(np.array([1])), "Distance", None)
+            yield self._lines(pair.take(np.array([0])), pair.take(np.array([1])), "Distance", None, apart.by)
         step = next((node for node in reversed(self._nodes) if isinstance(node, n.Nearest)), None)
         limited = [test.table for test in nearness(self._rows)]
-        measured = (call.arguments[0] for node in reversed(self._nodes) if (call := is_call(node, "distance")))
-        table = step.table if step else next((each for each in measured if each not in limited), None)
-        if not isinstance(table, n.Pipeline) or is_view(table) or (frame := self._members()).size > _MOST_LINKS:
+        calls = (call for node in reversed(self._nodes) if (call := is_call(node, "distance")))
+        measured = next((call for call in calls if call.arguments[0] not in limited), None)
+        if step is None and measured and isinstance(measured.arguments[0], n.Pipeline):
+            step = n.Nearest(measured.arguments[0], by=measured.by)
+        if step is None or is_view(table := step.table) or (frame := self._members()).size > _MOST_LINKS:
             return
         targets = self._context.table(table)
-        count, limit = (step.count, step.limit) if step else (1, None)
-        subjects, others = relations.sides(frame, targets, always_ids=count > 1)
-        left, right, metres = spatial.nearest(
-            subjects, others, count, limit=relations.metres(limit) if limit else np.inf
+        left, right, metres = trips.nearest(
+            *relations.sides(frame, targets, always_ids=step.count > 1), step, self._context
         )
-        if step and (ranks := frame.columns.get(f"{step.alias}.rank")):  # each row is one pair, and some may have gone
+        if ranks := frame.columns.get(f"{step.alias}.rank"):  # each row is one pair, and some may have gone
             kept = np.arange(len(left)) - np.searchsorted(left, left) + 1 == ranks.numbers()[left]
             left, right, metres = left[kept], right[kept], metres[kept]
         if not len(left):
             return
         layers = table.schema.layers
         noun = f"the nearest {singular_noun(layers[0])}" if targets.size > 1 and len(layers) == 1 else self._noun(table)
-        yield self._lines(frame.take(left), targets.take(right), f"Line to {noun}", metres)
+        yield self._lines(
+            frame.take(left), targets.take(right), f"{'Route' if step.by else 'Line'} to {noun}", metres, step.by
+        )
         if table not in self._outlined:
             yield from self._outline("anchor", targets.take(np.unique(right)), self._noun(table))
 
-    def _lines(self, starts: Frame, ends: Frame, title: str, metres: Floats | None) -> Mark:
-        metres = spatial.distances(starts.side, ends.side) if metres is None else metres
-        labels = tuple(map(self._length, metres.tolist())) if len(metres) <= _MOST_NAMED else ()
+    def _lines(self, starts: Frame, ends: Frame, title: str, metres: Floats | None, by: n.Travel | None) -> Mark:
+        metres = trips.distances(starts.side, ends.side, by, self._context) if metres is None else metres
+        unit = "s" if by and by.timed else "m"
+        labels = (
+            tuple(figure_text(each, unit, self._result.units) for each in metres.tolist())
+            if len(metres) <= _MOST_NAMED
+            else ()
+        )
+        if by:
+            return Mark("route", title, Shapes.of(Trips(by, self._context).routes(starts.side, ends.side)), labels)
         return Mark("link", title, Shapes.of(shortest_lines(starts.side.geometries(), ends.side.geometries())), labels)
 
     def _outline(self, role: Role, frame: Frame, title: str) -> Iterator[Mark]:
@@ -249,11 +266,13 @@ class _Illustrator:
             title = and_list(list(dict.fromkeys(labels))) if 0 < len(set(labels)) <= 2 else title
             yield Mark(role, title, side.shapes.take(side.rows), labels, _color(frame))
 
-    def _length(self, metres: float) -> str:
-        """In the unit that the plan gives it in, if it does."""
+    def _as_said(self, limit: n.Quantity) -> n.Quantity:
+        """In the unit that the plan gives it in."""
         said = (node for node in n.walk(self._result.plan) if isinstance(node, n.Quantity))
-        units = [each.unit for each in said if math.isclose(relations.metres(each), metres)]
-        return figure_text(round(metres, 6), "m", [*units, *self._result.units])
+        same = (each for each in said if math.isclose(relations.metres(each), relations.metres(limit)))
+        return replace(
+            next((each for each in same if UNITS[each.unit].base == UNITS[limit.unit].base), limit), by=limit.by
+        )
 
     @staticmethod
     def _noun(table: n.Pipeline) -> str:
@@ -279,10 +298,16 @@ def _trims_to_view(step: n.Step) -> bool:
     return isinstance(step, n.Clip) and is_view(step.region)
 
 
-def _fixed_buffer(table: n.Pipeline) -> tuple[n.Pipeline, float] | None:
-    """What the table is the ground around, and how many metres of it, if that is all it is."""
+def _limit_of(test: Proximity) -> n.Quantity:
+    """As a buffer of what it measures to would have it."""
+    by = test.distance.by
+    return turned(n.Quantity(test.metres, "s" if by and by.timed else "m", by=by))
+
+
+def _fixed_buffer(table: n.Pipeline) -> tuple[n.Pipeline, n.Quantity] | None:
+    """What the table is the ground around, and how far that reaches, if that is all it is."""
     count = len(table.steps) - bool(table.steps and isinstance(table.steps[-1], n.Dissolve))
     step = table.steps[count - 1] if count else None
     if isinstance(step, n.Buffer) and isinstance(step.distance, n.Quantity) and step.distance.amount > 0:
-        return table.upto(count - 1), relations.metres(step.distance)
+        return table.upto(count - 1), step.distance
     return None

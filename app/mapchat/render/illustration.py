@@ -7,9 +7,9 @@ from mapchat.geo.shapes import Shapes
 from mapchat.geo.view import View
 from mapchat.project.map_layer import MapLayer
 
-# The place that was asked about; what was measured from; the ground within a distance of that; the lines to the
-# nearest; and the answer's own shapes, where they are not whole features.
-Role = Literal["place", "anchor", "radius", "link", "shape"]
+# The place that was asked about; what was measured from; the ground and the streets within a distance of that; the
+# lines or routes to the nearest; and the answer's own shapes, where they are not whole features.
+Role = Literal["place", "anchor", "radius", "streets", "link", "route", "shape"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -135,7 +135,7 @@ def legend_entries(layer: MapLayer) -> list[Entry]:
 
 def legend_of(picture: Picture, *, plain_layers: bool = True) -> list[list[Entry]]:
     """Groups of entries, the answer's first. Without `plain_layers`, only what colours, sizes and marks mean."""
-    marks = picture.illustration.of("shape", "place", "anchor", "radius", "link")
+    marks = picture.illustration.of("shape", "place", "anchor", "radius", "streets", "link", "route")
     answer: list[Entry] = [
         Swatch(mark.title, mark.shapes.kind, symbol_of(mark)) for mark in marks if mark.shapes.kind != Kind.NONE
     ]

@@ -99,7 +99,7 @@ def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -
     for layer, rows in () if picture.fades_the_rest else parts:
         if len(marked) <= _MOST_HIGHLIGHTS_NAMED or layer in labelled:
             labeller.name_features(layer, rows, size + 2, _MOST_HIGHLIGHTS_NAMED)
-    for mark in marks("link"):
+    for mark in marks("link", "route"):
         labeller.name_shapes(mark.shapes, mark.labels, PLAIN, 0)
     if labelled:
         _label_layers(labeller, picture, labelled)

@@ -16,6 +16,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.reading import column_title
 from mapchat.plan.subject import distance_target, last_take
+from mapchat.plan.travel import distance_to, manner, toward
 from mapchat.plan.units import spelled_out
 from mapchat.plan.wording.names import Term
 from mapchat.project.map_layer import MapLayer
@@ -100,9 +101,10 @@ def _add_figure_for_each(words: Wording) -> None:
     each = f"each of {words.the_features()}" if words.count > 1 else words.the_features()
     pairings = [step for step in result.plan.steps if isinstance(step, n.Nearest | n.Locate | n.Join)]
     match pairings:
-        case [n.Nearest(table, count, limit)] if things := words.reader.things(table):
+        case [n.Nearest(table, count, limit, by=by)] if things := words.reader.things(table):
             nearest = f"{count} nearest {things.words()}" if count > 1 else f"nearest {things.words(is_one=True)}"
-            words.out.sentence(f"The {nearest}{f' within {words.reader.value(limit)} of' if limit else ' to'} {each}")
+            reach = f"within {words.reader.value(limit)} of {each}" if limit else f"to {each}{manner(by)}"
+            words.out.sentence(f"The {nearest} {reach}")
         case [n.Locate(table)] if things := words.reader.things(table):
             words.out.sentence(f"The {things.words(is_one=True)} that {each} lies in")
         case [] | [n.Join()] if words.things and len(asked) == 1 and (span := _span(words, asked[0])):
@@ -281,7 +283,9 @@ def _add_distances(words: Wording, to: n.Pipeline) -> None:
     if words.count == 1 and words.result.value is not None:
         add_distance(words, to)
     else:
-        words.out.sentence(f"The {words.term(n.Call('distance', (to,))).words}, from {words.the_features()}")
+        by = _travel_asked(words)
+        joint = "to" if toward(by) == "from" else "from"
+        words.out.sentence(f"The {words.term(distance_to(to, by)).words}, {joint} {words.the_features()}")
         add_names(words)
 
 
@@ -290,9 +294,15 @@ def add_distance(words: Wording, to: n.Pipeline | None) -> None:
     out, ends = words.out, [(words.snapshot.layer(layer), row) for layer, row in words.result.features.sliced(0, 2)]
     out.sentence("")
     out.feature(*ends[0])
-    out.add(f" is {spelled_out(words.figure(words.result.value, 'm'))} from ")
+    out.add(f" is {spelled_out(words.figure(words.result.value, words.result.unit))} from ")
     if to is None:
         out.feature(*ends[1])
     else:
         out.add(words.term(n.Call("distance", (to,))).words.removeprefix("distance to "))
-    out.add(", in a straight line.")
+    out.add(f"{manner(by)}." if (by := _travel_asked(words)) else ", in a straight line.")
+
+
+def _travel_asked(words: Wording) -> n.Travel | None:
+    """How the distance that the plan reports is measured."""
+    calls = (is_call(node, "distance", "separation") for node in n.walk(words.result.plan, into_tables=False))
+    return next((call.by for call in reversed([*calls]) if call), None)

@@ -6,6 +6,7 @@ from mapchat.assistant.phrasing.text import Wording
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import and_list
 from mapchat.plan import nodes as n
+from mapchat.plan.travel import manner
 from mapchat.plan.wording.measures import ordinal
 from mapchat.plan.wording.names import Term, holds_years
 
@@ -48,7 +49,8 @@ def _order(words: Wording, key: n.SortKey, place: str) -> tuple[str, str]:
     value = words.meaning(key.value)
     match value:
         case n.Call("distance", (n.Pipeline() as table,)):
-            return "", f"{place}{'farthest from' if key.descending else 'nearest to'} {words.reader.any_of(table)}"
+            end = "farthest from" if key.descending else "nearest to"
+            return "", f"{place}{end} {words.reader.any_of(table)}{manner(value.by)}"
         case n.Call(name) if name in _ADJECTIVES and (name, words.rows.schema.shape) != ("length", Kind.POLYGON):
             return place + _ADJECTIVES[name][key.descending], ""
     term = words.term(value)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 from rapidfuzz import fuzz, process
 
+from mapchat.assistant.phrasing.trips import on_trips
 from mapchat.engine.caveats import Unmatched
 from mapchat.engine.result import Result
 from mapchat.geo.column import Column
@@ -33,6 +34,7 @@ _SIZES = (n.Call("area"), n.Call("length"))
 def remarks(result: Result, snapshot: Snapshot) -> Iterator[str]:
     count, subject = len(result.features), Subject.of(result.plan)
     yield from _on_measures(result, subject)
+    yield from on_trips(result.caveats)
     if partly := result.mostly_outside:
         who = "It" if count == 1 else f"{partly:,} of them"
         yield f"{who} {_are(partly)} mostly outside that place; any overlap counts."

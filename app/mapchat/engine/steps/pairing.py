@@ -1,11 +1,10 @@
 """Steps that put another table's columns beside each row: join, nearest, locate and intersect."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from mapchat.engine import relations, spatial
+from mapchat.engine import relations, spatial, trips
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame
 from mapchat.engine.vectors import Vector, taken
@@ -14,7 +13,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault
 from mapchat.plan.limits import MAX_ROWS
 from mapchat.plan.printing import name_text
-from mapchat.plan.schema import LENGTH
+from mapchat.plan.travel import distance_to
 from mapchat.progress import checkpoint
 
 
@@ -47,9 +46,7 @@ def join(frame: Frame, step: n.Join, context: Context) -> Frame:
         _check_growth(frame, other, step, counts)
         left, right = relations.matches(own, theirs)
     else:
-        left, right = relations.pairs(
-            frame, other, relations.relation_of(step.related), step, max(MAX_ROWS, frame.size)
-        )
+        left, right = trips.pairs(frame, other, step.related, context, max(MAX_ROWS, frame.size))
         _check_growth(frame, other, step, np.bincount(left, minlength=frame.size))
         order = np.lexsort((right, left))
         left, right = left[order], right[order]
@@ -77,12 +74,11 @@ def nearest(frame: Frame, step: n.Nearest, context: Context) -> Frame:
     if frame.size * min(step.count, other.size) > max(MAX_ROWS, frame.size):
         raise relations.too_many_pairs(step, MAX_ROWS)
     subjects, targets = relations.sides(frame, other, always_ids=step.count > 1)
-    limit = relations.metres(step.limit) if step.limit else math.inf
-    left, right, metres = spatial.nearest(subjects, targets, step.count, limit=limit)
+    left, right, metres = trips.nearest(subjects, targets, step, context)
     ranks = np.arange(len(left)) - offsets_of(np.bincount(left, minlength=frame.size))[left] + 1
     left, pairs = _with_unmatched(frame.size, left)
     frame = _beside(frame, other, step, left, taken(right, pairs))
-    measures = {"distance": Vector.of(metres, LENGTH), "rank": Vector.of(ranks)}
+    measures = {"distance": Vector.of(metres, distance_to(step.table, step.by).type), "rank": Vector.of(ranks)}
     return replace(
         frame, columns=frame.columns | {f"{step.alias}.{name}": each.take(pairs) for name, each in measures.items()}
     )

@@ -60,6 +60,10 @@ def trace(pipeline: n.Pipeline, context: Context) -> list[Frame]:
                 frame, at = rows.filtered(frame, [each.condition for each in (step, *more)], context), at + len(more)
             elif isinstance(step, n.Sort):
                 frame = ranking.sort(frame, step, context, later[0] if later and isinstance(later[0], n.Take) else None)
+            elif isinstance(step, n.Reach) or (
+                isinstance(step, n.Buffer) and isinstance(step.distance, n.Quantity) and step.distance.by
+            ):
+                frame = shapes.reach(frame, step, context, next(iter(later), None))
             else:
                 frame = _RUNNERS[type(step)](frame, step, context)
         frame, at = replace(frame, schema=step.schema), at + 1

@@ -34,7 +34,13 @@ def sort(frame: Frame, step: n.Sort, context: Context, take: n.Take | None = Non
 def _nearest_only(frame: Frame, key: n.SortKey, count: int, context: Context) -> Frame:
     """For the few nearest of many: the rows that a widening search finds first."""
     call = is_call(key.value, "distance")
-    if call is None or key.descending or frame.size <= 50 * count or not isinstance(call.arguments[0], n.Pipeline):
+    if (
+        call is None
+        or call.by
+        or key.descending
+        or frame.size <= 50 * count
+        or not isinstance(call.arguments[0], n.Pipeline)
+    ):
         return frame
     subjects, targets = relations.sides(frame, context.table(call.arguments[0]))
     radius = _FIRST_SEARCH_M

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapchat.engine import queries, relations, spatial
+from mapchat.engine import queries, relations, spatial, trips
 from mapchat.engine.context import Context
 from mapchat.engine.evaluation import Evaluator, filled_in
 from mapchat.engine.frame import Frame, Geometry, Ranking
@@ -38,7 +38,7 @@ def _summarised(
 ) -> tuple[Ints, Frame]:
     """Each group's first member, and a frame of the groups that knows their statistics and, by `step`, sizes."""
     calls = [call for item in figures for call in _statistics(item)]
-    known = {id(call): _separation(members, call) for call in calls if call.function == "separation"}
+    known = {id(call): _separation(members, call, context) for call in calls if call.function == "separation"}
     calls = [call for call in calls if id(call) not in known]
     first: Ints
     if not keys and all(call == n.Call("count") for call in calls):  # the commonest question needs no database
@@ -54,11 +54,11 @@ def _summarised(
     return first, Frame(len(sizes), step.schema, known=known)
 
 
-def _separation(frame: Frame, call: n.Call) -> Vector:
+def _separation(frame: Frame, call: n.Call, context: Context) -> Vector:
     if frame.size != 2:
         offer = " Pick two with filter or named." * bool(call.line)
         raise fault(call, f"A distance needs two features, and there are {frame.size:,}.{offer}")
-    metres = spatial.distances(*relations.sides(frame.take(np.array([0])), frame.take(np.array([1]))))
+    metres = trips.distances(*relations.sides(frame.take(np.array([0])), frame.take(np.array([1]))), call.by, context)
     return Vector.of(metres, call.type)
 
 

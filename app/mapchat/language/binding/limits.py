@@ -152,7 +152,10 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
     """The number in the value's own unit."""
     column, plain = value.column, number(amount.amount)
     if value.kind in ("m", "m2"):
-        require(amount.unit and UNITS[amount.unit].base == value.kind)
+        bases = (
+            (value.kind, "s") if any(is_call(part, "distance") for part in n.walk(value.expression)) else (value.kind,)
+        )
+        require(amount.unit and UNITS[amount.unit].base in bases)
         return n.Quantity(amount.amount, amount.unit)
     if value.kind in ("date", "year"):
         require(amount.could_be_a_year)

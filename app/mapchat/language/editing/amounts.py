@@ -99,7 +99,7 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
             expect(limit.operands[0], m.Number),
             relation_in(positive(node)) if isinstance(node, n.Call) else None,
         )
-        require(size.unit and UNITS[size.unit].base == "m")
+        require(size.unit and UNITS[size.unit].base in ("m", "s"))
         if not limit.operator or (related is None and limit.operator in ("<", "<=")):
             return replaced(query, node, replaced(node, distances[0], n.Quantity(size.amount, size.unit)))
         new = conditions.by_distance(limit, given(related).table)

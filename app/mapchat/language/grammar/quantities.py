@@ -40,12 +40,14 @@ def compared_with_a_figure(operator: str, operand: m.Stat | m.Measure) -> m.Limi
 
 @rule("Span <- Limit -away?")
 def span(limit: m.Limit) -> m.Limit | None:
-    """A limit on a distance."""
+    """A limit on a distance, or on the time of a trip."""
     units = [UNITS.get(getattr(each, "unit", "")) for each in limit.operands if isinstance(each, m.Number)]
-    return limit if units and all(unit and unit.base == "m" for unit in units) else None
+    return limit if units and all(unit and unit.base in ("m", "s") for unit in units) else None
 
 
 simple("Span <- -within Number -radius?", lambda amount: span(m.Limit("<=", (amount,))))
 simple("Span <- -within -radius -of Number", lambda amount: span(m.Limit("<=", (amount,))))
 simple("Span <- farther Number", lambda operator, amount: span(m.Limit(operator, (amount,))))
 simple("Span <- Number -radius|away?", lambda amount: span(m.Limit("", (amount,))), "rule.loose")
+simple("Reach <- -in Number", lambda amount: span(m.Limit("<=", (amount,))))
+simple("Reach <- -in? Span")

@@ -43,6 +43,15 @@ simple(
 )
 
 
+@rule("Cond <- -reached|reaches -from|by Set Reach")
+@rule("Cond <- -reaches Set Reach")
+def within_reach(things: m.Things, limit: m.Limit) -> m.Relation:
+    return m.Relation("near", things, limit)
+
+
+simple("Cond <- -reached|reaches Reach -from|of Set", lambda limit, things: within_reach(things, limit))
+
+
 @rule("Rel <- verb by|in|at|to|for|from|with?", "rule.verb")
 def somehow(verb: str, preposition: str | None) -> m.Relation:
     ends = (end for end in _ENDS.values() if lexicon().has(f"{end}s", base(verb, "v") or verb))

@@ -9,6 +9,7 @@ from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scoring import Feature, Features, cost_of, weights
 from mapchat.language.words import Words, words_of
+from mapchat.project.map_layer import MapLayer
 
 # Words of these categories are grammar wherever they stand, whatever the data calls its fields or values.
 GRAMMAR_WORDS = frozenset(
@@ -45,11 +46,30 @@ OPEN = frozenset(
 DATA = ("layer", "field", "value", "name")
 
 
+@dataclass(frozen=True)
+class TripWords:
+    """Words that say how a distance is measured."""
+
+    start: int
+    stop: int
+    kind: str  # of phrase, in trips.toml
+    mode: str  # "walking", "driving", "along", "straight", or nothing if the words do not say
+    timed: bool = False
+    amount: float | None = None  # of the limit that they follow, as in "5 minute walk"
+    streets: MapLayer | None = None
+
+
 @dataclass
 class Lattice:
     tokens: list[Token]
     edges: list[Edge] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
+    trips: list[TripWords] = field(default_factory=list)
+
+    def clear(self, start: int, stop: int) -> None:
+        """Leaves those words with no meaning of their own."""
+        self.edges = [edge for edge in self.edges if edge.start < start or edge.stop > stop]
+        self.skips = [skip for skip in self.skips if skip.start < start or skip.stop > stop]
 
     def add(self, start: int, stop: int, category: str, value: Any, own: Features = ()) -> None:
         own += tuple(each for token in self.tokens[start:stop] for each in token.tags.get("mended", ()))

@@ -22,6 +22,7 @@ from mapchat.language.trees import (
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.subject import is_view, side_plans
+from mapchat.plan.travel import turned
 
 _PICKS = (n.Filter, n.Named, n.Rows, n.Union)
 
@@ -122,7 +123,7 @@ def _with_step(scene: Scene, query: Query, step: n.Step, known: dict[str, n.Expr
         ):
             return query
         case n.Erase(n.Pipeline(source, (*steps, n.Buffer(n.Quantity() as distance), n.Dissolve()))):
-            near = call("any", n.Related(n.Pipeline(source, tuple(steps)), "within", distance))
+            near = call("any", n.Related(n.Pipeline(source, tuple(steps)), "within", turned(distance)))
             return replace(query, rows=query.rows.then(n.Filter(negated(near))))
         case n.Derive(items) | n.Select(items) if not (is_grouped and isinstance(step, n.Select)):
             query = replace(

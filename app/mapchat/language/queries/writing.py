@@ -29,6 +29,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.rewriting import rewritten, with_parts
 from mapchat.plan.subject import side_plans
+from mapchat.plan.travel import turned
 
 _TITLES = {
     **dict.fromkeys(("/", "*"), "rate"),
@@ -220,7 +221,7 @@ def ground(scene: Scene, condition: n.Expression) -> n.Clip | n.Erase | None:
         return None
     if not found.distance and shape_of(scene.layer_of(found.table)) != Kind.POLYGON:
         return None
-    region = found.table.then(n.Buffer(found.distance), n.Dissolve()) if found.distance else found.table
+    region = found.table.then(n.Buffer(turned(found.distance)), n.Dissolve()) if found.distance else found.table
     return n.Clip(region) if positive(condition) == condition else n.Erase(region)
 
 

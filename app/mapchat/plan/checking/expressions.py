@@ -11,7 +11,7 @@ from mapchat.plan.faults import absence, did_you_mean, fault, quoted
 from mapchat.plan.functions import ALIASES, COMPARISONS, FUNCTIONS, Function, Parameter, is_call, related_of
 from mapchat.plan.lineage import label_lineage
 from mapchat.plan.printing import expression_text, name_text
-from mapchat.plan.schema import BOOLEAN, DAY, NULL, NUMBER, TEXT, Field, Schema, Type
+from mapchat.plan.schema import BOOLEAN, DAY, DURATION, NULL, NUMBER, TEXT, Field, Schema, Type
 from mapchat.plan.units import UNITS
 from mapchat.project.fields import field_list
 from mapchat.project.keys import likely_keys, sure_key
@@ -26,6 +26,7 @@ class Scope:
 
     schema: Schema
     check_table: Callable[[n.Pipeline], n.Pipeline]
+    check_travel: Callable[[n.Travel], n.Travel]
     members: Schema | None = None  # among a group's figures: the rows that its statistics are taken over
 
     def check(self, node: n.Expression, wanted: Parameter = "any", user: str = "") -> n.Expression:
@@ -33,13 +34,28 @@ class Scope:
         return fitted(self._check(node), wanted, user)
 
     def on(self, schema: Schema) -> "Scope":
-        return Scope(schema, self.check_table)
+        return Scope(schema, self.check_table, self.check_travel)
+
+    def limit(self, distance: n.Quantity) -> n.Quantity:
+        """A checked distance, or the length or the duration of a trip."""
+        if distance.by is None:
+            return positive(distance)
+        is_timed = quantity_type(distance) == DURATION
+        if distance.amount < 0:
+            raise fault(distance, "A trip cannot be negative. Write it as in 5 min walking on streets.")
+        checked = replace(distance, type=DURATION) if is_timed else positive(distance)
+        return replace(checked, by=self.check_travel(replace(distance.by, timed=is_timed)))
 
     def _check(self, node: n.Expression) -> n.Expression:
         match node:
             case n.Literal(value):
                 known = BOOLEAN if isinstance(value, bool) else TEXT if isinstance(value, str) else NUMBER
                 return replace(node, type=NULL if value is None else known)
+            case n.Quantity(by=n.Travel()):
+                raise fault(
+                    node,
+                    "A trip's limit goes in within, buffer or reach. Otherwise write distance(T walking on LAYER).",
+                )
             case n.Quantity():
                 return replace(node, type=quantity_type(node))
             case n.Name():
@@ -109,6 +125,14 @@ class Scope:
             )
             raise fault(call, f"There is no function {quoted(call.function)}.{offer}")
         call = replace(call, function=function.name)
+        if call.by:
+            if function.name not in ("distance", "separation"):
+                raise fault(
+                    call,
+                    f"{function.name}() measures no trip. Use distance(…), or a limit such as 5 min walking on LAYER.",
+                )
+            checked = self._call(replace(call, by=None))
+            return replace(checked, by=self.check_travel(call.by), type=DURATION if call.by.timed else checked.type)
         if function.role == "statistic":
             return self._related_statistic(call, function) if related_of(call) else self._statistic(call, function)
         if call.where or (call.per and function.role != "window"):
@@ -193,7 +217,11 @@ class Scope:
             self.need_shapes(
                 call, {"area": Kind.POLYGON, "length": Kind.LINE, "coverage": Kind.LINE}.get(function.name)
             )
-        checked = self._applied(call, function)
+        trip = call.arguments[-1] if function.name == "within" and call.arguments else None
+        trip = trip if isinstance(trip, n.Quantity) and trip.by else None
+        checked = self._applied(
+            replace(call, arguments=(*call.arguments[:-1], n.Quantity(0, "m"))) if trip else call, function
+        )
         names = [node.name for node in n.walk(checked, into_tables=False) if isinstance(node, n.Name)]
         if function.name == "apportioned" and any(name.partition(".")[0] in self.schema.overlays for name in names):
             raise fault(call, f"apportioned splits the figures of {self.schema.name}. Start from the other table.")
@@ -205,10 +233,10 @@ class Scope:
         for table in tables[:1]:
             self.on(table.schema).need_shapes(table, Kind.POLYGON if function.name == "coverage" else None, "region")
         if function.relation:
-            distance = checked.arguments[1] if len(checked.arguments) > 1 else None
+            distance = trip or (checked.arguments[1] if len(checked.arguments) > 1 else None)
             if not isinstance(distance, n.Quantity | None):
                 raise fault(call, "within takes a fixed distance, such as 500 m. Otherwise compare distance(T).")
-            related = n.Related(tables[0], function.relation, distance and positive(distance), line=call.line)
+            related = n.Related(tables[0], function.relation, distance and self.limit(distance), line=call.line)
             return n.Call("any", (related,), type=BOOLEAN, line=call.line)
         return replace(checked, reads=label_lineage(self.schema) if function.name == "label" else frozenset())
 
@@ -247,7 +275,7 @@ class Scope:
             return replace(related, table=table, keys=tuple(self._key_match(key, other) for key in keys))
         self.need_shapes(related, Kind.POLYGON if related.clipped and related.kind == "inside" else None, "region")
         other.need_shapes(related)
-        return replace(related, table=table, distance=related.distance and positive(related.distance))
+        return replace(related, table=table, distance=related.distance and self.limit(related.distance))
 
     def _key_match(self, key: n.KeyMatch, other: "Scope") -> n.KeyMatch:
         left, right = key.left, key.right
@@ -278,6 +306,8 @@ class Scope:
 def positive(distance: n.Quantity) -> n.Quantity:
     """A checked distance."""
     checked = replace(distance, type=quantity_type(distance))
+    if checked.type == DURATION:
+        raise fault(distance, "A time needs a way of travelling, as in 5 min walking on LAYER.")
     fitted(checked, "length", "A distance")
     if distance.amount < 0:
         raise fault(distance, "A distance cannot be negative. Write it as in 500 m.")

@@ -11,7 +11,8 @@ from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.faults import HiddenLayerError, absence, did_you_mean, fault, quoted
 from mapchat.plan.schema import Schema
 from mapchat.project.features import FeatureSet
-from mapchat.project.map_layer import MapLayer
+from mapchat.project.map_layer import POSITION, MapLayer
+from mapchat.project.streets import fields_used
 
 _FORMS = {"answer": (1, "answer 3"), "point": (2, "point(longitude, latitude)"), "box": (4, "box(W, S, E, N)")}
 _SCOPES = ("view", "box", "selection", "answer")
@@ -39,6 +40,17 @@ def checked_source(source: n.Source, catalogue: Catalogue, lets: list[str]) -> n
         shape = Kind.POINT if origin.name in ("pin", "point") else Kind.POLYGON
         return replace(source, schema=Schema(name=f"the {origin.name}", shape=shape))
     return replace(source, schema=Schema.of(_layer(origin, catalogue, lets)))
+
+
+def checked_travel(by: n.Travel, catalogue: Catalogue) -> n.Travel:
+    """Streets are only a way of measuring, so they may be hidden."""
+    layer = _layer(by.streets.origin, catalogue, [], may_be_hidden=True)
+    if layer.data.is_table or layer.shapes.kind != Kind.LINE:
+        raise absence(by, f"{layer.name} has no lines to travel along. Name a layer of streets.")
+    if by.timed and by.mode == "along":
+        raise fault(by, "A time needs a speed. Write walking on or driving on, and not along.")
+    reads = frozenset((layer.id, name) for name in (POSITION, *fields_used(layer, by.mode)))
+    return replace(by, streets=replace(by.streets, schema=Schema.of(layer)), reads=reads)
 
 
 def features_of(place: n.Origin, catalogue: Catalogue) -> FeatureSet:
@@ -70,7 +82,7 @@ def _check_numbers(place: n.Origin, catalogue: Catalogue) -> None:
         raise (absence if isinstance(error, MissingDataError) else fault)(place, str(error)) from error
 
 
-def _layer(origin: n.Origin, catalogue: Catalogue, lets: list[str]) -> MapLayer:
+def _layer(origin: n.Origin, catalogue: Catalogue, lets: list[str], *, may_be_hidden: bool = False) -> MapLayer:
     layer = catalogue.snapshot.find(origin.name)
     if layer is None:
         names = [each.name for each in catalogue.snapshot.layers]
@@ -81,6 +93,6 @@ def _layer(origin: n.Origin, catalogue: Catalogue, lets: list[str]) -> MapLayer:
         )
     if layer.problem:
         raise absence(origin, f"The layer {layer.name} has no data. {layer.problem}")
-    if not layer.visible:
+    if not (layer.visible or may_be_hidden):
         raise HiddenLayerError(layer.name)
     return layer

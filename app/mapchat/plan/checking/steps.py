@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import TypeVar
 
 import pyarrow.compute as pc
@@ -14,14 +14,15 @@ from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.checking.expressions import Scope, positive
 from mapchat.plan.checking.operands import shown
-from mapchat.plan.checking.sources import checked_source
+from mapchat.plan.checking.sources import checked_source, checked_travel
 from mapchat.plan.faults import absence, fault, quoted
 from mapchat.plan.limits import MAX_NEAREST, check_size
 from mapchat.plan.lineage import label_lineage, lineage
 from mapchat.plan.nouns import singular_noun
 from mapchat.plan.printing import expression_text
 from mapchat.plan.reading import column_title
-from mapchat.plan.schema import DATE, DAY, LENGTH, NUMBER, PERCENT, TEXT, Field, Schema
+from mapchat.plan.schema import DATE, DAY, DURATION, LENGTH, NUMBER, PERCENT, TEXT, Field, Schema
+from mapchat.plan.travel import trip_noun
 
 _COUNT = (n.Item(n.Call("count"), "count"),)
 _MOST_NAMES_SEARCHED = 200_000
@@ -54,7 +55,9 @@ class _Checker:
         else:
             checked = n.Pipeline(checked_source(source, self._catalogue, [*self.lets]))
         for step in steps:
-            checked = checked.then(_checked(step, Scope(checked.schema, self.pipeline)))
+            checked = checked.then(
+                _checked(step, Scope(checked.schema, self.pipeline, partial(checked_travel, catalogue=self._catalogue)))
+            )
         return replace(checked, line=pipeline.line, alias=source.origin.name if source.origin.name in self.lets else "")
 
 
@@ -185,7 +188,7 @@ def _summarised(
     figures: tuple[n.Item, ...], keys: list[Field], scope: Scope, shape: Kind | None = None
 ) -> tuple[tuple[n.Item, ...], Schema]:
     groups = Schema(name="the grouped table", keys=tuple(key.name for key in keys)).with_fields(keys)
-    items, fields = _with_items(figures, Scope(groups, scope.check_table, scope.schema))
+    items, fields = _with_items(figures, replace(scope, schema=groups, members=scope.schema))
     if clash := next((item for item in items if item.name in groups.fields), None):
         raise fault(
             clash, f"{clash.name} is a key of the group already. Leave it out, or give the figure another name."
@@ -246,7 +249,7 @@ def _dissolve(step: n.Dissolve, scope: Scope) -> n.Step:
 @_checked.register
 def _bins(step: n.Bins, scope: Scope) -> n.Step:
     scope.need_shapes(step)
-    if not positive(step.width).amount:
+    if step.width.by or not positive(step.width).amount:
         raise fault(step, "A cell needs a width, such as 500 m.")
     cell = Field("cell", "cell", computed=NUMBER, shown=True)
     figures, schema = _summarised(step.figures or _COUNT, [cell], scope, Kind.POLYGON)
@@ -298,10 +301,17 @@ def _nearest(step: n.Nearest, scope: Scope) -> n.Step:
     if step.count > MAX_NEAREST:
         raise fault(step, f"nearest finds at most {MAX_NEAREST:,} for each row. Use count(TABLE within 1 km) for more.")
     table = _placed_table(step, step.table, scope)
-    origin = lineage(replace(step, table=table), scope.schema)
-    measures = [Field("distance", "distance", origin, computed=LENGTH, shown=True)]
+    by = step.by or (step.limit.by if step.limit else None)
+    limit = step.limit and scope.limit(replace(step.limit, by=by))
+    if step.by and step.limit and step.limit.by not in (None, replace(step.by, timed=False)):
+        raise fault(step, "nearest measures in one way. Give that once, before within.")
+    if by and by.timed and limit and limit.type != DURATION:
+        raise fault(step, "The nearest by time takes a limit in time, such as 10 min.")
+    step = replace(step, table=table, limit=limit, by=limit.by if limit else by and scope.check_travel(by))
+    origin, kind = lineage(step, scope.schema), DURATION if step.by and step.by.timed else LENGTH
+    measures = [Field("distance", trip_noun(step.by), origin, computed=kind, shown=True)]
     measures += [Field("rank", "rank", origin, computed=NUMBER, shown=step.count > 1)]
-    return _paired(replace(step, table=table, limit=step.limit and positive(step.limit)), table, scope, *measures)
+    return _paired(step, table, scope, *measures)
 
 
 @_checked.register
@@ -329,8 +339,17 @@ def _cut(step: n.Clip | n.Erase, scope: Scope) -> n.Step:
 @_checked.register
 def _buffer(step: n.Buffer, scope: Scope) -> n.Step:
     scope.need_shapes(step)
-    distance = scope.check(step.distance, "length", "buffer")
+    trip = step.distance if isinstance(step.distance, n.Quantity) and step.distance.by else None
+    distance = scope.limit(trip) if trip else scope.check(step.distance, "length", "buffer")
     return replace(step, distance=distance, schema=replace(scope.schema, shape=Kind.POLYGON))
+
+
+@_checked.register
+def _reach(step: n.Reach, scope: Scope) -> n.Step:
+    scope.need_shapes(step)
+    if step.limit.by is None:
+        raise fault(step, "reach needs a way of travelling, as in: reach 5 min walking on LAYER")
+    return replace(step, limit=scope.limit(step.limit), schema=replace(scope.schema, shape=Kind.LINE))
 
 
 @_checked.register

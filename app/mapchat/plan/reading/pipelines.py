@@ -10,6 +10,7 @@ from mapchat.plan.nouns import plural_noun, singular_noun
 from mapchat.plan.reading.values import ValueReader
 from mapchat.plan.schema import Schema
 from mapchat.plan.subject import Subject, distance_target
+from mapchat.plan.travel import manner, toward, travel_in, trip_noun
 
 _MOST_NOUNS = 3  # beyond this, all the visible layers together are just "features"
 _RANKS = {  # ascending, descending
@@ -26,7 +27,7 @@ def column_title(value: n.Expression) -> str:
         related = related_of(call)
         layers = related.table.schema.layers if related else ()
         if call.function == "distance" or not call.arguments or len(layers) == 1:
-            return plural_noun(layers[0]) if layers else call.function
+            return plural_noun(layers[0]) if layers else trip_noun(call.by) if call.by else call.function
     return Reader().value(value)
 
 
@@ -115,11 +116,15 @@ class Reader(ValueReader):
         match step:
             case n.Aggregate((n.Item(n.Call("count", (), None)),)) if not as_value:
                 return f"count {text}"
-            case n.Aggregate((n.Item(n.Call("separation")),)):
-                return f"distance between {text}"
+            case n.Aggregate((n.Item(n.Call("separation", by=by)),)):
+                return f"{trip_noun(by)} between {text}"
             case n.Aggregate((n.Item(value),)) | n.Select((n.Item(value),)) if to := distance_target(value, before):
+                by = travel_in(value)
+                ends = (self.target(to), text) if toward(by) == "from" else (text, self.target(to))
                 return (
-                    f"distance to {text}" if _is_ranked_by(before, to) else f"distance from {text} to {self.target(to)}"
+                    f"{trip_noun(by)} to {text}"
+                    if _is_ranked_by(before, to)
+                    else f"{trip_noun(by)} from {ends[0]} to {ends[1]}"
                 )
             case n.Aggregate(figures):
                 return f"{self.items(figures, rows)} of {text}"
@@ -183,7 +188,7 @@ class Reader(ValueReader):
                 reach = f"within {self.value(related.distance)} of each" if related.distance else f"{related.kind} each"
                 return f"joined to {self.target(related.table)} {'on ' + ', '.join(keys) if keys else reach}"
             case n.Nearest(table, count, limit):
-                reach = f" within {self.value(limit)}" if limit else ""
+                reach = f" within {self.value(limit)}" if limit else manner(step.by)
                 return f"each with the {f'{count} ' * (count > 1)}nearest of {self.target(table)}{reach}"
             case n.Locate(table):
                 return f"each with the one of {self.target(table)} that it lies in"
@@ -195,6 +200,10 @@ class Reader(ValueReader):
         items = step.figures if isinstance(step, n.Dissolve | n.Bins) else ()
         figures = f", with {self.items(items)}" * ([item.value for item in items] not in ([], [n.Call("count")]))
         match step:
+            case n.Buffer(n.Quantity(by=n.Travel()) as limit):
+                return f"as the area within {self.value(limit)}"
+            case n.Reach(limit):
+                return f"as the streets within {self.value(limit)}"
             case n.Buffer(distance):
                 return f"buffered by {self.value(distance)}"
             case n.Clip(region):
@@ -221,7 +230,8 @@ class Reader(ValueReader):
                 and value.function == "distance"
                 and isinstance(value.arguments[0], n.Pipeline)
             ):
-                return f"{'farthest from' if key.descending else 'nearest to'} {self.target(value.arguments[0])}"
+                end = "farthest from" if key.descending else "nearest to"
+                return f"{end} {self.target(value.arguments[0])}{manner(value.by)}"
             if isinstance(value, n.Call) and value.function in _RANKS:
                 return _RANKS[value.function][key.descending]
             figures = [name for name in sort.schema.fields if name not in sort.schema.keys]
@@ -252,7 +262,8 @@ def noun_of(schema: Schema, count: int | None = None) -> str:
 
 
 def _is_ranked_by(table: n.Pipeline, target: n.Pipeline) -> bool:
-    return any(isinstance(step, n.Sort) and step.keys[0].value == n.Call("distance", (target,)) for step in table.steps)
+    keys = (is_call(step.keys[0].value, "distance") for step in table.steps if isinstance(step, n.Sort))
+    return any(key and key.arguments == (target,) for key in keys)
 
 
 def _reports(step: n.Step) -> bool:

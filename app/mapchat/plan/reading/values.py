@@ -10,6 +10,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS, is_call, related_of
 from mapchat.plan.literals import as_text
 from mapchat.plan.schema import Schema
+from mapchat.plan.travel import nearness_words, toward, trip_noun, trip_words
 from mapchat.plan.units import UNITS, figure_text, number_text
 
 _VALUES_NAMED = 5
@@ -55,6 +56,10 @@ class ValueReader(ABC):
         match node:
             case n.Literal(value):
                 return _literal(value, is_date=node.type.base == "date")
+            case n.Quantity(by=n.Travel()):
+                return trip_words(node)
+            case n.Call("distance", (n.Pipeline() as table,), by=n.Travel() as by):
+                return f"{trip_noun(by)} {toward(by)} {self.target(table)}"
             case n.Quantity(amount, unit):
                 return figure_text(amount * UNITS[unit].size, UNITS[unit].base, [unit])
             case n.Name():
@@ -169,7 +174,7 @@ class ValueReader(ABC):
             target = f"any of {target}"
         if related.distance:
             distance = self.value(related.distance)
-            return f"more than {distance} from {target}" if negated else f"within {distance} of {target}"
+            return nearness_words(distance, target, related.distance.by, negated=negated)
         return f"{'with' if counted is not call and related.keys else _RELATIONS[related.kind][negated]} {target}"
 
 

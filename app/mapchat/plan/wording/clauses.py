@@ -6,6 +6,7 @@ from mapchat.geo.values import NO_TEXTS, YES_TEXTS
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.schema import Schema
+from mapchat.plan.travel import manner
 from mapchat.plan.units import number_text
 from mapchat.plan.wording.measures import measure, near
 from mapchat.plan.wording.names import Term, for_one, holds_years, is_own_time, place_word, with_article
@@ -217,7 +218,9 @@ def _amount(
     is_spatial = any(isinstance(node, n.Pipeline) for node in n.walk(subject, into_tables=False))
     match subject:
         case n.Call("distance", (n.Pipeline() as table,)):
-            far = f"{AMOUNTS[function].replace('fewer', 'less')} {amount} from {voice.any_of(table)}"
+            far = (
+                f"{AMOUNTS[function].replace('fewer', 'less')} {amount} from {voice.any_of(table)}{manner(subject.by)}"
+            )
             return Clause("be", far, is_spatial=True, is_about_one=points_at_some(table))
     if term.counts:
         noun = for_one(term.words) if amount == "1" else term.words

@@ -8,7 +8,8 @@ from mapchat.geo.text import singular
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import related_of
 from mapchat.plan.rewriting import rewritten
-from mapchat.plan.schema import LENGTH, Schema
+from mapchat.plan.schema import Schema
+from mapchat.plan.travel import distance_to, nearness_words, toward, trip_noun, turned
 from mapchat.plan.units import number_text
 from mapchat.plan.wording.names import Term, is_settled
 from mapchat.plan.wording.voice import Voice, points_at_some
@@ -27,7 +28,7 @@ def defined_in(table: n.Pipeline) -> dict[str, n.Expression]:
     found: dict[str, n.Expression] = {}
     for step in table.steps:
         if isinstance(step, n.Nearest) and step.count == 1 and not step.limit:
-            found[f"{step.alias}.distance"] = n.Call("distance", (step.table,), type=LENGTH)
+            found[f"{step.alias}.distance"] = distance_to(step.table, step.by)
         for item in step.items if isinstance(step, n.Derive | n.Select) else ():
             value = expanded(item.value, found)
             found[str(item.name)] = value if len([*n.walk(value, into_tables=False)]) < _MOST_NODES else item.value
@@ -54,7 +55,8 @@ def measure(voice: Voice, value: n.Expression, rows: Schema) -> Term:
             return measure(voice, inner, rows)
         case n.Call("distance", (n.Pipeline() as table,)):
             things = None if points_at_some(table) else voice.things(table)
-            return Term(f"distance to {f'the nearest {things.words(is_one=True)}' if things else voice.target(table)}")
+            target = f"the nearest {things.words(is_one=True)}" if things else voice.target(table)
+            return Term(f"{trip_noun(value.by)} {toward(value.by)} {target}")
         case n.Call(function, (n.Name(),)) if function in _PERIODS:
             return Term(_PERIODS[function])  # the field is named with the sources
         case n.Call(per=()) if (
@@ -194,9 +196,9 @@ def buffered(region: n.Pipeline) -> tuple[n.Pipeline, n.Quantity] | None:
     """What it is the ground around, and how far that reaches."""
     match region.steps:
         case (*_, n.Buffer(n.Quantity() as reach), n.Dissolve((), _)) if reach.amount > 0:
-            return region.upto(len(region.steps) - 2), reach
+            return region.upto(len(region.steps) - 2), turned(reach)
         case (*_, n.Buffer(n.Quantity() as reach)) if reach.amount > 0:
-            return region.upto(len(region.steps) - 1), reach
+            return region.upto(len(region.steps) - 1), turned(reach)
     return None
 
 
@@ -208,8 +210,7 @@ def covered(voice: Voice, region: n.Pipeline, *, negated: bool = False) -> str:
 
 
 def near(voice: Voice, table: n.Pipeline, reach: n.Quantity, *, negated: bool) -> str:
-    distance, target = voice.value(reach), voice.any_of(table)
-    return f"more than {distance} from {target}" if negated else f"within {distance} of {target}"
+    return nearness_words(voice.value(reach), voice.any_of(table), reach.by, negated=negated)
 
 
 def ordinal(number: int) -> str:

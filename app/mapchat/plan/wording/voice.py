@@ -34,7 +34,7 @@ class Voice(Reader):
         match node:
             case n.Name():
                 return self.term(node.field.title).quantity.removeprefix("number of ")
-            case n.Quantity(amount, unit):
+            case n.Quantity(amount, unit, by=None):
                 return spelled_out(figure_text(amount * UNITS[unit].size, UNITS[unit].base, [unit]))
         return super().value(node, rows)
 
