@@ -47,7 +47,12 @@ SENTENCES = {
         "About 19,902 people live more than 1 km from a hospital."
     ),
     "from districts in view | filter within(hospitals, 1 km) | aggregate (sum(POP2020))": (
-        "The 2 districts within 1 km of a hospital have 20,000 residents"
+        "The 2 districts within 1 km of a hospital have a total of 20,000 residents in 2020."
+    ),
+    "from hospitals | filter BEDS > 0 | sort -BEDS | take all": "3 hospitals with more than 0 beds, most beds first: ",
+    "from hospitals | filter BEDS > 200 | select NAME": "1 hospital has more than 200 beds: Northgate General.",
+    "from hospitals | group inside districts (p = percent(count(where TYPE = 'General'), count)) | sort -p | take 1": (
+        "The district with the highest share of hospitals that have type “General” is "
     ),
     "from hospitals in view | locate districts as district | filter district.POP2020 > 9000": (
         "2 hospitals in view, each with the one of the districts that it lies in, where district population"
@@ -81,12 +86,21 @@ def test_the_imperial_setting_gives_short_lengths_in_feet_unless_a_unit_is_asked
         ("jobs_2023", Term("jobs in 2023", counts=True)),
         ("cost_usd", Term("cost (USD)")),
         ("days_to_close", Term("days to close")),
+        ("NUM_VICTIM", Term("victims", counts=True)),
+        ("VISITS_YR", Term("VISITS_YR")),
         ("STATUS", Term("status")),
         ("FT_TEACHER", Term("FT_TEACHER")),
     ],
 )
 def test_a_field_in_plain_words(name, term):
     assert field_term(name) == term
+
+
+def test_a_remark_after_a_figure_says_what_it_counts(town):
+    text = answer_plan(
+        "from fire_stations in view | group inside districts", replace(town, view=WEST_TOWN), ()
+    ).answer.text
+    assert "2 more fire stations are outside the view." in text
 
 
 def test_a_share_is_never_rounded_to_none_or_all():

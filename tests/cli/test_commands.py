@@ -199,7 +199,7 @@ def test_a_batch_takes_plans_and_questions_follow_them_up(run, town_files):
 def test_output_has_the_computed_columns_and_never_replaces_a_source(run, town_files, tmp_path):
     assert run("ask", "nearest hospital to Station 1", *town_files, "-o", tmp_path / "near.geojson").status == 0
     (feature,) = json.loads((tmp_path / "near.geojson").read_text(encoding="utf-8"))["features"]
-    assert (feature["properties"]["BEDS"], round(feature["properties"]["distance (m)"])) == (400, 132)
+    assert (feature["properties"]["BEDS"], round(feature["properties"]["Distance to Station 1 (m)"])) == (400, 132)
     before = town_files[0].read_bytes()
     for path, cause in ((town_files[0], "source of an open layer"), (tmp_path / "a.txt", "End the name in")):
         done = run("ask", "districts", *town_files, "-o", path)

@@ -29,9 +29,9 @@ def test_every_row_is_written_and_not_just_the_listed_ones(tmp_path):
 
 
 def test_groups_and_figures_have_no_position(town, tmp_path):
-    assert exported_rows("from hospitals | aggregate sum(BEDS)", town, tmp_path) == [["total BEDS"], ["590"]]
+    assert exported_rows("from hospitals | aggregate sum(BEDS)", town, tmp_path) == [["Total beds"], ["590"]]
     assert exported_rows("from hospitals | group year(OPENED) (first = min(OPENED))", town, tmp_path)[:2] == [
-        ["year of OPENED", "first"],
+        ["Year", "first"],
         ["1975", "1975-04-01"],
     ]
 
@@ -45,7 +45,7 @@ def test_selected_columns_keep_the_name_and_stay_text_in_a_spreadsheet(town, tmp
 def test_new_shapes_are_written_as_the_plan_left_them(town, tmp_path, suffix):
     export_result(run("from fire_stations | buffer 100 m | dissolve | derive area", town), tmp_path / f"reach{suffix}")
     found = geopandas.read_file(tmp_path / f"reach{suffix}")
-    assert (len(found.geometry[0].geoms), found["area (m2)"][0]) == (5, pytest.approx(5 * np.pi * 100**2, rel=0.005))
+    assert (len(found.geometry[0].geoms), found["Area (m2)"][0]) == (5, pytest.approx(5 * np.pi * 100**2, rel=0.005))
 
 
 def test_a_result_with_no_rows_or_of_several_layers(town, tmp_path):

@@ -47,7 +47,7 @@ def test_a_list_shows_why_each_feature_is_in_it(talk):
         "from hospitals | filter TYPE != 'Hospice' and BEDS > 10 and distance(fire_stations) < 2.4 km "
         "and count(roads within 9 km) > 0"
     )
-    assert headings(answer) == ["NAME", "distance (m)", "TYPE", "BEDS", "roads"]
+    assert headings(answer) == ["NAME", "Distance to nearest fire station (m)", "TYPE", "BEDS", "Roads within 9 km"]
     assert [row[0] for row in answer.table.rows] == [feature.label for feature in answer.features] == [GENERAL, CLINIC]
     assert [feature.distance_m for feature in answer.features] == pytest.approx(
         [row[1] for row in answer.table.rows], abs=0.01
@@ -83,7 +83,7 @@ def test_where_the_view_cuts_a_place_both_figures_are_given(talk):
     assert (total.outside_view, total.choices[0].question) == (1, "Zoom to Northgate")
     each = talk.run("from fire_stations in view | group inside districts (n = count)")
     assert (headings(each), each.table.rows) == (
-        ["district", "n", "whole polygon"],
+        ["District", "Fire stations", "Whole polygon"],
         [["Northgate", 2, 3], ["Millbrook", 1, 1]],
     )
 

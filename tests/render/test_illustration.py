@@ -98,7 +98,7 @@ def test_a_cut_shape_is_drawn_in_the_place_of_its_feature(town, plan):
     ("plan", "legend"),
     [
         ("from hospitals in view | group inside districts (n = count)", ["hospitals in view: count", "0", "1 – 2"]),
-        ("from districts | derive n = count(fire_stations inside)", ["districts: n", "1", "2 – 3"]),
+        ("from districts | derive n = count(fire_stations inside)", ["Fire stations", "1", "2 – 3"]),
     ],
 )
 def test_a_figure_for_each_polygon_is_a_choropleth(town, plan, legend):

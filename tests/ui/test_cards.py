@@ -141,7 +141,7 @@ def test_groups_with_several_figures_get_a_table_that_exports_whole(app, picks, 
     picks.append(tmp_path / "groups.csv")
     app.click(card.buttons["Export"])
     with (tmp_path / "groups.csv").open(encoding="utf-8-sig") as file:
-        assert [row[:2] for row in csv.reader(file)] == [["surface", "n"], ["asphalt", "2"], ["gravel", "1"]]
+        assert [row[:2] for row in csv.reader(file)] == [["surface", "Roads"], ["asphalt", "2"], ["gravel", "1"]]
 
 
 def test_a_faulty_plan_returns_to_the_box_with_its_fault(app):

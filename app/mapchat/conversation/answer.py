@@ -6,6 +6,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from mapchat.geo.column import Cell
 from mapchat.geo.view import View
+from mapchat.plan.units import with_unit
 from mapchat.storage import Value
 
 Status = Literal["answered", "missing_data", "needs_clarification", "not_understood", "error"]
@@ -34,7 +35,7 @@ class TableColumn(Value):
 
     @property
     def heading(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        return with_unit(self.name, self.unit)
 
 
 class Table(Value):

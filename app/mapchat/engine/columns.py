@@ -16,9 +16,10 @@ from mapchat.geo.column import Cell
 from mapchat.geo.text import unused_name
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS, is_call, related_of, spans_rows
-from mapchat.plan.reading import Reader, column_title
+from mapchat.plan.reading import column_title
 from mapchat.plan.schema import TEXT, Field, Type
-from mapchat.plan.travel import distance_to, trip_noun
+from mapchat.plan.travel import distance_to
+from mapchat.plan.wording.titles import Titles, titled
 
 # "figure" is what the features were ranked by, or their distance from the one thing that they are near.
 Role = Literal["label", "layer", "key", "asked", "figure", "condition"]
@@ -32,6 +33,17 @@ class ResultColumn:
     values: Vector
     value: n.Expression | None = None  # what it was computed as
     field: Field | None = None
+    words: str | None = None  # its title inside a sentence, unless the layer or the plan named it
+
+    @classmethod
+    def of(cls, value: n.Expression, role: Role, values: Vector, titles: Titles) -> "ResultColumn":
+        """For a value that the plan does not show."""
+        words, field = titles.of(value), value.field if isinstance(value, n.Name) else None
+        return cls(titled(words, column_title(value)), value.type, role, values, value, field, words)
+
+    @property
+    def term(self) -> str:
+        return self.words or self.title
 
     def cells(self) -> list[Cell]:
         if self.role == "key" and self.field and self.field.is_stored_as_text and self.type.base == "number":
@@ -60,15 +72,16 @@ def definitions(table: n.Pipeline) -> dict[str, n.Expression]:
 
 def shown_columns(table: n.Pipeline, frame: Frame) -> list[ResultColumn]:
     """Those that the plan made or selected."""
-    defined, schema = definitions(table), table.schema
+    defined, schema, words = definitions(table), table.schema, Titles(table).words
     return [
         ResultColumn(
-            field.title,
+            titled(words.get(name), field.title),
             field.type,
             "key" if name in schema.keys else "asked",
             frame.columns[name],
             defined.get(name),
             field,
+            words.get(name),
         )
         for name, field in schema.fields.items()
         if field.shown
@@ -139,25 +152,21 @@ def distances(test: Proximity, frame: Frame, context: Context) -> Vector:
 
 
 def _reasons(table: n.Pipeline, frame: Frame, context: Context) -> Iterator[ResultColumn]:
+    titles = Titles(table)
     for at, (key, values) in enumerate(frame.ranking):
-        yield _column(key.value, "condition" if at else "figure", values)
+        yield ResultColumn.of(key.value, "condition" if at else "figure", values, titles)
     tests = [] if frame.reshaped else nearness(table)
     selects = any(isinstance(step, n.Select) and step.items for step in table.steps)
     is_figure = len(tests) == 1 and not frame.ranking
     for test in tests if is_figure or not selects else ():
-        title = trip_noun(test.distance.by) if is_figure else Reader().value(test.distance)
-        yield ResultColumn(
-            title,
-            test.distance.type,
-            "figure" if is_figure else "condition",
-            distances(test, frame, context),
-            test.distance,
+        yield ResultColumn.of(
+            test.distance, "figure" if is_figure else "condition", distances(test, frame, context), titles
         )
     for value in () if selects else (value for condition in _conditions(table) for value in _compared(condition)):
         if isinstance(value, n.Name) and value.name in frame.columns:
-            yield _column(value, "condition", frame.columns[value.name])
+            yield ResultColumn.of(value, "condition", frame.columns[value.name], titles)
         elif id(value) in frame.known or not (frame.reshaped or isinstance(value, n.Name)):
-            yield _column(value, "condition", Evaluator(frame, context).vector(value))
+            yield ResultColumn.of(value, "condition", Evaluator(frame, context).vector(value), titles)
 
 
 def _compared(condition: n.Expression) -> list[n.Expression]:
@@ -171,9 +180,3 @@ def _compared(condition: n.Expression) -> list[n.Expression]:
         or (isinstance(value, n.Call) and value.type.base == "number" and not spans_rows(value))
         if not isinstance(value, n.Call) or FUNCTIONS[value.function].role != "scalar"
     ]
-
-
-def _column(value: n.Expression, role: Role, values: Vector) -> ResultColumn:
-    return ResultColumn(
-        column_title(value), value.type, role, values, value, value.field if isinstance(value, n.Name) else None
-    )

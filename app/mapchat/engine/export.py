@@ -17,7 +17,7 @@ from mapchat.geo.field_values import FieldFormat
 from mapchat.geo.layer import Layer
 from mapchat.geo.text import unused_name
 from mapchat.plan.subject import before_summary
-from mapchat.plan.units import UNITS
+from mapchat.plan.units import UNITS, with_unit
 from mapchat.project.features import MAX_LISTED
 
 _LARGEST_EXACT = 2.0**53
@@ -38,7 +38,7 @@ def result_layer(result: Result, *, for_map: bool = False) -> Layer:
     figures: list[tuple[bool, str]] = []
     for column in _columns(result, for_map=for_map):
         unit, size = (None, 1.0) if column.field and column.field.stored else _unit(result, column, asked=for_map)
-        title = unused_name(f"{column.title} ({unit})" if unit and unit not in column.title else column.title, columns)
+        title = unused_name(with_unit(column.title, unit), columns)
         columns[title] = _column(column, size).renamed(title, unit)
         if (
             column.type.base == "number"

@@ -36,7 +36,7 @@ def add_to(result: Result, members: Frame) -> None:
         _set(result, column, 0)
         _check_figure(result, column, members)
     asked = (column for column in columns if column.role == "asked" and not _is_optional(column, plan))
-    blanks = {column.title: int(column.values.missing(column.type).sum()) for column in asked}
+    blanks = {column.term: int(column.values.missing(column.type).sum()) for column in asked}
     result.blanks = {title: count for title, count in blanks.items() if count and (frame.size > 1 or len(blanks) > 1)}
 
 

@@ -103,7 +103,7 @@ def _of_whole_polygons(result: Result, step: n.GroupInside, cut: Frame) -> Itera
         if item and not _depends_on_other_groups(item.value):
             both = Vector.stacked([column.values, cut.columns[str(item.name)]])
             whole = both.take(np.where(places < 0, np.arange(len(places)), places + len(places)))
-            title = f"{column.title}, whole polygon" if len(step.figures) > 1 else "whole polygon"
+            title = f"{column.title}, whole polygon" if len(step.figures) > 1 else "Whole polygon"
             yield replace(column, title=title, role="condition", values=whole)
 
 

@@ -106,6 +106,12 @@ def _first_of(units: Sequence[str], base: str) -> str | None:
     return next((name for name in units if name in UNITS and UNITS[name].base == base), None)
 
 
+def with_unit(title: str, unit: str | None) -> str:
+    """A column's heading. "Parks per square mile" says its unit already."""
+    is_said = not unit or f"({unit})" in title or (unit.startswith("per ") and unit != "per m2" and " per " in title)
+    return title if is_said else f"{title} ({unit})"
+
+
 def unit_symbol(unit: str) -> str:
     """A unit as a reader knows it: "per sq mi" for "per mi2"."""
     symbol = " ".join(UNITS[word].symbol if word in UNITS else word for word in unit.split())

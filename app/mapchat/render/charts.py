@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
 
 from mapchat.conversation.chart import ChartData, Series
 from mapchat.conversation.turn import Turn
-from mapchat.plan.units import figure_text, number_text
+from mapchat.plan.units import figure_text, number_text, with_unit
 
 Place = tuple[int, int]  # of a bar: its series, and its label
 # After Okabe and Ito, which people with any common colour blindness can tell apart.
@@ -137,7 +137,7 @@ class Chart:
     @property
     def _title(self) -> str:
         data = self.data
-        return f"{data.title} ({data.unit})" if data.unit and data.kind != "bars" else data.title
+        return data.title if data.kind == "bars" else with_unit(data.title, data.unit)
 
     def _key(self, width: float) -> list[QRectF]:
         """Where each series is named, from the key's top left."""

@@ -29,7 +29,7 @@ from mapchat.plan.nouns import plural_noun, singular_noun
 from mapchat.plan.reading import Reader
 from mapchat.plan.subject import Subject, before_summary, is_view, last_take, summaries
 from mapchat.plan.travel import trip_words, turned
-from mapchat.plan.units import UNITS, figure_text
+from mapchat.plan.units import UNITS, figure_text, with_unit
 from mapchat.project.map_layer import LayerEntry, MapLayer
 from mapchat.project.style import Style, graduated
 from mapchat.render.illustration import Illustration, Mark, Role
@@ -107,7 +107,9 @@ class _Illustrator:
             return None
         figure = max(reversed(figures), key=lambda column: column.role == "asked")
         data = result_layer(result, for_map=True)
-        named = (each for name, each in data.columns.items() if name in (figure.title, f"{figure.title} ({each.unit})"))
+        named = (
+            each for name, each in data.columns.items() if name in (figure.title, with_unit(figure.title, each.unit))
+        )
         column = next(named, None)
         if column is None:
             return None

@@ -11,9 +11,8 @@ from mapchat.engine.columns import ResultColumn
 from mapchat.engine.result import Result
 from mapchat.geo.arrays import Floats, Ints
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import related_of, spans_rows
+from mapchat.plan.functions import spans_rows
 from mapchat.plan.nouns import plural_noun
-from mapchat.plan.reading import Reader, column_title
 from mapchat.plan.subject import before_summary, summaries
 from mapchat.plan.units import UNITS, figure_text, number_text, unit_symbol
 from mapchat.project.features import FeatureSet
@@ -54,18 +53,6 @@ def subject(result: Result) -> str:
     """What is counted."""
     layers = before_summary(result.plan).schema.layers
     return plural_noun(layers[0]) if len(layers) == 1 and len(summaries(result.plan)) < 2 else "count"
-
-
-def figure_title(column: ResultColumn, result: Result) -> str:
-    """A name that says nothing, such as `n`, gives way to what it stands for."""
-    if column.value == n.Call("count"):
-        return subject(result)
-    if column.title == "rate" and isinstance(column.value, n.Call) and column.value.arguments:
-        parts = n.walk(column.value, into_tables=False)
-        first = next((each for each in parts if isinstance(each, n.Name) or related_of(each)), None)
-        if isinstance(first, n.Expression) and (column.type.unit or "").startswith("per "):
-            return column_title(first)
-    return Reader().value(column.value) if column.value and len(column.title) < 3 else column.title
 
 
 def series_name(figure: ResultColumn) -> str:

@@ -19,6 +19,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.reading import column_title
 from mapchat.plan.subject import before_summary, is_count
+from mapchat.plan.wording.titles import Titles
 from mapchat.project.features import FeatureSet
 
 _FEWEST_BARS = 3
@@ -45,8 +46,7 @@ def chart_of_features(result: Result) -> Draft | None:
         return None
     if frame.ranking:
         key, values = frame.ranking[0]
-        field = key.value.field if isinstance(key.value, n.Name) else None
-        column = ResultColumn(column_title(key.value), key.value.type, "figure", values, key.value, field)
+        column = ResultColumn.of(key.value, "figure", values, Titles(result.plan))
         return _bars(result, column, np.arange(frame.size), "first") if _is_amount(column) else None
     asked = [each for each in shown_columns(result.plan, frame) if each.value and not is_label(each, frame)]
     is_selected = any(isinstance(step, n.Select) and step.items for step in result.plan.steps)
@@ -55,7 +55,7 @@ def chart_of_features(result: Result) -> Draft | None:
     numbers = column.values.numbers()
     is_measure = isinstance(column.value, n.Name) or is_call(column.value, "area", "length", "distance")
     if is_measure and frame.size >= FEWEST_FOR_HISTOGRAM:
-        return drafts.histogram(numbers, column.title, column.type.unit, result, lambda at: _features(frame, at))
+        return drafts.histogram(numbers, column.term, column.type.unit, result, lambda at: _features(frame, at))
     keys = np.where(np.isnan(numbers), np.inf, -numbers)
     highest = np.flatnonzero(keys <= np.partition(keys, MOST_BARS)[MOST_BARS]) if len(keys) > MOST_BARS else None
     order = np.argsort(keys, kind="stable") if highest is None else highest[np.argsort(keys[highest], kind="stable")]
@@ -71,7 +71,7 @@ def _bars(result: Result, column: ResultColumn, order: Ints, which: str) -> Draf
         return None
     data = ChartData(
         kind="bars",
-        title=drafts.heading(drafts.figure_title(column, result)),
+        title=drafts.heading(column.title),
         labels=[one_line(label, 120) for label in frame.labels().take(first).cells()],
         series=[drafts.series(values)],
         unit=unit,

@@ -18,6 +18,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.subject import last_take, summaries
 from mapchat.plan.units import figure_text
+from mapchat.plan.wording.titles import Titles
 from mapchat.project.features import FeatureSet
 
 _MOST_SERIES = 7
@@ -33,7 +34,7 @@ class _Key:
 
     @property
     def title(self) -> str:
-        return self.column.type.period.removesuffix("_name") or self.column.title
+        return self.column.type.period.removesuffix("_name") or self.column.term
 
 
 def chart_of_groups(result: Result) -> Draft | None:
@@ -101,9 +102,9 @@ def _one_way(result: Result, key: _Key, figures: list[ResultColumn]) -> Draft | 
     values[:, places] = [figure.values.numbers() for figure in figures]
     names = [*map(drafts.series_name, figures)] if len(figures) > 1 else [""]
     statistic = figures[0].value
-    title = drafts.figure_title(figures[0], result)
+    title = figures[0].title
     if len(figures) > 1 and isinstance(statistic, n.Call):
-        title = drafts.figure_title(replace(figures[0], title="", value=replace(statistic, where=None)), result)
+        title = Titles(result.plan).of(replace(statistic, where=None)) or title
     order = np.arange(values.shape[1])
     if not key.is_time:
         order = order if result.frame.ranking else np.argsort(-np.nansum(values, axis=0), kind="stable")
@@ -156,7 +157,7 @@ def _two_way(result: Result, keys: list[_Key], figure: ResultColumn) -> Draft | 
     order = np.arange(values.shape[1])
     if not along.is_time:
         order = np.argsort(-np.nansum(values, axis=0), kind="stable")
-    title = f"{drafts.figure_title(figure, result)} by {along.title} and {split.title}"
+    title = f"{figure.title} by {along.title} and {split.title}"
     data = _data(result, along, order, merged, names, figure, title)
 
     def features(series: int, place: int) -> FeatureSet:

@@ -33,12 +33,13 @@ def phrased(result: Result, snapshot: Snapshot, command: str = "", *, yes_or_no:
         if command == "zoom":
             return out
     else:
-        if yes_or_no and count:  # the words for none begin with their own "No"
+        is_figure_for_each = result.lists_features and not (lists.is_plain_list(words) or words.subject.conditions)
+        if yes_or_no and count and not is_figure_for_each:  # the words for none begin with their own "No"
             out.add("Yes.")
         _add_report(words, place)
     if result.outside_view and not (place and not count):
-        out.sentence(outside_view_remark(result))
-    for remark in remarks(result, snapshot):
+        out.sentence(outside_view_remark(words))
+    for remark in remarks(words):
         out.sentence(remark)
     if sources := sources_remark(result, out.text):
         out.sentence(sources)
@@ -82,5 +83,5 @@ def _both_figures(words: Wording, place: str) -> str:
     if here and there:
         return f"{words.first(here)} in view, {words.first(there)} in all of {place}."
     counts = f"{words.count:,} in view, {words.count + (result.outside_view or 0):,} in all of {place}"
-    figures = [f"{column.title} {words.cells(column)[0]}" for column in result.everywhere]
+    figures = [f"{column.term} {words.cells(column)[0]}" for column in result.everywhere]
     return f"{counts} ({'; '.join(figures)})." if figures else f"{counts}."

@@ -50,5 +50,5 @@ def percent_text(part: float, total: float) -> str:
     """In whole percents, but never 0% of something or 100% of less than all."""
     share = 100 * part / total
     if 1 <= share <= 99 or share in (0, 100):
-        return f"{share:.0f}%"
+        return f"{int(share + 0.5)}%"
     return f"{share:.1f}%" if 0.1 <= share <= 99.9 else "under 0.1%" if share < 1 else "over 99.9%"

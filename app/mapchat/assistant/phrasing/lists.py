@@ -7,14 +7,13 @@ import numpy as np
 
 from mapchat.assistant.phrasing.findings import finding
 from mapchat.assistant.phrasing.rankings import ranking
-from mapchat.assistant.phrasing.text import NAMED_IN_TEXT, Wording
-from mapchat.engine.columns import ResultColumn, shown_columns
+from mapchat.assistant.phrasing.text import NAMED_IN_TEXT, Wording, before_cell
+from mapchat.engine.columns import ResultColumn, is_label, shown_columns
 from mapchat.geo.arrays import Ints
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import and_list
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
-from mapchat.plan.reading import column_title
 from mapchat.plan.subject import distance_target, last_take
 from mapchat.plan.travel import distance_to, manner, toward
 from mapchat.plan.units import spelled_out
@@ -22,7 +21,6 @@ from mapchat.plan.wording.names import Term
 from mapchat.project.map_layer import MapLayer
 
 _FEW = 3
-_UNTELLING_NAMES = ("rate", "percent", "value", "change")
 _MOST_FACTS = 15
 _MOST_DETAILS = 6
 _POSITIONS = ("latitude", "longitude", "north", "south", "east", "west")
@@ -98,7 +96,8 @@ def _add_ranking(words: Wording) -> bool:
 
 def _add_figure_for_each(words: Wording) -> None:
     result, asked = words.result, [column for column in _details(words) if column.role == "asked"]
-    each = f"each of {words.the_features()}" if words.count > 1 else words.the_features()
+    is_named = words.things and words.things.names
+    each = f"each of {words.the_features()}" if words.count > 1 and not is_named else words.the_features()
     pairings = [step for step in result.plan.steps if isinstance(step, n.Nearest | n.Locate | n.Join)]
     match pairings:
         case [n.Nearest(table, count, limit, by=by)] if things := words.reader.things(table):
@@ -107,11 +106,13 @@ def _add_figure_for_each(words: Wording) -> None:
             words.out.sentence(f"The {nearest} {reach}")
         case [n.Locate(table)] if things := words.reader.things(table):
             words.out.sentence(f"The {things.words(is_one=True)} that {each} lies in")
+        case [n.Join()] if words.things and words.things.findings and not any(column.value for column in asked):
+            words.out.sentence(finding(words))  # the columns only came with the join
         case [] | [n.Join()] if words.things and len(asked) == 1 and (span := _span(words, asked[0])):
             features, title = words.the_features(), _title(words, asked[0])
             figure = "that figure" if title in features else f"the {title}"
             words.out.sentence(f"Across {features}, {figure} ranges {span}")
-            add_names(words, f". By {words.things.noun.one}: ")
+            add_names(words, f". By {words.things.noun.short}: ")
             return
         case [] | [n.Join()]:
             words.out.sentence(f"The {and_list([_title(words, column) for column in asked])} for {each}")
@@ -217,26 +218,26 @@ def _is_plain(column: ResultColumn) -> bool:
 
 
 def _heading(words: Wording, column: ResultColumn) -> str:
-    """What goes before its cell: a name that the plan gave it, or else words for what it is."""
-    value = words.meaning(column.value) if column.value else None
-    is_own = value is None or (not isinstance(value, n.Name) and column.title != column_title(column.value or value))
-    term = words.reader.term(column.title) if is_own or value is None else words.term(value)
-    heading = term.quantity.removeprefix("number of ")
-    return heading + ":" * heading[-1].isdigit()
+    """What goes before its cell."""
+    return before_cell(column.words or words.reader.term(column.title).quantity.removeprefix("number of "))
 
 
 def _title(words: Wording, column: ResultColumn) -> str:
     """Words for what it is or, if it has none but its formula, the name that the plan gave it."""
     if column.value is None:
-        return words.reader.term(column.title).quantity
+        return column.words or words.reader.term(column.title).quantity
     meaning = words.term(column.value).quantity
-    is_named = column.title not in (column_title(column.value), *_UNTELLING_NAMES)
+    is_named = column.words is None and not isinstance(column.value, n.Name)
     return f"{_heading(words, column)} ({meaning})" if is_named and re.search(r"[/×+−]", meaning) else meaning
 
 
 def _add_fields(words: Wording) -> None:
     result, out = words.result, words.out
-    columns = shown_columns(result.plan, result.frame)
+    shown = shown_columns(result.plan, result.frame)
+    columns = [column for column in shown if not is_label(column, result.frame)]
+    if not columns:  # only their names were asked for
+        _add_features(words)
+        return
     titles = and_list([_title(words, column) for column in columns])
     is_ranked = last_take(words.rows) is not None or any(
         isinstance(step, n.Take) and step.per for step in words.rows.steps
@@ -254,7 +255,7 @@ def _add_fields(words: Wording) -> None:
     if is_ranked and (lead := ranking(words)):
         out.sentence(f"{lead}, with {'its' if result.frame.size == 1 else 'their'} {titles}")
         add_names(words)
-    elif result.value is None or len(columns) > 1 or not (words.count == 1 or words.subject.name):
+    elif result.value is None or len(shown) > 1 or not (words.count == 1 or words.subject.name):
         out.sentence(f"The {titles} of {words.the_features()}")
         add_names(words)
     else:
@@ -272,7 +273,7 @@ def _add_details(words: Wording) -> None:
     columns = [column for column in words.result.columns if column.role == "asked"]
     columns.sort(key=lambda column: any(each.is_identifier for each in (column.field.stored if column.field else ())))
     cells = ((column, column.take(np.zeros(1, np.int64)).cells()[0]) for column in columns)
-    facts = [f"{column.title} {words.cell(column, cell)}" for column, cell in cells if cell is not None]
+    facts = [f"{column.term} {words.cell(column, cell)}" for column, cell in cells if cell is not None]
     parts = f", the first of {words.count} parts" * (words.count > 1)
     words.out.sentence("")
     words.out.feature(layer, row)

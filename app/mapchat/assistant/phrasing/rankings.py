@@ -24,6 +24,8 @@ def ranking(words: Wording) -> str | None:
     match steps:
         case [*_, n.Sort(keys) as sort, n.Take(int() as wanted) as take]:
             before = words.rows.upto(next(at for at, step in enumerate(words.rows.steps) if step is sort))
+        case [*_, n.Sort((key,)), n.Take(None, 0, _, ())]:
+            return _sorted(words, key)
         case _:
             return None
     things, size = words.reader.subject(before), words.result.frame.size
@@ -42,6 +44,16 @@ def ranking(words: Wording) -> str | None:
     else:
         parts = ["The", number, adjective, things.words(is_one=is_one), tail, each]
     return " ".join(filter(None, parts)) + ties
+
+
+def _sorted(words: Wording, key: n.SortKey) -> str | None:
+    """As "12 parks, largest first"."""
+    at = max(at for at, step in enumerate(words.rows.steps) if isinstance(step, n.Sort))
+    things = words.reader.subject(words.rows.upto(at), needs_view=words.result.outside_view != 0)
+    if things is None or words.count < 2 or words.rows.steps[at + 2 :] or key.value.type.base == "text":
+        return None
+    adjective, tail = _order(words, key, "")
+    return f"{things.counted(words.count)}, {adjective or tail.removeprefix('with the ')} first"
 
 
 def _order(words: Wording, key: n.SortKey, place: str) -> tuple[str, str]:

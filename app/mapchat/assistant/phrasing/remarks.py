@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 from rapidfuzz import fuzz, process
 
+from mapchat.assistant.phrasing.text import Wording
 from mapchat.assistant.phrasing.trips import on_trips
 from mapchat.engine.caveats import Unmatched
 from mapchat.engine.result import Result
@@ -21,6 +22,9 @@ from mapchat.plan.reading import column_title
 from mapchat.plan.schema import TEXT
 from mapchat.plan.subject import Subject, is_count
 from mapchat.plan.units import figure_text
+from mapchat.plan.wording.names import layer_noun
+from mapchat.plan.wording.titles import Titles
+from mapchat.plan.wording.voice import points_at_some
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -31,8 +35,13 @@ _MOST_VALUES_COMPARED = 20_000
 _SIZES = (n.Call("area"), n.Call("length"))
 
 
-def remarks(result: Result, snapshot: Snapshot) -> Iterator[str]:
-    count, subject = len(result.features), Subject.of(result.plan)
+def remarks(words: Wording) -> Iterator[str]:
+    result, snapshot = words.result, words.snapshot
+    count, subject = words.count, Subject.of(result.plan)
+    if subject.source.viewed is None and (away := _count_off_screen(result.features, snapshot)):
+        is_one = count == 1 or (subject.name and away == count)
+        who = "It" if is_one else f"{away:,} of them" if away < count else "Both" if count == 2 else f"All {count:,}"
+        yield f"{who} {_are(1 if is_one else away)} off screen."
     yield from _on_measures(result, subject)
     yield from on_trips(result.caveats)
     if partly := result.mostly_outside:
@@ -44,21 +53,37 @@ def remarks(result: Result, snapshot: Snapshot) -> Iterator[str]:
         yield from _segment_counts(result.features, snapshot)
     yield from islice(_absent_values(result.plan), _VALUES_NAMED)
     yield from dict.fromkeys(_on_fields(result.plan))
-    yield from map(_on_join, result.caveats.joins)
+    yield from dict.fromkeys(_on_join(join, result.plan) for join in result.caveats.joins)
     for title, lacking in result.caveats.unusable.items():
-        yield f"{lacking:,} with no usable {title} {_are(lacking)} left out."
+        yield _on_unusable(words, title, lacking)
     for lacking in dict.fromkeys(result.blanks.values()):
         titles = " or ".join(title for title, count in result.blanks.items() if count == lacking)
         who = counted(lacking, "group") if result.plan.schema.keys else f"{lacking:,}"
         yield f"{who} {'has' if lacking == 1 else 'have'} no usable {titles}."
-    if subject.source.viewed is None and (away := _count_off_screen(result.features, snapshot)):
-        is_one = count == 1 or (subject.name and away == count)
-        yield "It is off screen." if is_one else f"{away:,} of them {_are(away)} off screen."
 
 
-def outside_view_remark(result: Result) -> str:
-    outside, more = result.outside_view or 0, " more" if len(result.features) else ""
+def outside_view_remark(words: Wording) -> str:
+    """After a total or a grouping it says more of what, since "9 more" would pass for people, miles or groups."""
+    outside, more = words.result.outside_view or 0, " more" if words.count else ""
+    if words.things and words.count and not words.result.lists_features:
+        more += f" {words.things.noun.one if outside == 1 else words.things.noun.many}"
     return f"{outside:,}{more} {_are(outside)} outside the view."
+
+
+def _on_unusable(words: Wording, title: str, count: int) -> str:
+    """It says of what, unless they are the features that the answer names: a place with no kind is no cafe."""
+    plan, noun = words.result.plan, ""
+    named = [node for node in n.walk(plan) if isinstance(node, n.Name) and node.field.title == title]
+    owners = {key for node in named if node.field.stored and "." not in node.name for key, _ in node.field.lineage}
+    if len(owners) == 1 and words.things and words.rows.schema.layers:
+        layer = words.rows.schema.layers[0]
+        own = layer_noun(layer)
+        if owners == {layer.id} and own != words.things.noun:
+            noun = f" {own.one if count == 1 else own.many}"
+    keys = (key.value for step in plan.steps if isinstance(step, n.Sort) for key in step.keys)
+    if key := next((key for key in keys if column_title(key) == title), None):
+        title = Titles(plan).of(key) or title
+    return f"{count:,}{noun} with no usable {title} {_are(count)} left out."
 
 
 def _are(count: int) -> str:
@@ -69,7 +94,8 @@ def _on_measures(result: Result, subject: Subject) -> Iterator[str]:
     plan, caveats = result.plan, result.caveats
     clips = [step for step in plan.steps if isinstance(step, n.Clip) and subject.implies(step)]
     if caveats.clipped and (clips or any(isinstance(step, n.GroupInside) and step.clipped for step in plan.steps)):
-        yield "Only the parts inside the view or the place are measured."
+        is_in_place = subject.places or any(isinstance(step, n.GroupInside) for step in plan.steps)
+        yield f"Only the parts inside the view{' or the place' * bool(is_in_place)} are measured."
     totals = [call for node in n.walk(plan) if (call := is_call(node, "sum")) and call.arguments[-1] in _SIZES]
     if any((related := related_of(call)) and not related.clipped and not related.keys for call in totals):
         yield "Whole shapes are measured, with any parts that reach outside."
@@ -110,10 +136,19 @@ def _on_fields(plan: n.Pipeline) -> Iterator[str]:
                     yield f"{column.name} could not be read as dates, so this is its order as text, and not in time."
 
 
-def _on_join(join: Unmatched) -> str:
+def _on_join(join: Unmatched, plan: n.Pipeline) -> str:
+    """Where a key only picks the rows of particular features, the other rows are not unmatched, just not asked for."""
+    calls = {
+        node: related.table
+        for node in n.walk(plan)
+        if (related := related_of(node)) and related.keys and related.table.schema.name == join.right
+    }
+    if calls and all(is_call(call, "any") and points_at_some(table) for call, table in calls.items()):
+        return f"Joined on {join.keys}."
     sides = [f"{counted(join.left_rows, 'row')} of {join.left}", f"{counted(join.right_rows, 'row')} of {join.right}"]
-    outcome = f"{' and '.join(sides)} have no match" if join.left_rows or join.right_rows else "every row has a match"
-    return f"Joined on {join.keys}: {outcome}."
+    is_narrowed = any(isinstance(step, n.Filter) for table in calls.values() for step in table.steps)
+    outcome = f"{' and '.join(sides)} have no match{' under these conditions' * is_narrowed}"
+    return f"Joined on {join.keys}: {outcome if join.left_rows or join.right_rows else 'every row has a match'}."
 
 
 def _line_names(layer: MapLayer) -> Column | None:

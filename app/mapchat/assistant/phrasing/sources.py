@@ -31,7 +31,7 @@ def sources_remark(result: Result, text: str) -> str | None:
         if related and related.kind == "containing" and related.table.schema.shape == Kind.POLYGON:
             place = Subject.of(related.table).name
             for polygons in related.table.schema.layers if place else ():
-                details[polygons.id].append(f"outline of {place}")
+                details[polygons.id].append(f"outline of {'number ' * str(place).isdigit()}{place}")
     entries = [
         layer.name + f" ({', '.join(dict.fromkeys(details[key]))})" * bool(details[key])
         for key, layer in layers.items()

@@ -54,9 +54,9 @@ def _total(words: Wording, things: Things, summed: n.Expression, figure: str) ->
         if things.noun.many.endswith(term.words):  # each row counts the things that the table is named after
             return f"{figure} {things.words()}."
         is_one = words.count == 1
-        return (
-            f"{words.the_features()} {'has' if is_one else 'have'} {figure} {term.words}{' in total' * (not is_one)}."
-        )
+        amount = f"{figure} {term.words}"
+        amount = amount if is_one else f"a total of {amount}" if " in " in term.words else f"{amount} in total"
+        return f"{words.the_features()} {'has' if is_one else 'have'} {amount}."
     return None
 
 
@@ -124,11 +124,16 @@ def add_figures(words: Wording) -> None:
     def figure(column: ResultColumn) -> str:
         if column.value == _COUNT:
             return f"the count is {words.first(column)}"
-        name = _quantity(words.term(column.value), column.value) if column.value else column.title
-        is_built = column.value is not None and not (
-            isinstance(column.value, n.Call) and column.value.function.isalpha()
-        )
-        name = f"{column.title} ({name})" if is_built and name != column.title else name
+        name = _quantity(words.term(column.value), column.value) if column.value else column.term
+        is_built = column.value and not (isinstance(column.value, n.Call) and column.value.function.isalpha())
+        parts = n.walk(column.value, into_tables=False) if column.value else ()
+        if column.words and any(
+            isinstance(node, n.Name) and node.field.name in words.result.plan.schema.fields and not node.field.stored
+            for node in parts
+        ):
+            name = column.words  # it is worked out from the other figures
+        elif is_built and not column.words:
+            name = f"{column.title} ({name})"
         return f"the {name} is {words.first(column)}".replace(" is no value", " has no value")
 
     # The features' words have their count.
@@ -246,7 +251,8 @@ def add_sides(words: Wording, sides: list[n.Pipeline]) -> None:
     said = [_side(words, side, column) for side, column in zip(sides, words.result.columns[-len(sides) :], strict=True)]
     measures = {name for name, _, _ in said}
     if len(said) == 2 and measures == {"number"}:
-        words.out.sentence(f"{said[0][2]} {said[0][1]}, against {said[1][2]} {said[1][1]}.")
+        joint = ", against" if sides[0].source.origin == sides[1].source.origin else ", and"
+        words.out.sentence(f"{said[0][2]} {said[0][1]}{joint} {said[1][2]} {said[1][1]}.")
     elif len(measures) == 1 and all(features for _, features, _ in said):
         first, *others = (f"{figure} for {features}" for _, features, figure in said)
         words.out.sentence(

@@ -6,16 +6,16 @@ from mapchat.assistant.phrasing import statistics
 from mapchat.assistant.phrasing.findings import percent_text
 from mapchat.assistant.phrasing.lists import add_distance
 from mapchat.assistant.phrasing.rankings import superlative
-from mapchat.assistant.phrasing.text import NAMED_IN_TEXT, Wording
+from mapchat.assistant.phrasing.text import NAMED_IN_TEXT, Wording, before_cell
 from mapchat.engine.columns import ResultColumn
 from mapchat.geo.text import and_list, counted
 from mapchat.plan import nodes as n
-from mapchat.plan.reading import column_title
 from mapchat.plan.subject import before_summary, distance_target
 from mapchat.plan.wording.clauses import AMOUNTS
-from mapchat.plan.wording.names import Term
+from mapchat.plan.wording.names import Term, plural_of
 
 _MOST_FIGURES = 8
+_MOST_PERIODS = 24  # that are all named, so that a year does not stop at October
 _FEW = 2
 _COUNT = n.Call("count")
 
@@ -40,8 +40,10 @@ def add_table(words: Wording) -> None:
         case [n.Share() as step]:
             statistics.add_share(words, step)
         case [n.Distinct(key)]:
-            values = counted(words.result.frame.size, "different value")
-            _add_rows(words, f"{values} of {words.term(key.value).quantity} among {words.the_features()}")
+            size, name = words.result.frame.size, words.term(key.value).quantity
+            values = f"{size:,} different {kinds}" if size > 1 and (kinds := plural_of(name)) else ""
+            values = values or f"{counted(size, 'different value')} of {name}"
+            _add_rows(words, f"{values} among {words.the_features()}")
         case [n.Group() | n.GroupInside() as step, *later] if not any(
             isinstance(each, n.Summary | n.Union) for each in later
         ):
@@ -55,7 +57,7 @@ def _add_groups(words: Wording, step: n.Group | n.GroupInside, later: list[n.Ste
     terms = [words.term(item.value) if item.value != _COUNT else None for item in step.figures]
     match terms, later:
         case [term], [] if len(result.groups) > _FEW and (lead := _leading_group(words, term, by)):
-            _add_rows(words, lead, f". By {by}: ")
+            _add_rows(words, lead, f". By {_in_short(words, step, by)}: ")
         case [term], [n.Sort((n.SortKey(n.Name() as key, highest),)), n.Take(int() as count, 0, _, ())] if (
             key.name not in step.schema.keys and result.frame.size
         ):
@@ -68,6 +70,7 @@ def _add_groups(words: Wording, step: n.Group | n.GroupInside, later: list[n.Ste
             n.Filter(n.Call(">" | ">=" | "<" | "<=" as test, (n.Name(name), n.Literal() | n.Quantity() as limit)))
         ] if name == step.figures[0].name and words.things:
             amount, rows = words.reader.value(limit), words.things.words()
+            amount = f"{int(amount):,}" if amount.isdigit() and len(amount) > 4 else amount
             reach = (
                 f"{AMOUNTS[test]} {amount} {rows}"
                 if term is None
@@ -81,7 +84,8 @@ def _add_groups(words: Wording, step: n.Group | n.GroupInside, later: list[n.Ste
             clauses = (words.reader.clause(later, at) for at in range(len(later)))
             _add_rows(words, ", ".join([lead, f"by {by}", *filter(None, clauses)]))
     if isinstance(step, n.GroupInside) and (ungrouped := result.caveats.ungrouped):
-        words.out.sentence(f"{ungrouped:,} {'lies' if ungrouped == 1 else 'lie'} in no {by}.")
+        noun = (words.things.noun.one if ungrouped == 1 else words.things.noun.many) if words.things else "of them"
+        words.out.sentence(f"{ungrouped:,} {noun} {'lies' if ungrouped == 1 else 'lie'} in no {by}.")
 
 
 def _grouped_by(words: Wording, step: n.Group | n.GroupInside) -> str:
@@ -91,12 +95,19 @@ def _grouped_by(words: Wording, step: n.Group | n.GroupInside) -> str:
     return things.words(is_one=True) if things else words.reader.grouping(step).removeprefix("per ")
 
 
+def _in_short(words: Wording, step: n.Group | n.GroupInside, by: str) -> str:
+    things = words.reader.things(step.polygons) if isinstance(step, n.GroupInside) else None
+    return things.noun.short if things and not things.name else by
+
+
 def _most(words: Wording, term: Term | None, highest: bool) -> str:
     """As "the most potholes" or "the highest average cost of repairs". With no `term`, the features are counted."""
     rows = words.things.words() if words.things else words.reader.rows(words.rows).removeprefix("the ")
     rows = f"of the {rows}" if " shown earlier" in rows and term is None else rows
     if term is None:
         return superlative(Term(rows, counts=True), highest)
+    if term.words.startswith("share that "):
+        return superlative(Term(f"share of {rows}{term.words.removeprefix('share')}"), highest)
     return f"{superlative(term, highest)} {'in' if term.counts else 'of'} {rows}"
 
 
@@ -117,14 +128,12 @@ def _add_rows(words: Wording, lead: str, opening: str = ": ") -> None:
     keys = [column for column in result.columns if column.role == "key"]
     figures = [column for column in result.columns if column.role == "asked"][:_MOST_FIGURES]
     if result.groups and len(figures) == 1:
-        first, total = result.groups[:NAMED_IN_TEXT], len(result.groups)
+        total = len(result.groups)
+        first = result.groups[: total if keys[0].type.period and total <= _MOST_PERIODS else NAMED_IN_TEXT]
         rows = [f"{_key(words, keys[0], key)} ({words.cell(figures[0], value)})" for key, value in first]
     else:
         titled = len(figures) > 1
-        cells = [
-            [f"{_short(words, column)} {cell}" if titled else cell for cell in words.cells(column)]
-            for column in figures
-        ]
+        cells = [[f"{_short(column)} {cell}" if titled else cell for cell in words.cells(column)] for column in figures]
         names = [[_key(words, column, key) for key in column.cells()[:NAMED_IN_TEXT]] for column in keys]
         total = result.frame.size if keys or figures else 0
         rows = [
@@ -136,11 +145,9 @@ def _add_rows(words: Wording, lead: str, opening: str = ": ") -> None:
         out.add(opening + (", ".join(rows) or (counted(result.frame.size, "shape") if result.frame.size else "none")))
 
 
-def _short(words: Wording, column: ResultColumn) -> str:
-    is_named = column.value is None or column.title != column_title(column.value) or column.value == _COUNT
-    return (
-        column.title if is_named or column.value is None else words.term(column.value).words.replace(" number of", "")
-    )
+def _short(column: ResultColumn) -> str:
+    """What goes before its cell."""
+    return "count" if column.value == _COUNT else before_cell(column.term)
 
 
 def _row(names: list[str], cells: list[str], total: int) -> str:
@@ -165,4 +172,4 @@ def _key(words: Wording, column: ResultColumn, key: object) -> str:
         return str(key)
     layers = steps[-1].polygons.schema.layers if isinstance(steps[-1], n.GroupInside) else ()
     names = layers[0].data.label_column if layers else None
-    return f"{layers[0].title(names.name) if names else column.title} {key}"
+    return f"{layers[0].title(names.name) if names else column.term} {key}"

@@ -1,5 +1,6 @@
 """An answer's text as it is built, and the words that every kind of answer needs."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -125,6 +126,12 @@ class Wording:
         """Of the rows that the text names."""
         first = column.take(np.arange(min(len(column.values), NAMED_IN_TEXT)))
         return [self.cell(column, value) for value in first.cells()]
+
+
+def before_cell(title: str) -> str:
+    """A title cut short, for before each row's figure."""
+    short = re.sub(r", \d{4} to \d{4}$| from the one before$| number of", "", title)
+    return short + ":" * short[-1:].isdigit()
 
 
 def _without_showing(table: n.Pipeline) -> n.Pipeline:

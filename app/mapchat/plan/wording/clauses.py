@@ -174,12 +174,13 @@ def _value(
         return Clause("be", f"in {prefix}{' or '.join(texts)}", sets_scene=True)
     if field.type.base == "number":
         return Clause("have", f"{words} {' or '.join(texts)}") if function == "in" else None
-    if function == "=" and (answer := texts[0].lower()) in (*YES_TEXTS, *NO_TEXTS) and _says_yes_or_no(field):
+    if function in ("=", "!=") and texts[0].lower() in (*YES_TEXTS, *NO_TEXTS) and _says_yes_or_no(field):
+        is_yes = (texts[0].lower() in YES_TEXTS) == (function == "=")
         first, *rest = name_words(field.field.title)
         if first == "has" and len(rest) == 1:
             one = rest[0] if rest[0].endswith("s") else with_article(rest[0])
-            return Clause("have", one if answer in YES_TEXTS else f"no {rest[0]}")
-        return Clause("have", f"“{'yes' if answer in YES_TEXTS else 'no'}” for {words}")
+            return Clause("have", one if is_yes else f"no {rest[0]}")
+        return Clause("have", f"“{'yes' if is_yes else 'no'}” for {words}")
     if function in ("=", "in"):
         return Clause("have", f"{words} {listed}")
     if function == "!=":

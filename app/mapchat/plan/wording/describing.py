@@ -108,7 +108,7 @@ class Describer(Voice):
 
 def _titled(name: str, noun: Noun) -> str:
     """ "district 7", since a bare number names nothing."""
-    return f"{noun.one} {name}" if name.isdigit() or len(name) == 1 else name
+    return f"{noun.short} {name}" if name.isdigit() or len(name) == 1 else name
 
 
 def _only_narrows_a_clip(condition: n.Expression, regions: list[n.Pipeline]) -> bool:

@@ -19,7 +19,13 @@ _PERIODS = {
     "month_name": "month of the year",
     **{each: each for each in ("year", "quarter", "month", "day", "weekday", "hour")},
 }
-_REACH = {"inside": "", "matching": "", "crossing": " crossing it", "bordering": " bordering it"}
+_REACH = {
+    "inside": "",
+    "matching": "",
+    "crossing": " crossing it",
+    "bordering": " bordering it",
+    "containing": " containing it",
+}
 _MOST_NODES = 200  # a column can be defined by others many times over
 
 
@@ -30,9 +36,13 @@ def defined_in(table: n.Pipeline) -> dict[str, n.Expression]:
         if isinstance(step, n.Nearest) and step.count == 1 and not step.limit:
             found[f"{step.alias}.distance"] = distance_to(step.table, step.by)
         for item in step.items if isinstance(step, n.Derive | n.Select) else ():
-            value = expanded(item.value, found)
-            found[str(item.name)] = value if len([*n.walk(value, into_tables=False)]) < _MOST_NODES else item.value
+            define(found, item)
     return found
+
+
+def define(defined: dict[str, n.Expression], item: n.Item) -> None:
+    value = expanded(item.value, defined)
+    defined[str(item.name)] = value if len([*n.walk(value, into_tables=False)]) < _MOST_NODES else item.value
 
 
 def expanded(value: n.Expression, defined: dict[str, n.Expression]) -> n.Expression:
@@ -110,6 +120,8 @@ def _related(voice: Voice, call: n.Call) -> Term | None:
         return None
     if own.is_people and counts_everyone(table) and not table.steps and not things.scope:
         return Term(own.words + reach, counts=True)
+    if voice.is_brief and related.keys and not table.steps:
+        return own
     rows = rows.replace(things.noun.many, things.noun.many.removesuffix(" rows"), 1)
     if own.counts and things.noun.many.endswith(own.words):  # each row counts what the table is named after
         return Term(rows, counts=True)
@@ -147,10 +159,14 @@ def _ratio(voice: Voice, call: n.Call, rows: Schema) -> Term | None:
             return Term(f"share of the {extent} {covered(voice, cover, negated=True)}")
         case n.Call("percent", (n.Call("count", (), n.Call() as test), n.Call("count", (), known))) if known in (
             None,
-            _either_way(test),
+            *_either_way(test),
         ):
             clause = voice.clause_of(test, rows)
             return None if clause.verb == "where" else Term(f"share that {clause.said(is_one=False)}")
+        case n.Call("percent", (n.Call("count") as part, n.Call("count") as whole)) if found := _share_of_related(
+            voice, part, whole
+        ):
+            return found
         case n.Call("percent", (n.Name() | n.Call(arguments=(n.Related(), *_)) as part, n.Name() | n.Call() as whole)):
             if measure(voice, part, rows).counts and measure(voice, whole, rows).counts:
                 return Term(f"share of {words(part)} among all {words(whole)}")
@@ -170,9 +186,20 @@ def _change(earlier: Term, later: Term, is_share: bool) -> Term | None:
     return None
 
 
-def _either_way(test: n.Call) -> n.Call:
-    """True of each row for which the test has an answer."""
-    return n.Call("or", (test, n.Call("not", (test,))))
+def _share_of_related(voice: Voice, part: n.Call, whole: n.Call) -> Term | None:
+    """As "share of wells within 1 km that are open"."""
+    related, test = related_of(whole), part.where
+    if not (related and isinstance(test, n.Call) and part.arguments == whole.arguments):
+        return None
+    rows, clause = _related(voice, replace(whole, where=None)), voice.clause_of(test, related.table.schema)
+    is_plain = whole.where in (None, *_either_way(test)) and clause.verb != "where" and len(whole.arguments) == 1
+    return Term(f"share of {rows.words} that {clause.said(is_one=False)}") if rows and is_plain else None
+
+
+def _either_way(test: n.Call) -> list[n.Call]:
+    """Conditions that are true of each row for which the test has an answer."""
+    opposites = [n.Call("not", (test,)), *[n.Call("!=", test.arguments)] * (test.function == "=")]
+    return [n.Call("or", (test, opposite)) for opposite in opposites]
 
 
 def _rate(above: Term, below: Term, scale: float) -> Term | None:

@@ -68,6 +68,12 @@ class Noun(NamedTuple):
     one: str
     many: str
 
+    @property
+    def short(self) -> str:
+        """ "district" for "city council district", once that has been said."""
+        *others, last = self.one.split()
+        return last if len(others) > 1 and last in _PLACES else self.one
+
     def after(self, modifier: str) -> "Noun":
         return Noun(f"{modifier} {self.one}", f"{modifier} {self.many}")
 
@@ -98,9 +104,13 @@ def field_term(title: str) -> Term:
     words = words[:-1] if len(words) == 2 and words[0].endswith("ed") and words[1] in ("at", "on") else words
     if not words or not all(map(_is_english, words)) or words[-1] in (*_JOINING, "no"):
         return Term(title)
+    if len(words) == 2 and _is_plural(words[0]) and words[1] in ("year", "month", "week", "day"):
+        return Term(title)  # visits a year, or the year of the visits
     counted = [word for word in words if word not in _TOTALS]
     if len(counted) == 1 and counted[0] in _PEOPLE and not unit:
         return Term(f"residents{year}", counts=True)
+    if words[0] == "number" and len(words) == 2 and not unit and (many := plural_of(words[1])):
+        return Term(many + year, counts=True)
     is_count = counted and _is_plural(counted[-1]) and not unit and not {*counted} & {*_JOINING, *_STATISTICS}
     if is_count:
         return Term(" ".join(counted).replace("no ", "no-", counted[0] == "no") + year, counts=True)
@@ -142,6 +152,8 @@ def kind_noun(layer: MapLayer, noun: Noun, title: str, values: Sequence[str]) ->
         return None
     lasts, head = [kind.split()[-1] for kind in kinds], layer_noun(layer).one.split()[-1]
     if key == "shop" and head in _VAGUE_NOUNS and noun == layer_noun(layer):
+        if all(kind.endswith(("market", "store", "shop")) for kind in kinds):
+            return Noun(" or ".join(kinds), " or ".join(map(_many_of, kinds)))
         return Noun("shop", "shops").after(" or ".join(kinds))
     is_kind = key in _KINDS or key in _MAP_KEYS
     stands_alone = head in _VAGUE_NOUNS or (key in _MAP_KEYS and layer.shapes.kind == Kind.POINT)
@@ -172,6 +184,13 @@ def _is_plain_kind(kind: str) -> bool:
 def _is_countable(word: str) -> bool:
     parts = wordnet.entry(singular(word)).parts
     return "n" in parts and parts[0] != "a" and not word.endswith("ing") and word not in _UNCOUNTED
+
+
+def plural_of(words: str) -> str | None:
+    """ "victims" for "victim". None unless they are plain words that end in a noun that can be counted."""
+    last = words.rpartition(" ")[2]
+    is_noun = words.islower() and _is_plain_kind(words) and wordnet.entry(last).parts.startswith("n")
+    return _many_of(words) if is_noun and _is_countable(last) and not last.endswith(("s", "ism", "ity")) else None
 
 
 def _one_of(kind: str) -> str:
@@ -211,9 +230,8 @@ def is_settled(layer: MapLayer) -> bool:
 
 def holds_years(column: Column) -> bool:
     low, high = column.value_range or (0, 0)
-    return not field_term(column.name).counts and (
-        "year" in _spelled_out(column.name) or (low >= 1000 and high <= 2200)
-    )
+    is_named_so = "year" in _spelled_out(column.name)  # and may have 0 for none
+    return not field_term(column.name).counts and 1000 <= (high if is_named_so else low) <= high <= 2200
 
 
 def for_one(words: str) -> str:

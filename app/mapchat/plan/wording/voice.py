@@ -13,6 +13,8 @@ from mapchat.plan.wording.things import Clause, Things
 
 
 class Voice(Reader):
+    is_brief = False  # for a title, which need not name the table that a joined figure is from
+
     def __init__(self, plan: n.Pipeline, today: date | None = None, visible: frozenset[str] = frozenset()) -> None:
         super().__init__(today, visible)
         self.fields = [node.field for node in n.walk(plan) if isinstance(node, n.Name)]  # that the plan names
