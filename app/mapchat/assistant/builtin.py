@@ -7,6 +7,7 @@ from mapchat.assistant import overview
 from mapchat.assistant.computing import compute
 from mapchat.assistant.mapping import carried_out
 from mapchat.assistant.reply import Reply, computed_reply
+from mapchat.assistant.street_layers import service_area, split_at_crossings
 from mapchat.conversation.answer import Action, Answer, Choice
 from mapchat.conversation.turn import Turn
 from mapchat.errors import MissingDataError, QueryError
@@ -21,7 +22,7 @@ from mapchat.project.map_layer import ALL_FIELDS
 from mapchat.project.snapshot import Snapshot
 
 _HELP = (
-    "Ask about the layers on the map: lists, counts, statistics, nearest features, distances, lengths and areas. "
+    "Ask about the layers on the map: lists, counts, statistics, nearest features, distances, walks, drives and areas. "
     "Answers cover what is in view unless you say “anywhere”, and you can follow up with “those” or “and now?”."
 )
 _PRINTING = "The report has this map and the answers that you choose. From a command, -o FILE.pdf writes it."
@@ -128,7 +129,9 @@ def _carried_out(plan: Understood, question: str, snapshot: Snapshot, turns: Seq
 
 def _mapped(command: MapCommand, question: str, snapshot: Snapshot, turns: Sequence[Turn]) -> Reply:
     """A figure that is first asked for as a map is answered too, so that it has its chart and can be followed up."""
-    done = carried_out(command, snapshot, question)
+    if command.kind == "split" and command.layer:
+        return split_at_crossings(command.layer)
+    done = (service_area if command.kind == "reach" else carried_out)(command, snapshot, question)
     if not (command.plan and command.is_question):
         return done
     found = computed_reply(compute(n.Plan(command.plan), snapshot, turns), snapshot, turns, Understood())

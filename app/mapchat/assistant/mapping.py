@@ -16,6 +16,7 @@ from mapchat.language.trees import conditions_of, equated
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.subject import before_summary
+from mapchat.plan.travel import trip_words
 from mapchat.plan.units import UNITS, number_text
 from mapchat.project import style as styles
 from mapchat.project.features import FeatureSet
@@ -92,7 +93,9 @@ def _name(command: MapCommand) -> str:
     if command.kind in ("heat", "bins", "buffer") and 0 < len(kinds) <= _MOST_KINDS_NAMED:
         noun = shortened(" ".join(kinds if kinds[0][:1].isalpha() else [noun, *kinds]), _LONGEST_NOUN)
     match command.kind, last:
-        case "buffer", (n.Buffer(n.Quantity(amount, unit)),):
+        case "buffer", (n.Buffer(n.Quantity(amount, unit) as limit),):
+            if limit.by:
+                return f"{noun} {trip_words(limit).partition(' ')[2]} zones"
             return f"{noun} {number_text(amount)} {UNITS[unit].symbol} buffer"
         case "bins", (n.Bins(shape),):
             return f"{noun} {shape}s"

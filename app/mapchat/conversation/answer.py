@@ -47,7 +47,7 @@ class Table(Value):
 class Action(Value):
     """A map command. `zoom` has bounds; `select` takes the answer's features; `show` and `hide` have a layer."""
 
-    type: Literal["zoom", "select", "clear_selection", "show", "hide", "style", "add_layer", "print"]
+    type: Literal["zoom", "select", "clear_selection", "show", "hide", "style", "add_layer", "print", "split"]
     layer: str | None = None
     bounds: View | None = None
 
@@ -90,7 +90,9 @@ class Answer(Value):
     @property
     def is_command(self) -> bool:
         """Whether it only acts on the map. An answer that was asked for as a map has a finding too."""
-        return bool(self.actions) and not (self.plan and any(action.type == "style" for action in self.actions))
+        return bool(self.actions) and not (
+            self.plan and any(each.type in ("style", "add_layer") for each in self.actions)
+        )
 
     @property
     def fallback_note(self) -> str:

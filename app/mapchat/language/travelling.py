@@ -8,6 +8,7 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import and_list
 from mapchat.language.candidates import Reading
 from mapchat.language.declines import Decline
+from mapchat.language.glossary import lattice_of
 from mapchat.language.linking.lattice import Lattice, TripWords, links_of, positions
 from mapchat.language.linking.trip_words import resource
 from mapchat.language.scene import Scene
@@ -22,6 +23,8 @@ from mapchat.project.map_layer import MapLayer
 from mapchat.project.streets import street_likeness
 
 _MOST_CHOICES = 6
+_TURNS_READ = 4
+_POINTERS = ("there", "pin", "selected", "point")
 _COMPARISONS = ("<", "<=", ">", ">=", "between")
 
 
@@ -230,27 +233,39 @@ class _Planner:
         raise _which_streets(self.scene.question.rstrip(" ?.!"), likely, [*kinds])
 
     def _starts_at(self, measure: _Measure, old: n.Travel | None) -> bool:
-        """Whether the trip starts at what is measured to, going by the word before that."""
-        table, tokens = measure.table, self.lattice.tokens
-        if table is None:
+        """Whether the trip starts at what is measured to. A walk does not record that, so its question is read again."""
+        if (table := measure.table) is None:
             return False
-        name, layer = Subject.of(table).name, self.scene.layer_of(table)
-        is_particular = bool(name or table.source.scopes or layer is None)
-        for edge in self.lattice.edges:
-            is_named = any(link.label == name if name else link.layer is layer for link in links_of(edge))
-            if is_named or (
-                is_particular and not name and edge.category in ("pronoun", "there", "pin", "selected", "point")
-            ):
-                before = [word for token in tokens[: edge.start] for word in token.words]
-                word = next(
-                    (each for each in reversed(before) if each not in resource()["lists"]["before_nouns"].split(", ")),
-                    "",
-                )
-                if word in resource()["lists"]["origins"].split(", "):
-                    return True
-                if word == "to":  # "the nearest school to X" is for someone at X
-                    return is_particular and any(each.category == "nearest" for each in self.lattice.edges)
-        return old.inbound if old and old.mode == "driving" else is_particular and measure.limit is not None
+        if (said := _is_origin(self.scene, self.lattice, table)) is not None:
+            return said
+        if old and old.mode == "driving":
+            return old.inbound
+        earlier = (turn.question for turn in reversed(self.scene.turns[-_TURNS_READ:]) if self._before)
+        found = (_is_origin(self.scene, lattice_of(self.scene, question, {}), table) for question in earlier)
+        return next((each for each in found if each is not None), _is_particular(table) and measure.limit is not None)
+
+
+def _is_particular(table: n.Pipeline) -> bool:
+    return bool(Subject.of(table).name or table.source.scopes or table.source.origin.name in n.BUILT_IN_TABLES)
+
+
+def _is_origin(scene: Scene, lattice: Lattice, table: n.Pipeline) -> bool | None:
+    """By the word before its mention. None if it is not mentioned, or that word does not say."""
+    name, layer, lists = Subject.of(table).name, scene.layer_of(table), resource()["lists"]
+    values = {part.value for part in n.walk(table) if isinstance(part, n.Literal)}
+    for edge in lattice.edges:
+        links = [link for link in links_of(edge) if link.layer is layer]
+        is_named = any(
+            link.label == name if name else edge.category == "layer" or values & {*link.values} for link in links
+        )
+        if is_named or (_is_particular(table) and edge.category in _POINTERS):
+            before = (word for token in reversed(lattice.tokens[: edge.start]) for word in token.words)
+            word = next((each for each in before if each not in lists["before_nouns"].split(", ")), "")
+            if word in lists["origins"].split(", "):
+                return True
+            if word == "to":  # "the nearest school to X" is for someone at X
+                return _is_particular(table) and any(each.category == "nearest" for each in lattice.edges)
+    return None
 
 
 def _which_streets(question: str, likely: list[MapLayer], lines: list[MapLayer]) -> Decline:

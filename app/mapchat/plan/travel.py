@@ -63,4 +63,5 @@ def nearness_words(distance: str, target: str, by: n.Travel | None, *, negated: 
     """As "within 1 km of a school". A drive that ends at the target is one "to" it."""
     ends_there = by is not None and by.mode == "driving" and not by.inbound
     joint = "to" if ends_there else "from" if negated else "of"
-    return f"{'more than' if negated else 'within'} {distance} {joint} {target}"
+    ending = manner(by) if by and by.mode == "along" else ""
+    return f"{'more than' if negated else 'within'} {distance.removesuffix(ending)} {joint} {target}{ending}"

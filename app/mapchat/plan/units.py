@@ -91,7 +91,9 @@ def figure_text(value: Cell, base: str | None, wanted: Sequence[str] = ()) -> st
     name = _first_of(wanted, base) or suited
     smaller, limit = _SMALLER.get(name, ("", 0))
     unit = UNITS[smaller if smaller in wanted and abs(value) < limit else name]
-    converted = value / unit.size
+    if unit is UNITS["min"] and abs(value) < 60 and value % 30:
+        unit = UNITS["s"]
+    converted = round(value / unit.size, 1) if unit is UNITS["min"] and value % 15 else value / unit.size
     whole = abs(converted) >= 1000 or (unit.size <= 1 and abs(converted) >= 10)
     return f"{number_text(round(converted) if whole else converted)} {unit.symbol}"
 

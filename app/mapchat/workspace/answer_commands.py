@@ -24,7 +24,7 @@ class ApplyAnswer(Command[None]):
     actions: Sequence[Action]
     defined: Mapping[str, str | None] = field(default_factory=dict)  # changes to the glossary
     uses: Uses = field(default_factory=dict)
-    layers: Sequence[MapLayer] = ()  # to add, or to take the style of
+    layers: Sequence[MapLayer] = ()  # to add, or to take the style or the street settings of
 
     def apply(self, project: Project) -> None:
         unchanged = [
@@ -38,7 +38,9 @@ class ApplyAnswer(Command[None]):
         terms = {**project.preferences.glossary, **self.defined}
         project.set_preferences(glossary={term: meaning for term, meaning in terms.items() if meaning})
         for made in self.layers:
-            if project.snapshot.find(made.id):
+            if project.snapshot.find(made.id) and any(action.type == "split" for action in self.actions):
+                project.change_layer(made.id, streets=made.entry.streets)
+            elif project.snapshot.find(made.id):
                 project.change_layer(made.id, style=made.entry.style, visible=True)
             elif not self.asked_on.find(made.id):
                 project.add_layer(made, styled=True)

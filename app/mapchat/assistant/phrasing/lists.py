@@ -293,14 +293,26 @@ def _add_distances(words: Wording, to: n.Pipeline) -> None:
 def add_distance(words: Wording, to: n.Pipeline | None) -> None:
     """From the first feature to a table or, with none, to the second feature."""
     out, ends = words.out, [(words.snapshot.layer(layer), row) for layer, row in words.result.features.sliced(0, 2)]
-    out.sentence("")
-    out.feature(*ends[0])
-    out.add(f" is {spelled_out(words.figure(words.result.value, words.result.unit))} from ")
-    if to is None:
-        out.feature(*ends[1])
+    by, figure = _travel_asked(words), spelled_out(words.figure(words.result.value, words.result.unit))
+
+    def add_end(position: int) -> None:
+        if position and to:
+            out.add(words.term(n.Call("distance", (to,))).words.removeprefix("distance to "))
+        else:
+            out.feature(*ends[position])
+
+    if by and by.mode == "driving":  # which can differ from the way back
+        out.sentence("The drive from ")
+        add_end(by.inbound)
+        out.add(" to ")
+        add_end(not by.inbound)
+        out.add(f" {'takes' if by.timed else 'is'} {figure}.")
     else:
-        out.add(words.term(n.Call("distance", (to,))).words.removeprefix("distance to "))
-    out.add(f"{manner(by)}." if (by := _travel_asked(words)) else ", in a straight line.")
+        out.sentence("")
+        add_end(0)
+        out.add(f" is {figure} from ")
+        add_end(1)
+        out.add(f"{manner(by) or ', in a straight line'}.")
 
 
 def _travel_asked(words: Wording) -> n.Travel | None:

@@ -109,6 +109,7 @@ def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: 
         return subjects.with_target(scene, clause, condition.things, query, is_sure=True)  # "and from the library?"
     limit = getattr(condition, "limit", None) or getattr(condition, "distance", None)
     table = pick(each for each in all_tables(query) if each is query.rows or not is_named(each))
+    charge("attach.named", is_named(table) and isinstance(condition, m.Relation) and condition.kind == "any")
     is_counted = any(table in tables_in(each) for each in (*query.columns, query.order) if each)
     charge("edit.target", table is not query.rows and (not is_counted or 0.3))
     for test in n.conjuncts(conditions.bound(scene, condition, scene.own(table))):

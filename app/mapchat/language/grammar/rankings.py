@@ -20,6 +20,7 @@ simple(
 simple("Rank <- more Amount -any_other -layer|ones?", lambda operator, amount: m.Rank(amount, operator == ">"))
 simple("Rank <- compass", lambda side: m.Rank(m.Shape(side), side in ("north", "east")))
 simple("Rank <- nearest", lambda way: m.Rank(m.Distance(), way == "desc", is_own=way == "own"))
+simple("Rank <- nearest -to|from -there", lambda way: m.Rank(m.Distance(), way == "desc"), "link.joined")
 simple("Rank <- -with|have Rank", lambda rank: None if rank.sorts or rank.is_own else rank)
 simple("Rank <- -verb Rank", lambda rank: None if rank.sorts or rank.is_own else rank, "rule.loose")
 simple(

@@ -61,12 +61,23 @@ def add_trips(lattice: Lattice, *, is_travelling: bool) -> None:
     for at in times:
         if is_trip or words[at + 1 : at + 2] in (["of"], ["from"], ["away"]):
             lattice.add(at, at + 1, "unit", _time_units()[words[at]], features("rule.loose" * (not is_trip)))
+    if not is_trip:
+        _add_beside_lines(lattice, words)
     for mention in found if is_trip else ():
         mention = _with_amount(lattice, mention)
         if mention.kind not in _DEPENDENT or mention.mode:
             lattice.clear(mention.start, mention.stop)
         lattice.add(mention.start, mention.stop, *_MEANINGS.get(mention.kind, (mention.kind, mention.kind)))
         lattice.trips.append(mention)
+
+
+def _add_beside_lines(lattice: Lattice, words: list[str]) -> None:
+    """ "Cafes along the roads" are near them."""
+    for edge in lattice.sure(_SURE, "layer"):
+        start = edge.start - 1 - (words[edge.start - 1 : edge.start] == ["the"])
+        if start > 0 and words[start] == "along" and links_of(edge)[0].layer.shapes.kind == Kind.LINE:
+            lattice.skips = [skip for skip in lattice.skips if skip.start != start]
+            lattice.add(start, start + 1, "relation", "near")
 
 
 def _mentions(lattice: Lattice, words: list[str]) -> list[TripWords]:

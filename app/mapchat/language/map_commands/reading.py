@@ -31,6 +31,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.printing import plan_text
 from mapchat.plan.subject import before_summary, is_count, summaries
+from mapchat.plan.travel import turned
 from mapchat.plan.units import UNITS
 from mapchat.project.features import FeatureSet
 from mapchat.project.fields import field_list
@@ -61,7 +62,8 @@ class MapCommand:
         """Whether its own words ask for the figure that it maps."""
         figure = self.frame.by or self.frame.question
         is_said = bool(figure) and not is_earlier_figure(figure)
-        return self.kind in ("colour", "size") and self.plan is not None and self.column is None and is_said
+        is_figure = self.kind in ("colour", "size") and self.plan is not None and self.column is None and is_said
+        return is_figure or self.kind == "reach"
 
 
 def map_command(scene: Scene, parse: Parser) -> MapCommand | None:
@@ -108,6 +110,10 @@ class _Reader:
                 return self._of_figure(frame)
             case "colour" | "size" | "label":
                 return self._by_measure(frame)
+            case "split":
+                return MapCommand("split", self._layer(frame.subject))
+            case "reach":
+                return self._reach(frame)
             case "buffer":
                 return self._buffer(frame)
         return self._of_rows(frame, *self._subject(frame.subject, points=frame.kind in ("heat", "bins")))
@@ -369,6 +375,16 @@ class _Reader:
             f"To map a figure I need one for each of the {noun}. Ask for it “for each” of them, then say “map that”."
         )
 
+    def _reach(self, frame: Frame) -> MapCommand | None:
+        """None if there is more to the sentence than the ground around something, which is then a question."""
+        table = self._asked(f"the area within {frame.distance} of {frame.subject}")
+        steps = [step for step in table.steps if step != n.Clip(n.table("view")) and not isinstance(step, n.Show)]
+        match steps:
+            case [*_, n.Buffer(n.Quantity(by=n.Travel())), n.Dissolve(), n.Aggregate()]:
+                whole = self._alone(replace(table, steps=tuple(steps)))
+                return MapCommand("reach", self.scene.layer_of(table), whole, frame=frame)
+        return None
+
     def _buffer(self, frame: Frame) -> MapCommand:
         distance = self._distance(frame.distance) if frame.distance else None
         if frame.subject:
@@ -387,8 +403,9 @@ class _Reader:
         for node in n.walk(editable(plan_text(n.Plan(self._answer(""))))):
             match node:
                 case n.Related(table, "within", n.Quantity() as distance):
-                    yield written(table).main, distance
+                    yield written(table).main, turned(distance)
                 case n.Call(_, (inner, n.Quantity() as distance)) if found := is_call(inner, "distance"):
+                    distance = turned(replace(distance, by=found.by))
                     yield from (
                         (written(each).main, distance) for each in found.arguments if isinstance(each, n.Pipeline)
                     )
