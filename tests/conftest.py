@@ -13,6 +13,7 @@ from support.locks import SessionsLock
 from support.talk import Clock, Talk
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["MAP_CHAT_LAYER_CACHE_GB"] = "0"  # for the fixtures that outlive a test's own user directory
 # Units are metric whatever the machine's locale, here and in the commands that tests start.
 os.environ["LC_MEASUREMENT"] = "C"
 if whole_locale := os.environ.pop("LC_ALL", ""):

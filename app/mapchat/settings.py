@@ -71,6 +71,7 @@ class Options(BaseModel):
     base_url: str = ""
     model_window: int = Field(0, ge=0, le=10_000_000)
     timeout_seconds: float = Field(120, gt=0, le=3600)
+    layer_cache_gb: float = Field(5, ge=0, le=10_000)
 
 
 @dataclass(frozen=True)

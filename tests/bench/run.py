@@ -17,6 +17,8 @@ HERE = Path(__file__).resolve().parent
 SHARED = HERE.parents[2] / "shared"
 LAYERS = ("points", "polygons", "lines")
 FRAME_TARGETS = {"region": 20, "city": 2, "street": 1}  # times as fast as QGIS
+# Every open is a first one, here and in the benchmarks that import this. reopening.py alone turns the cache on.
+os.environ["MAP_CHAT_LAYER_CACHE_GB"] = "0"
 
 
 def output_of(command, **environment):

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from mapchat.errors import SourceError
 from mapchat.formats.archives import COMPRESSED_SUFFIXES, decompress, inner_name, unpack
+from mapchat.formats.cache.lookup import cached
 from mapchat.formats.field_types import typed_layer
 from mapchat.formats.raw import RawLayer
 from mapchat.formats.sniffing import is_mapinfo_table
@@ -77,7 +78,7 @@ def list_layers(path: Path, crs: str | None = None) -> dict[str, Source]:
 
     path = main_file(path)
     with _explained(path):
-        main, extra = _format(path).contents(path)
+        main, extra = cached(Source(path=path), Contents, lambda: _format(path).contents(path))
     if not main and not extra:
         raise SourceError(f"{path.name} holds no layer and no table. Open a file that has data.")
     named: dict[str, Source] = {}
@@ -96,6 +97,10 @@ def _stem(path: Path) -> str:
 
 
 def read_layer(source: Source) -> Layer:
+    return cached(source, Layer, lambda: _read_file(source))
+
+
+def _read_file(source: Source) -> Layer:
     with _explained(source.path):
         reader = _format(source.path)
         stamp, fingerprint = source.stamp(), source.fingerprint()

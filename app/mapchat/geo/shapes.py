@@ -221,7 +221,7 @@ class Shapes:
     @cached_property
     def single_points(self) -> bool:
         """Whether each row is at most one point, so that its bounds are its position."""
-        return not len(self.lines.x) and not len(self.rings.x) and len(self.points.x) == np.sum(self.kinds == 0)
+        return not len(self.lines.x) and not len(self.rings.x) and len(self.points.x) == int(np.sum(self.kinds == 0))
 
     @cached_property
     def single_run_sizes(self) -> NDArray[np.uint8]:

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mapchat.errors import MapChatError, StorageError
+from mapchat.formats.cache.folder import CacheFolder
+from mapchat.formats.cache.writer import WRITER
 from mapchat.geo.text import and_list
 from mapchat.memory.sessions import Clock, utc_now
 from mapchat.memory.stores import Stores
@@ -200,4 +202,8 @@ def _stored_settings(settings: Settings, changes: Mapping[str, Any], key: str) -
         endpoint = endpoint_of(changed)  # refuses an address that cannot work
         if key:
             store_key(endpoint, key)
-    return save_settings(settings, changes)
+    stored = save_settings(settings, changes)
+    if stored.layer_cache_gb < settings.layer_cache_gb:
+        WRITER.finish(0)  # what waits was let in under the old bound
+        CacheFolder.of(stored).trim()
+    return stored

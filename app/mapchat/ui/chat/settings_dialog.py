@@ -1,4 +1,4 @@
-"""The Settings dialog: the units, the provider and its model, and the limits on memory and context."""
+"""The Settings dialog: the units, the provider and its model, and the limits on memory, context and the cache."""
 
 from functools import partial
 from typing import Any
@@ -19,17 +19,20 @@ from PySide6.QtWidgets import (
 
 from mapchat.assistant.model import try_connection
 from mapchat.errors import MapChatError
+from mapchat.formats.cache.folder import CacheFolder
 from mapchat.providers.connection import list_models
 from mapchat.providers.destination import confirmed_destination, destination
 from mapchat.providers.endpoint import SERVICES, Endpoint, endpoint_of, store_key, with_key
 from mapchat.settings import Options, Settings, variable_of
 from mapchat.ui import theme
+from mapchat.ui.chat.cache_row import CacheRow
 from mapchat.ui.dialog import Dialog
 from mapchat.ui.workers import Worker
 from mapchat.workspace.workspace import Workspace
 
 _UNITS = {"metric": "Metric: metres and kilometres", "imperial": "Imperial: feet and miles"}
 _MEMORY_LIMITS = {"max_turns": "&Turns remembered", "session_ttl_hours": "Forget after idle &hours"}
+_CACHE_LIMITS = {"layer_cache_gb": "Most to keep, in &GB"}
 _MODEL_LIMITS = {
     "max_features_in_extent": "&Features in the context",
     "max_context_tokens": "Tokens for the &context",
@@ -53,7 +56,11 @@ class SettingsDialog(Dialog):
         )
         self.where, self.outcome = theme.plain_label(name="muted"), theme.plain_label()
         self.recall = QCheckBox("Keep &notes on a saved project's ended conversations")
-        self.limits = {name: _spin_box(name, getattr(settings, name)) for name in _MEMORY_LIMITS | _MODEL_LIMITS}
+        self.limits = {
+            name: _spin_box(name, getattr(settings, name)) for name in _MEMORY_LIMITS | _MODEL_LIMITS | _CACHE_LIMITS
+        }
+        self.limits["layer_cache_gb"].setSpecialValueText("Nothing")
+        self.cache = CacheRow(self, CacheFolder.of(settings))
         self.limits["model_window"].setSpecialValueText("Ask the server")
         self.service = QGroupBox("Language model")
         for name, service in SERVICES.items():
@@ -80,7 +87,7 @@ class SettingsDialog(Dialog):
         self.forget_button.clicked.connect(self._forget_key)
 
     def _arrange(self) -> None:
-        answers, service, memory = QFormLayout(), QFormLayout(), QFormLayout()
+        answers, service, memory, cache = QFormLayout(), QFormLayout(), QFormLayout(), QFormLayout()
         self._add_row(answers, "provider", "&Provider", self.provider)
         answers.addRow(self.where)
         self._add_row(answers, "units", "&Units", self.units)
@@ -93,11 +100,17 @@ class SettingsDialog(Dialog):
             buttons.addWidget(button)
         service.addRow("", buttons)
         service.addRow("", self.outcome)
-        for form, labels in ((service, _MODEL_LIMITS), (memory, _MEMORY_LIMITS)):
+        for form, labels in ((service, _MODEL_LIMITS), (memory, _MEMORY_LIMITS), (cache, _CACHE_LIMITS)):
             for name, label in labels.items():
                 self._add_row(form, name, label, self.limits[name])
         self._add_row(memory, "recall", "Recall", self.recall)
-        for group, form in ((QGroupBox("Answers"), answers), (self.service, service), (QGroupBox("Memory"), memory)):
+        cache.addRow("Kept now", self.cache)
+        for group, form in (
+            (QGroupBox("Answers"), answers),
+            (self.service, service),
+            (QGroupBox("Memory"), memory),
+            (QGroupBox("Cache of large files"), cache),
+        ):
             group.setLayout(form)
             self.body.addWidget(group)
         self.body.addStrut(560)
@@ -207,7 +220,7 @@ def _spin_box(option: str, value: float) -> QSpinBox | QDoubleSpinBox:
         for name in ("ge", "gt", "le")
         if hasattr(rule, name)
     }
-    box = _FractionBox() if "gt" in bounds else QSpinBox()
+    box = _FractionBox() if Options.model_fields[option].annotation is float else QSpinBox()
     box.setRange(bounds.get("ge", 0.01), bounds["le"])
     box.setValue(value)  # type: ignore[arg-type]
     return box

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from mapchat.crash_log import record
 from mapchat.errors import InputError, MapChatError
+from mapchat.formats.cache.writer import WRITER
 from mapchat.geo.view import View
 from mapchat.project.opening import project_among
 from mapchat.settings import load_settings
@@ -22,6 +23,7 @@ from mapchat.ui.shell.qt_application import Application
 from mapchat.ui.shell.window import MainWindow
 from mapchat.workspace.workspace import Workspace
 
+_LAST_WRITES_S = 2
 _GIL_TURN_S = 0.0001  # at Python's 5 ms, each call from Qt into Python could wait that long for a worker
 
 
@@ -41,7 +43,9 @@ def run(sources: Sequence[Path], *, view: View | None, crs: str | None) -> int:
     window.show()
     application.processEvents()
     window.start(sources, view, crs)
-    return application.exec()
+    status = application.exec()
+    WRITER.finish(_LAST_WRITES_S)
+    return status
 
 
 def create_application() -> Application:
