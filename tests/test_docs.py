@@ -1,4 +1,4 @@
-"""The examples in docs/questions.md and docs/plans.md, on the sample map."""
+"""The examples in docs/questions.md, streets.md and plans.md, on the sample map."""
 
 import re
 
@@ -12,7 +12,9 @@ from support.data import ROOT
 from support.talk import Talk
 
 EXAMPLES = re.findall(
-    r"^\| (`.+`) \| (.+) \|$", (ROOT / "docs" / "questions.md").read_text(encoding="utf-8"), re.MULTILINE
+    r"^\| (`.+`) \| (.+) \|$",
+    "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("questions.md", "streets.md")),
+    re.MULTILINE,
 )
 PLANS_PAGE = (ROOT / "docs" / "plans.md").read_text(encoding="utf-8")
 PLANS = re.findall(r"```plan\n(.*?)```\n\n((?:> [^\n]*\n)+)", PLANS_PAGE, re.DOTALL)

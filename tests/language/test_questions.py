@@ -224,7 +224,7 @@ def test_matches_that_are_all_off_screen_are_offered(talk):
 
 
 @pytest.mark.parametrize(
-    ("order", "advice"), [("quantile the hospitals", "Style and Labels"), ("Please export those", "press Export")]
+    ("order", "advice"), [("hospitals symbolize", "Style and Labels"), ("Please export those", "press Export")]
 )
 def test_an_order_for_the_window_says_where_to_give_it(talk, order, advice):
     answer = talk.ask(order)

@@ -10,7 +10,7 @@ from mapchat.geo.shapes import Kind
 from mapchat.language.map_commands.reading import MapCommand
 from mapchat.plan import nodes as n
 from mapchat.plan.printing import plan_text
-from mapchat.plan.travel import trip_words
+from mapchat.plan.units import UNITS, number_text
 from mapchat.project.map_layer import ALL_FIELDS, MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.streets import settings_of
@@ -22,11 +22,13 @@ def service_area(command: MapCommand, snapshot: Snapshot, question: str) -> Repl
     *picks, buffer, dissolve, _ = command.plan.steps
     assert isinstance(buffer, n.Buffer)
     assert isinstance(buffer.distance, n.Quantity)
-    trip = trip_words(buffer.distance).partition(" ")[2].replace("walk", "walking").replace("drive", "driving")
+    assert buffer.distance.by
+    way = buffer.distance.by.mode.replace("along", "street")
+    limit = f"({number_text(buffer.distance.amount)} {UNITS[buffer.distance.unit].symbol})"
     name, plans = command.frame.name, [(*picks, step, dissolve) for step in (buffer, n.Reach(buffer.distance))]
     area, streets = (
         _existing_or_new(n.Plan(replace(command.plan, steps=steps)), title, snapshot, question)
-        for steps, title in zip(plans, (name or f"{trip} zone", f"{name or trip} streets"), strict=True)
+        for steps, title in zip(plans, (name or f"{way} zone {limit}", f"reached streets {limit}"), strict=True)
     )
     if area.shapes.kind == Kind.NONE:
         raise MissingDataError("No street can be reached from there in that time or distance, so no layer was made.")

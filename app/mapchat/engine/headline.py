@@ -69,7 +69,13 @@ def _nothing_to_measure(result: Result) -> MissingDataError:
 def _check_figure(result: Result, column: ResultColumn, members: Frame) -> None:
     if result.value is not None or column.value is None:
         return
-    if is_call(column.value, "separation") or distance_target(column.value, before_summary(result.plan)):
+    least = is_call(column.value, "min")
+    is_one_distance = members.size == 1 and least and is_call(least.arguments[0], "distance")
+    if (
+        is_one_distance
+        or is_call(column.value, "separation")
+        or distance_target(column.value, before_summary(result.plan))
+    ):
         raise _nothing_to_measure(result)
     parts = n.walk(column.value, into_tables=False, into_related=False)
     read = {"position", "value", *(column_title(part) for part in parts if isinstance(part, n.Expression))}

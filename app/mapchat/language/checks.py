@@ -1,5 +1,6 @@
 """What makes a plan no reading of a question, or an unlikely one, whatever the grammar allows."""
 
+import re
 from itertools import combinations, pairwise
 
 from mapchat.geo.shapes import Kind
@@ -17,6 +18,7 @@ from mapchat.language.trees import SIZES, all_tables, conditions_of, equated, ne
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 
+_TURNS_READ = 3
 _RESHAPING = (n.Buffer, n.Dissolve, n.Intersect, n.Bins)
 
 
@@ -30,7 +32,28 @@ def check_reading(
     _charge_looseness(lattice, run, clause)
     require(tables_in(plan) or not any(each.name.startswith("skip.gap") for each in own))  # a verb needs a relation
     charge("part.other_head", not (is_edit or "each" in clause.said) and _misses_head(scene, lattice, plan))
+    charge("edit.unlike", is_edit and _keeps_the_end_it_replaces(scene, plan))
+    charge("edit.unlike", 2 * (is_edit and _uses_a_new_layer(scene, plan)))
     charge("part.lost", not (clause.says("drop", "any") or clause.replaced) and _lost_words(scene, lattice, plan))
+
+
+def _keeps_the_end_it_replaces(scene: Scene, plan: n.Pipeline) -> bool:
+    """After "from A to B", "and to C?" is about A and C."""
+    if not scene.measured_to or not (said := re.search(r"(?i)\b(from|to)\b", scene.question)):
+        return False
+    earlier = " ".join(turn.question for turn in scene.turns[-_TURNS_READ:]).replace("->", " to ")
+    kept = {
+        part.name
+        for part in n.walk(plan)
+        if isinstance(part, n.Named) and part.name.lower() not in scene.question.lower()
+    }
+    return any(re.search(rf"(?i)\b{said[1]}\s+(the )?{re.escape(name)}", earlier) for name in kept)
+
+
+def _uses_a_new_layer(scene: Scene, plan: n.Pipeline) -> bool:
+    """A question about the layer that the last answer made is no change to that answer."""
+    made = {action.layer for turn in scene.turns[-1:] for action in turn.answer.actions if action.type == "add_layer"}
+    return bool(made) and any(layer and layer.name in made for layer in map(scene.layer_of, all_tables(plan)))
 
 
 def _lost_words(scene: Scene, lattice: Lattice, plan: n.Pipeline) -> int:

@@ -67,7 +67,7 @@ class Scene:
         shown = {*self.snapshot.selection.layers, *(part.layer for turn in last for part in turn.result or ())}
 
         def is_in_play(layer: MapLayer) -> bool:
-            is_named = f" {' '.join(singulars(words_of(layer.name)))} " in said
+            is_named = f" {' '.join(singulars(words_of(layer.name.partition(' (')[0])))} " in said
             is_alone = not any(each and each.visible for each in self.snapshot.sources_of(layer).values())
             return (
                 not layer.entry.recipe or is_named or layer.id in shown or (is_alone and bool(layer.entry.recipe.plan))
@@ -124,6 +124,9 @@ class Scene:
             plan = editable(turn.answer.plan) if turn.answer.plan else None
         except QueryError:
             plan = None
+        made = (self.snapshot.find(action.layer or "") for action in turn.answer.actions if action.type == "add_layer")
+        if (area := next(made, None)) and plan and any(isinstance(step, n.Buffer) for step in plan.steps):
+            return Earlier(plan, Things(area, size=len(area.data), is_whole=True), turn.view, turn)
         scope = (n.Origin("answer", (turn.number,)),)
         found = [(self.snapshot.find(part.layer), part.count) for part in turn.result or ()]
         found = found or [(self.layer_of(plan) if plan else None, 0)]

@@ -62,7 +62,8 @@ def _asked_again(scene: Scene, lattice: Lattice) -> Reading | None:
     is_reported = any(
         _measures_in(step) for step in last if isinstance(step, n.Select | n.Derive | n.Summary | n.Nearest)
     )
-    if not is_reported and any(each.kind != "trip" for each in lattice.trips):
+    is_swap = any(edge.value == "instead" for edge in lattice.edges)
+    if not (is_reported or is_swap) and any(each.kind not in ("trip", "back") for each in lattice.trips):
         return None
     view = n.Origin("box", tuple(previous.view)) if previous.view != scene.snapshot.view else VIEW
     return Reading(replaced(previous.plan, VIEW, view), is_edit=True)
@@ -233,9 +234,11 @@ class _Planner:
         raise _which_streets(self.scene.question.rstrip(" ?.!"), likely, [*kinds])
 
     def _starts_at(self, measure: _Measure, old: n.Travel | None) -> bool:
-        """Whether the trip starts at what is measured to. A walk does not record that, so its question is read again."""
+        """Whether the trip starts at what is measured to. After a walk, its question is read again for that."""
         if (table := measure.table) is None:
             return False
+        if old and any(each.kind == "back" for each in self.lattice.trips):
+            return not old.inbound
         if (said := _is_origin(self.scene, self.lattice, table)) is not None:
             return said
         if old and old.mode == "driving":
@@ -261,7 +264,10 @@ def _is_origin(scene: Scene, lattice: Lattice, table: n.Pipeline) -> bool | None
         if is_named or (_is_particular(table) and edge.category in _POINTERS):
             before = (word for token in reversed(lattice.tokens[: edge.start]) for word in token.words)
             word = next((each for each in before if each not in lists["before_nouns"].split(", ")), "")
-            if word in lists["origins"].split(", "):
+            if any(each.kind == "reaches" and 0 <= edge.start - each.stop <= 1 for each in lattice.trips):
+                return False
+            is_counted = any(each.category == "count" and each.stop == edge.start for each in lattice.edges)
+            if word in lists["origins"].split(", ") and not is_counted:
                 return True
             if word == "to":  # "the nearest school to X" is for someone at X
                 return _is_particular(table) and any(each.category == "nearest" for each in lattice.edges)

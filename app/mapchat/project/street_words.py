@@ -50,9 +50,12 @@ def words() -> dict[str, Any]:
 
 
 def fields_called(columns: Mapping[str, Column], *lists: str) -> Iterator[Column]:
-    """The fields that have a name in those lists, the likeliest first."""
+    """The fields that have a name in those lists or one made of the same words, the likeliest first."""
     by_key = {_key(name): column for name, column in reversed(list(columns.items()))}
-    return (by_key[name] for each in lists for name in words()["fields"][each] if name in by_key)
+    listed = (by_key[name] for each in lists for name in words()["fields"][each] if name in by_key)
+    patterns = [words()["field_patterns"][each] for each in lists if each in words()["field_patterns"]]
+    alike = (column for key, column in by_key.items() if any(re.fullmatch(pattern, key) for pattern in patterns))
+    return iter(dict.fromkeys([*listed, *alike]))
 
 
 def _key(name: str) -> str:

@@ -38,7 +38,8 @@ _SIZES = (n.Call("area"), n.Call("length"))
 def remarks(words: Wording) -> Iterator[str]:
     result, snapshot = words.result, words.snapshot
     count, subject = words.count, Subject.of(result.plan)
-    if subject.source.viewed is None and (away := _count_off_screen(result.features, snapshot)):
+    is_ground = any(isinstance(step, n.Buffer | n.Reach) for step in result.plan.steps) and not result.lists_features
+    if subject.source.viewed is None and not is_ground and (away := _count_off_screen(result.features, snapshot)):
         is_one = count == 1 or (subject.name and away == count)
         who = "It" if is_one else f"{away:,} of them" if away < count else "Both" if count == 2 else f"All {count:,}"
         yield f"{who} {_are(1 if is_one else away)} off screen."

@@ -47,6 +47,7 @@ def span(limit: m.Limit) -> m.Limit | None:
 
 simple("Span <- -within Number -radius?", lambda amount: span(m.Limit("<=", (amount,))))
 simple("Span <- -within -radius -of Number", lambda amount: span(m.Limit("<=", (amount,))))
+simple("Span <- -outside Number -radius?", lambda amount: span(m.Limit(">", (amount,))))
 simple("Span <- farther Number", lambda operator, amount: span(m.Limit(operator, (amount,))))
 simple("Span <- Number -radius|away?", lambda amount: span(m.Limit("", (amount,))), "rule.loose")
 simple("Reach <- -in Number", lambda amount: span(m.Limit("<=", (amount,))))

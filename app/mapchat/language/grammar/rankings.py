@@ -96,6 +96,9 @@ def nearest_to(direction: str, things: m.Things) -> m.Rank | None:
     return None if direction == "own" else m.Rank(m.Distance(things), direction == "desc")
 
 
+simple("Rank <- -reaches Set nearest", lambda things, direction: nearest_to(direction, things))
+
+
 @rule("Rank <- nearest Set", "rule.loose")
 def nearest_that(direction: str, things: m.Things) -> m.Rank | None:
     return nearest_to(direction, things) if things.name or things.is_referent or things.layer is None else None

@@ -136,6 +136,12 @@ def _add_by_position(lattice: Lattice) -> None:
     sure = positions(lattice.sure(0.89, *DATA, "number"))
     if words[:1] == ["no"] and "".join(words[1:2]) in (",", ".", "-"):
         lattice.add(0, 2, "mark", "instead")
+    if "not" in lattice.categories(end - 1) and lattice.categories(end - 2) & {"do", "is"}:  # "and how many do not?"
+        start = min(
+            (each.start for each in lattice.edges if each.category == "count" and each.stop == end - 2), default=end - 2
+        )
+        lattice.clear(start, end - 2)  # it asks for the same figure, which may be of people and not of features
+        lattice.add(start, end, "mark", "rest")
     if words[:1] == ["or"]:
         lattice.add(0, 1, "either", "either")
     if lattice.categories(end - 1) & {"at", "to", "from", "of"}:

@@ -25,7 +25,7 @@ _MEANINGS = {
     "farthest": ("nearest", "desc"),
     "near": ("relation", "near"),
 }
-_DEPENDENT = ("how_long", "quickest", "reached", "reaches")  # which are about trips only beside others that are
+_DEPENDENT = ("how_long", "quickest", "reached", "reaches", "back")  # which are about trips only beside others that are
 
 
 @cache
@@ -104,12 +104,17 @@ def _mentions(lattice: Lattice, words: list[str]) -> list[TripWords]:
 
 
 def _is_data(lattice: Lattice, mention: TripWords) -> bool:
-    """Whether the map has its own use for the words, as for "Mill Drive" or a field called walk_time."""
+    """Whether the map has its own use for the words, as for "Mill Drive" or a field called walk_time.
+
+    A longer phrase of the data's needs less to be believed, and one word beside "nearest" or a unit needs more.
+    """
+    is_measuring = any(edge.category in ("nearest", "how_far", "unit") for edge in lattice.edges)
+    size = mention.stop - mention.start
     return any(
-        edge.start <= mention.start
-        and edge.stop >= mention.stop
-        and (edge.category != "layer" or mention.mode != "along")
-        for edge in lattice.sure(_SURE)
+        sureness(edge) >= (0.6 if edge.stop - edge.start > size == 1 else 0.95 if is_measuring else _SURE)
+        for edge in lattice.sure(0)
+        if edge.start <= mention.start and edge.stop >= mention.stop
+        if edge.category != "layer" or mention.mode != "along"
     ) or any(edge.start < mention.start < edge.stop for edge in lattice.sure(_SURE, "name", "value"))
 
 

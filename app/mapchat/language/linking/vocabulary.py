@@ -25,6 +25,7 @@ PARTIAL = 0.6
 WEAKEST_FIELD = 0.4
 _MOST_NAMES_OFFERED = 12
 _MOST_ADDRESSES = 250
+_GLUE = {"than", "more", "cmp", "with", "from", "have", "wh", "relative"}  # no abbreviation has their initials
 _BOUNDS = frozenset({"min", "max", "minimum", "maximum"})
 _indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
 _schemas: WeakKeyDictionary[MapLayer, list[tuple[str, SchemaName]]] = WeakKeyDictionary()
@@ -126,7 +127,8 @@ class Vocabulary:
                 penalty = 0.03 * column.empty + 0.03 * column.is_identifier
                 scores[column.name] = max(scores.get(column.name, 0), score - penalty)
         scores |= {name: 1 for name in self.layer.columns if name.casefold() == "".join(words)}
-        if len(words) > 1 and min(map(len, words)) > 3 and (initials := "".join(w[0] for w in words).upper()) != "ID":
+        is_term = len(words) > 1 and all(len(word) > 3 and not lexicon().tags(word).keys() & _GLUE for word in words)
+        if is_term and (initials := "".join(w[0] for w in words).upper()) != "ID":
             scores = {name: 0.8 for name in self.layer.columns if initials in name.split("_")} | scores
         label = self.layer.data.label_column
         if label and singulars(words) == ("name",):

@@ -54,4 +54,6 @@ def points_at_some(table: n.Pipeline) -> bool:
     """Whether it means particular features, and not any of a kind."""
     places = {table.source.origin.name, *(scope.name for scope in table.source.scopes)}
     is_picked = any(isinstance(step, n.Named | n.Rows | n.Take) for step in table.steps)
-    return is_picked or bool(places & {"answer", "selection", "pin", "point"})
+    layers = table.source.schema.layers
+    is_one_result = len(layers) == 1 and len(layers[0].data) == 1 and layers[0].entry.recipe is not None
+    return is_picked or is_one_result or bool(places & {"answer", "selection", "pin", "point"})
