@@ -96,3 +96,14 @@ def sessions_lock(data_dir):
     lock = SessionsLock(data_dir)
     yield lock
     lock.release()
+
+
+@pytest.fixture
+def tiny_batches(monkeypatch):
+    """Call it to have small layers worked on as those of millions of rows are: in batches, on several threads."""
+
+    def turn_on():
+        for name, value in (("_CACHED_ROWS", 97), ("_MANY_ROWS", 0), ("_THREADS", 3)):
+            monkeypatch.setattr(f"mapchat.geo.parallel.{name}", value)
+
+    return turn_on

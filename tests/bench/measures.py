@@ -292,13 +292,38 @@ def soak(folder):
     return marks
 
 
-def start():
+def age_ms():
     """From the process's start, as Linux recorded it."""
+    started = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
+    return (time.clock_gettime(time.CLOCK_BOOTTIME) - started) * 1000
 
-    def age_ms():
-        started = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
-        return (time.clock_gettime(time.CLOCK_BOOTTIME) - started) * 1000
 
+def reopen(*paths):
+    """In the window, with whatever the cache holds."""
+    from mapchat.formats.cache.folder import CacheFolder
+    from mapchat.formats.cache.writer import WRITER
+
+    main = _window()
+
+    def drawn():
+        return not main.file_worker.busy and (not main.workspace.snapshot.layers or main.canvas.is_current)
+
+    took = ms_of(lambda: _longest_stall([lambda: main.start(list(map(Path, paths)))], drawn))
+    found = {"Open to first frame": took, "From the process's start": age_ms(), "write": ms_of(WRITER.finish)}
+    snapshot = replace(main.workspace.snapshot, view=viewport("region").view)
+    assert len(snapshot.layers) == len(paths)
+    _longest_stall([], lambda: not main.busy)
+    ask, question = asker(snapshot), "how many points are in view?"
+    found["First answer"] = ms_of(lambda: ask(question))
+    found["count"] = [ask(question).count for _ in range(19)][-1]
+    found["Count turn"] = median_ms(lambda: ask(question), 9)
+    found["Region frame"] = median_ms(lambda: frame(snapshot, viewport("region")), 9)
+    found["cache_mb"] = CacheFolder.of(main.workspace.settings).size() / 1e6
+    main.close()
+    return found
+
+
+def start():
     import mapchat.cli  # noqa: F401 (the command imports it)
 
     main = _window()

@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import shapely
 
@@ -12,6 +13,7 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.opening import posed
 from mapchat.project.snapshot import Snapshot
 from support.data import WEST_TOWN, map_layer, table_layer
+from support.talk import Talk
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +92,23 @@ def test_a_rare_value_is_listed_if_the_question_names_it():
     for question, count in (("how long are the cycleways?", 1), ("how long are they?", None)):
         context = build_context(snapshot, question, max_features=0, max_tokens=6000)
         assert context.layers[0].fields[0]["top"].get("cycleway") == count
+
+
+def test_figures_and_changes_are_exact_in_batches(tiny_batches, store):
+    rng = np.random.default_rng(2)
+    x, size, kind = rng.uniform(0, 1, 3000), rng.integers(1, 500, 3000), rng.choice(["oak", "elm"], 3000)
+    trees = map_layer("trees", shapely.points(x, 0.5), size=pa.array(size, mask=size < 9), kind=kind)
+    before, now = View(0, 0, 0.7, 1), View(0.2, 0, 0.8, 1)
+    seen = (x >= 0.2) & (x <= 0.8)
+    sizes = size[seen & (size >= 9)]
+    tiny_batches()
+    context = build_context(Snapshot((trees,), now), "", max_features=0, max_tokens=6000)
+    fields = {field["name"]: field for field in context.layers[0].fields}
+    figures = [fields["size"][name] for name in ("min", "max", "mean", "missing")]
+    assert figures == [sizes.min(), sizes.max(), round(sizes.mean(), 4), seen.sum() - len(sizes)]
+    assert fields["kind"]["top"] == {name: (kind[seen] == name).sum() for name in ("oak", "elm")}
+    talk = Talk(Snapshot((trees,), before), store)
+    answer = [talk.ask("how many trees are in view?", view) for view in (before, now)][-1]
+    assert (answer.count, answer.outside_view) == (seen.sum(), (~seen).sum())
+    assert [feature.row for feature in answer.entered] == np.flatnonzero(seen & (x > 0.7)).tolist()
+    assert [feature.row for feature in answer.left] == np.flatnonzero(x < 0.2).tolist()

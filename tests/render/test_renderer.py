@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from PySide6.QtGui import QColor
 from shapely import LineString, Point, box
 
 from mapchat.geo.view import View
@@ -10,6 +11,7 @@ from mapchat.project.features import FeatureSet
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import PALETTE, Style, categorised
 from mapchat.render.labels import MOST_LABELS, Labeller
+from mapchat.render.layers import draw_features
 from mapchat.render.qt_arrays import pixels_of
 from mapchat.render.renderer import Picture, Renderer
 from mapchat.render.surface import Surface
@@ -113,3 +115,26 @@ def test_a_polygon_among_other_answers_is_only_outlined():
         for features in (FeatureSet(), zone, zone | FeatureSet.one("wells", 0))
     )
     assert plain == mixed != alone
+
+
+@pytest.mark.parametrize(("ratio", "has_gaps", "reach"), [(1, False, 1.1), (2, True, 1.1), (1, False, 2)])
+def test_a_crowd_is_drawn_as_its_dots_would_be(ratio, has_gaps, reach, tiny_batches, monkeypatch):
+    rng, count = np.random.default_rng(1), 30_000
+    points = shapely.points(rng.uniform(-reach, reach, count), rng.normal(0, 0.05, count))
+    points[::7] = None if has_gaps else points[::7]
+    layer = map_layer("a", points, kind=rng.choice(["x", "y", "z"], count))
+    layer = layer.changed(style=categorised(Style(), layer.columns["kind"]))
+    viewport = Viewport.fitting(VIEW, 120, 60, ratio).zoomed(2, 60, 30)
+
+    def pixels(only):
+        with Surface(viewport, QColor("white")) as surface:
+            draw_features(surface, layer, only)
+        return surface.pixels[:, 3:-3].copy()  # dots that are moved in from an edge may overlap in another order
+
+    monkeypatch.setattr("mapchat.render.markers._MOST_LARGE_DOTS", 0)
+    subsets = (None, np.flatnonzero(np.arange(count) % 5))
+    expected = list(map(pixels, subsets))
+    monkeypatch.setattr("mapchat.render.crowds._LEAST_POINTS", 0)
+    monkeypatch.setattr("mapchat.render.shapes.draw_markers", None)
+    tiny_batches()
+    assert np.array_equal(list(map(pixels, subsets)), expected) and len(np.unique(expected)) == 4

@@ -147,8 +147,7 @@ def computed_reply(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]
     """`asked` says what the parser took the question for: a map command, or a yes or no."""
     result, command = computed.result, asked.intent if asked.intent in ("zoom", "select") else ""
     text = phrased(result, snapshot, command, yes_or_no=asked.yes_or_no)
-    before = None if command else _same_question_elsewhere(computed, snapshot, turns)
-    entered, left = (None, None) if before is None else (result.features - before, before - result.features)
+    entered, left = (None if command else _changes_since(computed, snapshot, turns)) or (None, None)
     if entered is not None and left is not None:
         text.sentence(f"Since the view moved, {len(entered):,} entered and {len(left):,} left.")
     for note in asked.notes:
@@ -199,8 +198,10 @@ def _actions(command: str, result: Result, snapshot: Snapshot) -> list[Action]:
     return [Action(type="zoom", bounds=extent.padded())] if extent else []
 
 
-def _same_question_elsewhere(computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]) -> FeatureSet | None:
-    """What the same steps gave when they were last run, if the view has moved since."""
+def _changes_since(
+    computed: Computed, snapshot: Snapshot, turns: Sequence[Turn]
+) -> tuple[FeatureSet, FeatureSet] | None:
+    """What has entered and left since the same steps were last run, if the view has moved since."""
     rows, source = _rows_of(plan_text(computed.plan)), computed.result.plan.source
     last = next((turn for turn in reversed(turns) if _rows_of(turn.answer.plan) == rows), None)
     if (
@@ -210,7 +211,7 @@ def _same_question_elsewhere(computed: Computed, snapshot: Snapshot, turns: Sequ
         and source.origin.name not in n.BUILT_IN_TABLES
     ):
         with suppress(QueryError):
-            return last.features(snapshot)
+            return last.changes(computed.result.features, snapshot)
     return None
 
 

@@ -11,8 +11,8 @@ from mapchat.conversation.answer import Answer
 from mapchat.conversation.chart import ChartData
 from mapchat.conversation.request import Message
 from mapchat.errors import MissingDataError, QueryError
-from mapchat.geo.arrays import mask_of
-from mapchat.project.features import MAX_LISTED, FeatureSet, pack_rows, unpack_rows
+from mapchat.geo.arrays import Ints, Mask, mask_of, rows_where
+from mapchat.project.features import MAX_LISTED, FeatureSet, pack_rows, unpack_mask
 from mapchat.project.file import ValidView
 from mapchat.project.snapshot import Snapshot
 from mapchat.storage import Value
@@ -40,6 +40,27 @@ class StoredRows(Value):
         return bool(
             layer and layer.data.fingerprint == self.fingerprint and max(self.first, default=0) < len(layer.data)
         )
+
+    def rows_in(self, snapshot: Snapshot) -> tuple[Ints, Mask]:
+        """The first rows, and which of the layer's are the others. Raises QueryError if they are no longer known."""
+        layer = snapshot.find(self.layer)
+        first = layer.data.rows_from(self.fingerprint, np.array(self.first, np.int64)) if layer else None
+        if layer is None or first is None:
+            raise MissingDataError(
+                f"The layer {self.layer_name} has been changed or removed since that answer, so its features "
+                "are no longer known. Ask for them again."
+            )
+        others = np.zeros(len(layer.data), bool)
+        try:
+            stored = unpack_mask(self.bitmap) if self.bitmap else others[:0]
+        except ValueError as error:
+            raise QueryError("That earlier result is damaged. Ask for its features again.") from error
+        if self.fingerprint == layer.data.fingerprint:
+            others[: len(stored)] = stored[: len(others)]
+        elif (renumbered := layer.data.rows_from(self.fingerprint, np.flatnonzero(stored))) is not None:
+            others[renumbered] = True
+        others[first] = False
+        return first, others
 
 
 class Link(Value):
@@ -98,21 +119,22 @@ class Turn(Value):
         """Raises QueryError if a row could by now be another feature."""
         rows, in_order = {}, bool(self.layer_order)
         for part in self.result or ():
-            layer = snapshot.find(part.layer)
-            first = layer.data.rows_from(part.fingerprint, np.array(part.first, np.int64)) if layer else None
-            if layer is None or first is None:
-                raise MissingDataError(
-                    f"The layer {part.layer_name} has been changed or removed since that answer, so its features "
-                    "are no longer known. Ask for them again."
-                )
-            try:
-                rest = unpack_rows(part.bitmap) if part.bitmap else first[:0]
-            except ValueError as error:
-                raise QueryError("That earlier result is damaged. Ask for its features again.") from error
-            others = layer.data.rows_from(part.fingerprint, rest)
-            others = first[:0] if others is None else others[~mask_of(first, len(layer.data))[others]]
-            rows[part.layer], in_order = np.concatenate([first, others]), in_order and len(first) == len(part.first)
+            first, others = part.rows_in(snapshot)
+            rows[part.layer] = np.concatenate([first, np.flatnonzero(others)])
+            in_order = in_order and len(first) == len(part.first)
         return FeatureSet(rows, np.array(self.layer_order) if in_order else None)
+
+    def changes(self, now: FeatureSet, snapshot: Snapshot) -> tuple[FeatureSet, FeatureSet]:
+        """The features that have entered since, and those that have left. The many that stayed are never listed."""
+        entered, left = dict(now.items()), {}
+        for part in self.result or ():
+            (first, others), rows = part.rows_in(snapshot), now.rows(part.layer)
+            is_gone = ~mask_of(rows, len(others))
+            left[part.layer] = np.concatenate([first[is_gone[first]], np.flatnonzero(others & is_gone)])
+            others[first] = True
+            if len(rows):
+                entered[part.layer] = rows_where(rows, ~others)
+        return FeatureSet(entered), FeatureSet(left)
 
 
 def store_features(features: FeatureSet, snapshot: Snapshot) -> list[StoredRows]:

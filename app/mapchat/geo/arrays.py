@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from mapchat.geo.parallel import over_rows
+
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -30,8 +32,15 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
 
 def mask_of(rows: Ints, size: int) -> Mask:
     mask = np.zeros(size, bool)
-    mask[rows] = True
+    over_rows(lambda part: mask.__setitem__(rows[part], True), len(rows))
     return mask
+
+
+def rows_where(rows: Ints, mask: Mask) -> Ints:
+    """Those of the rows that are set in the mask, in their order. Its last place stands for all higher rows."""
+    return np.concatenate(
+        [rows[:0], *over_rows(lambda part: rows[part][mask.take(rows[part], mode="clip")], len(rows))]
+    )
 
 
 def smallest(keys: Floats, count: int) -> Ints:

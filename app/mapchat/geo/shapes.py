@@ -13,6 +13,7 @@ import shapely
 from numpy.typing import NDArray
 
 from mapchat.geo.arrays import NO_ROWS, Floats, Geometries, Ints, Mask, offsets_of, ranges
+from mapchat.geo.parallel import over_rows
 from mapchat.geo.view import Box, View, mercator_y
 from mapchat.progress import in_batches
 
@@ -266,18 +267,10 @@ class Shapes:
         return x, y
 
     def bounds_touch(self, box: Box, rows: Ints | slice = slice(None)) -> Mask:
-        mask = self.east[rows] >= box[0]
-        mask &= self.west[rows] <= box[2]
-        mask &= self.north[rows] >= box[1]
-        mask &= self.south[rows] <= box[3]
-        return mask
+        return _within(box, self.east[rows], self.north[rows], self.west[rows], self.south[rows])
 
     def bounds_inside(self, box: Box) -> Mask:
-        mask = self.west >= box[0]
-        mask &= self.east <= box[2]
-        mask &= self.south >= box[1]
-        mask &= self.north <= box[3]
-        return mask
+        return _within(box, self.west, self.south, self.east, self.north)
 
     def intersecting(self, view: View) -> Ints:
         found = np.zeros(len(self), bool)
@@ -302,6 +295,20 @@ class Shapes:
     @cached_property
     def _last_view(self) -> list[tuple[View, Ints]]:
         return []
+
+
+def _within(box: Box, low_x: Floats, low_y: Floats, high_x: Floats, high_y: Floats) -> Mask:
+    """Where the low values are not below the box and the high ones not above it. A point's are read only once."""
+    mask = np.empty(len(low_x), bool)
+
+    def test(part: slice) -> None:
+        found = np.greater_equal(low_x[part], box[0], out=mask[part])
+        found &= high_x[part] <= box[2]
+        found &= low_y[part] >= box[1]
+        found &= high_y[part] <= box[3]
+
+    over_rows(test, len(mask))
+    return mask
 
 
 def simple_parts(geometries: Geometries) -> tuple[Geometries, Ints]:

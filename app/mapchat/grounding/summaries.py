@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapchat.geo.arrays import NO_ROWS, Ints
+from mapchat.geo.arrays import NO_ROWS, Floats, Ints
 from mapchat.geo.column import Cell, Column, as_mask
+from mapchat.geo.parallel import over_rows
 from mapchat.geo.text import matching, name_words, shortened
 from mapchat.geo.values import date_text, plain_number
 from mapchat.project.map_layer import MapLayer
@@ -116,8 +117,8 @@ def field_summary(layer: MapLayer, column: Column, rows: Ints, asked: frozenset[
     if not len(rows):
         return summary
     everything = len(rows) == len(column)
-    present = column.present if everything else column.present[rows]
-    if missing := len(rows) - np.count_nonzero(present):
+    present = column.present if everything or column.present.all() else column.present[rows]
+    if missing := len(present) - np.count_nonzero(present):
         summary["missing"] = int(missing)
         rows, everything = rows[present], False
     if not len(rows) or column.is_identifier:
@@ -127,14 +128,32 @@ def field_summary(layer: MapLayer, column: Column, rows: Ints, asked: frozenset[
         if len(seconds := dates[~np.isnat(dates)].astype(np.int64)):
             summary |= {"min": date_text(seconds.min()), "max": date_text(seconds.max())}
     elif column.numbers is not None:
-        numbers = column.numbers if everything else column.numbers[rows]
-        if len(numbers := numbers[~np.isnan(numbers)] if column.type == "text" else numbers):
-            figures = {"min": numbers.min(), "max": numbers.max(), "mean": round(numbers.mean(), 4)}
-            summary |= {name: compact(plain_number(figure)) for name, figure in figures.items()}
+        figures = _figures(column.numbers, rows, has_gaps=column.type == "text")
+        summary |= {name: compact(plain_number(figure)) for name, figure in figures.items()}
     elif column.is_category and column.distinct < len(column):
-        counts = column.counts if everything else np.bincount(column.codes[rows], minlength=len(column.texts))
+        counts = column.counts if everything else _counts(column, rows)
         top = [code for code in np.argsort(-counts, kind="stable")[:_TOP_VALUES] if counts[code]]
         top += [*_mentioned(column, asked)]
         summary["distinct"] = int(np.count_nonzero(counts))
         summary["top"] = {str(compact(column.texts[code].as_py())): int(counts[code]) for code in top}
     return summary
+
+
+def _figures(numbers: Floats, rows: Ints, *, has_gaps: bool) -> dict[str, float]:
+    def of_batch(part: slice) -> tuple[float, float, float, int] | None:
+        batch = numbers[part] if len(rows) == len(numbers) else numbers.take(rows[part])
+        batch = batch[~np.isnan(batch)] if has_gaps else batch
+        return (batch.min(), batch.max(), batch.sum(), len(batch)) if len(batch) else None
+
+    if not (found := list(filter(None, over_rows(of_batch, len(rows))))):
+        return {}
+    lows, highs, sums, sizes = np.array(found).T
+    return {"min": lows.min(), "max": highs.max(), "mean": round(sums.sum() / sizes.sum(), 4)}
+
+
+def _counts(column: Column, rows: Ints) -> Ints:
+    codes, size = column.codes, len(column.texts)
+    counts: Ints = np.sum(
+        over_rows(lambda part: np.bincount(codes.take(rows[part]), minlength=size), len(rows)), axis=0
+    )
+    return counts

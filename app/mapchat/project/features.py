@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from mapchat.geo.arrays import NO_ROWS, Ints, mask_of
+from mapchat.geo.arrays import NO_ROWS, Ints, Mask, mask_of, rows_where
 
 MAX_LISTED = 1000  # features, or rows of a table, in an Answer
 _MAX_BITMAP_BYTES = 16 * 1024**2
@@ -90,7 +90,7 @@ class FeatureSet:
 
 
 def _without(rows: Ints, others: Ints) -> Ints:
-    return rows[~mask_of(others, int(max(rows.max(initial=0), others.max(initial=0))) + 1)[rows]]
+    return rows_where(rows, ~mask_of(others, int(others.max(initial=0)) + 2))
 
 
 def pack_rows(rows: Ints) -> str:
@@ -101,8 +101,13 @@ def pack_rows(rows: Ints) -> str:
 
 def unpack_rows(packed: str) -> Ints:
     """Raises ValueError if the text is not from `pack_rows`."""
+    return np.flatnonzero(unpack_mask(packed))
+
+
+def unpack_mask(packed: str) -> Mask:
+    """As `unpack_rows`. It ends soon after the last row."""
     try:
         bits = zlib.decompressobj().decompress(base64.b64decode(packed, validate=True), _MAX_BITMAP_BYTES)
     except zlib.error as error:
         raise ValueError("not a compressed bitmap") from error
-    return np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8)))
+    return np.unpackbits(np.frombuffer(bits, np.uint8)).view(bool)

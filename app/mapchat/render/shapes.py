@@ -5,6 +5,7 @@ import numpy as np
 from mapchat.geo.arrays import Ints, Mask, mask_of, offsets_of
 from mapchat.geo.shapes import Paths, Shapes
 from mapchat.progress import checkpoint
+from mapchat.render.crowds import draw_crowd, is_crowd
 from mapchat.render.markers import draw_markers
 from mapchat.render.outlines import Trace, draw_trace
 from mapchat.render.surface import Surface, Symbol
@@ -24,7 +25,11 @@ def draw_shapes(
             rows = only[shapes.bounds_touch(box, only)]
         else:
             shown = shapes.bounds_touch(box)
-            rows = np.flatnonzero(shown if only is None else shown & mask_of(only, len(shapes)))
+            shown = shown if only is None else shown & mask_of(only, len(shapes))
+            if is_crowd(shapes, shown, symbols):
+                draw_crowd(surface, shapes, shown, left, symbols, classes)
+                continue
+            rows = np.flatnonzero(shown)
         if not len(rows):
             continue
         for paths in (shapes.rings, shapes.lines):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from mapchat.engine import spatial
-from mapchat.engine.spatial.batches import in_parallel, weighted_slices
+from mapchat.engine.spatial.batches import weighted_slices
 from mapchat.errors import CancelledError
+from mapchat.geo.parallel import in_parallel
 from mapchat.progress import Progress, tracking
 from support.geodesy import scene, side_of
 

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, slices, stoppable
+from mapchat.engine.spatial.batches import stoppable
 from mapchat.engine.spatial.centroids import centre_positions
 from mapchat.engine.spatial.planes import unprojected
 from mapchat.engine.spatial.sides import Side
 from mapchat.errors import QueryError
 from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.measures import ECCENTRICITY_SQUARED, SEMI_MAJOR_M
+from mapchat.geo.parallel import in_parallel, slices
 from mapchat.geo.shapes import Shapes
 from mapchat.geo.view import View
 

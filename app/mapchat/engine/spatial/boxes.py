@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, slices
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask
+from mapchat.geo.parallel import in_parallel, slices
 
 SHORTEST_DEGREE_M = 110_574  # of latitude, at the equator
 _EQUATOR_DEGREE_M = 111_319

@@ -8,12 +8,13 @@ import numpy as np
 import shapely
 
 from mapchat.engine.spatial.allowance import Allowance
-from mapchat.engine.spatial.batches import in_parallel, stoppable, weighted_slices
+from mapchat.engine.spatial.batches import stoppable, weighted_slices
 from mapchat.engine.spatial.planes import WORLD, unprojected
 from mapchat.engine.spatial.sides import Side
 from mapchat.engine.spatial.unions import union
 from mapchat.geo.arrays import Floats, Geometries, Ints
 from mapchat.geo.measures import geod
+from mapchat.geo.parallel import in_parallel
 from mapchat.geo.shapes import Kind, Shapes, simple_parts
 from mapchat.progress import checkpoint, in_batches
 

@@ -3,10 +3,11 @@
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, stoppable, weighted_slices
+from mapchat.engine.spatial.batches import stoppable, weighted_slices
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.measures import authalic_latitude, geodetic_latitude, metres_between
+from mapchat.geo.parallel import in_parallel
 from mapchat.geo.shapes import Kind, Paths, Shapes, simple_parts
 
 _VERTICES_AT_ONCE = 100_000

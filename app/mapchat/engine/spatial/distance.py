@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, slices, weighted_slices
+from mapchat.engine.spatial.batches import weighted_slices
 from mapchat.engine.spatial.outlines import Outline
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import Floats, Ints, ranges
 from mapchat.geo.measures import ECCENTRICITY_SQUARED, SEMI_MAJOR_M, metres_between
+from mapchat.geo.parallel import in_parallel, slices
 from mapchat.progress import checkpoint
 
 EDGE_DEGREES = 0.02  # longer edges are divided

@@ -10,9 +10,9 @@ from itertools import product
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, side_by_side, slices
 from mapchat.engine.spatial.boxes import Boxes, neighbours_together
 from mapchat.geo.arrays import Floats, Ints, offsets_of, ranges
+from mapchat.geo.parallel import in_parallel, side_by_side, slices
 from mapchat.progress import checkpoint
 
 # Tuned with tests/bench/joins.py.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, side_by_side, stoppable
+from mapchat.engine.spatial.batches import stoppable
 from mapchat.engine.spatial.boxes import Boxes, near_each_other
 from mapchat.engine.spatial.grid import Candidates
 from mapchat.engine.spatial.planar import may_meet
@@ -13,6 +13,7 @@ from mapchat.engine.spatial.sides import Relation, Side
 from mapchat.engine.spatial.topology import BORDER_GAP_M, Test, converse, holds
 from mapchat.errors import QueryError
 from mapchat.geo.arrays import NO_ROWS, Ints, Mask
+from mapchat.geo.parallel import in_parallel, side_by_side
 
 _CROWDED = 16  # candidates for each row, beyond which a few targets are tried before the rest
 _FEW_ROWS = 50_000

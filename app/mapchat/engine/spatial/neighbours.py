@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, slices, stoppable, weighted_slices
+from mapchat.engine.spatial.batches import stoppable, weighted_slices
 from mapchat.engine.spatial.boxes import SHORTEST_DEGREE_M, Boxes, near_each_other, neighbours_together
 from mapchat.engine.spatial.distance import between_points, outlines_within
 from mapchat.engine.spatial.grid import Candidates
@@ -16,6 +16,7 @@ from mapchat.engine.spatial.ranking import NOTHING, Found, ranks
 from mapchat.engine.spatial.sides import Side
 from mapchat.engine.spatial.stretches import StretchIndex
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask
+from mapchat.geo.parallel import in_parallel, slices
 
 _VERTICES_AT_ONCE = 131_072
 _PAIRS_AT_ONCE = 262_144

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from mapchat.engine.spatial.allowance import Allowance
-from mapchat.engine.spatial.batches import in_parallel, paced, slices, stoppable, weighted_slices
+from mapchat.engine.spatial.batches import paced, stoppable, weighted_slices
 from mapchat.engine.spatial.boxes import Boxes, near_each_other
 from mapchat.engine.spatial.cropping import collected, cropped, without_hairs
 from mapchat.engine.spatial.joins import any_related, related_pairs
@@ -14,6 +14,7 @@ from mapchat.engine.spatial.sides import Side
 from mapchat.engine.spatial.topology import Test, built, holds
 from mapchat.engine.spatial.unions import union_parts
 from mapchat.geo.arrays import Geometries, Ints, Mask, mask_of, offsets_of
+from mapchat.geo.parallel import in_parallel, slices
 from mapchat.geo.shapes import Kind, Shapes, simple_parts
 from mapchat.plan.limits import MAX_PAIRS
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, slices, stoppable
+from mapchat.engine.spatial.batches import stoppable
 from mapchat.engine.spatial.boxes import Boxes, sifted
 from mapchat.engine.spatial.grid import Candidates
 from mapchat.engine.spatial.joins import any_related, first_related, related_pairs
@@ -17,6 +17,7 @@ from mapchat.engine.spatial.sides import Side
 from mapchat.engine.spatial.topology import holds
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask
 from mapchat.geo.measures import areas, lengths
+from mapchat.geo.parallel import in_parallel, slices
 from mapchat.geo.shapes import BATCH_ROWS, Kind
 from mapchat.plan.limits import MAX_PAIRS
 from mapchat.progress import in_batches

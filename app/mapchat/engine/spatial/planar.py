@@ -9,12 +9,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import slices
 from mapchat.engine.spatial.boxes import Boxes
 from mapchat.engine.spatial.distance import EDGE_DEGREES
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask
 from mapchat.geo.measures import ECCENTRICITY_SQUARED, SEMI_MAJOR_M
+from mapchat.geo.parallel import slices
 from mapchat.geo.shapes import Kind
 
 _MOST_VERTICES = 48

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mapchat.engine.spatial.batches import in_parallel, weighted_slices
+from mapchat.engine.spatial.batches import weighted_slices
 from mapchat.engine.spatial.boxes import Boxes
 from mapchat.engine.spatial.culling import candidate_spans
 from mapchat.engine.spatial.distance import EDGE_DEGREES, Curves, Spans, closest, norm, with_slack
 from mapchat.engine.spatial.ranking import Found
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, offsets_of
+from mapchat.geo.parallel import in_parallel
 from mapchat.progress import checkpoint, in_batches
 
 _VERTICES_AT_ONCE = 262_144

@@ -12,13 +12,14 @@ import numpy as np
 import shapely
 
 from mapchat.engine.spatial import planar, raster
-from mapchat.engine.spatial.batches import in_parallel, paced, slices
+from mapchat.engine.spatial.batches import paced
 from mapchat.engine.spatial.boxes import Boxes
 from mapchat.engine.spatial.cropping import DETAILED_VERTICES, HAIR_DEGREES, cropped, repeats
 from mapchat.engine.spatial.distance import outlines_within
 from mapchat.engine.spatial.planar import Contact
 from mapchat.engine.spatial.sides import Predicate, Side
 from mapchat.geo.arrays import Floats, Geometries, Ints, Mask
+from mapchat.geo.parallel import in_parallel, slices
 from mapchat.geo.shapes import Kind
 
 # "touches" is for a point on a polygon's boundary.

@@ -3,11 +3,12 @@
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, stoppable, weighted_slices
+from mapchat.engine.spatial.batches import stoppable, weighted_slices
 from mapchat.engine.spatial.boxes import Boxes
 from mapchat.engine.spatial.joins import Join
 from mapchat.engine.spatial.sides import Side
 from mapchat.geo.arrays import Floats, Geometries, Ints, offsets_of
+from mapchat.geo.parallel import in_parallel
 from mapchat.geo.shapes import Kind, Shapes, simple_parts
 from mapchat.progress import checkpoint
 

@@ -48,9 +48,7 @@ def _rows(layer: MapLayer, rows: Ints | None, source: n.Source, context: Context
         else:
             found = layer.shapes.in_view(view_of(scope, context.catalogue))
             if context.scope == "outside":
-                outside = layer.shapes.kinds != Kind.NONE
-                outside[found] = False
-                found = np.flatnonzero(outside)
+                found = np.flatnonzero((layer.shapes.kinds != Kind.NONE) & ~mask_of(found, len(layer.data)))
         rows = found if rows is None else rows[mask_of(found, len(layer.data))[rows]]
     return np.arange(len(layer.data)) if rows is None else rows
 

@@ -5,9 +5,9 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from mapchat.engine.spatial.batches import in_parallel
 from mapchat.engine.streets.network import Network
 from mapchat.engine.streets.rules import Rules
+from mapchat.geo.parallel import in_parallel
 from mapchat.geo.shapes import Shapes
 from mapchat.progress import checkpoint
 from mapchat.project.map_layer import MapLayer

@@ -10,7 +10,7 @@ import shapely
 from mapchat.engine import spatial
 from mapchat.engine.spatial import Side, TooManyPairsError
 from mapchat.engine.spatial.allowance import Allowance
-from mapchat.engine.spatial.batches import in_parallel, paced, stoppable
+from mapchat.engine.spatial.batches import paced, stoppable
 from mapchat.engine.spatial.ranking import Found
 from mapchat.engine.streets import joining, searches
 from mapchat.engine.streets.graph import Graph, Way, spread
@@ -21,6 +21,7 @@ from mapchat.engine.streets.routes import routes
 from mapchat.engine.streets.rules import Rules
 from mapchat.engine.streets.segments import Segments
 from mapchat.geo.arrays import Floats, Geometries, Ints, Mask, mask_of
+from mapchat.geo.parallel import in_parallel
 from mapchat.geo.shapes import Kind, Paths
 from mapchat.project.streets import StreetSettings
 

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from mapchat.engine.spatial.batches import in_parallel, weighted_slices
+from mapchat.engine.spatial.batches import weighted_slices
 from mapchat.engine.spatial.distance import between_points, earth_centred
 from mapchat.engine.spatial.outlines import Outline
 from mapchat.engine.spatial.sides import Side
 from mapchat.engine.streets.links import Links
 from mapchat.engine.streets.segments import SegmentIndex, Segments
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, Mask, mask_of, ranges
+from mapchat.geo.parallel import in_parallel
 from mapchat.geo.shapes import Kind
 
 _SPACING_M = 10

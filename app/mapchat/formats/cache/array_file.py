@@ -5,20 +5,19 @@ import mmap
 import os
 import struct
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mapchat.progress import checkpoint, in_batches
+from mapchat.geo.parallel import in_parallel
+from mapchat.progress import in_batches
 from mapchat.storage import replacing
 
 _FOOTER = struct.Struct("<QI")  # the length of the description, and its checksum
 _ALIGNMENT = 64  # as Arrow prefers
 _BLOCK_BYTES = 4 * 1024**2
 _PAGE_BYTES = 4096
-_CHECKING_THREADS = 4
 
 
 class Buffers:
@@ -71,19 +70,9 @@ def mapped(path: Path, key: str) -> tuple[Any, list[memoryview]]:
         raise ValueError("out of date")
     buffers = [whole[start : start + size] for start, size, _ in head["buffers"]]
     blocks = [buffer[at : at + _BLOCK_BYTES] for buffer in buffers for at in range(0, len(buffer), _BLOCK_BYTES)]
-    _check(blocks, [checksum for *_, checksums in head["buffers"] for checksum in checksums])
+    if in_parallel(_checksum, blocks) != [checksum for *_, checksums in head["buffers"] for checksum in checksums]:
+        raise ValueError("damaged buffer")
     return head["description"], buffers
-
-
-def _check(blocks: list[memoryview], checksums: list[int]) -> None:
-    pool = ThreadPoolExecutor(_CHECKING_THREADS, "mapchat-checksum")
-    try:
-        for done, (found, wanted) in enumerate(zip(pool.map(_checksum, blocks), checksums, strict=True)):
-            checkpoint(done / len(blocks))
-            if found != wanted:
-                raise ValueError("damaged buffer")
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _checksum(block: memoryview) -> int:
