@@ -1,6 +1,6 @@
 """Score `mapchat batch` on question files.
 
-    python score.py FILE.json... [--command mapchat] [--data DIR] [--verbose]
+    python score.py FILE.json... [--command mapchat] [--data DIR] [--verbose] [--choices]
 
 A file holds {"sources": [...], "conversations": [[turn, ...], ...]}. Sources are relative to
 --data (default: the shared folder's data) or, failing that, to the file. A turn is a batch line plus "kind" and
@@ -137,7 +137,7 @@ def batch(sources: list[Path], command: str) -> Iterator[Callable[[list[dict]], 
         yield hold
 
 
-def run(path: Path, command: str, data: Path) -> tuple[list[tuple[dict, dict]], int]:
+def run(path: Path, command: str, data: Path, tries_choices: bool) -> tuple[list[tuple[dict, dict]], int]:
     """Each turn of the file with its answer, and how many declined turns are one choice away."""
     suite = json.loads(path.read_text(encoding="utf-8"))
     sources = [data / s if (data / s).exists() else path.parent / s for s in suite["sources"]]
@@ -146,7 +146,9 @@ def run(path: Path, command: str, data: Path) -> tuple[list[tuple[dict, dict]], 
         for talk in suite["conversations"]:
             for position, (turn, answer) in enumerate(zip(talk, hold(talk), strict=True)):
                 results.append((turn, answer))
-                choices = (answer.get("choices") or [])[:3] if judge(answer, turn) == "declined" else []
+                choices = (
+                    (answer.get("choices") or [])[:3] if tries_choices and judge(answer, turn) == "declined" else []
+                )
                 retries = ([*talk[: position + 1], turn | {"question": choice["question"]}] for choice in choices)
                 rescued += any(judge(hold(retry)[-1], turn) == "right" for retry in retries)
     return results, rescued
@@ -160,11 +162,14 @@ def main() -> None:
     parser.add_argument("--min-right", type=float, default=0, help="fail below this percentage")
     parser.add_argument("--max-wrong", type=float, default=100, help="fail above this percentage")
     parser.add_argument("--verbose", action="store_true", help="print each turn that is not right")
+    parser.add_argument("--choices", action="store_true", help="count the turns that are one choice away")
     args = parser.parse_args()
     by_kind: dict[str, Counter] = defaultdict(Counter)
     one_away = 0
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        scored = list(pool.map(partial(run, command=args.command, data=args.data), args.files))
+        scored = list(
+            pool.map(partial(run, command=args.command, data=args.data, tries_choices=args.choices), args.files)
+        )
     for path, (results, rescued) in zip(args.files, scored, strict=True):
         one_away += rescued
         for turn, answer in results:
@@ -177,7 +182,8 @@ def main() -> None:
         print(f"{kind:14} right {tally['right']:3}  declined {tally['declined']:3}  wrong {tally['wrong']:3}")
     total = sum(by_kind.values(), Counter())
     right, declined, wrong = (100 * total[v] / total.total() for v in ("right", "declined", "wrong"))
-    print(f"{100 * one_away / total.total():.1f}% of all turns are declined but one choice away")
+    if args.choices:
+        print(f"{100 * one_away / total.total():.1f}% of all turns are declined but one choice away")
     print(f"{total.total()} turns: {right:.1f}% right, {declined:.1f}% declined, {wrong:.1f}% wrong")
     raise SystemExit(right < args.min_right or wrong > args.max_wrong)
 

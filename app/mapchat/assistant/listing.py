@@ -14,7 +14,7 @@ from mapchat.geo.column import Cell, Column
 from mapchat.geo.text import one_line
 from mapchat.geo.values import plain_number
 from mapchat.grounding.summaries import useful_columns
-from mapchat.plan.units import figure_text, number_text
+from mapchat.plan.units import figure_text, is_said_in, number_text
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
@@ -111,6 +111,8 @@ class Listing:
         cell, unit = self.columns[column][row], self.units[column]
         if cell is None:
             return ""
+        if is_said_in(self.headers[column], unit):
+            return figure_text(cell, unit).partition(" per ")[0]
         if unit or isinstance(cell, bool):
             return figure_text(cell, unit, self.wanted_units)
         if isinstance(cell, int | float) and abs(cell) >= 10_000 and not _CODES.search(self.headers[column]):

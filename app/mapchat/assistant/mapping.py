@@ -24,6 +24,7 @@ from mapchat.project.map_layer import ALL_FIELDS, MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import Style
 
+ON_THE_MAP = "It is on the map as"  # starts the part of an answer that a report leaves out
 _OWN_ENDING = re.compile(r" (heat map|map|hexagons|squares|[\d.,]+ \w+ buffer)( \d+)?$")
 _MOST_KINDS_NAMED = 3
 _LONGEST_NOUN = 50
@@ -46,6 +47,8 @@ def carried_out(command: MapCommand, snapshot: Snapshot, question: str) -> Reply
     covered = _covered_by(layer.changed(style=style), snapshot)
     actions += [Action(type="hide", layer=name) for name in covered]
     sentences += [f"{and_list(covered)} {'is' if len(covered) == 1 else 'are'} now hidden."] * bool(covered)
+    if command.is_question:  # its answer has said what the figure is
+        sentences = [f"{ON_THE_MAP} the layer “{layer.name}”.", *sentences[-1:] * bool(covered)]
     text = " ".join(sentences) or f"That is on the map already, as {layer.name}."
     uses = {each: [ALL_FIELDS] for each in snapshot.lineage_of(layer)}
     reading = layer.entry.recipe.reading if command.plan and layer.entry.recipe else None
@@ -129,7 +132,7 @@ def _styled(command: MapCommand, layer: MapLayer) -> tuple[Style, str]:
         case "adjust" if style.field in layer.columns:
             return _graded(layer, layer.columns[style.field], command, _options_of(style))
         case "size" if column:
-            return styles.proportional(style, column), f"Sized by {layer.title(column.name)}.{_on_blanks(column)}"
+            return styles.proportional(style, column), f"Sized by {_title(layer, column)}.{_on_blanks(column)}"
         case "colour" | "bins" if column and (command.options.keys() - {"ramp"} or not _is_kinds(column)):
             return _graded(layer, column, command, {})
         case "colour" | "dissolve" if column and (command.column or command.kind == "colour"):
@@ -140,6 +143,12 @@ def _styled(command: MapCommand, layer: MapLayer) -> tuple[Style, str]:
         case "colour" | "size" | "label" | "adjust":
             raise MissingDataError("That has no figure for each feature, so there is nothing to draw it by.")
     return style, ""
+
+
+def _title(layer: MapLayer, column: Column) -> str:
+    """For within a sentence."""
+    title = layer.title(column.name)
+    return title[:1].lower() + title[1:] if column.is_computed and title[1:2].islower() else title
 
 
 def _is_kinds(column: Column) -> bool:
@@ -168,7 +177,7 @@ def _graded(layer: MapLayer, column: Column, command: MapCommand, before: dict[s
         raise InputError(f"A map can show 2 to {styles.MOST_CLASSES} classes.")
     style = styles.graduated(layer.entry.style, column, **options)
     classes = f"{len(style.classes)} {_BREAK_NAMES[style.breaks]} {'class' if len(style.classes) == 1 else 'classes'}"
-    return style, f"Coloured by {layer.title(column.name)}, in {classes}.{_on_blanks(column)}"
+    return style, f"Coloured by {_title(layer, column)}, in {classes}.{_on_blanks(column)}"
 
 
 def _heat(layer: MapLayer, weight: Column | None, command: MapCommand) -> tuple[Style, str]:

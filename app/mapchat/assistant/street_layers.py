@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mapchat.assistant.mapping import ON_THE_MAP
 from mapchat.assistant.reply import Reply
 from mapchat.assistant.result_layers import layer_of_plan
 from mapchat.conversation.answer import Action, Answer
@@ -37,7 +38,7 @@ def service_area(command: MapCommand, snapshot: Snapshot, question: str) -> Repl
     streets = streets.changed(style=streets.entry.style.model_copy(update={"color": color, "size": 1.6}))
     answer = Answer(
         status="answered",
-        text=f"It is on the map as the layers “{area.name}” and “{streets.name}”.",
+        text=f"{ON_THE_MAP} the layers “{area.name}” and “{streets.name}”.",
         actions=[Action(type="add_layer", layer=layer.name) for layer in (area, streets)],
     )
     return Reply(answer, uses={each: [ALL_FIELDS] for each in snapshot.lineage_of(area)}, layers=[area, streets])

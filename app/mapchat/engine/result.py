@@ -39,7 +39,8 @@ class Result:
     def units(self) -> list[str]:
         """For the answer's words: those that the plan names, and then the user's usual ones."""
         named = wanted_units(self.plan)
-        usual = ["mi", "ft", "mi2", "acre"] if self.context.catalogue.snapshot.units == "imperial" else []
+        is_imperial = self.context.catalogue.snapshot.units == "imperial" or "mi" in named
+        usual = ["mi", "ft", "mi2", "acre"] if is_imperial else []
         return [*named, *(unit for unit in usual if UNITS[unit].base not in {UNITS[each].base for each in named})]
 
     @property

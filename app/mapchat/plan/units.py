@@ -86,7 +86,7 @@ def figure_text(value: Cell, base: str | None, wanted: Sequence[str] = ()) -> st
         area = _first_of(wanted, "m2") or "km2"
         return figure_text(value * UNITS[area].size, f"per {area}")
     if base not in _SUITED:
-        return f"{number_text(value)} {unit_symbol(base)}"
+        return f"{number_text(round(value) if abs(value) >= 1000 else value)} {unit_symbol(base)}"
     suited = next((name for name, least in _SUITED[base] if abs(value) >= least), base)
     name = _first_of(wanted, base) or suited
     smaller, limit = _SMALLER.get(name, ("", 0))
@@ -96,6 +96,11 @@ def figure_text(value: Cell, base: str | None, wanted: Sequence[str] = ()) -> st
     converted = round(value / unit.size, 1) if unit is UNITS["min"] and value % 15 else value / unit.size
     whole = abs(converted) >= 1000 or (unit.size <= 1 and abs(converted) >= 10)
     return f"{number_text(round(converted) if whole else converted)} {unit.symbol}"
+
+
+def is_said_in(title: str, unit: str | None) -> bool:
+    """Whether a heading such as "Parks per square mile" already gives the unit of its figures."""
+    return bool(unit and unit.startswith("per ") and unit != "per m2" and " per " in title)
 
 
 def spelled_out(figure: str) -> str:

@@ -112,6 +112,11 @@ def default_style(
     )
 
 
+def _unit_shown(column: Column) -> str | None:
+    """A rate's heading has its unit already."""
+    return None if " per " in (column.alias or column.name) and (column.unit or "").startswith("per ") else column.unit
+
+
 def _names_field(data: Layer) -> str | None:
     """Keys, addresses and remarks name a feature in a list, but would only clutter a map."""
     is_small = len(data) <= _MOST_LABELLED.get(data.shapes.kind, 0) and len(data.columns) <= _MOST_FIELDS_SEARCHED
@@ -174,7 +179,7 @@ def graduated(
     else:
         bounds = (upper_bounds_about_zero if about_zero and count > 1 else upper_bounds)(numbers, count, breaks)
     shares = _shares_about_zero(bounds) if about_zero else np.linspace(0, 1, len(bounds))
-    labels = range_labels(numbers, bounds, column.unit, open_ended=breaks == "manual")
+    labels = range_labels(numbers, bounds, _unit_shown(column), open_ended=breaks == "manual")
     classes = [
         StyleClass(label=label, color=color, upper=float(numbers.max()) if math.isinf(upper) else upper)
         for label, color, upper in zip(labels, ramp_colors(ramp, shares, reverse=reverse), bounds, strict=True)
@@ -201,7 +206,9 @@ def proportional(style: Style, column: Column) -> Style:
     samples = [peak, *(_round_below(peak / part) for part in (2.5, 12) if peak)]
     if (numbers == np.floor(numbers)).all():
         samples = [peak, *(math.floor(sample) for sample in samples[1:] if sample >= 1)]
-    classes = [StyleClass(label=number_label(each, column.unit), color=style.color, upper=each) for each in samples]
+    classes = [
+        StyleClass(label=number_label(each, _unit_shown(column)), color=style.color, upper=each) for each in samples
+    ]
     return style.model_copy(update={"kind": "proportional", "field": column.name, "classes": tuple(classes)})
 
 

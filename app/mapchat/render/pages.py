@@ -17,6 +17,7 @@ _CELL_PADDING = 7
 _ROW_PADDING = 3
 _ROWS_KEPT_TOGETHER = 3
 _SHORT_TABLE = 12  # rows
+_SHORTEST_BLOCK = 6
 _GUTTER = 14
 
 
@@ -90,7 +91,7 @@ class Pages:
         """Its header is repeated on each page, and a long cell wraps."""
         plain, bold = page_font(10), page_font(10, bold=True)
         widths, row_height = self._widths(table, plain, bold), _line_height(plain) + 2 * _ROW_PADDING
-        blocks = min(int((self.width + _GUTTER) // (sum(widths) + _GUTTER)), math.ceil(len(table.rows) / _SHORT_TABLE))
+        blocks = min(int((self.width + _GUTTER) // (sum(widths) + _GUTTER)), len(table.rows) // _SHORTEST_BLOCK)
         if blocks > 1:
             self._in_blocks(table, widths, blocks)
             return

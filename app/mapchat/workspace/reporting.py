@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mapchat.assistant.listing import Listing
+from mapchat.assistant.mapping import ON_THE_MAP
 from mapchat.assistant.question import Question
 from mapchat.assistant.result_layers import mappable
 from mapchat.conversation.standalone import standalone_plan
@@ -174,6 +175,8 @@ def _finding(turn: Turn, heading: str, snapshot: Snapshot) -> Finding:
     text = answer.text
     if turn.listing and (table or chart):
         text = text[: turn.listing[0]] + text[turn.listing[1] :]
+    if answer.actions:
+        text = text.rpartition(f" {ON_THE_MAP} ")[0] or text
     if turn.provider != "builtin":
         doubts = f" Not supported by the data: {'; '.join(answer.unverified)}." * bool(answer.unverified)
         text, note = re.sub(r"\*\*|__|`|(?m:^#+ )", "", text), f"Worded by {turn.provider}.{doubts} {note}".strip()

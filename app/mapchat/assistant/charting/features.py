@@ -19,6 +19,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.reading import column_title
 from mapchat.plan.subject import before_summary, is_count
+from mapchat.plan.units import is_said_in
 from mapchat.plan.wording.titles import Titles
 from mapchat.project.features import FeatureSet
 
@@ -74,7 +75,7 @@ def _bars(result: Result, column: ResultColumn, order: Ints, which: str) -> Draf
         title=drafts.heading(column.title),
         labels=[one_line(label, 120) for label in frame.labels().take(first).cells()],
         series=[drafts.series(values)],
-        unit=unit,
+        unit="" if is_said_in(column.title, column.type.unit) else unit,
         note=drafts.first_of(frame.size, which),
     )
     return Draft(data, lambda _, place: _features(frame, first[place : place + 1]))

@@ -29,7 +29,10 @@ def phrased(result: Result, snapshot: Snapshot, command: str = "", *, yes_or_no:
     out, count, place = words.out, words.count, place_cut_by_view(result)
     if command and count:
         out.add(f"{'Zoomed to' if command == 'zoom' else 'Selected'} {words.features()}")
-        lists.add_names(words)
+        if command == "zoom" and words.subject.is_named_feature:
+            out.add(".")
+        else:
+            lists.add_names(words)
         if command == "zoom":
             return out
     else:

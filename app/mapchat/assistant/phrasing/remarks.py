@@ -60,7 +60,8 @@ def remarks(words: Wording) -> Iterator[str]:
     for lacking in dict.fromkeys(result.blanks.values()):
         titles = " or ".join(title for title, count in result.blanks.items() if count == lacking)
         who = counted(lacking, "group") if result.plan.schema.keys else f"{lacking:,}"
-        yield f"{who} {'has' if lacking == 1 else 'have'} no usable {titles}."
+        figure = "such figure" if " per " in titles else f"usable {titles}"
+        yield f"{who} {'has' if lacking == 1 else 'have'} no {figure}."
 
 
 def outside_view_remark(words: Wording) -> str:

@@ -1,6 +1,7 @@
 """Words for a result whose rows are figures or groups."""
 
 import heapq
+from dataclasses import replace
 
 from mapchat.assistant.phrasing import statistics
 from mapchat.assistant.phrasing.findings import percent_text
@@ -10,9 +11,11 @@ from mapchat.assistant.phrasing.text import NAMED_IN_TEXT, Wording, before_cell
 from mapchat.engine.columns import ResultColumn
 from mapchat.geo.text import and_list, counted
 from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call
 from mapchat.plan.subject import before_summary, distance_target
 from mapchat.plan.wording.clauses import AMOUNTS
 from mapchat.plan.wording.names import Term, plural_of
+from mapchat.project.features import MAX_LISTED
 
 _MOST_FIGURES = 8
 _MOST_PERIODS = 24  # that are all named, so that a year does not stop at October
@@ -77,6 +80,8 @@ def _add_groups(words: Wording, step: n.Group | n.GroupInside, later: list[n.Ste
                 else f"{rows} whose {term.quantity} is {AMOUNTS[test].replace('fewer', 'less')} {amount}"
             )
             _add_rows(words, f"Each {by} with {reach}")
+        case [_, _, *_], [] if lead := _totals_of_sides(words, step):
+            _add_rows(words, lead, f". By {by}: ")
         case _:
             figures = and_list([term.words if term else "number" for term in terms])
             joint = "in" if all(term and term.counts for term in terms) else "of"
@@ -86,6 +91,34 @@ def _add_groups(words: Wording, step: n.Group | n.GroupInside, later: list[n.Ste
     if isinstance(step, n.GroupInside) and (ungrouped := result.caveats.ungrouped):
         noun = (words.things.noun.one if ungrouped == 1 else words.things.noun.many) if words.things else "of them"
         words.out.sentence(f"{ungrouped:,} {noun} {'lies' if ungrouped == 1 else 'lie'} in no {by}.")
+
+
+def _totals_of_sides(words: Wording, step: n.Group | n.GroupInside) -> str | None:
+    """For counts side by side, as of two years: how many each side has in all."""
+    counts = [is_call(item.value, "count") for item in step.figures]
+    columns = [column for column in words.result.columns if column.role == "asked"]
+    if not (words.things and words.result.frame.size <= MAX_LISTED) or not all(
+        each and each.where and not each.arguments for each in counts
+    ):
+        return None
+    totals = (
+        f"{column.values.numbers().sum():,.0f} {'in' if column.term[:4].isdigit() else 'for'} {column.term}"
+        for column in columns
+    )
+    steps = [each for each in words.rows.steps if not (isinstance(each, n.Filter) and _only_joins(each, counts))]
+    things = words.reader.things(replace(words.rows, steps=tuple(steps)))
+    return f"{things.words()}: {and_list([*totals])}" if things else None
+
+
+def _only_joins(step: n.Filter, counts: list[n.Call | None]) -> bool:
+    """Whether the filter keeps just the rows that one side or another counts."""
+    sides = [each.where for each in counts if each]
+    match step.condition:
+        case n.Call("in", (field, *values)):
+            return sides == [n.Call("=", (field, value)) for value in values]
+        case n.Call("or", options):
+            return sides == [*options]
+    return False
 
 
 def _grouped_by(words: Wording, step: n.Group | n.GroupInside) -> str:
