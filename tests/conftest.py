@@ -1,13 +1,19 @@
+import io
+import json
 import os
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from mapchat.cli import main
 from mapchat.memory.sessions import SessionStore, utc_now
 from mapchat.project.opening import open_sources
 from mapchat.settings import load_settings
 from support.data import WHOLE_TOWN, write_town
+from support.fake_gis import FakeGis
 from support.fake_service import KEY, PROVIDERS, FakeService
 from support.locks import SessionsLock
 from support.talk import Clock, Talk
@@ -107,3 +113,28 @@ def tiny_batches(monkeypatch):
             monkeypatch.setattr(f"mapchat.geo.parallel.{name}", value)
 
     return turn_on
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs a command in this process."""
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err, json=lambda: json.loads(out))
+
+    return run
+
+
+@pytest.fixture
+def gis(monkeypatch):
+    """Retries do not wait, and no token outlasts the test."""
+    monkeypatch.setattr("mapchat.services.web.WAITS_S", (0, 0, 0))
+    monkeypatch.setattr("mapchat.services.credentials._held", {})
+    monkeypatch.setattr("mapchat.services.credentials._by_tag", {})
+    fake = FakeGis()
+    yield fake
+    fake.stop()

@@ -21,6 +21,30 @@ class TableLayoutError(SourceError):
     """A table whose positions or layout cannot be worked out without help."""
 
 
+class ServerError(SourceError):
+    """A server that did not give the whole of a layer. Trying again may help."""
+
+
+class UnreachableError(ServerError):
+    """A server that cannot be reached, or a connection that was lost."""
+
+
+class RemediableError(SourceError):
+    """A failure whose remedy the window offers as a button, so that it shows only the `cause`."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.cause = cause
+
+
+class SignInError(RemediableError):
+    """A server that wants a token or a password, or another one."""
+
+
+class TooLargeError(RemediableError):
+    """A layer on a server with too many features to fetch, of which an area could be."""
+
+
 class StorageError(MapChatError):
     """A file that cannot be read from or written to disk."""
 

@@ -1,12 +1,8 @@
-import io
 import json
-import sys
-from types import SimpleNamespace
 
 import pytest
 from PySide6.QtGui import QImage
 
-from mapchat.cli import main
 from support.data import SHARED, needs_shared
 
 ANSWER_KEYS = {
@@ -28,18 +24,6 @@ ANSWER_KEYS = {
     "usage",
 }
 WEST = "9.99,49.99,10.05,50.11"
-
-
-@pytest.fixture
-def run(capsys, monkeypatch):
-    def run(*arguments, stdin=b""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as stop:
-            main(list(map(str, arguments)))
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err, json=lambda: json.loads(out))
-
-    return run
 
 
 def test_ask(run, town_files, data_dir):

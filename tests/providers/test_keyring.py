@@ -67,7 +67,7 @@ def test_an_open_unlock_prompt_holds_up_neither_stop_nor_a_script(hosted, on_cal
     try:
         with tracking(progress), pytest.raises(CancelledError):
             with_key(*hosted)
-        monkeypatch.setattr("mapchat.providers.key_store._LONGEST_WAIT_S", 0)
+        monkeypatch.setattr("mapchat.key_store._LONGEST_WAIT_S", 0)
         with pytest.raises(ProviderError, match="does not answer"):
             with_key(*hosted)
     finally:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mapchat.assistant.builtin import answer_builtin, answer_plan
 from mapchat.assistant.computing import Computed
+from mapchat.assistant.coverage import coverage_note
 from mapchat.assistant.model import answer_with_model
 from mapchat.assistant.question import Question
 from mapchat.assistant.reply import Reply
@@ -43,6 +44,8 @@ def ask(
                 about_memory=reply.about_memory,
                 rivals=reply.rivals,
             )
+    if coverage := coverage_note(reply, question):
+        reply.answer = reply.answer.model_copy(update={"text": f"{reply.answer.text} {coverage}"})
     reply.request = reply.request or question.request()
     checkpoint()
     if question.session:

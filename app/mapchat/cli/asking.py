@@ -27,8 +27,8 @@ from mapchat.workspace.scripting import Inquiry
 from mapchat.workspace.workspace import Workspace
 
 
-def _open(sources: tuple[Path, ...], crs: str | None) -> Workspace:
-    workspace = scripting.open_for_questions(sources, crs, print_notice)
+def _open(sources: tuple[Path | str, ...], crs: str | None, view: View | None = None) -> Workspace:
+    workspace = scripting.open_for_questions(sources, crs, print_notice, view=view)
     if workspace.settings.debug_context:
         workspace.events.subscribe(Answered, lambda answered: print_text(answered.reply.debug_text(), err=True))
     return workspace
@@ -75,7 +75,7 @@ def _plan_in(path: Path) -> str:
 
 def _answer(
     asked: dict[str, Any],
-    sources: tuple[Path, ...],
+    sources: tuple[Path | str, ...],
     bbox: View | None,
     select: dict[str, list[int]],
     hide: tuple[str, ...],
@@ -85,7 +85,7 @@ def _answer(
     output: Path | None,
 ) -> None:
     inquiry = Inquiry(**asked, bbox=list(bbox) if bbox else None, session=session, select=select, hide=list(hide))
-    answer = scripting.answer(_open(sources, crs), inquiry, output)
+    answer = scripting.answer(_open(sources, crs, bbox), inquiry, output)
     if as_json:
         print_json(answer.model_dump(mode="json"))
     if answer.status == "error":
@@ -101,7 +101,7 @@ def _answer(
 @click.command()
 @sources_argument(required=True)
 @crs_option
-def batch(sources: tuple[Path, ...], crs: str | None) -> None:
+def batch(sources: tuple[Path | str, ...], crs: str | None) -> None:
     """Answer one JSON question or plan a line from standard input."""
     workspace = _open(sources, crs)
     warm_up()
@@ -115,7 +115,7 @@ def batch(sources: tuple[Path, ...], crs: str | None) -> None:
 @map_options
 @session_option
 def context(
-    sources: tuple[Path, ...],
+    sources: tuple[Path | str, ...],
     question: str,
     bbox: View | None,
     select: dict[str, list[int]],
@@ -124,7 +124,7 @@ def context(
     session: str | None,
 ) -> None:
     """Print the Request that a question would carry. Sends and stores nothing."""
-    workspace = scripting.open_for_questions(sources, crs, print_notice, prune=False)
+    workspace = scripting.open_for_questions(sources, crs, print_notice, prune=False, view=bbox)
     inquiry = Inquiry(
         question=question, bbox=list(bbox) if bbox else None, session=session, select=select, hide=list(hide)
     )

@@ -26,7 +26,7 @@ MAX_IMAGE_SIDE = 16_000
 @sources_argument(required=True)
 @crs_option
 @json_option
-def info(sources: tuple[Path, ...], crs: str | None, as_json: bool) -> None:
+def info(sources: tuple[Path | str, ...], crs: str | None, as_json: bool) -> None:
     """Describe each layer, with whatever was guessed or repaired."""
     layers = describe_layers(open_workspace(sources, crs))
     if as_json:
@@ -40,6 +40,7 @@ def info(sources: tuple[Path, ...], crs: str | None, as_json: bool) -> None:
             f"{layer['name']}: {content}",
             f"  bounds: {','.join(f'{edge:.6f}' for edge in layer['bounds'] or ()) or 'none'}",
             "  fields: " + (", ".join(f"{field['name']} ({field['type']})" for field in layer["fields"]) or "none"),
+            *([f"  from: {layer['address']}, fetched {layer['fetched'] or 'never'}"] if "address" in layer else []),
             *(f"  warning: {warning}" for warning in layer["warnings"]),
         ]
         print_text("\n".join(lines))
@@ -65,7 +66,7 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
 @map_options
 @json_option
 def render(
-    sources: tuple[Path, ...],
+    sources: tuple[Path | str, ...],
     output: Path,
     size: tuple[int, int],
     no_backdrop: bool,
@@ -82,7 +83,7 @@ def render(
     from mapchat.workspace.rendering import render_png
 
     started = time.perf_counter()
-    project = open_workspace(sources, crs, print_notice, stacked=True).project
+    project = open_workspace(sources, crs, print_notice, stacked=True, view=bbox).project
     snapshot = Pose(bbox=list(bbox) if bbox else None, select=select, hide=list(hide)).applied_to(project.snapshot)
     loaded, drawn = render_png(
         snapshot, output, size, backdrop=not no_backdrop, labels=not no_labels, legend=legend, title=title

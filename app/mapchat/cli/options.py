@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from mapchat.geo.view import View
+from mapchat.services.addresses import path_or_address
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Some readers of lines also split at these.
@@ -57,8 +58,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 session_option = click.option("--session", metavar="NAME", help="The conversation to use.")
 
 
+def _sources(_context: click.Context, _argument: click.Parameter, texts: tuple[str, ...]) -> tuple[Path | str, ...]:
+    return tuple(map(path_or_address, texts))
+
+
 def sources_argument(*, required: bool) -> Callable[[Command], Command]:
-    return click.argument("sources", nargs=-1, required=required, type=click.Path(path_type=Path, readable=False))
+    return click.argument("sources", nargs=-1, required=required, callback=_sources)
 
 
 def map_options(command: Command) -> Command:

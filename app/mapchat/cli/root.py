@@ -37,7 +37,8 @@ class _Commands(click.Group):
 def commands() -> None:
     """A desktop GIS that answers questions about what is on the map.
 
-    With no command, `mapchat [SOURCE...]` opens the window. SOURCE is one or more data files, or one .mapchat project.
+    With no command, `mapchat [SOURCE...]` opens the window. SOURCE is one or more data files or addresses of
+    servers' layers, or one .mapchat project.
     """
 
 

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from mapchat.formats.builder import LayerBuilder
 from mapchat.formats.crs import WGS84
+from mapchat.formats.domains import Codebook, Domain, code_text
 from mapchat.formats.json_fields import FieldCollector
-from mapchat.formats.json_stream import Json, member
+from mapchat.formats.json_stream import Json, member, objects
 from mapchat.formats.keys import with_key
 from mapchat.formats.raw import RawField, RawLayer
 from mapchat.formats.records import placed_records
@@ -148,6 +149,27 @@ class Features:
         builder.warnings += warnings
         builder.add_all_wkb(pa.array(self._shapes, pa.large_binary()))
         return replace(builder.finish(fields), former_rows=by_id)
+
+
+def with_schema(layer: RawLayer, schema: Json) -> RawLayer:
+    """With the fields' titles and the words for their codes, from a JSON Schema such as an OGC API gives."""
+    fields = member(schema, "properties")
+    if not isinstance(fields, dict):
+        return layer
+    aliases = {
+        name.lower(): title
+        for name, own in fields.items()
+        if isinstance(title := member(own, "title"), str) and title != name
+    }
+    domains = {name.lower(): _coded_values(own) for name, own in fields.items()}
+    return replace(layer, fields=Codebook(domains, aliases=aliases).applied(layer.fields))
+
+
+def _coded_values(field: Json) -> Domain:
+    values = objects(member(field, "oneOf"))
+    return {
+        code_text(value["const"]): str(value["title"]) for value in values if "const" in value and value.get("title")
+    }
 
 
 def _by_id(fields: list[RawField]) -> Ints | None:

@@ -156,7 +156,7 @@ def _gathered(name: str, values: Iterator[Json], crs: str | None, *, are_feature
         return lambda about: (
             esri_json.Features(name, []).layer(about, crs)
             if not first and "geometryType" in about
-            else features.layer(member(about, "crs"), crs)
+            else geojson.with_schema(features.layer(member(about, "crs"), crs), about.get("schema"))
         )
     if len(first) > 1 and json_records.is_header(first[0]):
         values = json_records.under_header(next(values), values)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -10,6 +11,7 @@ from pydantic import Field, PlainSerializer
 from mapchat.errors import SourceError
 from mapchat.formats.sniffing import is_mapinfo_table
 from mapchat.geo.field_values import FieldFormat
+from mapchat.geo.view import View
 from mapchat.storage import Value
 
 MAX_FILE_BYTES = 4 * 1024**3
@@ -41,16 +43,45 @@ class Contents(NamedTuple):
     extra: Sequence[str | None] = ()  # tables with no positions, which have no bearing on what the others are called
 
 
+class Remote(Value):
+    """Where a copy on disk was fetched from."""
+
+    address: str  # with no token or password
+    area: View | None = None  # if only the features that touch this box were fetched
+    key_tag: str = ""  # of the secret in a file's address, which may be all that says which file is meant
+    fetched: datetime | None = Field(None, exclude=True)  # None if this machine has no copy
+    failure: str = Field("", exclude=True)  # why an earlier copy stands in for a new one
+
+    @property
+    def identity(self) -> str:
+        """The same for layers that share a copy."""
+        return f"{self.address}\0{self.area and [float(edge) for edge in self.area]}\0{self.key_tag}"
+
+    @property
+    def age(self) -> str:
+        """As "fetched on 2025-03-09 at 14:05"."""
+        return f"fetched on {self.fetched.astimezone():%Y-%m-%d at %H:%M}" if self.fetched else "not yet fetched"
+
+    @property
+    def area_text(self) -> str:
+        if self.area is None:
+            return ""
+        west, east = (f"{abs(x):.4f}°{'W' if x < 0 else 'E'}" for x in (self.area.west, self.area.east))
+        south, north = (f"{abs(y):.4f}°{'S' if y < 0 else 'N'}" for y in (self.area.south, self.area.north))
+        return f"the area from {west} to {east} and {south} to {north}"
+
+
 class Source(Value):
     path: Annotated[Path, PlainSerializer(Path.as_posix)]  # forward slashes open on every system
     layer: str | None = None  # which one, in a file that can hold several
     crs: str | None = None  # used if the file declares none
     table: TableLayout = TableLayout()
     fields: dict[str, FieldFormat] = Field(default_factory=dict)  # as the analyst set them
+    remote: Remote | None = None  # for a layer from a server, whose copy is at `path`
 
     def fingerprint(self) -> str:
         """Of the content and the import options, so that a copy of the same file has the same one."""
-        digest = hashlib.blake2b(self.model_dump_json(exclude={"path", "fields"}).encode(), digest_size=8)
+        digest = hashlib.blake2b(self.model_dump_json(exclude={"path", "fields", "remote"}).encode(), digest_size=8)
         for file in self.files():
             status = file.stat()
             step = max(_BLOCK_BYTES, status.st_size // _HASHED_BLOCKS)

@@ -1,4 +1,4 @@
-"""Which project instructions the user has written or seen. A project file from elsewhere could say anything."""
+"""Which project instructions and servers the user has approved. A project file from elsewhere could say anything."""
 
 import hashlib
 from contextlib import suppress

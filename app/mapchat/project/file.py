@@ -16,6 +16,7 @@ from mapchat.project.features import FeatureSet, pack_rows
 from mapchat.project.map_layer import LayerEntry, MapLayer, Subset, merged_uses
 from mapchat.project.project import Preferences, Project, project_key
 from mapchat.project.snapshot import Snapshot
+from mapchat.services.copies import located
 from mapchat.storage import Document, Value, read_document, write_document
 
 SUFFIX = ".mapchat"
@@ -103,7 +104,7 @@ def project_key_of(path: Path) -> str:
 def open_project(path: Path) -> Project:
     path = path.expanduser().resolve()
     stamp, content = _stamp(path), _read(path)
-    entries = (entry.moved_to(_absolute(entry.source.path, path.parent)) for entry in content.layers)
+    entries = (_as_opened(entry, path.parent) for entry in content.layers)
     layers = [MapLayer.read_or_keep(entry) for entry in entries]
     preferences = Preferences(**{name: getattr(content, name) for name in Preferences.model_fields})
     project = Project(content.applied_to(Snapshot(tuple(layers))), preferences)
@@ -129,7 +130,7 @@ def save_project(project: Project, path: Path, *, overwrite: bool = False) -> No
 
 def write_project(project: Project, path: Path, project_id: str, *, shared: bool) -> None:
     snapshot, folder = project.snapshot, path.parent.resolve()
-    layers = tuple(layer.entry.moved_to(_relative(layer.entry.source.path, folder)) for layer in snapshot.layers)
+    layers = tuple(_as_saved(layer.entry, folder) for layer in snapshot.layers)
     content = ProjectFile(id=project_id, layers=layers, **dict(Position.of(snapshot)), **dict(project.preferences))
     write_document(path, content, shared=shared)
 
@@ -140,6 +141,18 @@ def _stamp(path: Path) -> str | None:
             return hashlib.file_digest(file, "sha256").hexdigest() if path.is_file() else None
     except OSError:
         return None
+
+
+def _as_saved(entry: LayerEntry, folder: Path) -> LayerEntry:
+    """Of a server's layer only the copy's name is kept, since each machine has a copy of its own."""
+    source = entry.source
+    return entry.moved_to(Path(source.path.name) if source.remote else _relative(source.path, folder))
+
+
+def _as_opened(entry: LayerEntry, folder: Path) -> LayerEntry:
+    if entry.source.remote:
+        return entry.model_copy(update={"source": located(entry.source)})
+    return entry.moved_to(_absolute(entry.source.path, folder))
 
 
 def _relative(path: Path, folder: Path) -> Path:

@@ -97,6 +97,8 @@ class MapLayer:
         if entry.recipe:
             frozen = entry.recipe.frozen
             return cls(entry, thawed(frozen)) if frozen else cls(entry, problem=NOT_YET_RUN)
+        if (remote := entry.source.remote) and not remote.fetched:
+            raise SourceError(f"There is no copy of {remote.address} on this computer yet.")
         data = read_layer(entry.source) if whole is None else whole
         if entry.has_former_style:
             entry = entry.model_copy(update={"style": refitted(entry.style, data), "has_former_style": False})
@@ -149,7 +151,9 @@ class MapLayer:
     @property
     def provenance(self) -> str:
         """Where its rows come from, for a person."""
-        recipe = self.entry.recipe
+        recipe, remote = self.entry.recipe, self.entry.source.remote
+        if remote:
+            return f"{remote.address}, {remote.age}"
         if recipe is None:
             return str(self.entry.source.path)
         return (
@@ -157,6 +161,23 @@ class MapLayer:
             if recipe.plan
             else "Drawn by hand"
         )
+
+    @property
+    def lacks_copy(self) -> bool:
+        """Whether it is from a server, and has to be fetched before it has any data."""
+        return bool(
+            (remote := self.entry.source.remote) and (not remote.fetched or (self.problem and not self.entry.subset))
+        )
+
+    @property
+    def coverage(self) -> str:
+        """How it falls short of what its server has now, if that is known: by its area, or by being an earlier copy."""
+        remote = self.entry.source.remote
+        if remote is None or self.problem:
+            return ""
+        area = f"The layer {self.name} covers only {remote.area_text}; the rest was not fetched from its server."
+        earlier = f"The layer {self.name} is the copy {remote.age}, since its server is out of reach."
+        return " ".join([area] * bool(remote.area) + [earlier] * bool(remote.failure))
 
     @property
     def figures(self) -> list[Column]:
@@ -216,7 +237,7 @@ class MapLayer:
     @property
     def remarks(self) -> list[str]:
         """Why it has no data, or what was guessed or repaired."""
-        return [*filter(None, [self.problem, self.privacy_warning]), *self.data.warnings]
+        return [*filter(None, [self.problem, self.privacy_warning, self.coverage]), *self.data.warnings]
 
     @property
     def privacy_warning(self) -> str | None:

@@ -1,4 +1,4 @@
-"""Opens what a command was given: data files, or one project file."""
+"""Opens what a command was given: data files and addresses, or one project file."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from mapchat.errors import InputError
 from mapchat.formats.reading import list_layers, read_layer
-from mapchat.formats.source import has_suffix
+from mapchat.formats.source import Source, has_suffix
 from mapchat.geo.view import WORLD, View
 from mapchat.project.features import FeatureSet
 from mapchat.project.file import SUFFIX, open_project
@@ -16,18 +16,29 @@ from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
 
 
-def project_among(paths: Sequence[Path]) -> Path | None:
-    projects = [path for path in paths if has_suffix(path, SUFFIX)]
+def project_among(paths: Sequence[Path | str]) -> Path | None:
+    projects = [path for path in paths if isinstance(path, Path) and has_suffix(path, SUFFIX)]
     if projects and len(paths) > 1:
         raise InputError(f"{projects[0].name} is a project. Give one project file, or data files, but not both.")
     return projects[0] if projects else None
 
 
-def open_sources(paths: Sequence[Path], crs: str | None = None, *, stacked: bool = False) -> Project:
+def layers_at(place: Path | str, crs: str | None = None, view: View | None = None) -> dict[str, Source]:
+    """The layers of a file or, for text, of an address. One that is too large to fetch is fetched for the `view`."""
+    if isinstance(place, Path):
+        return list_layers(place, crs)
+    from mapchat.services.fetching import fetch_layers  # brings in an HTTP client
+
+    return fetch_layers(place, crs, view)
+
+
+def open_sources(
+    paths: Sequence[Path | str], crs: str | None = None, *, stacked: bool = False, view: View | None = None
+) -> Project:
     if project_file := project_among(paths):
         return open_project(project_file)
     project = Project()
-    sources = [(name, source) for path in paths for name, source in list_layers(path, crs).items()]
+    sources = [(name, source) for path in paths for name, source in layers_at(path, crs, view).items()]
     project.add_sources(((name, source, read_layer(source)) for name, source in sources), stacked=stacked)
     project.snapshot = replace(project.snapshot, view=(project.snapshot.extent() or WORLD).padded(share=0.02))
     return project

@@ -65,7 +65,10 @@ class Project:
     @property
     def folder(self) -> Path:
         """Where to offer to save: beside the project, or else beside its data."""
-        files = [self.path, *(layer.entry.source.path for layer in self.snapshot.layers)]
+        files = [
+            self.path,
+            *(layer.entry.source.path for layer in self.snapshot.layers if not layer.entry.source.remote),
+        ]
         return next(
             (file.parent for file in files if file and file.name and not file.is_relative_to(RESOURCES)), Path.home()
         )

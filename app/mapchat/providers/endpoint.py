@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from mapchat.crash_log import keep_secret
 from mapchat.errors import InputError, ProviderError
-from mapchat.providers.key_store import read_key, write_key
+from mapchat.key_store import read_key, write_key
 from mapchat.settings import PREFIX, Settings
 
 _OLLAMA_PORT = 11434

@@ -229,4 +229,6 @@ def _source(layer: MapLayer) -> str:
     changed = max((each[1] for each in stamp), default=0) if isinstance(stamp, tuple) else 0
     parts = [source.path.name, counted(len(layer.data), "row" if layer.data.is_table else "feature")]
     parts += [f"last changed {_day(datetime.fromtimestamp(changed / 1e9).date())}"] * bool(changed)
+    if remote := source.remote:
+        parts = [remote.address, parts[1], remote.age, *[f"only for {remote.area_text}"] * bool(remote.area)]
     return f"{layer.name}: {', '.join(parts)}. {layer.entry.credit}".strip()

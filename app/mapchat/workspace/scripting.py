@@ -16,7 +16,9 @@ from mapchat.conversation.answer import Answer
 from mapchat.conversation.request import Request
 from mapchat.crash_log import record
 from mapchat.errors import InputError, MapChatError
+from mapchat.formats.source import Remote
 from mapchat.geo.view import View
+from mapchat.memory.approvals import Approvals
 from mapchat.memory.sessions import named_session_id
 from mapchat.project.file import open_sample
 from mapchat.project.opening import open_sources, posed
@@ -26,6 +28,7 @@ from mapchat.storage import first_problem
 from mapchat.workspace.answering import reply_to
 from mapchat.workspace.events import Answered, Notice
 from mapchat.workspace.exporting import check_export_path, export_reply
+from mapchat.workspace.servers import approve, by_copy, with_missing_copies
 from mapchat.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -64,25 +67,44 @@ class Inquiry(Pose):
 
 
 def open_workspace(
-    sources: Sequence[Path], crs: str | None = None, on_notice: OnNotice | None = None, *, stacked: bool = False
+    sources: Sequence[Path | str],
+    crs: str | None = None,
+    on_notice: OnNotice | None = None,
+    *,
+    stacked: bool = False,
+    view: View | None = None,
 ) -> Workspace:
-    """On data files, one project file or, with no source, the sample map. `stacked` puts points above polygons."""
-    workspace = Workspace(
-        load_settings(), project=open_sources(sources, crs, stacked=stacked) if sources else open_sample()
-    )
+    """On data files and addresses, one project file or, with no source, the sample map.
+
+    `stacked` puts points above polygons. A server's layer that is too large to fetch is fetched for the `view`.
+    """
+    settings = load_settings()
+    approvals = Approvals(settings.folders.data)
+    approve(approvals, sources)
+    project = open_sources(sources, crs, stacked=stacked, view=view) if sources else open_sample()
+    project.snapshot = with_missing_copies(project.snapshot, approvals)
+    workspace = Workspace(settings, project=project)
     if on_notice:
         workspace.events.subscribe(Notice, lambda notice: on_notice(notice.text))
     problems = dict.fromkeys(each.problem for each in workspace.snapshot.layers if each.problem and not each.is_live)
+    for remote, entries in by_copy(workspace.snapshot.layers):
+        if remote.failure:
+            problems[f"{remote.failure} {entries[0].name} is the copy {remote.age}."] = None
     workspace.events.publish(*map(Notice, problems))
     workspace.run_results()
     return workspace
 
 
 def open_for_questions(
-    sources: Sequence[Path], crs: str | None = None, on_notice: OnNotice | None = None, *, prune: bool = True
+    sources: Sequence[Path | str],
+    crs: str | None = None,
+    on_notice: OnNotice | None = None,
+    *,
+    prune: bool = True,
+    view: View | None = None,
 ) -> Workspace:
     """Also deletes the sessions that have expired, and gives notice of instructions that will not be used."""
-    workspace = open_workspace(sources, crs, on_notice)
+    workspace = open_workspace(sources, crs, on_notice, view=view)
     if workspace.has_unseen_instructions:
         unused = "The project's instructions are not used until you approve them in the window"
         workspace.events.publish(Notice(f"{unused}: {workspace.project.preferences.instructions}"))
@@ -166,8 +188,16 @@ def describe_layers(workspace: Workspace) -> list[dict[str, Any]]:
             "fields": [{"name": column.name, "type": column.type} for column in layer.columns.values()],
             "warnings": layer.remarks,
         }
+        | _server_keys(layer.entry.source.remote)
         for layer in workspace.project.snapshot.layers
     ]
+
+
+def _server_keys(remote: Remote | None) -> dict[str, Any]:
+    if remote is None:
+        return {}
+    fetched = remote.fetched.isoformat(timespec="seconds") if remote.fetched else None
+    return {"address": remote.address, "fetched": fetched, "area": remote.area}
 
 
 def _session_id(name: str, project: str | None) -> str:

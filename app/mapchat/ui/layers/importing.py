@@ -1,4 +1,4 @@
-"""Adds data files to the project: reads on a worker, and asks where a file leaves something open."""
+"""Adds data files and servers' layers to the project: reads on a worker, and asks where one leaves something open."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,15 +8,20 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from mapchat.errors import MapChatError, MissingCrsError, TableLayoutError
-from mapchat.formats.reading import has_layout, list_layers, main_file, read_layer
+from mapchat.errors import MapChatError, MissingCrsError, ServerError, TableLayoutError, TooLargeError
+from mapchat.formats.reading import has_layout, main_file, read_layer
 from mapchat.formats.source import Source, has_suffix
 from mapchat.geo.layer import Layer
 from mapchat.geo.view import View
+from mapchat.project.opening import layers_at
+from mapchat.services.addresses import server_of
+from mapchat.services.credentials import remember
 from mapchat.ui import prompts
 from mapchat.ui.layers.import_dialogs import CrsDialog, LayerChoiceDialog, TablePreviewDialog
+from mapchat.ui.layers.server_dialog import ServerDialog
 from mapchat.ui.workers import Worker
 from mapchat.workspace.commands import AddSources
+from mapchat.workspace.servers import approve
 from mapchat.workspace.workspace import Workspace
 
 DATA_FILES = (
@@ -30,7 +35,7 @@ DATA_FILES = (
 class _Batch:
     """The files of one drop, menu choice or command line."""
 
-    paths: list[Path]
+    paths: list[Path | str]  # text is an address
     crs: str | None
     view: View | None
     interactive: bool  # whether to offer choices that have a sound default
@@ -58,13 +63,21 @@ class Importer(QObject):
     def choose_files(self) -> None:
         self.add_files(prompts.files_to_open(self._window, "Add Layer", DATA_FILES))
 
+    def choose_from_server(self) -> None:
+        dialog = ServerDialog(self._window)
+        if dialog.run():
+            if dialog.remember.isChecked():
+                keep = partial(remember, server_of(dialog.chosen[0]))
+                self._worker.submit(keep, lambda _: None, lambda error: self.skipped.emit(str(error)))
+            self.add_files(dialog.chosen)
+
     def add_files(
-        self, paths: Sequence[Path], crs: str | None = None, view: View | None = None, *, interactive: bool = True
+        self, paths: Sequence[Path | str], crs: str | None = None, view: View | None = None, *, interactive: bool = True
     ) -> None:
         if paths:
-            self._next(
-                _Batch(list(dict.fromkeys(map(main_file, paths))), crs, view, interactive, several=len(paths) > 1)
-            )
+            approve(self._workspace.stores.approvals, paths)
+            places = dict.fromkeys(main_file(path) if isinstance(path, Path) else path for path in paths)
+            self._next(_Batch(list(places), crs, view, interactive, several=len(paths) > 1))
 
     def _next(self, batch: _Batch) -> None:
         if batch.sources:
@@ -76,13 +89,18 @@ class Importer(QObject):
                 partial(self._refused, batch, name, source),
             )
         elif batch.paths:
-            path = batch.paths.pop(0)
-            self.started.emit(f"Opening {path.name}")
-            self._worker.submit(
-                partial(list_layers, path, batch.crs), partial(self._listed, batch), partial(self._skip, batch)
-            )
+            self._open(batch, batch.paths.pop(0), batch.view)
         else:
             self._finish(batch)
+
+    def _open(self, batch: _Batch, place: Path | str, view: View | None) -> None:
+        """A server's layer that is too large is fetched for the `view`."""
+        self.started.emit(f"Opening {place.name}" if isinstance(place, Path) else "Fetching from the server")
+        self._worker.submit(
+            partial(layers_at, place, batch.crs, view),
+            partial(self._listed, batch),
+            partial(self._not_opened, batch, place, view),
+        )
 
     def _listed(self, batch: _Batch, sources: dict[str, Source]) -> None:
         if len(sources) > 1 and batch.interactive:
@@ -121,9 +139,23 @@ class Importer(QObject):
         batch.sources[:0] = [(name, again)] if again else []
         self._next(batch)
 
-    def _skip(self, batch: _Batch, error: MapChatError) -> None:
-        batch.problems.append(str(error))
-        self._next(batch)
+    def _not_opened(self, batch: _Batch, place: Path | str, view: View | None, error: MapChatError) -> None:
+        """Offer what could help with a server: a smaller area, or another try."""
+        if isinstance(error, TooLargeError) and view is None:
+            offer = f"{error.cause}\n\nFetch only what is in the current view? Each answer will then name that area."
+            view = self._workspace.snapshot.view
+            again = prompts.choose(self._window, "Layer Too Large", offer, "Fetch the Current View")
+        elif isinstance(error, ServerError):
+            again = prompts.choose(self._window, "Cannot Fetch Layer", str(error), "Retry")
+        else:
+            batch.problems.append(
+                f"{error.cause} Zoom in, and add it again." if isinstance(error, TooLargeError) else str(error)
+            )
+            again = None
+        if again:
+            self._open(batch, place, view)
+        else:
+            self._next(batch)
 
     def _finish(self, batch: _Batch) -> None:
         if added := self._workspace.do(AddSources(batch.read, batch.view)):

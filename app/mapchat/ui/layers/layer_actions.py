@@ -14,6 +14,7 @@ from mapchat.ui.exporting import Exporter
 from mapchat.ui.layers.fields_dialog import FieldsDialog
 from mapchat.ui.layers.importing import DATA_FILES, read_prepared
 from mapchat.ui.layers.layer_panel import LayerPanel
+from mapchat.ui.layers.refreshing import Refresher
 from mapchat.ui.layers.streets_dialog import StreetsDialog
 from mapchat.ui.layers.style_dialog import StyleDialog
 from mapchat.ui.workers import Worker
@@ -39,10 +40,12 @@ from mapchat.workspace.workspace import Workspace
 class LayerActions(QObject):
     current_changed = Signal(str)  # the layer's id
 
-    def __init__(self, panel: LayerPanel, workspace: Workspace, exporter: Exporter, worker: Worker) -> None:
+    def __init__(
+        self, panel: LayerPanel, workspace: Workspace, exporter: Exporter, refresher: Refresher, worker: Worker
+    ) -> None:
         super().__init__(panel)
         self._panel, self._workspace = panel, workspace
-        self._exporter, self._worker = exporter, worker
+        self._exporter, self._refresher, self._worker = exporter, refresher, worker
         panel.visibility_changed.connect(self._set_visible)
         panel.renamed.connect(self._rename)
         panel.reordered.connect(self._reorder)
@@ -99,13 +102,15 @@ class LayerActions(QObject):
                 self._workspace.do(SetStreets(layer.id, dialog.settings))
 
     def reload(self, layer_id: str | None = None, path: Path | None = None) -> None:
-        """Read the file again, or from a new place, for every layer that is made from it."""
+        """Read the file again, or from a new place, for every layer that is made from it. A copy is fetched again."""
         snapshot = self._workspace.snapshot
         if layer := snapshot.find(layer_id or self._panel.current_id or ""):
             lineage = snapshot.lineage_of(layer)  # a result is reloaded through its sources
             paths = {each.entry.source.path for each in snapshot.layers if each.id in lineage and not each.entry.recipe}
             entries = [other.entry for other in snapshot.layers if other.entry.source.path in paths]
-            self._read([entry.moved_to(path or entry.source.path) for entry in entries], object())
+            files, action = [entry for entry in entries if not entry.source.remote], object()
+            self._read([entry.moved_to(path or entry.source.path) for entry in files], action)
+            self._refresher.refresh([entry.id for entry in entries], action)
 
     def _read(self, entries: list[LayerEntry], action: object) -> None:
         """They are undone as one, with the rest of the `action`."""

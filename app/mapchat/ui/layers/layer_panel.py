@@ -1,5 +1,7 @@
 """The list of layers, with each one's legend beneath it."""
 
+from datetime import UTC, datetime
+
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QDropEvent, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
@@ -52,6 +54,13 @@ def _layer_icon(layer: MapLayer, entries: list[Entry]) -> QIcon:
         case [Swatch(symbol=symbol), *_]:
             return swatch(kind, symbol)
     return swatch(kind, Symbol.all_of(layer.entry.style, kind)[0])
+
+
+def _age(layer: MapLayer) -> str:
+    """Of a copy from a server, once it is a day old. The tooltip has the date."""
+    remote = layer.entry.source.remote
+    days = (datetime.now(UTC) - remote.fetched).days if remote and remote.fetched else 0
+    return f"{days:,} d old · " if days > 0 else ""
 
 
 class _KeyDelegate(QStyledItemDelegate):
@@ -137,7 +146,7 @@ class LayerPanel(QTreeWidget):
 
     @staticmethod
     def _item(layer: MapLayer) -> QTreeWidgetItem:
-        count = "live · " * layer.is_live + f"{len(layer.data):,}"
+        count = "live · " * layer.is_live + _age(layer) + f"{len(layer.data):,}"
         state = "…" if layer.problem == NOT_YET_RUN else "failed" if layer.is_live else "missing"
         item = QTreeWidgetItem([layer.name, state if layer.problem else count])
         item.setData(0, _ID, layer.id)

@@ -27,7 +27,7 @@ _LAST_WRITES_S = 2
 _GIL_TURN_S = 0.0001  # at Python's 5 ms, each call from Qt into Python could wait that long for a worker
 
 
-def run(sources: Sequence[Path], *, view: View | None, crs: str | None) -> int:
+def run(sources: Sequence[Path | str], *, view: View | None, crs: str | None) -> int:
     settings = load_settings(forgiving=True)
     project_among(sources)
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):

@@ -12,6 +12,7 @@ from mapchat.ui.chat.rich_text import anchor
 from mapchat.ui.chat.transcript import Transcript
 from mapchat.ui.layers.layer_actions import LayerActions
 from mapchat.ui.map.basemap import Basemap
+from mapchat.workspace.servers import by_copy
 from mapchat.workspace.workspace import Workspace
 
 
@@ -21,14 +22,21 @@ class ProjectNotices(QObject):
         self._transcript, self._workspace, self._layers, self._basemap = transcript, workspace, layers, basemap
 
     def on_added(self, layers: list[MapLayer]) -> None:
-        if lines := [f"{layer.name}: {' '.join(layer.data.warnings)}" for layer in layers if layer.data.warnings]:
+        lines = [f"{layer.name}: {' '.join(layer.data.warnings)}" for layer in layers if layer.data.warnings]
+        if lines := lines + [layer.coverage for layer in layers if layer.coverage]:
             self._transcript.add_notice("\n".join(lines))
+        for remote, entries in by_copy(layers):
+            if remote.failure:
+                self._transcript.add_offer(f"Retry {entries[0].name}", partial(self._layers.reload, entries[0].id))
 
     def on_opened(self) -> None:
         for layer in self._workspace.snapshot.layers:
-            if layer.problem and not layer.is_live:
+            if layer.problem and not layer.is_live and not layer.lacks_copy:
                 self._transcript.add_notice(f"{layer.name} has no data. {layer.problem}")
                 self._offer_to_locate(layer)
+        copies = by_copy([layer for layer in self._workspace.snapshot.layers if not layer.problem])
+        if lines := [f"{entries[0].name} is the copy {remote.age}." for remote, entries in copies]:
+            self._transcript.add_notice("\n".join([*lines, "Layer › Refresh from Server gets a new one."]))
         if host := self._basemap.waiting_host:
             self._transcript.add_notice(f"This project's basemap comes from {host}. Opening a project fetches nothing.")
             self._transcript.add_offer("Turn the basemap on", self._turn_basemap_on)
@@ -65,7 +73,12 @@ class ProjectNotices(QObject):
             self._offer_to_locate(layer)
 
     def _offer_to_locate(self, layer: MapLayer) -> None:
-        self._transcript.add_offer(f"Locate {layer.entry.source.path.name}…", partial(self._layers.locate, layer.id))
+        if layer.entry.source.remote:
+            self._transcript.add_offer(f"Refresh {layer.name}", partial(self._layers.reload, layer.id))
+        else:
+            self._transcript.add_offer(
+                f"Locate {layer.entry.source.path.name}…", partial(self._layers.locate, layer.id)
+            )
 
     def _turn_basemap_on(self) -> None:
         if self._basemap.waiting_host:

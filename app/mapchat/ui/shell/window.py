@@ -23,6 +23,7 @@ from mapchat.ui.exporting import Exporter
 from mapchat.ui.layers.importing import Importer
 from mapchat.ui.layers.layer_actions import LayerActions
 from mapchat.ui.layers.layer_panel import LayerPanel
+from mapchat.ui.layers.refreshing import Refresher
 from mapchat.ui.map.basemap import Basemap
 from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.map.go_to import GoToBox
@@ -72,7 +73,8 @@ class MainWindow(QMainWindow):
         self.files = ProjectFiles(self, workspace, self.file_worker)
         self.importer = Importer(self, workspace, self.file_worker)
         self.exporter = Exporter(self, workspace, self.canvas, self.file_worker)
-        self.layer_actions = LayerActions(self.panel, workspace, self.exporter, self.file_worker)
+        self.refresher = Refresher(self, workspace, self.file_worker)
+        self.layer_actions = LayerActions(self.panel, workspace, self.exporter, self.refresher, self.file_worker)
         self.table = TableDock(self, workspace)
         self.identify = IdentifyDock(self, workspace)
         self.hover = HoverLabel(self.canvas)
@@ -126,7 +128,11 @@ class MainWindow(QMainWindow):
         self.card_actions.pointed_at.connect(self.map.flash)
         self.table.pointed_at.connect(self.map.flash)
         self.files.opened.connect(self.notices.on_opened)
+        self.files.opened.connect(self.refresher.fetch_missing)
         self.files.opened.connect(self._restore_table)
+        self.refresher.noticed.connect(self.chat.dock.transcript.add_notice)
+        self.refresher.offered.connect(self.chat.dock.transcript.add_offer)
+        self.refresher.done.connect(self.status.say)
         self.watch.outdated.connect(self.notices.on_outdated)
         self.basemap.refused.connect(self.chat.dock.transcript.add_notice)
         self.basemap.changed.connect(self.commands.refresh)
@@ -138,7 +144,7 @@ class MainWindow(QMainWindow):
             self.layer_actions.current_changed.connect(slot)
         self.panel.table_opened.connect(self.show_table)
         self.table.export_wanted.connect(self.exporter.export_features)
-        for signal in (self.files.started, self.importer.started):
+        for signal in (self.files.started, self.importer.started, self.refresher.started):
             signal.connect(self.status.task.setText)
         for signal in (self.files.saved, self.exporter.exported, self.card_actions.done, self.go_to.failed):
             signal.connect(self.status.say)
@@ -153,7 +159,7 @@ class MainWindow(QMainWindow):
     def busy(self) -> bool:
         return self.workspace.busy or any(worker.busy for worker in self.workers)
 
-    def start(self, sources: Sequence[Path] = (), view: View | None = None, crs: str | None = None) -> None:
+    def start(self, sources: Sequence[Path | str] = (), view: View | None = None, crs: str | None = None) -> None:
         """Open what the command line gave or, with nothing, what was open last."""
         project_file = project_among(sources)
         if problem := self.workspace.settings.problem:
