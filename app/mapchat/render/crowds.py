@@ -54,6 +54,7 @@ def draw_crowd(
 
 
 def _cells(positions: Floats, origin: float, scale: float, shift: float, count: int) -> Ints:
-    pixels = positions - (origin - shift / scale)
-    pixels *= scale
-    return pixels.clip(0, count - 1, out=pixels).astype(np.int32)
+    # Once the origin is taken off, single precision is good to a hundredth of a pixel, and quicker.
+    pixels = np.subtract(positions, origin - shift / scale, out=np.empty(len(positions), np.float32))
+    pixels *= np.float32(scale)
+    return pixels.clip(np.float32(0), np.float32(count - 1), out=pixels).astype(np.int32)

@@ -26,13 +26,14 @@ class Buffers:
     def __init__(self) -> None:
         self._contents: list[memoryview] = []
         self._checksums: list[list[int]] = []
+        self._numbers: dict[tuple[int, ...], int] = {}  # of the first buffer with those checksums
 
     def add(self, content: memoryview) -> int:
         """Returns its number."""
         checksums = [_checksum(content[part]) for part in in_batches(len(content), _BLOCK_BYTES)]
-        for number, known in enumerate(self._checksums):
-            if known == checksums and _are_equal(self._contents[number], content):
-                return number
+        number = self._numbers.setdefault(tuple(checksums), len(self._contents))
+        if number < len(self._contents) and _are_equal(self._contents[number], content):
+            return number
         self._contents.append(content)
         self._checksums.append(checksums)
         return len(self._contents) - 1

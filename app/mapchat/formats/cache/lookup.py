@@ -36,9 +36,7 @@ def cached(source: Source, kind: type[T], read: Callable[[], T]) -> T:
             return found
         start = time.monotonic()
         value = read()
-        with suppress(OSError):
-            if entry_key(source, kind.__name__) == key:  # it did not change while it was read
-                WRITER.submit(partial(_store, folder, file, key, value), time.monotonic() - start)
+        WRITER.submit(partial(_store, folder, file, source, key, value), time.monotonic() - start)
         return value
 
 
@@ -70,7 +68,9 @@ def _load(file: Path, key: str) -> object:
     return value
 
 
-def _store(folder: CacheFolder, file: Path, key: str, value: object) -> None:
+def _store(folder: CacheFolder, file: Path, source: Source, key: str, value: object) -> None:
+    if entry_key(source, type(value).__name__) != key:  # it has changed since the reading began
+        return
     buffers = Buffers()
     description = packed(value, buffers)
     if folder.make_room(buffers.size):

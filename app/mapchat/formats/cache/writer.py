@@ -77,4 +77,9 @@ class Writer:
 
 
 WRITER = Writer()
-atexit.register(WRITER.finish)
+
+
+@atexit.register
+def _finish_at_exit() -> None:
+    with suppress(KeyboardInterrupt):  # which only gives up the writing
+        WRITER.finish()
