@@ -32,6 +32,8 @@ analysis = Analysis(
     hiddenimports=[
         *collect_submodules("mapchat"),
         "sqlglot.dialects.duckdb",  # sqlglot imports a dialect by its name
+        *collect_submodules("psycopg"),  # its compiled part imports these
+        *collect_submodules("psycopg_binary"),
         *collect_submodules("pyogrio", filter=lambda name: ".tests" not in name),
     ],
     excludes=UNUSED_MODULES,

@@ -29,6 +29,7 @@ _REMARKS = {
     "shiboken6": _QT,
     "shapely": "Includes GEOS, under the LGPL 2.1. Its source is at https://libgeos.org/usage/download/.",
     "pyogrio": "Includes GDAL, with the GEOS (LGPL 2.1), PROJ and other libraries that its wheel builds into it.",
+    "psycopg_binary": "Includes libpq, OpenSSL, and the Kerberos, LDAP and SASL libraries that libpq uses.",
     "pyproj": "Includes PROJ, and the EPSG dataset under its terms at https://epsg.org/terms-of-use.html.",
 }
 _PREFACE = (

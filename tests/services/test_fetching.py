@@ -153,7 +153,7 @@ def test_browsing_lists_only_what_has_features(gis):
     for address in ("/ogc/", "/ogc?f=html", "/ogc/collections"):
         assert [each.address for each in browse(gis.url + address)] == [gis.collection]
     assert len(opened(gis.url + SERVICE).data) == 23
-    with pytest.raises(SourceError, match="Give one of its services"):
+    with pytest.raises(SourceError, match="Give one of the things that it lists"):
         opened(root)
 
 

@@ -1,4 +1,4 @@
-"""Koop and pygeoapi on loopback give the answers that the files do. docs/servers.md says how to run these."""
+"""Koop, pygeoapi and PostGIS on loopback give the answers that the files do. docs/servers.md says how to run these."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import pyogrio
 import pytest
 
 from mapchat.geo.view import View
@@ -83,6 +84,19 @@ def test_koop(files, answers):
             addresses.append(f"{url}/arcgis/rest/services/{file.stem}/FeatureServer/0")
         assert answers(addresses, "server") == answers(files, "files")
         check_area(addresses[0], files[0])
+
+
+def test_postgis(files, answers, postgis):
+    for file in files:
+        frame = pyogrio.read_dataframe(file)
+        kinds = {"f": "float8", "i": "int8", "b": "bool", "M": "timestamp"}
+        fields = frame.drop(columns="geometry")
+        columns = ", ".join(f'"{name}" {kinds.get(cells.dtype.kind, "text")}' for name, cells in fields.items())
+        postgis.run(f"create table {file.stem} ({columns}, geom geometry(Geometry, 4326), n serial primary key)")
+        cells = fields.astype(object).where(fields.notna(), None).assign(geom=frame.geometry.to_wkb(hex=True))
+        for row in cells.itertuples(index=False):
+            postgis.run(f"insert into {file.stem} values ({', '.join(['%s'] * len(row))})", row)
+    assert answers([f"{postgis.address}#public.{file.stem}" for file in files], "server") == answers(files, "files")
 
 
 def test_pygeoapi(files, answers, tmp_path):

@@ -9,7 +9,7 @@ from urllib.parse import unquote, unquote_plus, urlsplit, urlunsplit
 from mapchat.errors import SourceError
 
 _SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_PORTS = {"http": 80, "https": 443}
+_PORTS = {"http": 80, "https": 443, "postgresql": 5432}
 _SECRET_NAME = re.compile(
     r".*(token|(api|access|auth|subscription)[-_]?key|signature|credential|secret|password)|key|sig", re.I
 )
@@ -49,8 +49,11 @@ def split_secrets(text: str) -> tuple[str, Credentials]:
     except ValueError:
         # Neither the text nor the cause is repeated: what fails as a port is often a password.
         raise SourceError("That address has a host or a port that is not valid. Check it.") from None
-    if parts.scheme not in _PORTS or not host or not text.strip().isprintable():
-        raise SourceError("That is not an address that MapChat opens. It starts with https:// or http://, and a host.")
+    scheme = "postgresql" if parts.scheme == "postgres" else parts.scheme
+    if scheme not in _PORTS or not host or not text.strip().isprintable():
+        raise SourceError(
+            "That is not an address that MapChat opens. It starts with https://, http:// or postgresql://, and a host."
+        )
     kept, secret = [], {}
     for pair in filter(None, parts.query.split("&")):
         name, _, value = pair.partition("=")
@@ -58,12 +61,21 @@ def split_secrets(text: str) -> tuple[str, Credentials]:
             secret[unquote_plus(name)] = unquote(value)
         else:
             kept.append(pair)
-    place = (f"[{host}]" if ":" in host else host) + f":{port}" * (port not in (None, _PORTS[parts.scheme]))
+    place = (f"[{host}]" if ":" in host else host) + f":{port}" * (port not in (None, _PORTS[scheme]))
     credentials = Credentials(secret, unquote(parts.username or ""), unquote(parts.password or ""))
-    return urlunsplit((parts.scheme, place, parts.path, "&".join(kept), "")), credentials
+    if scheme != "postgresql":
+        return urlunsplit((scheme, place, parts.path, "&".join(kept), "")), credentials
+    # A database's user is no secret, and its fragment names a table.
+    place = f"{parts.username}@{place}" if parts.username else place
+    password = credentials.password or secret.get("password", "")
+    return urlunsplit((scheme, place, parts.path, "&".join(kept), parts.fragment)), Credentials(password=password)
+
+
+def is_database(address: str) -> bool:
+    return address.startswith("postgresql://")
 
 
 def server_of(address: str) -> str:
-    """Its scheme, host and port: what the user approves, and what a token belongs to."""
+    """Its scheme, host and port, and a database's user: what the user approves, and what a token belongs to."""
     parts = urlsplit(split_secrets(address)[0])
     return f"{parts.scheme}://{parts.netloc}"

@@ -13,7 +13,7 @@ from mapchat.formats.source import Remote, Source
 from mapchat.geo.text import one_line, unused_name
 from mapchat.geo.view import View
 from mapchat.services import arcgis, copies, downloads, ogc
-from mapchat.services.addresses import server_of
+from mapchat.services.addresses import is_database, server_of
 from mapchat.services.credentials import held, hold_again, hold_secrets
 from mapchat.services.offers import Fetch, Found, Offer, Order
 from mapchat.services.web import Connection, with_parameters
@@ -44,8 +44,8 @@ def fetch_layers(text: str, crs: str | None = None, view: View | None = None) ->
         if (remote := next(filter(copies.record_of, candidates), None)) is None:
             raise
         return _sources(remote, crs, failure=str(error))
-    if not (layers := [offer for offer in found if not offer.is_folder]):
-        advice = f"Give one of its services, such as {found[0].address}." if found else "Check the address."
+    if not (layers := [offer for offer in found if not offer.is_folder and not offer.is_extra]):
+        advice = f"Give one of the things that it lists, such as {found[0].address}." if found else "Check the address."
         raise SourceError(f"There is no layer at {address}. {advice}")
     named: dict[str, Source] = {}
     for offer in layers:
@@ -69,6 +69,12 @@ def refresh(remote: Remote, sources: Sequence[Source]) -> None:
 
 @contextmanager
 def _found(address: str) -> Iterator[Found]:
+    if is_database(address):
+        from mapchat.services import postgis, postgres  # psycopg takes a moment to load
+
+        with postgres.session(address) as session:
+            yield postgis.find(session, address)
+        return
     plain = _without_box(address)[0]
     is_arcgis = "/rest/services/" in address.lower() or arcgis.recognises(plain)
     with Connection(address, token_parameter="token" if is_arcgis else "") as connection:

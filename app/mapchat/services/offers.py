@@ -22,6 +22,7 @@ class Offer:
     address: str
     kind: str  # for a person, such as "Points" or "Folder"
     is_folder: bool = False  # its address has a list of its own
+    is_extra: bool = False  # fetched only if it is picked, and not with all that the address has
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,10 @@ from mapchat.ui.dialog import Dialog
 from mapchat.ui.workers import Worker
 
 _OFFER = Qt.ItemDataRole.UserRole
-_KINDS = "An ArcGIS server, service or layer, an OGC API Features server or collection, or a file's URL."
+_KINDS = (
+    "An ArcGIS server, service or layer, an OGC API Features server or collection, a file's URL, "
+    "or a PostGIS database as postgresql://USER@HOST:PORT/DATABASE."
+)
 
 
 class _TokenDialog(Dialog):
