@@ -64,6 +64,7 @@ def test_a_project_asks_once_before_it_connects(start, gis, tmp_path, data_dir):
     assert (gis.requests, gis.url in app.notices()[-1]) == ([], True)
     press(app, "Connect to")
     assert len(app.workspace.snapshot.layer("hydrants").data) == 23
+    assert not app.project.modified
     shutil.rmtree(data_dir / "copies")
     assert len(start(path).workspace.snapshot.layer("hydrants").data) == 23
 
@@ -76,3 +77,14 @@ def test_a_large_layer_is_offered_for_the_view(app, gis, monkeypatch):
     app.settle()
     answer = app.ask("how many hydrants overall?")
     assert (answer.count, "covers only the area from 10.01" in answer.text) == (4, True)
+    app.ask("add those as a layer called few")
+    assert "covers only the area" in app.ask("from few | aggregate n = count").text
+
+
+def test_a_file_that_failed_to_download_is_tried_again(app, gis):
+    replies = [b"name,lon,lat\nA,10,50\n", (404, b"", {})]
+    gis.hook = lambda request: replies.pop()
+    app.will_press("Retry")
+    app.window.importer.add_files([f"{gis.url}/wells.csv"], interactive=False)
+    app.settle()
+    assert len(app.workspace.snapshot.layer("wells").data) == 1

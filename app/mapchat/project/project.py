@@ -183,7 +183,8 @@ class Project:
             others = [layer.id for layer in snapshot.layers if layer is not old]
             self.highlight = self.highlight.only(*others)
             snapshot = replace(snapshot, selection=snapshot.selection.only(*others))
-        self.modified |= (fresh.entry.source, fresh.entry.recipe) != (old.entry.source, old.entry.recipe)
+        is_moved = fresh.entry.source.model_dump() != old.entry.source.model_dump()  # as saved: a copy's age is not
+        self.modified |= is_moved or fresh.entry.recipe != old.entry.recipe
         read = ("source", "subset", "recipe", *("style", "has_former_style") * old.entry.has_former_style)
         entry = old.entry.model_copy(update={name: getattr(fresh.entry, name) for name in read})
         self.snapshot = snapshot.with_layer(replace(fresh, entry=entry))
