@@ -1,15 +1,19 @@
 """Servers' layers in commands and projects: copies, approval, areas and tokens."""
 
+import json
 import shutil
 
 import pytest
 
 from mapchat.errors import SourceError
 from mapchat.project.file import open_project, save_project
+from mapchat.project.map_layer import ALL_FIELDS
 from mapchat.project.opening import open_sources
 from mapchat.services import credentials
 from mapchat.workspace.servers import by_copy, refreshed
 from support.fake_gis import TOKEN, FakeGis, hydrants
+from support.fake_service import Say
+from support.talk import Talk
 
 AREA = "hydrants covers only the area from 10.0150°E to 10.0550°E and 49.0000°N to 51.0000°N"
 
@@ -141,3 +145,19 @@ def test_a_bad_address_is_refused_without_being_repeated(run, address):
         False,
         False,
     )
+
+
+@pytest.mark.parametrize("is_centred", [False, True])
+def test_a_model_s_answer_names_the_area_but_the_model_learns_no_private_one(
+    gis, store, service, use, tmp_path, is_centred
+):
+    use("ollama")
+    (tmp_path / "homes.csv").write_text(f"name,lon,lat\nA,{10.035 if is_centred else 10.3},50\n")
+    project = open_sources([f"{gis.layer}?bbox=10.015,49.99,10.055,50.01&token={TOKEN}", tmp_path / "homes.csv"])
+    project.mark_private("homes", frozenset({ALL_FIELDS}))
+    talk = Talk(project.snapshot, store)
+    service.script += [Say("They look fine."), Say("Still fine.")]
+    for question in ("Where would you worry about water?", "Why do you reckon so?"):
+        assert "hydrants covers only the area from 10.0150°E" in talk.ask(question).text
+    sent = json.dumps(service.bodies)
+    assert ("covers only the area" in sent, TOKEN in sent, gis.url in sent) == (not is_centred, False, False)

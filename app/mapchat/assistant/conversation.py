@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mapchat.assistant.builtin import answer_builtin, answer_plan
 from mapchat.assistant.computing import Computed
-from mapchat.assistant.coverage import coverage_note
+from mapchat.assistant.coverage import coverage_note, has_private_area
 from mapchat.assistant.model import answer_with_model
 from mapchat.assistant.question import Question
 from mapchat.assistant.reply import Reply
@@ -56,6 +56,7 @@ def ask(
         turn = reply.as_turn(question.text, question.snapshot)
         withheld = reply.provider == "builtin" and (private or question.privacy.covers(reply.uses))
         withheld |= revision is not None and (revision.of.private or _names_a_private_view(reply.computed, question))
+        withheld |= bool(coverage) and has_private_area(question)
         changes = {"private": withheld, "is_revision": revision is not None}
         reply.turn = store.append(question.session, turn.model_copy(update=changes))
     return reply

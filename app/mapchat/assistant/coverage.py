@@ -1,5 +1,7 @@
 """What an answer must add about layers from servers: that one was fetched for an area, or is an earlier copy."""
 
+from dataclasses import replace
+
 from mapchat.assistant.question import Question
 from mapchat.assistant.reply import Reply
 from mapchat.plan import nodes as n
@@ -16,3 +18,10 @@ def coverage_note(reply: Reply, question: Question) -> str:
         read += question.privacy.public(snapshot).layers
     used = {each for layer in read for each in snapshot.lineage_of(layer)}
     return " ".join(layer.coverage for layer in snapshot.layers if layer.id in used and layer.coverage)
+
+
+def has_private_area(question: Question) -> bool:
+    """Whether a layer was fetched for a view that is centred on a private position, which its note would give away."""
+    snapshot = replace(question.snapshot, pin=None)
+    areas = (remote.area for layer in snapshot.layers if (remote := layer.entry.source.remote))
+    return any(question.privacy.stated_view(replace(snapshot, view=area)) for area in areas if area)
