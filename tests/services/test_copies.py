@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+import trustme
 
 from mapchat.errors import SourceError
 from mapchat.project.file import open_project, save_project
@@ -124,6 +125,17 @@ def test_a_token_follows_no_link_or_redirect_to_another_server(gis, other, typed
         [False] * 3,
         {"sig": "theirs"},
     )
+
+
+def test_https_needs_a_trusted_certificate_and_never_gives_way_to_http(gis, other, run, tmp_path, monkeypatch):
+    authority, address = trustme.CA(), gis.layer.replace("http:", "https:")
+    gis.use_tls(authority.issue_cert("127.0.0.1"))
+    assert "certificate" in run("info", address).err
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    assert run("info", address).out.startswith("hydrants: 23 features")
+    gis.hook = lambda request: (302, b"", {"Location": other.layer})
+    assert ("not https" in run("info", address).err, other.requests) == (True, [])
 
 
 def test_a_remembered_token_is_read_when_the_server_asks(gis, monkeypatch):

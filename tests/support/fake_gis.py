@@ -1,6 +1,7 @@
 """A loopback server with an ArcGIS service, an OGC API and plain files, which can be made to misbehave."""
 
 import json
+import ssl
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -69,6 +70,11 @@ class FakeGis:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.layer, self.collection = f"{self.url}{SERVICE}/0", f"{self.url}/ogc/collections/hydrants"
         threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
+
+    def use_tls(self, certificate):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        certificate.configure_cert(context)
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
 
     def stop(self):
         self.released.set()

@@ -72,6 +72,7 @@ class Connection:
             self._home = httpx2.URL(self.server)
             self._client = httpx2.AsyncClient(
                 timeout=SILENCE_S,
+                verify=httpx2.create_ssl_context(),  # the system's authorities, or those of SSL_CERT_FILE
                 trust_env=not _is_loopback(self._home.host),
                 headers={"user-agent": f"MapChat/{__version__}"},
             )
