@@ -5,12 +5,14 @@ import base64
 import io
 import ipaddress
 import json
+import os
 import ssl
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from functools import cache
 from itertools import count
 from typing import IO, Any, Self, TypeVar
 from urllib.parse import quote, unquote, unquote_plus, urlencode
@@ -72,7 +74,7 @@ class Connection:
             self._home = httpx2.URL(self.server)
             self._client = httpx2.AsyncClient(
                 timeout=SILENCE_S,
-                verify=httpx2.create_ssl_context(),  # the system's authorities, or those of SSL_CERT_FILE
+                verify=_trusted_authorities(os.environ.get("SSL_CERT_FILE")),
                 trust_env=not _is_loopback(self._home.host),
                 headers={"user-agent": f"MapChat/{__version__}"},
             )
@@ -266,6 +268,12 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     with suppress(ValueError):
         return float(text) if text.isdecimal() else parsedate_to_datetime(text).timestamp() - time.time()
     return None
+
+
+@cache
+def _trusted_authorities(_file: str | None) -> ssl.SSLContext:
+    """The system's, or those of SSL_CERT_FILE. They are slow to load, so they are kept for each value of that."""
+    return httpx2.create_ssl_context()
 
 
 def _is_loopback(host: str) -> bool:
