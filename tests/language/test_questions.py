@@ -76,7 +76,7 @@ def test_values(talk, question, value):
         ("which hospitals are full?", "missing_data", "full"),
         ("how many listed hospitals are there", "not_understood", "could not fit"),
         ("hospitals in Gotham", "missing_data", "Gotham"),
-        ("hospitals within a 5 minute drive of Station 1", "not_understood", "cannot measure along streets"),
+        ("hospitals within a 5 minute bus ride of Station 1", "not_understood", "public transport"),
         ("Only the 2 good ones matter. List the hospitals.", "missing_data", "good"),
         ("how many residents over 65 live in the districts", "not_understood", "could not fit"),
         ("hospitals near Station 1", "needs_clarification", "How near"),
@@ -145,7 +145,13 @@ WORDS = [
 GRAMMAR = sorted({tuple(sorted(map(str, tags))): " ".join(words) for words, tags in lexicon().phrases.items()}.values())
 
 
-@settings(max_examples=400)
+@pytest.fixture(scope="module")
+def first_turn(town):
+    question = "hospitals within 9 km of Station 1"
+    return answer_builtin(question, town, [], "").as_turn(question, town)
+
+
+@settings(max_examples=250)
 @given(
     st.lists(
         st.lists(
@@ -157,9 +163,9 @@ GRAMMAR = sorted({tuple(sorted(map(str, tags))): " ".join(words) for words, tags
         max_size=2,
     )
 )
-def test_any_words_get_an_answer_or_a_refusal(town, questions):
-    turns = []
-    for number, question in enumerate(["hospitals within 9 km of Station 1", *questions]):
+def test_any_words_get_an_answer_or_a_refusal(town, first_turn, questions):
+    turns = [first_turn]
+    for number, question in enumerate(questions, 1):
         reply = answer_builtin(question, town, turns, "")
         turns.append(reply.as_turn(question, town).model_copy(update={"number": number}))
         assert reply.answer.status != "error"

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from mapchat.geo.arrays import Floats, Ints, Mask
 from mapchat.geo.dates import Dates
-from mapchat.geo.field_values import FieldFormat, FieldValues, Habits, codes_of
+from mapchat.geo.field_values import FieldFormat, FieldValues, Habits, codes_of, filled_codes
 from mapchat.geo.text import fold_all, matching, name_words
 from mapchat.geo.values import LIST_SEPARATORS, NO_TEXTS, YES_TEXTS
 
@@ -165,7 +165,8 @@ class Column:
     @cached_property
     def usable_texts(self) -> Mask:
         """Which distinct values are data, and not blanks or no-data codes."""
-        return np.bincount(self.codes[self.present], minlength=len(self.texts)) > 0
+        rows, codes = filled_codes(self._coded)
+        return np.bincount(codes[self.present[rows]], minlength=len(self.texts)) > 0
 
     @property
     def present(self) -> Mask:
@@ -208,7 +209,7 @@ class Column:
     @cached_property
     def counts(self) -> Ints:
         """Rows that hold each distinct value."""
-        return np.bincount(self.codes, minlength=len(self.texts) + 1)[:-1]
+        return np.bincount(filled_codes(self._coded)[1], minlength=len(self.texts))
 
     @cached_property
     def distinct(self) -> int:

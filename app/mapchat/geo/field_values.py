@@ -50,6 +50,13 @@ def codes_of(coded: pa.DictionaryArray) -> Ints:
     return np.asarray(coded.indices.fill_null(len(coded.dictionary)))
 
 
+def filled_codes(coded: pa.DictionaryArray) -> tuple[Mask | slice, Ints]:
+    """The rows that are not null, and their codes. Unlike `codes_of`, it costs little for a sparse field."""
+    if not coded.null_count:
+        return slice(None), np.asarray(coded.indices)
+    return np.asarray(coded.is_valid()), np.asarray(coded.indices.drop_null())
+
+
 @dataclass(frozen=True, eq=False)
 class FieldValues:
     """Text comes dictionary-coded, and is read once for each distinct value."""
@@ -122,7 +129,9 @@ class FieldValues:
         blank = self._blank
         if self.numbers is not None or self.dates is not None:
             blank = blank | self._is_among(no_data.NO_FIGURE_TEXTS)
-        present: Mask = np.append(~blank, False)[self.codes]
+        present = np.zeros(len(self.array), bool)
+        rows, codes = filled_codes(self.array)
+        present[rows] = ~blank[codes]
         if self._no_data_codes and self.numbers_with_codes is not None:
             present &= ~np.isin(self.numbers_with_codes, self._no_data_codes)
         return present
@@ -253,7 +262,7 @@ class FieldValues:
         return sample.filter(matching(sample, r"\p{Nd}"))
 
     def _mostly(self, of_texts: Mask) -> bool:
-        counts = np.bincount(self.codes, minlength=len(self._texts) + 1)[:-1]
+        counts = np.bincount(filled_codes(self.array)[1], minlength=len(self._texts))
         says_none = self._blank | self._is_among((*no_data.NO_FIGURE_TEXTS, *no_data.NO_FIGURE_WORDS))
         return bool(of_texts.any() and counts[of_texts].sum() >= _MOSTLY * counts[~says_none].sum())
 

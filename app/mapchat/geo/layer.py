@@ -71,7 +71,8 @@ class Layer:
 
     def properties(self, rows: Ints) -> list[dict[str, Cell]]:
         cells = [column.cells(rows) for column in self.columns.values()]
-        return [{name: column[i] for name, column in zip(self.columns, cells, strict=True)} for i in range(len(rows))]
+        by_row = zip(*cells, strict=True) if cells else [()] * len(rows)
+        return [dict(zip(self.columns, own, strict=True)) for own in by_row]
 
     def rows_from(self, fingerprint: str, rows: Ints) -> Ints | None:
         """Row numbers that were saved under that fingerprint, as they are now; None if the source has changed.

@@ -46,6 +46,8 @@ def fold_all(texts: pa.Array) -> pa.Array:
 
 def matching(texts: pa.Array, pattern: str) -> Mask:
     """Which of the texts have a match for the regular expression. A null has none."""
+    if not len(texts):  # compiling the pattern would be all the work, for each of thousands of fields
+        return np.zeros(0, bool)
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 
