@@ -12,13 +12,14 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shapely import LineString, Polygon
+from shapely import LineString, Point, Polygon
 
 from mapchat.errors import MapChatError, MissingCrsError, SourceError
 from mapchat.formats.reading import list_layers, read_layer
 from mapchat.formats.source import Source
 from mapchat.geo.measures import areas
 from mapchat.geo.view import View
+from mapchat.project.opening import open_sources
 from support.data import write_geojson
 
 NAMES, X, Y = ["Pont Émile", "Brücke Süd"], [2.25, -3.5], [48.5, 50.75]
@@ -353,3 +354,15 @@ def test_dashes_and_summed_positions_are_not_features(tmp_path, first, last, nam
     path = tmp_path / "sites.csv"
     path.write_text(f"name,lat,lon\n{first}\nA,50.0,10.0\nB,50.1,10.2\n{last}\n")
     assert read_layer(Source(path=path)).columns["name"].array.to_pylist() == names
+
+
+def test_very_many_sparse_keys_are_typed_as_a_few_are(tmp_path):
+    def read(count):
+        rows = [{"day": "2024-03-09", "size": "1,200", "tags": '{"a": 1}', "kind": "shop"}, {"kind": "inn"}, {}]
+        rows[2] |= {f"key{number}": "yes" for number in range(count)}
+        path = write_geojson(tmp_path / f"{count}.geojson", [Point(0, 0)] * 3, rows)
+        layer = open_sources([path]).snapshot.layers[0]
+        names = ("day", "size", "tags.a", "kind", "key0")
+        return [(layer.columns[name].type, layer.columns[name].number_cells(np.arange(3))) for name in names]
+
+    assert read(300) == read(1)

@@ -1,18 +1,20 @@
 """Options that several commands share."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from pydantic_core import PydanticSerializationError, to_json
 
 from mapchat.geo.view import View
 from mapchat.services.addresses import path_or_address
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Some readers of lines also split at these.
-_OTHER_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_OTHER_LINE_BREAKS = re.compile(r"[\x85\u2028\u2029]")
 
 
 def _view(_context: click.Context, _option: click.Parameter, text: str | None) -> View | None:
@@ -75,7 +77,11 @@ def map_options(command: Command) -> Command:
 
 
 def print_json(value: object, *, indent: int | None = 2) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False, indent=indent).translate(_OTHER_LINE_BREAKS))
+    try:  # the standard encoder is many times slower once it indents
+        text = to_json(value, indent=indent).decode() if indent else json.dumps(value, ensure_ascii=False)
+    except PydanticSerializationError:  # half of a surrogate pair
+        text = json.dumps(value, ensure_ascii=False, indent=indent)
+    click.echo(_OTHER_LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def print_text(text: str, *, err: bool = False) -> None:

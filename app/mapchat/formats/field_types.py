@@ -67,7 +67,7 @@ def _column(name: str, field: RawField, wanted: FieldFormat, *, has_parts: bool)
         cells = plain_array(cells)
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
         cells = _plain_numbers(cells) if wanted == FieldFormat() else cells
-    column = Column.of(name, cells)
+    column = Column(name, cells) if field.is_coded and pa.types.is_dictionary(cells.type) else Column.of(name, cells)
     if domain:
         words = [domain.get(code.strip(), code) for code in column.texts.to_pylist()]
         column = Column.of(name, pa.array([*words, None], pa.string()).take(column.codes))

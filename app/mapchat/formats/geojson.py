@@ -129,7 +129,7 @@ class Features:
         self._shapes.append(self._writer.wkb(member(feature, "geometry")))
 
     def layer(self, crs_member: Json, fallback_crs: str | None) -> RawLayer:
-        rows, fields = len(self._shapes), self._properties.fields()
+        rows, fields = len(self._shapes), self._properties.fields(coded=True)
         keys = self._ids.fields()
         by_id = _by_id([*keys, *fields])
         for key in keys:

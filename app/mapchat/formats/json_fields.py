@@ -13,8 +13,10 @@ from mapchat.formats.raw import RawField
 from mapchat.formats.source import MAX_FEATURES, MAX_FIELDS, check_limit
 from mapchat.geo.arrays import Ints
 from mapchat.geo.shapes import BATCH_ROWS
+from mapchat.geo.text import matching
 from mapchat.progress import checkpoint
 
+_WIDE = 200  # fields
 _NULL = type(None)
 
 
@@ -35,10 +37,14 @@ class FieldCollector:
         if not self.rows % BATCH_ROWS:
             self._store()
 
-    def fields(self, *, untyped: bool = False) -> list[RawField]:
-        """In the order that their keys first appear. `untyped` is for a source that writes numbers as text."""
+    def fields(self, *, untyped: bool = False, coded: bool = False) -> list[RawField]:
+        """In the order that their keys first appear. `untyped` is for a source that writes numbers as text.
+
+        With `coded`, the sparse text of a file with very many keys comes dictionary-coded.
+        """
         self._store()
-        columns = ((_encodable(key), self._column(self._batches.pop(key))) for key in list(self._batches))
+        is_wide = coded and len(self._batches) > _WIDE
+        columns = ((_encodable(key), self._column(self._batches.pop(key), is_wide)) for key in list(self._batches))
         return [text_field(name, cells, untyped=untyped) for name, cells in columns]
 
     def _store(self) -> None:
@@ -48,7 +54,7 @@ class FieldCollector:
             self._batches[key].append((np.array(rows, np.int32), cells_of(values)))
         self._pending.clear()
 
-    def _column(self, batches: list[tuple[Ints, pa.Array]]) -> pa.Array:
+    def _column(self, batches: list[tuple[Ints, pa.Array]], is_wide: bool) -> pa.Array:
         checkpoint()
         kinds = {cells.type for _, cells in batches} - {pa.null()}
         if len(kinds) > 1:
@@ -62,13 +68,16 @@ class FieldCollector:
             return values
         places = np.full(self.rows, -1, np.int32)
         places[np.concatenate([rows for rows, _ in batches])] = np.arange(len(values))
+        if is_wide and pa.types.is_string(values.type) and not matching(values, r"^\s*[\[{]").any():
+            values = values.dictionary_encode()  # a few values and not every row; JSON in text stays text to take apart
         return values.take(pa.array(places, mask=places < 0))
 
 
 def text_field(name: str, cells: pa.Array, *, untyped: bool = False) -> RawField:
     """JSON has no dates, so any text may be one."""
-    is_text = pa.types.is_string(cells.type)
-    return RawField(name, cells, untyped=untyped and is_text, iso_dates=is_text)
+    is_coded = pa.types.is_dictionary(cells.type)
+    is_text = pa.types.is_string(cells.type) or is_coded
+    return RawField(name, cells, untyped=untyped and is_text, iso_dates=is_text, is_coded=is_coded)
 
 
 def cells_of(values: list[Json]) -> pa.Array:

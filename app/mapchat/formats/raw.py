@@ -18,6 +18,7 @@ class RawField:
     domain: Mapping[str, str] = field(default_factory=dict)  # the words for its codes
     untyped: bool = False  # the format has only text, so a field of plain numbers is stored as numbers
     iso_dates: bool = False  # the format writes dates as ISO text, so a field of those is stored as dates
+    is_coded: bool = False  # the cells are text that is dictionary-coded as a Column holds it
     decimal_comma: bool | None = None  # if the reader knows, as it does of coordinates
 
 
