@@ -87,7 +87,7 @@ def _answer(
     inquiry = Inquiry(**asked, bbox=list(bbox) if bbox else None, session=session, select=select, hide=list(hide))
     answer = scripting.answer(_open(sources, crs, bbox), inquiry, output)
     if as_json:
-        print_json(answer.model_dump(mode="json"))
+        print_json(answer)
     if answer.status == "error":
         raise MapChatError(answer.text)
     if not as_json:

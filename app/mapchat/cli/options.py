@@ -1,20 +1,20 @@
 """Options that several commands share."""
 
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError
 
 from mapchat.geo.view import View
 from mapchat.services.addresses import path_or_address
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Some readers of lines also split at these.
-_OTHER_LINE_BREAKS = re.compile(r"[\x85\u2028\u2029]")
+_OTHER_LINE_BREAKS = "\x85\u2028\u2029"
 
 
 def _view(_context: click.Context, _option: click.Parameter, text: str | None) -> View | None:
@@ -77,11 +77,16 @@ def map_options(command: Command) -> Command:
 
 
 def print_json(value: object, *, indent: int | None = 2) -> None:
-    try:  # the standard encoder is many times slower once it indents
-        text = to_json(value, indent=indent).decode() if indent else json.dumps(value, ensure_ascii=False)
+    """`value` may be a pydantic model, whose own encoder is many times faster than the standard one."""
+    try:
+        text = value.model_dump_json(indent=indent) if isinstance(value, BaseModel) and indent else None
     except PydanticSerializationError:  # half of a surrogate pair
-        text = json.dumps(value, ensure_ascii=False, indent=indent)
-    click.echo(_OTHER_LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+        text = None
+    plain = value.model_dump(mode="json") if isinstance(value, BaseModel) and text is None else value
+    text = text or json.dumps(plain, ensure_ascii=False, indent=indent)
+    for character in _OTHER_LINE_BREAKS:
+        text = text.replace(character, f"\\u{ord(character):04x}")
+    click.echo(text)
 
 
 def print_text(text: str, *, err: bool = False) -> None:

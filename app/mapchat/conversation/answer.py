@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field
 
 from mapchat.geo.column import Cell
 from mapchat.geo.view import View
@@ -17,11 +17,7 @@ class Feature(Value):
     row: int
     label: str
     properties: dict[str, Cell] = Field(default_factory=dict)
-    distance_m: float | None = None
-
-    @model_serializer(mode="wrap")
-    def _without_absent_distance(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {key: value for key, value in serialize(self).items() if value is not None}
+    distance_m: float | None = Field(default=None, exclude_if=lambda metres: metres is None)
 
 
 class Group(Value):

@@ -66,11 +66,20 @@ class FieldCollector:
             values = pc.utf8_rtrim(values, "\0")  # padding, from a table with fields of fixed width
         if len(values) == self.rows:
             return values
-        places = np.full(self.rows, -1, np.int32)
-        places[np.concatenate([rows for rows, _ in batches])] = np.arange(len(values))
+        filled = np.concatenate([rows for rows, _ in batches])
         if is_wide and pa.types.is_string(values.type) and not matching(values, r"^\s*[\[{]").any():
-            values = values.dictionary_encode()  # a few values and not every row; JSON in text stays text to take apart
-        return values.take(pa.array(places, mask=places < 0))
+            coded = values.dictionary_encode()  # JSON in text stays text, to be taken apart
+            known = np.asarray(coded.is_valid())
+            codes = self._spread(filled[known], np.asarray(coded.indices.drop_null()))
+            return pa.DictionaryArray.from_arrays(codes, coded.dictionary, safe=False)
+        return values.take(self._spread(filled, np.arange(len(values))))
+
+    def _spread(self, rows: Ints, numbers: Ints) -> pa.Array:
+        """The numbers at those rows, and null elsewhere. Built from buffers, since most rows may be null."""
+        places, valid = np.zeros(self.rows, np.int32), np.zeros(self.rows, bool)
+        places[rows], valid[rows] = numbers, True
+        buffers = [pa.py_buffer(np.packbits(valid, bitorder="little")), pa.py_buffer(places)]
+        return pa.Array.from_buffers(pa.int32(), self.rows, buffers)
 
 
 def text_field(name: str, cells: pa.Array, *, untyped: bool = False) -> RawField:

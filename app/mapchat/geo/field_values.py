@@ -50,11 +50,12 @@ def codes_of(coded: pa.DictionaryArray) -> Ints:
     return np.asarray(coded.indices.fill_null(len(coded.dictionary)))
 
 
-def filled_codes(coded: pa.DictionaryArray) -> tuple[Mask | slice, Ints]:
+def filled_codes(coded: pa.DictionaryArray) -> tuple[Ints | slice, Ints]:
     """The rows that are not null, and their codes. Unlike `codes_of`, it costs little for a sparse field."""
     if not coded.null_count:
         return slice(None), np.asarray(coded.indices)
-    return np.asarray(coded.is_valid()), np.asarray(coded.indices.drop_null())
+    rows = pc.indices_nonzero(coded.is_valid())
+    return np.asarray(rows), np.asarray(coded.indices.take(rows))
 
 
 @dataclass(frozen=True, eq=False)

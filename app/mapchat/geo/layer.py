@@ -70,9 +70,13 @@ class Layer:
         return max((c for c in self.columns.values() if _label_rank(c)[0]), key=_label_rank, default=None)
 
     def properties(self, rows: Ints) -> list[dict[str, Cell]]:
-        cells = [column.cells(rows) for column in self.columns.values()]
-        by_row = zip(*cells, strict=True) if cells else [()] * len(rows)
-        return [dict(zip(self.columns, own, strict=True)) for own in by_row]
+        blank: dict[str, Cell] = dict.fromkeys(self.columns)
+        found = [blank.copy() for _ in rows]
+        for name, column in self.columns.items():
+            filled = np.flatnonzero(column.array.take(rows).is_valid())  # in a wide layer, few are
+            for at, cell in zip(filled.tolist(), column.cells(rows[filled]), strict=True):
+                found[at][name] = cell
+        return found
 
     def rows_from(self, fingerprint: str, rows: Ints) -> Ints | None:
         """Row numbers that were saved under that fingerprint, as they are now; None if the source has changed.
