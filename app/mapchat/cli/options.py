@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -78,12 +79,13 @@ def map_options(command: Command) -> Command:
 
 def print_json(value: object, *, indent: int | None = 2) -> None:
     """`value` may be a pydantic model, whose own encoder is many times faster than the standard one."""
-    try:
-        text = value.model_dump_json(indent=indent) if isinstance(value, BaseModel) and indent else None
-    except PydanticSerializationError:  # half of a surrogate pair
-        text = None
-    plain = value.model_dump(mode="json") if isinstance(value, BaseModel) and text is None else value
-    text = text or json.dumps(plain, ensure_ascii=False, indent=indent)
+    text = ""
+    if isinstance(value, BaseModel) and indent:
+        with suppress(PydanticSerializationError):  # half of a surrogate pair
+            text = value.model_dump_json(indent=indent)
+    if not text:
+        plain = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
+        text = json.dumps(plain, ensure_ascii=False, indent=indent)
     for character in _OTHER_LINE_BREAKS:
         text = text.replace(character, f"\\u{ord(character):04x}")
     click.echo(text)

@@ -60,7 +60,7 @@ def expand(text: str) -> list[Words]:
     return list(dict.fromkeys(found))
 
 
-def _read(name: str) -> dict[str, Any]:
+def read_words(name: str) -> dict[str, Any]:
     return tomllib.loads((RESOURCES / "english" / f"{name}.toml").read_text(encoding="utf-8"))
 
 
@@ -75,14 +75,14 @@ def _synonyms(lines: str) -> dict[Words, list[Words]]:
 
 @cache
 def lexicon() -> Lexicon:
-    found, grammar = Lexicon(), _read("grammar")
+    found, grammar = Lexicon(), read_words("grammar")
     found.unable = {words: text for phrases, text in grammar.pop("unable").items() for words in expand(phrases)}
     for key, phrases in grammar.items():
         category, _, meaning = key.partition(":")
         found.add(phrases, category, meaning or category)
     found.phrases["/",] = [("per", "per"), ("or", "or"), ("filler", "filler")]
-    _add_quantities(found, _read("quantities"))
-    _add_synonyms(found, _read("synonyms"))
+    _add_quantities(found, read_words("quantities"))
+    _add_synonyms(found, read_words("synonyms"))
     lists = (*found.phrases, *found.things, *found.attributes, *map(words_of, found.adjectives))
     found.known_words = {word for phrase in lists for word in phrase}
     return found

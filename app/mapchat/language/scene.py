@@ -13,7 +13,7 @@ from mapchat.language.linking.vocabulary import Vocabulary
 from mapchat.language.meaning import Things, union_of
 from mapchat.language.search import charge, given, pick
 from mapchat.language.stored import editable
-from mapchat.language.trees import all_tables, relation_in, tables_in
+from mapchat.language.trees import VIEW, all_tables, relation_in, tables_in
 from mapchat.language.words import singulars, words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
@@ -92,6 +92,10 @@ class Scene:
     def source(self, layer: MapLayer, *scopes: n.Origin) -> n.Source:
         is_clear = self.snapshot.find(layer.name) is layer and layer.name not in n.BUILT_IN_TABLES
         return n.Source(n.Origin(layer.name if is_clear else layer.id), scopes)
+
+    def view_of(self, earlier: Earlier) -> n.Origin:
+        """The view that it was asked in: a box, if the map has moved since."""
+        return n.Origin("box", tuple(earlier.view)) if earlier.view != self.snapshot.view else VIEW
 
     def layer_of(self, table: n.Pipeline) -> MapLayer | None:
         origin = table.source.origin

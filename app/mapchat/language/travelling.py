@@ -53,10 +53,14 @@ def with_trips(scene: Scene, lattice: Lattice, readings: list[Reading]) -> list[
 
 def _asked_again(scene: Scene, lattice: Lattice) -> Reading | None:
     """For "and by car?" and "how long would that take?": the last question, measured in another way."""
-    previous, marks = scene.previous, (each for each in lattice.edges if each.category in ("mark", "pronoun", "show"))
-    covered = {*positions(lattice.skips), *positions(each for each in marks if each.value not in ("rest", "drop"))}
-    covered |= {at for each in lattice.trips for at in range(each.start, each.stop)}
-    if not (lattice.trips and previous and previous.plan) or len(covered) < len(lattice.tokens):
+    previous = scene.previous
+    if not (lattice.trips and previous and previous.plan):
+        return None
+    marks = (each for each in lattice.edges if each.category in ("mark", "pronoun", "show"))
+    covered = positions(
+        [*lattice.skips, *lattice.trips, *(each for each in marks if each.value not in ("rest", "drop"))]
+    )
+    if len(covered) < len(lattice.tokens):
         return None
     last = [step for step in previous.plan.steps if not isinstance(step, n.Show)][-1:]
     is_reported = any(
@@ -65,8 +69,7 @@ def _asked_again(scene: Scene, lattice: Lattice) -> Reading | None:
     is_swap = any(edge.value == "instead" for edge in lattice.edges)
     if not (is_reported or is_swap) and any(each.kind not in ("trip", "back") for each in lattice.trips):
         return None
-    view = n.Origin("box", tuple(previous.view)) if previous.view != scene.snapshot.view else VIEW
-    return Reading(replaced(previous.plan, VIEW, view), is_edit=True)
+    return Reading(replaced(previous.plan, VIEW, scene.view_of(previous)), is_edit=True)
 
 
 def _measure_of(node: n.Node) -> _Measure | None:
@@ -152,6 +155,10 @@ class _Planner:
         return replace(measure.limit, by=by and replace(by, timed=False))
 
     @cached_property
+    def _now(self) -> list[_Measure]:
+        return _measures_in(self.own.plan) if self.own.plan else []
+
+    @cached_property
     def _before(self) -> list[_Measure]:
         """The distances of the question that this one goes on from."""
         previous, plan = self.scene.previous, self.own.plan
@@ -174,7 +181,7 @@ class _Planner:
             return free if is_spoken_of else []
         if measure in self._before:
             return [each for each in free if limit is None and each.kind != "trip"]
-        limits = [each.limit for each in _measures_in(self.own.plan or n.Node()) if each.table == measure.table]
+        limits = [each.limit for each in self._now if each.table == measure.table]
         alike = [each for each in said if limit is None and any(own and own.amount == each.amount for own in limits)]
         return [*free, *alike]
 
@@ -182,8 +189,9 @@ class _Planner:
         """Its own way, or that of the earlier distance that it replaces or that has the same end."""
         if measure.by or measure in self._before:
             return measure.by
-        now = _measures_in(self.own.plan or n.Node())
-        gone = [each for each in self._before if each not in now and (each.limit is None) == (measure.limit is None)]
+        gone = [
+            each for each in self._before if each not in self._now and (each.limit is None) == (measure.limit is None)
+        ]
         alike = [each for each in self._before if each.table == measure.table]
         found = next(iter([*(each for each in gone if each in alike), *gone, *alike]), None)
         if found is None or found.by is None:

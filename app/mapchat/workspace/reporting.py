@@ -213,12 +213,11 @@ def _method(turns: Sequence[Turn], layers: Sequence[MapLayer], snapshot: Snapsho
             )
             asked = f" It was answered on {_day(turn.asked_at.astimezone().date())}, and its data has changed since."
             yield f"{f'{number}. ' * (len(turns) > 1)}{turn.answer.reading}.{asked * is_stale}"
+    plans = [_layer_plan(turn, turns, snapshot) for turn in turns]
     for layer in layers:
         if recipe := layer.entry.recipe:
             state = " (frozen)" * bool(recipe.frozen and recipe.plan)
-            shown = [
-                number for number, turn in enumerate(turns, 1) if _layer_plan(turn, turns, snapshot) == recipe.plan
-            ]
+            shown = [number for number, plan in enumerate(plans, 1) if plan == recipe.plan]
             answer = f"shows answer {shown[0]}" if shown and len(turns) > 1 else "shows this answer"
             yield f"Layer “{layer.name}”{state}{f' {answer}' if shown else f': {recipe.reading or layer.provenance}'}."
 

@@ -139,7 +139,7 @@ def links_of(edge: Edge) -> tuple[Link, ...]:
     return edge.value if edge.category in DATA and isinstance(edge.value, tuple) else ()
 
 
-def positions(edges: Iterable[Edge | Skip]) -> set[int]:
+def positions(edges: Iterable[Edge | Skip | TripWords]) -> set[int]:
     return {at for edge in edges for at in range(edge.start, edge.stop)}
 
 

@@ -1,16 +1,15 @@
 """Finds what a question says about trips along streets, and makes the rest read like one about straight lines."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import count
 from typing import Any
 
-from mapchat.bundled import RESOURCES
 from mapchat.geo.shapes import Kind
 from mapchat.language.chart import Edge
+from mapchat.language.lexicon import read_words
 from mapchat.language.linking.lattice import DATA, Lattice, TripWords, links_of, sureness
 from mapchat.language.scoring import features
 from mapchat.plan.units import UNITS
@@ -30,7 +29,7 @@ _DEPENDENT = ("how_long", "quickest", "reached", "reaches", "back")  # which are
 
 @cache
 def resource() -> dict[str, Any]:
-    return tomllib.loads((RESOURCES / "english" / "trips.toml").read_text(encoding="utf-8"))
+    return read_words("trips")
 
 
 @cache
@@ -71,10 +70,15 @@ def add_trips(lattice: Lattice, *, is_travelling: bool) -> None:
         lattice.trips.append(mention)
 
 
+def _preposition_of(noun: Edge, words: list[str]) -> int:
+    """Where it would stand: before the noun, and before any "the"."""
+    return noun.start - 1 - (words[noun.start - 1 : noun.start] == ["the"])
+
+
 def _add_beside_lines(lattice: Lattice, words: list[str]) -> None:
     """ "Cafes along the roads" are near them."""
     for edge in lattice.sure(_SURE, "layer"):
-        start = edge.start - 1 - (words[edge.start - 1 : edge.start] == ["the"])
+        start = _preposition_of(edge, words)
         if start > 0 and words[start] == "along" and links_of(edge)[0].layer.shapes.kind == Kind.LINE:
             lattice.skips = [skip for skip in lattice.skips if skip.start != start]
             lattice.add(start, start + 1, "relation", "near")
@@ -128,7 +132,7 @@ def _named_streets(lattice: Lattice, words: list[str], others: list[TripWords]) 
             for link in links_of(edge)
             if link.layer.shapes.kind == Kind.LINE and not link.layer.data.is_table
         ]
-        start = edge.start - 1 - (words[edge.start - 1 : edge.start] == ["the"])
+        start = _preposition_of(edge, words)
         if not lines or start < 0 or words[start] not in resource()["lists"]["before_streets"].split(", "):
             continue
         is_measured = "how_far" in said or _amount_before(lattice, start) is not None

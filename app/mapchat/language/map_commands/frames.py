@@ -1,14 +1,12 @@
 """Splits a map command into its kind, the phrases that name data, and its options."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from mapchat.bundled import RESOURCES
-from mapchat.language.lexicon import lexicon
+from mapchat.language.lexicon import lexicon, read_words
 from mapchat.project.style import RAMPS
 
 _SLOTS = {
@@ -36,7 +34,7 @@ class Frame:
 
 @cache
 def _resource() -> dict[str, Any]:
-    return tomllib.loads((RESOURCES / "english" / "map_commands.toml").read_text(encoding="utf-8"))
+    return read_words("map_commands")
 
 
 @cache

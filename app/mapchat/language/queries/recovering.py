@@ -30,9 +30,8 @@ _PICKS = (n.Filter, n.Named, n.Rows, n.Union)
 def queries_of(scene: Scene, earlier: Earlier) -> list[Query]:
     """One for each side. They have the view that it had, and "those" written out as the steps that found them."""
     assert earlier.plan
-    box = n.Origin("box", tuple(earlier.view)) if earlier.view != scene.snapshot.view else VIEW
     sides = side_plans(earlier.plan) or [earlier.plan]
-    return [replaced(_unfolded(scene, query_of(scene, side)), VIEW, box) for side in sides]
+    return [replaced(_unfolded(scene, query_of(scene, side)), VIEW, scene.view_of(earlier)) for side in sides]
 
 
 def _unfolded(scene: Scene, query: Query) -> Query:
