@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from run import HERE, LAYERS, SHARED, layers_at, output_of
+from run import HERE, LAYERS, TICKS_A_SECOND, layers_at, output_of, times, with_other_load
 
 PEERS = {"geopandas": "GeoPandas", "sedonadb": "SedonaDB"}
 # In the baseline's order: a name, and a plan for a question that the built-in parser does not read.
@@ -31,7 +31,6 @@ JOINS = (
 )
 # These load the word lists, the grammar and DuckDB, as the peers' imports do. They build no spatial index.
 WARM_UP = ({"question": "how many lines are there?"}, {"plan": "from lines | aggregate (count())"})
-TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 
 
 def processor_seconds(pid):
@@ -42,19 +41,6 @@ def processor_seconds(pid):
 def peak_mb(pid):
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return int(status["VmHWM"].split()[0]) / 1024
-
-
-def others_seconds():
-    """The machine's busy processor time, less that of this process and of its children that have ended."""
-    user, nice, system, _idle, _waiting, *interrupts_and_stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
-    return (user + nice + system + sum(interrupts_and_stolen)) / TICKS_A_SECOND - sum(os.times()[:4])
-
-
-def with_other_load(work):
-    """What `work` returns, and how many cores other processes used meanwhile."""
-    start, before = time.perf_counter(), others_seconds()
-    result = work()
-    return result, max(others_seconds() - before, 0) / (time.perf_counter() - start)
 
 
 def first_turn(folder, line):
@@ -76,10 +62,6 @@ def first_turn(folder, line):
                 "result": answer["value"],
                 "mb": peak_mb(batch.pid),
             }
-
-
-def times(side):
-    return f"{side['ms']:,.0f} ({side['cpu_ms']:,.0f})"
 
 
 def result(side):
@@ -108,7 +90,7 @@ def main():
         folder = options.layers or Path(scratch)
         if not (folder / "lines.gpkg").exists():
             folder = layers_at(options.scale, folder)
-        script = [HERE / "join_peers.py", SHARED / "bench" / "analysis_baseline.py", folder]
+        script = [HERE / "analysis_baseline.py", folder]
         baseline, their_load = with_other_load(lambda: output_of([*shlex.split(options.peers), "-B", *script]))
         lines = [
             {"plan": plan} if plan else {"question": row["question"]}

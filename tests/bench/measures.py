@@ -27,6 +27,16 @@ def median_ms(work, runs=5):
     return statistics.median(ms_of(work) for _ in range(runs))
 
 
+def serve(**jobs):
+    """Each line in is a job's name and arguments, as JSON. Each line out has its times and its result."""
+    for line in sys.stdin:
+        name, *arguments = json.loads(line)
+        start, spent = time.perf_counter(), time.process_time()
+        result = jobs[name](*arguments)
+        ms, cpu_ms = 1000 * (time.perf_counter() - start), 1000 * (time.process_time() - spent)
+        print(json.dumps({"ms": ms, "cpu_ms": cpu_ms, "result": result}), flush=True)
+
+
 def peak_mb():
     import resource
 
@@ -60,7 +70,7 @@ def opened(*paths):
     return replace(snapshot, view=viewport("region").view)
 
 
-def asker(snapshot):
+def asker(snapshot, session="bench"):
     """Each question is a whole stored turn, in a view that has moved by a hair so that no count is reused."""
     from mapchat.assistant import conversation
     from mapchat.assistant.question import Question
@@ -71,14 +81,15 @@ def asker(snapshot):
 
     def ask(text):
         moved = replace(snapshot, view=snapshot.view._replace(west=snapshot.view.west + next(moves) * 1e-12))
-        answer = conversation.ask(Question(text, moved, store.settings, store.begin("bench")), store).answer
+        answer = conversation.ask(Question(text, moved, store.settings, store.begin(session)), store).answer
         assert answer.status == "answered", answer.text
         return answer
 
     return ask
 
 
-def layer(path, pictures):
+def layer(path):
+    """Serves the jobs that qgis_baseline.py does."""
     import numpy as np
 
     from mapchat.formats.reading import formats
@@ -86,23 +97,25 @@ def layer(path, pictures):
     from mapchat.project.style import categorised
 
     formats()  # QGIS's figure has no start-up in it either
-    found = {"open": median_ms(lambda: frame(opened(Path(path)), viewport("region")), 3)}
-    snapshot = opened(Path(path))
-    for view in VIEW_WIDTHS_M:
-        found[view] = median_ms(lambda view=view: frame(snapshot, viewport(view)), 9)
-        if pictures:
-            frame(snapshot, viewport(view)).save(f"{pictures}/mapchat_{Path(path).stem}_{view}.png")
-    ask = asker(snapshot)
-    found["count"] = [ask("how many are in view?").count for _ in range(20)][-1]
-    found["turn"] = median_ms(lambda: ask("how many are in view?"), 9)
+    path = Path(path)
+    snapshot = opened(path)
+    askers = {view: asker(replace(snapshot, view=viewport(view).view), view) for view in VIEW_WIDTHS_M}
+    for ask, _ in itertools.product(askers.values(), range(20)):  # each session is full
+        ask("how many are in view?")
     only = snapshot.layers[0]
     styled = snapshot.with_layer(only.changed(style=categorised(only.entry.style, only.columns["kind"])))
     styled = replace(styled, selection=FeatureSet({only.id: np.arange(0, len(only.data), 2)}))
-    return found | {"styled": median_ms(lambda: frame(styled, viewport("region")))}
+    serve(
+        open=lambda: frame(opened(path), viewport("region")).width(),
+        frame=lambda view: frame(snapshot, viewport(view)).width(),
+        save=lambda view, folder: frame(snapshot, viewport(view)).save(f"{folder}/mapchat_{path.stem}_{view}.png"),
+        count=lambda view: askers[view]("how many are in view?").count,
+        styled=lambda: frame(styled, viewport("region")).width(),
+    )
 
 
-def questions(folder, texas):
-    ask = asker(opened(Path(folder, "points.gpkg"), Path(texas, "cities.geojson"), Path(texas, "hospitals.geojson")))
+def questions(folder):
+    ask = asker(opened(*(Path(folder, name) for name in ("points.gpkg", "cities.geojson", "hospitals.geojson"))))
     found = {
         "First answer, with its word lists and indexes": (ms_of(lambda: ask("how many points are in view?")), None)
     }
@@ -110,8 +123,8 @@ def questions(folder, texas):
         ("Filter", "cafes with capacity over 400 built after 2000", 200),
         ("Group", "average capacity of the points by kind", 200),
         ("Nearest", "5 nearest points to 33.15, -96.82", 200),
-        ("Count per Texas city", "count the points per city", 1000),
-        ("Within 1 km of a Texas hospital", "how many points are within 1 km of a hospital", 1000),
+        ("Count per city", "count the points per city", 1000),
+        ("Within 1 km of a hospital", "how many points are within 1 km of a hospital", 1000),
         ("A feature by its name", "capacity of Site 777", None),
     ):
         ask(text)
@@ -122,7 +135,7 @@ def questions(folder, texas):
     }
 
 
-def shapes(data, folder):
+def shapes(folder):
     import geopandas
     import numpy as np
     import shapely
@@ -145,8 +158,7 @@ def shapes(data, folder):
     )
     found = {}
     for name, path, port in (
-        ("New York's streets", Path(data, "nyc", "nyc_streets.gpkg"), None),
-        ("Texas city limits", Path(data, "texas", "cities.geojson"), None),
+        ("150 city limits", Path(folder, "cities.geojson"), None),
         (f"Coastline of {count:,} vertices, street view", scratch / "coasts.gpkg", viewport("street")),
         (f"300 columns of {rows:,} rows", scratch / "sites.gpkg", viewport("city")),
     ):
@@ -338,4 +350,5 @@ def start():
 
 
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
+    if (measured := globals()[sys.argv[1]](*sys.argv[2:])) is not None:
+        print(json.dumps(measured))

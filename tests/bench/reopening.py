@@ -6,15 +6,13 @@ python3 packaging/bootstrap.py python tests/bench/reopening.py [--layers FOLDER]
 import argparse
 import compileall
 import json
-import runpy
 import statistics
 import sys
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from joins import with_other_load
-from run import HERE, LAYERS, SHARED, layers_at, output_of
+from run import HERE, LAYERS, layers_at, output_of, with_other_load
 
 RUNS = 3
 
@@ -25,19 +23,20 @@ def many_points(count, folder):
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
+    from make_layers import KIND_SHARES, KINDS, positions
 
     from mapchat.geo.shapes import Shapes
 
     path = folder / f"points-{count}" / "points.parquet"
     if path.exists():
         return path
-    maker, rng = runpy.run_path(str(SHARED / "bench" / "make_layers.py")), np.random.default_rng(7)
+    rng = np.random.default_rng(7)
     columns = {
         "name": pc.binary_join_element_wise("Site", pa.array(np.arange(count)).cast(pa.string()), " "),
-        "kind": pa.array(maker["KINDS"]).take(rng.choice(len(maker["KINDS"]), count, p=maker["KIND_SHARES"])),
+        "kind": pa.array(KINDS).take(rng.choice(len(KINDS), count, p=KIND_SHARES)),
         "capacity": rng.integers(1, 500, count),
         "year_built": rng.integers(1900, 2026, count),
-        "geometry": Shapes.of_points(*maker["positions"](rng, count).T).wkb,
+        "geometry": Shapes.of_points(*positions(rng, count).T).wkb,
     }
     geometry = {"encoding": "WKB", "geometry_types": ["Point"]}
     geo = {"version": "1.0.0", "primary_column": "geometry", "columns": {"geometry": geometry}}

@@ -2,7 +2,7 @@
 
 python3 packaging/bootstrap.py python tests/bench/streets.py [--pgrouting] [--check] [--scale 1]
 
-pgRouting needs Debian's postgresql-pgrouting. `--check` compares trips in New York with it, and times nothing.
+pgRouting needs Debian's postgresql-pgrouting. `--check` compares trips on the sample with it, and times nothing.
 """
 
 import argparse
@@ -16,8 +16,8 @@ from unittest.mock import patch
 import geopandas
 import numpy as np
 import shapely
-from joins import peak_mb, with_other_load
-from run import SHARED, output_of
+from joins import peak_mb
+from run import SAMPLE, output_of, with_other_load
 from street_peers import pgrouting_costs, timed, with_networkx, with_pgrouting
 
 SEGMENTS, POINTS, FACILITIES = 200_000, 100_000, 500
@@ -85,7 +85,16 @@ def race(sides, scale):
     print(f"\nOther processes{', and the database server,' * ('pgrouting' in sides)} used {load:.2f} cores meanwhile.")
 
 
-def check():
+def write_sample(folder):
+    """The sample's roads and some of its places. It has no one-way field, so a random tenth become one-way."""
+    random, paths = np.random.default_rng(15), [folder / "roads.gpkg", folder / "places.gpkg"]
+    roads, places = (geopandas.read_file(SAMPLE, layer=path.stem) for path in paths)
+    roads[["type", "geometry"]].assign(oneway=random.choice(["yes", "no"], len(roads), p=[0.1, 0.9])).to_file(paths[0])
+    places.iloc[random.permutation(len(places))[:CHECKED_PLACES]].to_file(paths[1])
+    return paths
+
+
+def check(paths):
     """pgRouting is given the same speeds and closed classes, and works out the rest from the file."""
     from mapchat.engine.spatial import Side
     from mapchat.engine.streets import Network, joining
@@ -93,19 +102,18 @@ def check():
     from mapchat.project.opening import open_sources
     from mapchat.project.streets import settings_of
 
-    paths = [SHARED / "data" / "nyc" / name for name in ("nyc_streets.gpkg", "nyc_subway_stations.shp")]
     snapshot = open_sources(paths).snapshot
-    layer, stations = (snapshot.layer(path.stem) for path in paths)
-    lines, places = (geopandas.read_file(path).to_crs(plane(-73.95, 40.7)) for path in paths)
-    rows, settings = np.random.default_rng(15).permutation(len(places))[:CHECKED_PLACES], settings_of(layer)
-    side = Side(stations.shapes, rows, rows)
-    walking = np.where(lines.TYPE.isin(settings.closed_to_walkers), -1, 1)
+    layer, stops = (snapshot.layer(path.stem) for path in paths)
+    lines, places = (geopandas.read_file(path).to_crs(plane(24.94, 60.17)) for path in paths)
+    rows, settings = np.arange(len(places)), settings_of(layer)
+    side = Side(stops.shapes, rows, rows)
+    walking = np.where(lines["type"].isin(settings.closed_to_walkers), -1, 1)
     driving = np.where(
-        lines.TYPE.isin(settings.closed_to_cars),
+        lines["type"].isin(settings.closed_to_cars),
         -1,
-        3.6 / lines.TYPE.map(settings.class_speeds).fillna(settings.default_speed),
+        3.6 / lines["type"].map(settings.class_speeds).fillna(settings.default_speed),
     )
-    back = np.where(lines.ONEWAY.isin(["yes", "true"]), -1, driving)
+    back = np.where(lines.oneway == "yes", -1, driving)
     print(
         f"| Trips | Gaps closed | With a route | On one side only | Within 0.01% | Largest difference |\n{'|---' * 6}|"
     )
@@ -113,7 +121,7 @@ def check():
         ("walking", "length", (walking, walking), 1),
         ("driving", "time", (driving, back), 3.6 / 20),
     ):
-        theirs = pgrouting_costs(lines.geometry.to_numpy(), rates, places.geometry.to_numpy()[rows], hop_rate)
+        theirs = pgrouting_costs(lines.geometry.to_numpy(), rates, places.geometry.to_numpy(), hop_rate)
         for tolerance in (0, joining.TOLERANCE_M):
             with patch.object(joining, "TOLERANCE_M", tolerance):
                 network = Network(layer.shapes.lines, Rules.of(layer.columns, len(lines), settings, travel), settings)
@@ -129,14 +137,15 @@ def check():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pgrouting", action="store_true", help="time pgRouting too")
-    parser.add_argument("--check", action="store_true", help="compare trips in New York with pgRouting's")
+    parser.add_argument("--check", action="store_true", help="compare trips on the sample's streets with pgRouting's")
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--side", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.side:
         print(json.dumps(SIDES[options.side[0]](Path(options.side[1])) | {"mb": peak_mb("self")}))
     elif options.check:
-        check()
+        with TemporaryDirectory() as folder:
+            check(write_sample(Path(folder)))
     else:
         race([side for side in SIDES if options.pgrouting or side != "pgrouting"], options.scale)
 

@@ -13,7 +13,7 @@ import pytest
 
 from mapchat.geo.view import View
 from mapchat.project.opening import open_sources
-from support.data import SHARED, needs_shared
+from support.data import ROOT, SHARED, needs_shared
 
 pytestmark = needs_shared
 PEOPLE = SHARED / "data" / "texas" / "block_groups.csv"
@@ -79,7 +79,7 @@ def test_koop(files, answers):
     with ExitStack() as servers:
         addresses = []
         for file in files:
-            command = ["node", SHARED / "servers" / "feature_server.js", file, port := free_port()]
+            command = ["node", ROOT / "tests" / "servers" / "feature_server.js", file, port := free_port()]
             url = servers.enter_context(serving(command, port, NODE_PATH=modules))
             addresses.append(f"{url}/arcgis/rest/services/{file.stem}/FeatureServer/0")
         assert answers(addresses, "server") == answers(files, "files")
