@@ -4,9 +4,11 @@ import json
 import os
 import secrets
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -21,6 +23,7 @@ MAX_DOCUMENT_BYTES = 256 * 1024**2
 # Windows refuses a file for a moment while a virus scanner, an indexer or another reader has it open.
 _SHARING_ERRORS = (5, 32, 33)  # access denied, sharing violation, lock violation
 _SHARING_WAITS_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+_scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
 
 
 class Value(BaseModel):
@@ -136,6 +139,23 @@ def set_aside(path: Path) -> Path:
     aside = path.with_suffix(f".{secrets.token_hex(3)}.damaged")
     patiently(lambda: path.replace(aside))
     return aside
+
+
+@contextmanager
+def storing_nothing() -> Iterator[None]:
+    """Within it, this thread adds nothing to the user's folders: no cache, copy, approval or log."""
+    folder = Path(tempfile.gettempdir(), f"mapchat-{secrets.token_hex(8)}")
+    token = _scratch.set(folder)
+    try:
+        yield
+    finally:
+        _scratch.reset(token)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def scratch_folder() -> Path | None:
+    """Within `storing_nothing`, the place for what has to be a file until the block ends. It is not made yet."""
+    return _scratch.get()
 
 
 def make_private_folder(folder: Path) -> None:

@@ -30,7 +30,7 @@ TOOL = Tool(
 _FIELDS_SHOWN = 4
 _MOST_COLUMNS = 12
 _LONGEST_ERROR = 600
-_WITHHELD = " Private layers, fields, positions and earlier answers are withheld, and no plan of yours can read them."
+WITHHELD = " Private layers, fields, positions and earlier answers are withheld, and no plan of yours can read them."
 
 
 def plan_of_call(call: ToolCall) -> str:
@@ -53,10 +53,10 @@ def compute_publicly(plan: n.Plan, question: Question, public: Snapshot) -> Comp
         computed = compute(plan, public, question.public_turns)
     except QueryError as error:
         withholds = question.privacy.fields or len(question.public_turns) < len(question.turns)
-        raise QueryError(str(error)[:_LONGEST_ERROR] + _WITHHELD * bool(withholds)) from error
+        raise QueryError(str(error)[:_LONGEST_ERROR] + WITHHELD * bool(withholds)) from error
     for source in (node for node in n.walk(computed.result.plan) if isinstance(node, n.Source) and node.viewed):
         if hidden := [layer.name for layer in source.schema.layers if layer.id in question.privacy.positions]:
-            raise QueryError(f"What of {hidden[0]} is in view cannot be said.{_WITHHELD}")
+            raise QueryError(f"What of {hidden[0]} is in view cannot be said.{WITHHELD}")
     return computed
 
 

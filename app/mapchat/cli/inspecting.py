@@ -17,9 +17,7 @@ from mapchat.cli.options import (
 )
 from mapchat.geo.text import counted
 from mapchat.geo.view import View
-from mapchat.workspace.scripting import Pose, describe_layers, open_workspace
-
-MAX_IMAGE_SIDE = 16_000
+from mapchat.workspace.scripting import MAX_IMAGE_SIDE, Pose, describe_layers, open_workspace
 
 
 @click.command()

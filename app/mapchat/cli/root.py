@@ -16,6 +16,7 @@ _COMMANDS = {
     "ask": "asking",
     "run": "asking",
     "batch": "asking",
+    "mcp": "serving",
     "context": "asking",
     "info": "inspecting",
     "render": "inspecting",

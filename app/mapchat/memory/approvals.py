@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mapchat.errors import DamagedFileError, StorageError
-from mapchat.storage import Document, read_document, write_document
+from mapchat.storage import Document, read_document, scratch_folder, write_document
 
 _KEPT = 500
 
@@ -33,6 +33,8 @@ class Approvals:
     def give(self, instructions: str) -> None:
         """For later runs too."""
         self.accept(instructions)
+        if scratch_folder():
+            return
         with suppress(StorageError):
             write_document(self._path, ApprovalsFile(digests=(*self._stored(), _digest(instructions))[-_KEPT:]))
 

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from mapchat.progress import checkpoint
+from mapchat.progress import Progress, checkpoint, tracking
 from mapchat.providers.endpoint import Endpoint
 from mapchat.providers.failures import explained
 from mapchat.providers.protocol import Provider
@@ -50,7 +51,28 @@ def run_stoppably(work: Callable[[], Awaitable[T]], check: Callable[[], None] = 
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
 
-    return asyncio.run(watched())
+    if not _has_running_loop():
+        return asyncio.run(watched())
+    # A notebook has a loop running on this thread already, and loops do not nest.
+    progress = Progress()
+
+    def apart() -> T:
+        with tracking(progress):
+            return asyncio.run(watched())
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(apart).result()
+        finally:
+            progress.cancel()
+
+
+def _has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def using(endpoint: Endpoint, work: Callable[[Provider], Awaitable[T]], check: Callable[[], None] = lambda: None) -> T:

@@ -149,9 +149,13 @@ def with_decorations(frame: QImage, picture: Picture) -> QImage:
     return image
 
 
-def save_png(image: QImage, path: Path) -> None:
+def png_bytes(image: QImage) -> bytes:
     buffer = QBuffer()
     if not image.save(buffer, "PNG"):  # type: ignore[call-overload]
-        raise StorageError(f"Cannot write {path}: the image could not be encoded.")
+        raise StorageError("The image could not be encoded. Try a smaller size.")
+    return bytes(buffer.data().data())
+
+
+def save_png(image: QImage, path: Path) -> None:
     with replacing(path) as draft:
-        draft.write_bytes(buffer.data().data())
+        draft.write_bytes(png_bytes(image))

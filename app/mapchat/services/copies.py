@@ -16,7 +16,7 @@ from mapchat.errors import StorageError
 from mapchat.formats.source import Remote, Source
 from mapchat.services.offers import Fetched, file_name
 from mapchat.settings import user_folders
-from mapchat.storage import Document, make_private_folder, patiently, read_document, write_document
+from mapchat.storage import Document, make_private_folder, patiently, read_document, scratch_folder, write_document
 
 _DRAFT = "draft-"
 _ABANDONED_S = 24 * 3600
@@ -74,6 +74,8 @@ def keep(remote: Remote, fetched: Fetched, check: Callable[[Path], object]) -> N
 
     One with the same content stays as it is, and so do its fingerprint and the earlier answers that rest on that.
     """
+    if scratch := scratch_folder():
+        make_private_folder(scratch / _folder(remote).name)
     old, target = record_of(remote), path_of(remote, fetched.file.name)
     if not (target.is_file() and filecmp.cmp(fetched.file, target, shallow=False)):
         if old:
@@ -88,9 +90,15 @@ def keep(remote: Remote, fetched: Fetched, check: Callable[[Path], object]) -> N
 
 
 def _root() -> Path:
+    """Where new copies go."""
+    return scratch_folder() or _lasting_root()
+
+
+def _lasting_root() -> Path:
     """Not in the cache dir: offline, a copy cannot be made again."""
     return user_folders().data / "copies"
 
 
 def _folder(remote: Remote) -> Path:
-    return _root() / hashlib.blake2b(remote.identity.encode(errors="replace"), digest_size=12).hexdigest()
+    name = hashlib.blake2b(remote.identity.encode(errors="replace"), digest_size=12).hexdigest()
+    return _root() / name if (_root() / name).exists() else _lasting_root() / name

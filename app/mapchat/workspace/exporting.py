@@ -11,7 +11,7 @@ from mapchat.assistant.question import Question
 from mapchat.conversation.standalone import standalone_plan
 from mapchat.conversation.turn import Turn
 from mapchat.errors import InputError
-from mapchat.formats.export import check_suffix, export_features
+from mapchat.formats.export import Parts, check_suffix, export_features
 from mapchat.formats.source import has_suffix
 from mapchat.plan import nodes as n
 from mapchat.plan.parsing import parse
@@ -39,24 +39,26 @@ def check_export_path(path: Path, snapshot: Snapshot) -> None:
 
 def export_reply(reply: "Reply", question: Question, path: Path) -> None:
     """Writes every row of its result, with the columns that were computed; or, to a PDF, a report."""
-    from mapchat.engine.export import export_result
-
-    snapshot = question.snapshot
     if has_suffix(path, ".pdf"):
         from mapchat.workspace.reporting import report_reply
 
         report_reply(reply, question, path)
-    elif reply.layers:
-        export_features({layer.name: (layer.data, np.arange(len(layer.data))) for layer in reply.layers}, path)
-    elif reply.computed:
-        export_result(reply.computed.result, path)
-    elif reply.features:
-        export_features(
-            {snapshot.layer(layer).name: (snapshot.layer(layer).data, rows) for layer, rows in reply.features.items()},
-            path,
-        )
+    elif parts := rows_of(reply, question.snapshot, path.stem):
+        export_features(parts, path)
     else:
         raise InputError(f"That answer has no features or table, so {path.name} was not written.")
+
+
+def rows_of(reply: "Reply", snapshot: Snapshot, name: str) -> Parts:
+    """The layers that it made, or its whole result under that name, or its features; else nothing."""
+    from mapchat.engine.export import result_layer
+
+    whole = {layer.name: layer.data for layer in reply.layers}
+    if reply.computed and not whole:
+        whole = {name: result_layer(reply.computed.result)}
+    if whole or not reply.features:
+        return {title: (data, np.arange(len(data))) for title, data in whole.items()}
+    return {snapshot.layer(layer).name: (snapshot.layer(layer).data, rows) for layer, rows in reply.features.items()}
 
 
 def export_turn(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot, path: Path) -> None:

@@ -23,17 +23,15 @@ from mapchat.plan import nodes as n
 from mapchat.plan.parsing import parse
 from mapchat.plan.printing import plan_text
 from mapchat.project.map_layer import MapLayer
-from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
 from mapchat.render.charts import chart_of
 from mapchat.render.headless import ensure_application
-from mapchat.render.illustrating import illustration_of
 from mapchat.render.legend import legend_title
 from mapchat.render.pages import Table
 from mapchat.render.renderer import Picture
 from mapchat.render.report import Finding, Paper, Report, write_report
 from mapchat.render.viewport import Viewport
-from mapchat.workspace.answer_commands import ApplyAnswer
+from mapchat.workspace.rendering import picture_after, restacked
 
 if TYPE_CHECKING:
     from mapchat.assistant.reply import Reply
@@ -133,16 +131,13 @@ def report_reply(reply: "Reply", question: Question, path: Path) -> None:
 
     A map command has no finding of its own, so the answer before it is reported.
     """
-    project = Project(question.snapshot)
-    ApplyAnswer(question.snapshot, reply.features, reply.answer.actions, layers=reply.layers).apply(project)
-    layers = sorted(project.snapshot.layers, key=lambda layer: layer.shapes.kind)  # no polygon hides the points
-    snapshot = replace(project.snapshot, layers=tuple(layers))
+    picture = picture_after(question, reply)
+    snapshot = restacked(picture.snapshot)
     turn = reply.turn or reply.as_turn(question.text, question.snapshot)
     turns = likely_findings([*question.turns, turn] if not is_finding(turn) else [turn], snapshot)
     height = round(_NOMINAL_SIDE * min(_shape_of(snapshot.view), 2))
-    picture = Picture(snapshot, Viewport.fitting(snapshot.view, _NOMINAL_SIDE, max(height, 1)), project.highlight)
-    if reply.computed:
-        picture = replace(picture, illustration=illustration_of(reply.computed.result))
+    viewport = Viewport.fitting(snapshot.view, _NOMINAL_SIDE, max(height, 1))
+    picture = replace(picture, snapshot=snapshot, viewport=viewport)
     title = likely_title([] if question.is_plan else turns, snapshot)
     export_report(
         picture, [(likely_heading(turn), turn) for turn in turns], path, title=title, paper=usual_paper(snapshot)

@@ -9,17 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from mapchat.assistant.question import Question, checked_question
 from mapchat.conversation.answer import Answer
 from mapchat.conversation.request import Request
 from mapchat.crash_log import record
 from mapchat.errors import InputError, MapChatError
-from mapchat.formats.source import Remote
-from mapchat.geo.view import View
+from mapchat.formats.source import Remote, Source
+from mapchat.geo.layer import Layer
+from mapchat.geo.view import WORLD, View
 from mapchat.memory.approvals import Approvals
-from mapchat.memory.sessions import named_session_id
+from mapchat.memory.sessions import SessionStore, named_session_id
 from mapchat.project.file import open_sample
 from mapchat.project.opening import open_sources, posed
 from mapchat.project.snapshot import Snapshot
@@ -35,7 +36,9 @@ if TYPE_CHECKING:
     from mapchat.assistant.reply import Reply
 
 MAX_SESSION_NAME = 10_000
+MAX_IMAGE_SIDE = 16_000
 OnNotice = Callable[[str], object]
+ReadLayer = tuple[str, Source, Layer]  # by its name
 
 
 class Pose(BaseModel):
@@ -43,9 +46,9 @@ class Pose(BaseModel):
 
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
 
-    bbox: list[float] | None = None
-    select: dict[str, list[int]] | None = None
-    hide: list[str] | None = None
+    bbox: list[float] | None = Field(None, description="The view, as west, south, east and north in degrees.")
+    select: dict[str, list[int]] | None = Field(None, description="The selection, as row numbers by layer name.")
+    hide: list[str] | None = Field(None, description="The names of layers to hide.")
 
     def applied_to(self, snapshot: Snapshot) -> Snapshot:
         view = None if self.bbox is None else View.checked(self.bbox)
@@ -55,9 +58,9 @@ class Pose(BaseModel):
 class Inquiry(Pose):
     """One line of a batch, or the options of `ask`. Without a session it has no history, and nothing is stored."""
 
-    question: str | None = None
-    plan: str | None = None  # in the place of a question
-    session: str | None = None
+    question: str | None = Field(None, description="In plain English.")
+    plan: str | None = Field(None, description="A plan's text, in the place of a question.")
+    session: str | None = Field(None, description="Any name. Questions with the same one are a conversation.")
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
@@ -73,15 +76,19 @@ def open_workspace(
     *,
     stacked: bool = False,
     view: View | None = None,
+    in_memory: Sequence[ReadLayer] = (),
 ) -> Workspace:
     """On data files and addresses, one project file or, with no source, the sample map.
 
     `stacked` puts points above polygons. A server's layer that is too large to fetch is fetched for the `view`.
+    The layers `in_memory` go after those of the sources.
     """
     settings = load_settings()
     approvals = Approvals(settings.folders.data)
     approve(approvals, sources)
-    project = open_sources(sources, crs, stacked=stacked, view=view) if sources else open_sample()
+    project = open_sources(sources, crs, stacked=stacked, view=view) if sources or in_memory else open_sample()
+    if project.add_sources(in_memory, stacked=stacked):
+        project.set_view((project.snapshot.extent() or WORLD).padded(share=0.02))
     project.snapshot = with_missing_copies(project.snapshot, approvals)
     workspace = Workspace(settings, project=project)
     if on_notice:
@@ -102,9 +109,10 @@ def open_for_questions(
     *,
     prune: bool = True,
     view: View | None = None,
+    in_memory: Sequence[ReadLayer] = (),
 ) -> Workspace:
     """Also deletes the sessions that have expired, and gives notice of instructions that will not be used."""
-    workspace = open_workspace(sources, crs, on_notice, view=view)
+    workspace = open_workspace(sources, crs, on_notice, view=view, in_memory=in_memory)
     if workspace.has_unseen_instructions:
         unused = "The project's instructions are not used until you approve them in the window"
         workspace.events.publish(Notice(f"{unused}: {workspace.project.preferences.instructions}"))
@@ -114,9 +122,13 @@ def open_for_questions(
     return workspace
 
 
-def ask(workspace: Workspace, inquiry: Inquiry) -> tuple[Question, "Reply"]:
-    """The question as it was asked, and the reply with its whole result. Raises MapChatError for a failure."""
+def ask(workspace: Workspace, inquiry: Inquiry, sessions: SessionStore | None = None) -> tuple[Question, "Reply"]:
+    """The question as it was asked, and the reply with its whole result. Raises MapChatError for a failure.
+
+    `sessions` has the inquiry's session, if that is not one of the workspace's stored ones.
+    """
     project, stores = workspace.project, workspace.stores
+    sessions = sessions or stores.sessions
     try:
         snapshot, session = inquiry.applied_to(project.snapshot), None
         text = (
@@ -126,10 +138,10 @@ def ask(workspace: Workspace, inquiry: Inquiry) -> tuple[Question, "Reply"]:
         )
         if inquiry.session is not None:
             key = project.saved_key
-            session = stores.sessions.begin(_session_id(inquiry.session, key), key, project_saved=bool(key), named=True)
+            session = sessions.begin(_session_id(inquiry.session, key), key, project_saved=bool(key), named=True)
         question = Question.in_project(text, project, stores, session, snapshot)
         question = question if inquiry.plan is None else replace(question, is_plan=True)
-        reply = reply_to(question, stores.sessions)
+        reply = reply_to(question, sessions)
         workspace.events.publish(Answered(question, reply))
         return question, reply
     finally:
@@ -147,12 +159,20 @@ def answer(workspace: Workspace, inquiry: Inquiry, output: Path | None = None) -
         question, reply = ask(workspace, inquiry)
         if output and reply.answer.status == "answered":
             export_reply(reply, question, output)
-        found = reply.full_answer(question.snapshot)
-        return found.model_copy(update={"text": f"{found.text}\n{found.fallback_note}"}) if found.model_error else found
-    except MapChatError as error:
-        return Answer(status="error", text=str(error))
+        return answer_of(question, reply)
     except Exception as error:
-        return Answer(status="error", text=record(error))
+        return failure(error)
+
+
+def answer_of(question: Question, reply: "Reply") -> Answer:
+    """With its features, and with the reason if it stands in for a model's."""
+    found = reply.full_answer(question.snapshot)
+    return found.model_copy(update={"text": f"{found.text}\n{found.fallback_note}"}) if found.model_error else found
+
+
+def failure(error: Exception) -> Answer:
+    """An Answer with the status `error`. An unexpected error is logged."""
+    return Answer(status="error", text=str(error) if isinstance(error, MapChatError) else record(error))
 
 
 def answer_json(workspace: Workspace, line: bytes) -> Answer:

@@ -16,6 +16,7 @@ from mapchat.formats.cache.validity import entry_key, entry_name
 from mapchat.formats.cache.writer import WRITER
 from mapchat.formats.source import Source, has_suffix
 from mapchat.settings import load_settings
+from mapchat.storage import scratch_folder
 
 T = TypeVar("T")
 LEAST_SOURCE_BYTES = 8 * 10**6
@@ -34,6 +35,8 @@ def cached(source: Source, kind: type[T], read: Callable[[], T]) -> T:
         file = folder.file(entry_name(source, kind.__name__))
         if isinstance(found := _load(file, key), kind):
             return found
+        if scratch_folder():
+            return read()
         start = time.monotonic()
         value = read()
         WRITER.submit(partial(_store, folder, file, source, key, value), time.monotonic() - start)
@@ -61,7 +64,8 @@ def _load(file: Path, key: str) -> object:
         return None
     except (ValueError, TypeError, LookupError):
         with suppress(OSError):
-            file.unlink()
+            if not scratch_folder():
+                file.unlink()
         return None
     with suppress(OSError):
         os.utime(file)  # marks it as recently used

@@ -1,0 +1,1 @@
+"""Serves a map to another assistant, over the Model Context Protocol."""
