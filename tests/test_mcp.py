@@ -34,6 +34,8 @@ from mapchat.workspace.results import plan_layer
 from support.data import GENERAL, WEST_TOWN, write_geojson
 from support.files import zipped
 
+pytestmark = pytest.mark.usefixtures("qapp")  # or drawing would make an application that later widgets cannot use
+
 
 def call(served, tool, **arguments):
     return TOOLS[tool].call(served, arguments)

@@ -21,6 +21,8 @@ from mapchat.project.opening import open_sources
 from support.data import GENERAL, HOSPICE, ROOT, WEST_TOWN
 from support.fake_service import Say
 
+pytestmark = pytest.mark.usefixtures("qapp")  # or drawing would make an application that later widgets cannot use
+
 
 @pytest.fixture
 def town(town_files):
