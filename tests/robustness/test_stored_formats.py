@@ -1,18 +1,23 @@
 """Files as each release wrote them. Never change a fixture: add a folder for a new version."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 from mapchat.assistant.builtin import answer_plan
 from mapchat.assistant.listing import Listing
+from mapchat.memory.recall import NoteStore
 from mapchat.memory.sessions import SessionStore
 from mapchat.project.file import open_project, save_project
 from mapchat.settings import load_settings
+from mapchat.storage import Document, read_document
+from mapchat.workspace import scripting
 from mapchat.workspace.workspace import Workspace
 from support.data import ROOT, WEST_TOWN, WHOLE_TOWN
 from support.talk import Talk
@@ -52,6 +57,62 @@ def test_every_stored_file_opens_whole(version, data_dir):
     assert ("median beds by type" in recalled[0], "Northgate General" in recalled[1]) == (True, True)
     assert Talk(project.snapshot, workspace.store).names("which of those have a helipad") == ["Northgate General"]
     assert (len(workspace.chat.turns), workspace.store.take_notices()) == (0, [])
+
+
+def test_every_version_of_every_format_has_a_fixture_that_reads():
+    for source in (ROOT / "app").rglob("*.py"):
+        if re.search(r"^ +FORMAT = ", source.read_text(encoding="utf-8"), re.MULTILINE):
+            import_module(".".join(source.relative_to(ROOT / "app").with_suffix("").parts))
+    kinds = {f"mapchat-{kind.FORMAT}": kind for kind in Document.__subclasses__() if "mapchat." in kind.__module__}
+    read = set()
+    for path in (*V1.parent.rglob("*.json"), *V1.parent.rglob("*.mapchat")):
+        content = json.loads(path.read_bytes())
+        if content.get("format") in kinds and read_document(path, kinds[content["format"]]):
+            read.add((content["format"], content["version"]))
+    assert read == {(name, version) for name, kind in kinds.items() for version in range(1, kind.VERSION + 1)}
+
+
+@pytest.fixture
+def second(data_dir):
+    """The user directory, with version 2's files over version 1's."""
+    shutil.copytree(V1, data_dir)
+    return shutil.copytree(V1.parent / "v2", data_dir, dirs_exist_ok=True)
+
+
+def test_results_drawn_areas_styles_streets_and_a_servers_copy_come_back(second):
+    notices = []
+    snapshot = scripting.open_workspace([second / "results.mapchat"], on_notice=notices.append).snapshot
+    assert {layer.name: (len(layer.data), layer.entry.style.kind, layer.is_live) for layer in snapshot.layers} == {
+        "fire_stations heat map": (5, "heat", True),
+        "hydrants": (6, "single", False),
+        "hospitals": (4, "proportional", False),
+        "fire_stations": (5, "single", False),
+        "roads": (3, "single", False),
+        "hydrants 200 m buffer": (6, "single", False),
+        "districts map": (3, "graduated", True),
+        "drawn area": (1, "single", False),
+        "districts": (3, "single", False),
+    }
+    remote, streets = snapshot.layer("hydrants").entry.source.remote, snapshot.layer("roads").entry.streets
+    assert (remote.area, remote.fetched, notices) == (WHOLE_TOWN, datetime(2026, 1, 1, tzinfo=UTC), [])
+    assert (streets.walking_speed, streets.split_at_crossings, snapshot.drawn_area.name) == (4, True, "drawn area")
+
+
+def test_a_conversation_of_version_2_keeps_its_charts_terms_and_plans(second, monkeypatch):
+    monkeypatch.setenv("MAP_CHAT_MAX_TURNS", "20")
+    store = SessionStore(load_settings(), lambda: datetime(2026, 1, 2, tzinfo=UTC))
+    snapshot, turns = open_project(second / "results.mapchat").snapshot, store.load("results").turns
+    assert (turns[0].defined, turns[5].chart is not None) == ({"large": "over 100 beds"}, True)
+    assert [len(turn.features(snapshot)) for turn in turns[-3:]] == [3, 4, 2]
+    for turn in turns[-4:]:
+        again = answer_plan(turn.answer.plan, snapshot, turns).answer
+        assert (again.count, again.groups) == (turn.answer.count, turn.answer.groups), turn.question
+
+
+def test_the_analyses_of_a_note_run_again(second):
+    (note,) = NoteStore(second, lambda: datetime(2026, 1, 2, tzinfo=UTC)).notes("7ac890091e6a7a2b6ec83f56")
+    snapshot = open_project(second / "town.mapchat").snapshot
+    assert [answer_plan(analysis.plan, snapshot, ()).answer.count for analysis in note.analyses] == [1, 2, 4]
 
 
 def test_saved_subsets_keep_their_rows():
