@@ -93,10 +93,14 @@ def _without(rows: Ints, others: Ints) -> Ints:
     return rows_where(rows, ~mask_of(others, int(others.max(initial=0)) + 2))
 
 
+def bitmap_of(rows: Ints) -> bytes:
+    """A bit for each row up to the highest, so the same rows in any order give the same bytes."""
+    return np.packbits(mask_of(rows, int(rows.max(initial=-1)) + 1)).tobytes()
+
+
 def pack_rows(rows: Ints) -> str:
     """The rows, without their order, as a compressed bitmap in base64."""
-    bits = np.packbits(mask_of(rows, int(rows.max(initial=-1)) + 1))
-    return base64.b64encode(zlib.compress(bits.tobytes(), 1)).decode()
+    return base64.b64encode(zlib.compress(bitmap_of(rows), 1)).decode()
 
 
 def unpack_rows(packed: str) -> Ints:
