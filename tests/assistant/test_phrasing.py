@@ -115,6 +115,12 @@ def test_a_kind_is_the_noun_and_every_suggestion_is_answered():
     assert [answer.status for answer in answers] == ["answered"] * 5
 
 
+def test_a_layer_whose_name_is_no_noun_has_suggestions(town):
+    named = replace(town, layers=(town.layer("hospitals").changed(name="sites_2024"),))
+    questions = [choice.question for choice in suggestions(named)]
+    assert "How many sites_2024 are in view?" in questions
+
+
 def test_any_plan_has_words():
     texts = []
     for seed in range(int(os.environ.get("MAPCHAT_TEST_PLANS", 60))):

@@ -159,7 +159,10 @@ def _is_a_division(layer: MapLayer) -> bool:
 
 
 def _noun(layer: MapLayer) -> Noun:
+    """A title is said bare, since the parser takes what is in quotes for a value."""
     noun = layer_noun(layer)
+    if noun.many.endswith(f"“{layer.name}”"):
+        return Noun(layer.name, layer.name)
     return Noun(noun.one.removesuffix(" feature"), noun.many.removesuffix(" features"))
 
 
