@@ -144,8 +144,10 @@ def _split(texts: pa.Array) -> dict[str, Ints]:
     """Each part as a number, or -1."""
     folded = fold_all(texts)
     parts: dict[str, Ints] = {name: np.full(len(texts), -1, np.int32) for name in (*_PARTS, "mark", "short_year")}
-    left = np.arange(len(texts))
+    left = np.flatnonzero(matching(folded, r"\d\D+\d"))  # each form has two runs of digits, and is slow to compile
     for form in _FORMS:
+        if not len(left):
+            break
         found = pc.extract_regex(folded.take(left), f"^{_WEEKDAY}{form}$")
         matched = np.asarray(found.is_valid())
         if not matched.any():

@@ -25,6 +25,7 @@ _SAMPLE = 300
 _MOSTLY = 0.75  # a text field holds numbers or dates when this share of its values do
 _CODE = r"^\s*(0\d[\d.]*|\d{16,}|\+\d{7,}|\d+[eE]\d+)\s*$"  # postcodes, long ids and phone numbers
 _CODE_NAME = re.compile(r"\w*(code|tract)|id|geoid|fips|no|nr|ref|section|version|parcel|lot|block")
+_WORD = "[A-Za-z]{4}"  # longer than a currency's code, so no number has one
 _PLAIN_ISO_DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -273,6 +274,8 @@ class FieldValues:
     @cached_property
     def _written_numbers(self) -> WrittenNumbers | None:
         if not self._is_text or self.format.type == "text" or not len(self._sample):
+            return None
+        if self.format.type != "number" and matching(self._sample, _WORD).all():
             return None
         sample = WrittenNumbers(self._sample)
         read = ~np.isnan(sample.values(False)) | ~np.isnan(sample.values(True))

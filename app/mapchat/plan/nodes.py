@@ -335,11 +335,16 @@ def part_names(kind: type) -> list[str]:
     return [part.name for part in dataclasses.fields(kind) if part.compare]
 
 
-def children(node: Node) -> Iterator[Node]:
+def children(node: Node) -> list[Node]:
     kind: type = type(node)
+    found = []
     for name in part_names(kind):
         value = getattr(node, name)
-        yield from (child for child in (value if isinstance(value, tuple) else (value,)) if isinstance(child, Node))
+        if isinstance(value, Node):
+            found.append(value)
+        elif isinstance(value, tuple) and value:
+            found += [child for child in value if isinstance(child, Node)]
+    return found
 
 
 def walk(node: Node, *, into_tables: bool = True, into_related: bool = True) -> Iterator[Node]:
@@ -347,9 +352,12 @@ def walk(node: Node, *, into_tables: bool = True, into_related: bool = True) -> 
     pending = [node]
     while pending:
         yield (found := pending.pop())
-        is_related = isinstance(found, Call) and any(isinstance(each, Related) for each in found.arguments[:1])
-        if (into_tables or found is node or not isinstance(found, Pipeline)) and (into_related or not is_related):
-            pending += reversed([*children(found)])
+        if not into_tables and found is not node and isinstance(found, Pipeline):
+            continue
+        if into_related or not (
+            isinstance(found, Call) and found.arguments and isinstance(found.arguments[0], Related)
+        ):
+            pending += reversed(children(found))
 
 
 def conjuncts(condition: Expression) -> list[Expression]:
