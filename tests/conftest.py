@@ -15,6 +15,7 @@ from mapchat.settings import load_settings
 from support.data import WHOLE_TOWN, write_town
 from support.fake_gis import FakeGis
 from support.fake_service import KEY, PROVIDERS, FakeService
+from support.garbage import collect_and_freeze
 from support.locks import SessionsLock
 from support.talk import Clock, Talk
 
@@ -28,6 +29,11 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def short_collections():
+    collect_and_freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -12,6 +12,7 @@ from mapchat.settings import load_settings
 from mapchat.ui.shell.window import MainWindow
 from mapchat.workspace.workspace import Workspace
 from support.data import WHOLE_TOWN
+from support.garbage import collect_and_freeze
 from support.window import Driver
 
 
@@ -68,6 +69,7 @@ def start(qtbot, clock, data_dir, dialog_watch):
         driver.settle()
         return driver
 
+    collect_and_freeze()
     gc.disable()  # as in the application: a collection on a worker could destroy a widget there
     yield start
     for window in windows:
