@@ -33,7 +33,7 @@ def has_console() -> bool:
 
 
 def show(message: str) -> None:
-    """In the system's own box, if it has one. Returns once that is closed."""
+    """Shows the message in the system's own box, if it has one, and returns once that is closed."""
     if sys.platform == "win32":
         ctypes.windll.user32.MessageBoxW(None, message, TITLE, _WINDOWS_ERROR_ICON)
         return

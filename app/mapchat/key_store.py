@@ -42,7 +42,7 @@ def write_key(account: str, key: str) -> None:
 
 
 def _ask_keyring(call: Callable[[], T]) -> T:
-    """On a thread that nobody has to join: a call blocks for as long as the system's unlock prompt is open."""
+    """Makes the call on a daemon thread, since it blocks for as long as the system's unlock prompt is open."""
     outcome: Future[T] = Future()
 
     def run() -> None:

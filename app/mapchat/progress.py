@@ -65,7 +65,7 @@ def checkpoint(done: float | None = None) -> None:
 
 @contextmanager
 def interruptible(interrupt: Callable[[], None]) -> Iterator[None]:
-    """For a long call into a library. If the work is stopped, `interrupt` is called from another thread."""
+    """Wraps a long call into a library. If the work is stopped, `interrupt` is called from another thread."""
     interrupts = progress.interrupts if (progress := _current.get()) else []
     interrupts.append(interrupt)
     try:

@@ -28,7 +28,7 @@ _MOST_TURNS, _MOST_HOURS = 1000, 1_000_000
 
 
 def system_units() -> Units:
-    """By the locale's variables or, where they are not set, by the regional settings of Windows or macOS."""
+    """The user's units, by the locale's variables or else by the regional settings of Windows or macOS."""
     if name := next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MEASUREMENT", "LANG"))), None):
         return _of_locale(name)
     with suppress(OSError, ValueError, RuntimeError):

@@ -29,7 +29,7 @@ def _lines() -> dict[str, str]:
 
 @lru_cache(maxsize=20_000)
 def entry(word: str) -> Entry:
-    """Of a base form; empty if WordNet lacks it."""
+    """WordNet's entry for a base form; an empty one if it lacks the word."""
     parts, *lists = _lines().get(word, "").split("\t")
     return Entry(parts, *(tuple(filter(None, each.split(","))) for each in lists))
 

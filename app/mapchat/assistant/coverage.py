@@ -8,7 +8,7 @@ from mapchat.plan import nodes as n
 
 
 def coverage_note(reply: Reply, question: Question) -> str:
-    """For the layers that its plan read. A model's words and a decline may rest on any layer that is not private."""
+    """Says which area the plan's layers cover. A model's words and a decline may rest on any public layer."""
     snapshot = question.snapshot
     if not any(layer.coverage for layer in snapshot.layers) or (reply.answer.is_command and not reply.computed):
         return ""

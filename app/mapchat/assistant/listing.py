@@ -83,7 +83,7 @@ class Listing:
             self.add(_heading(column.name), [row[at] for row in table.rows], column.unit)
 
     def _add_fields(self, topics: list[str], layer: MapLayer, rows: Ints) -> None:
-        """Those that the question was about, and then useful ones while there is room. Each tells the rows apart."""
+        """Adds columns that tell the rows apart: the fields asked about, then useful ones while there is room."""
 
         def varied(columns: Iterable[Column]) -> Iterator[Column]:
             for column in columns:

@@ -146,7 +146,7 @@ def _styled(command: MapCommand, layer: MapLayer) -> tuple[Style, str]:
 
 
 def _title(layer: MapLayer, column: Column) -> str:
-    """For within a sentence."""
+    """The column's title as it is written in the middle of a sentence."""
     title = layer.title(column.name)
     return title[:1].lower() + title[1:] if column.is_computed and title[1:2].islower() else title
 

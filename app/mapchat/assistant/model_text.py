@@ -32,7 +32,7 @@ _UNFINISHED_TAG = re.compile(r"<[/|]?\w*\Z")
 
 
 def spoken(text: str) -> str:
-    """Without the model's reasoning, and without any tool's result: only MapChat can give one."""
+    """A model's text without its reasoning, and without any tool's result: only MapChat can give one."""
     text = _THOUGHT_STARTS.split(_THOUGHT_ENDS.split(text)[-1], maxsplit=1)[0]
     return _RESULT.sub("", text).lstrip().encode(errors="replace").decode()
 

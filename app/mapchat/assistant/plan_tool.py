@@ -48,7 +48,7 @@ def plan_of_call(call: ToolCall) -> str:
 
 
 def compute_publicly(plan: n.Plan, question: Question, public: Snapshot) -> Computed:
-    """On a catalogue that holds nothing private, so that not even an error can tell of it."""
+    """Runs the plan on a catalogue that holds nothing private, so that not even an error can tell of it."""
     try:
         computed = compute(plan, public, question.public_turns)
     except QueryError as error:
@@ -85,7 +85,7 @@ def _rows(result: Result, listed: int) -> Json:
 
 
 def _features(result: Result, public: Snapshot, listed: int) -> Json:
-    """Each with the result's own columns and, if those are few, the layer's most telling fields."""
+    """The first features as JSON, with the result's columns and, if those are few, the most telling fields."""
     places, features = (table_features(result) or [])[:listed], []
     found, columns = (
         [*result.features.sliced(0, listed)],

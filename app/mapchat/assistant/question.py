@@ -54,7 +54,7 @@ class Question:
         )
 
     def revising(self, revision: Revision) -> "Question":
-        """In the view that the earlier question was asked in."""
+        """The question as a revision of an earlier one, in the view that the earlier one was asked in."""
         return replace(self, snapshot=replace(self.snapshot, view=revision.of.view), is_plan=True, revision=revision)
 
     @property
@@ -66,7 +66,7 @@ class Question:
         return [turn for turn in self.turns if not turn.private and not self.privacy.covers(turn.uses)]
 
     def request(self, max_tokens: int | None = None) -> Request:
-        """With nothing private in it."""
+        """The history, question and map context for a model, with nothing private in them."""
         context = build_context(
             self.privacy.public(self.snapshot),
             self.text,

@@ -31,7 +31,7 @@ _BOLD_COLORS = ("#B2182B", "#332288", "#E69F00", "#225555")  # whose tints do no
 
 
 def layer_of_plan(plan: n.Plan, name: str, snapshot: Snapshot, question: str = "") -> MapLayer:
-    """For a plan that stands alone. Raises QueryError if it cannot run."""
+    """Runs a plan that stands alone, and returns its result as a layer. Raises QueryError if it cannot run."""
     plan = replace(plan, main=mappable(plan.main))
     shown = replace(snapshot, layers=tuple(layer.changed(visible=True) for layer in snapshot.layers))
     result = run_plan(plan, Catalogue(shown))
@@ -97,7 +97,7 @@ def _layers_read(plan: n.Pipeline) -> Iterator[MapLayer]:
 
 
 def run_again(layer: MapLayer, snapshot: Snapshot) -> MapLayer:
-    """On the layers as they are now. If it cannot run it has a `problem` and no rows, and keeps its plan."""
+    """The result layer, run on today's sources. If that fails it has a `problem` and no rows, and keeps its plan."""
     recipe = layer.entry.recipe
     assert recipe
     try:
@@ -111,7 +111,7 @@ def run_again(layer: MapLayer, snapshot: Snapshot) -> MapLayer:
 
 
 def _as_the_plan_knows_it(layer: MapLayer, recipe: Recipe, snapshot: Snapshot) -> Snapshot:
-    """Its sources alone, under the names that they had, and shown."""
+    """A Snapshot of the result layer's sources alone, visible and under the names that its plan uses."""
     layers = []
     for name, source in snapshot.sources_of(layer).items():
         if source is None:
@@ -135,7 +135,7 @@ def _with_result(entry: LayerEntry, result: Result, snapshot: Snapshot) -> MapLa
 
 
 def _digest(data: Layer) -> str:
-    """Of the rows in their order, so that a run that changes nothing leaves "those" and the selection as they are."""
+    """A digest of the rows in order, so that a run that changes nothing keeps "those" and the selection."""
     arrays = [plain_array(column.array) for column in data.columns.values()]
     bounds = np.round([data.shapes.west, data.shapes.south, data.shapes.east, data.shapes.north], 7)
     digest = hashlib.blake2b(np.nan_to_num(bounds).tobytes(), digest_size=8)

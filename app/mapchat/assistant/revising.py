@@ -62,7 +62,7 @@ def _checked(plan: n.Plan, at: Condition, step: n.Step, catalogue: Catalogue) ->
 
 
 def _words(table: n.Pipeline) -> str:
-    """For its last step."""
+    """The table's last step in words."""
     reader = Reader()
     match step := table.steps[-1]:
         case n.Filter(condition):
@@ -93,7 +93,7 @@ def _options(blank: Blank, table: n.Pipeline) -> list[str]:
 def with_changed_condition(
     turn: Turn, plan: n.Plan, old: Condition, new: n.Step | None, catalogue: Catalogue
 ) -> Revision:
-    """With no `new`, the condition is removed. Raises QueryError if the plan could not run so."""
+    """The revision that puts `new` for `old`, or removes `old`. Raises QueryError if the plan could not run."""
     changed = with_condition(plan, old, new)
     check(changed, catalogue)
     before = _words(_checked(plan, old, old.step, catalogue))

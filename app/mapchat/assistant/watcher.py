@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Watcher:
-    """Its functions are called on the answering thread."""
+    """Callbacks that follow one question. They are called on the answering thread."""
 
     # Gets the parser's reply before anything is sent. If it raises ProviderError, nothing is.
     before_model: "Callable[[Reply], None]" = lambda builtin: None

@@ -92,7 +92,7 @@ def print_json(value: object, *, indent: int | None = 2) -> None:
 
 
 def print_text(text: str, *, err: bool = False) -> None:
-    """Without control characters, by which a file's values could drive the terminal."""
+    """Prints the text without control characters, by which a file's values could drive the terminal."""
     click.echo(
         "".join(character if character.isprintable() or character in "\n\t" else " " for character in text), err=err
     )

@@ -54,7 +54,7 @@ class Blank:
 
     @property
     def units(self) -> list[str]:
-        """Those that it could have instead."""
+        """The units that the value could be given in."""
         return [name for name, unit in UNITS.items() if self.unit and unit.base == UNITS[self.unit].base]
 
     def filled(self, text: str, unit: str) -> n.Node:
@@ -87,7 +87,7 @@ class ConditionForm:
 
     @property
     def text(self) -> str:
-        """As a plan has it."""
+        """The condition as a plan's text."""
         return expression_text(self.step.condition) if isinstance(self.step, n.Filter) else step_text(self.step)
 
     def written_as(self, text: str) -> n.Step:
@@ -123,7 +123,7 @@ class ConditionForm:
         return {verb: n.Filter(replace(call, function=function)) for function, verb in verbs.items()}
 
     def filled(self, comparison: str, values: Sequence[tuple[str, str]]) -> n.Step:
-        """With a text and a unit for each blank. Raises QueryError."""
+        """The step with this comparison, and a text and a unit in each blank. Raises QueryError."""
         changes = {id(blank.node): blank.filled(*value) for blank, value in zip(self.blanks, values, strict=True)}
         return rewritten(self.comparisons.get(comparison, self.step), lambda node: changes.get(id(node)))
 

@@ -35,7 +35,7 @@ def whole_plan(turn: Turn, turns: Sequence[Turn]) -> n.Plan:
 
 
 def conditions_of(plan: n.Plan) -> list[Condition]:
-    """In the plan's order. The view is none, and nor is a cut at the edge of a place that another condition names."""
+    """The plan's conditions in order, but not the view, nor a cut at the edge of a place that one of them names."""
     found: list[Condition] = []
     for position, step in enumerate(plan.main.steps):
         if isinstance(step, n.Filter):

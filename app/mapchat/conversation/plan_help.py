@@ -33,7 +33,7 @@ def split_fault(message: str) -> tuple[int | None, str]:
 
 
 def text_values(snapshot: Snapshot) -> Values:
-    """Of the text fields that have few enough to offer. It reads them all, so call it on a worker."""
+    """The values of each text field that has few enough to offer. It reads them all, so call it on a worker."""
     found = {}
     for layer in snapshot.layers:
         for column in layer.columns.values():

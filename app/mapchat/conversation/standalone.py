@@ -81,7 +81,7 @@ def _start(source: n.Source, turns: Sequence[Turn], snapshot: Snapshot | None, o
 
 
 def _steps_of(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot | None) -> n.Pipeline | None:
-    """Those that picked its features, if they did nothing else to them."""
+    """The steps that picked the turn's features; None if they also changed them."""
     if not turn.answer.plan or len(turn.result or ()) > 1 or (plan := parse(turn.answer.plan)).lets:
         return None
     rows = before_summary(standalone(plan, turn.view, turns, snapshot, turn).main)

@@ -10,7 +10,7 @@ Json = dict[str, Any]
 
 
 def upgraded_turn(turn: Json) -> Json:
-    """Its query gains a plan, and its groups or figures become a table. Raises ValueError if the query is not valid."""
+    """A version 1 turn with a plan and a table added. Raises ValueError if its query is not valid."""
     answer = turn["answer"]
     if not answer.get("query"):
         return turn

@@ -70,7 +70,7 @@ def _may_be_anything(file: Path) -> bool:
 
 
 def _readable(file: Path, contents: Lister, read: Reader) -> Iterator[tuple[Member, bool]]:
-    """Its layers, and whether each has positions. A bad file must not stop the others."""
+    """Each layer of the file, and whether it has positions. A bad file yields no more, and raises nothing."""
     with suppress(SourceError):
         main, extra = contents(file)
         for layer in (*main, *extra):

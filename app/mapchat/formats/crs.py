@@ -93,7 +93,7 @@ def _datum_warning(crs: pyproj.CRS, transformer: pyproj.Transformer, xy: Floats)
 
 
 def _same_size(first: pyproj.CRS, second: pyproj.CRS) -> bool:
-    """Of their ellipsoids, to a metre."""
+    """Whether the two systems' ellipsoids have the same axes, to a metre."""
     a, b = first.get_geod(), second.get_geod()
     return bool(a and b and abs(a.a - b.a) + abs(a.b - b.b) < 1)
 
@@ -107,7 +107,7 @@ def _converted(transformer: pyproj.Transformer, x: float, y: float) -> tuple[flo
 
 
 def _was_never_projected(crs: pyproj.CRS, xy: Floats) -> bool:
-    """As degrees the numbers lie in the system's own area, and as its own units they do not."""
+    """Whether the numbers lie in the system's own area when read as degrees, and not when read in its units."""
     return len(xy) > 0 and _in_area(crs, xy) and not _in_area(crs, _converter(_transformer(crs))(xy))
 
 

@@ -47,7 +47,7 @@ def code_text(code: object) -> str:
 
 
 def _by_subtype(field: RawField, kinds: pa.Array, domains: Mapping[str, Domain], own: Domain) -> RawField:
-    """With one domain if each code that is used has one meaning; else with the words in place of the codes."""
+    """The field with one domain if each used code has one meaning, or else with words in place of its codes."""
     codes = field.cells.cast(pa.string())
     pairs = pc.binary_join_element_wise(kinds.cast(pa.string()).fill_null(""), codes, " ")
     used = pc.unique(pairs).drop_null()

@@ -53,7 +53,7 @@ def detect_encoding(content: bytes, declared: str | None = None) -> tuple[str, b
 
 
 def encoding_of_text_file(head: bytes) -> tuple[str, list[str]]:
-    """For a file that names none: the encoding, and a warning if that is a guess."""
+    """The encoding of a file that names none, from its first bytes, and a warning if that is a guess."""
     if wide := _wide_encoding(head[:200]):
         return wide, []
     encoding, guessed = detect_encoding(head)

@@ -95,7 +95,7 @@ def _arc_through(start: complex, end: complex, rest: list[Json]) -> Points:
 
 
 def _arc_around(start: complex, end: complex, rest: list[Json]) -> Points:
-    """By its centre, whether it is the minor arc and runs clockwise, and an ellipse's rotation, axis and ratio."""
+    """The points of an arc. `rest` has its centre, minor and clockwise flags, and any rotation, axis and ratio."""
     centre, minor, clockwise = _point(rest[0]), rest[1], bool(rest[2])
     rotation, ratio = (cmath.exp(1j * rest[3]), abs(rest[5])) if len(rest) > 5 else (1 + 0j, 1)
     first, last = (

@@ -73,7 +73,7 @@ def export_features(parts: Parts, path: Path) -> None:
 
 
 def export_rows(rows: Iterable[Sequence[Cell]], path: Path) -> None:
-    """As CSV, with the byte order mark that spreadsheets need to see UTF-8."""
+    """Writes the rows as CSV, with the byte order mark that spreadsheets need to see UTF-8."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows([spreadsheet_safe(cell) for cell in row] for row in rows)
 

@@ -106,7 +106,7 @@ def _codes_without_words(field: RawField) -> Iterable[str]:
 
 
 def _habits(raw: RawLayer, columns: Mapping[str, Column], fields: Mapping[str, RawField]) -> Habits:
-    """Only text shows a habit. Coordinates are often written by a program, so they speak last."""
+    """How the file writes decimals and dates. Coordinates are often written by a program, so they count last."""
     shown = {name: column.values.shown_habits for name, column in columns.items()}
     were_text = (name for name, column in columns.items() if fields[name].untyped and column.type == "number")
     marks = {name: habits.decimal_comma for name, habits in shown.items()} | dict.fromkeys(were_text, False)
@@ -126,7 +126,7 @@ def _agreed(votes: Iterable[T | None]) -> T | None:
 
 
 def _stored(column: Column, field: RawField) -> Column:
-    """As numbers or dates, where the format had no way to store them so."""
+    """A text column converted to numbers or dates, where the format had no way to store them so."""
     if column.type != "text" or column.format.type == "text":
         return column
     values = column.values

@@ -26,7 +26,7 @@ def raw_field(column: pa.Field, cells: pa.ChunkedArray, encoding: str | None, wa
 
 
 def domain_names(schema: pa.Schema) -> dict[str, str]:
-    """By the name of each field that has one, in lower case."""
+    """The domain's name for each field that has one. The fields' names are in lower case."""
     names = {column.name.lower(): (column.metadata or {}).get(b"GDAL:OGR:domain_name") for column in schema}
     return {field: name.decode(errors="replace") for field, name in names.items() if name}
 

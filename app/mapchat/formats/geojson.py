@@ -152,7 +152,7 @@ class Features:
 
 
 def with_schema(layer: RawLayer, schema: Json) -> RawLayer:
-    """With the fields' titles and the words for their codes, from a JSON Schema such as an OGC API gives."""
+    """The layer with its fields' titles and the words for their codes, from a JSON Schema such as an OGC API's."""
     fields = member(schema, "properties")
     if not isinstance(fields, dict):
         return layer

@@ -92,7 +92,7 @@ def _route_fields(path: Path, shape_ids: pa.Array) -> Iterator[RawField]:
 
 
 def _columns(path: Path, *names: str) -> dict[str, pa.Array]:
-    """As text. One that the file lacks is blank."""
+    """The named columns of a GTFS file, as text. One that the file lacks is blank."""
     encoding = encoding_of_text_file(head(path, _SAMPLE_BYTES))[0].removesuffix("-sig")
     with path.open(encoding=encoding, errors="replace") as file:
         header = [name.strip('\ufeff" \r\n') for name in file.readline().split(",")]

@@ -90,7 +90,7 @@ def text_field(name: str, cells: pa.Array, *, untyped: bool = False) -> RawField
 
 
 def cells_of(values: list[Json]) -> pa.Array:
-    """Of the one type that holds all the values exactly; failing that, as text."""
+    """The values as an array of the one type that holds them all exactly; failing that, as text."""
     kinds = set(map(type, values)) - {_NULL}
     try:
         if bool in kinds and {bool} < kinds <= {bool, int, float}:

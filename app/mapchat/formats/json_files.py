@@ -42,7 +42,7 @@ def contents(path: Path) -> Contents:
 
 
 def holds_shapes(path: Path) -> bool:
-    """By a glance at the text, as against records or settings."""
+    """Whether the start of the file looks like shapes, as against records or settings."""
     return bool(_SHAPES.search(head(path, _SAMPLE_BYTES).replace(b"\0", b"")))
 
 
@@ -181,7 +181,7 @@ def _warned(layer: RawLayer, skipped: int) -> RawLayer:
 
 
 def _was_cut_off(document: Document, rows: int) -> bool:
-    """As ArcGIS says it, and then WFS, CKAN and Opendatasoft."""
+    """Whether the document says that there are more rows, as ArcGIS, WFS, CKAN or Opendatasoft would."""
     if True in (document.get("exceededTransferLimit"), member(document, "properties", "exceededTransferLimit")):
         return True
     paths = (["numberMatched"], ["totalFeatures"], ["result", "total"], ["total_count"], ["nhits"])

@@ -63,7 +63,7 @@ def _lists(holder: dict[str, Json], depth: int) -> Iterator[tuple[dict[str, Json
 
 
 def _from_columns(holder: dict[str, Json]) -> list[Json]:
-    """Of columns that are equally long arrays, or objects keyed by row number as pandas writes them."""
+    """Records from columns that are equally long arrays, or objects keyed by row number as pandas writes them."""
     columns = [
         list(cells.values()) if isinstance(cells, dict) and all(map(str.isdecimal, cells)) else cells
         for cells in holder.values()

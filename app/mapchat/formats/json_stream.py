@@ -52,12 +52,12 @@ class JsonStream:
                     return value
 
     def items(self) -> Iterator[Json]:
-        """Those of the array that comes next."""
+        """Yields the items of the array that comes next."""
         for _ in self._entries("[", "]"):
             yield self.value()
 
     def keys(self) -> Iterator[str]:
-        """Those of the object that comes next. The caller reads each one's value."""
+        """Yields the keys of the object that comes next. The caller reads each one's value."""
         for _ in self._entries("{", "}"):
             key = self.value()
             self._take(":")
@@ -98,7 +98,7 @@ class JsonStream:
 
 
 def without_slips(text: str) -> str:
-    """With no comments and no commas before a closing bracket, which files edited by hand have."""
+    """The JSON text without comments or commas before a closing bracket, which files edited by hand have."""
     return _SLIPS.sub(r"\1", text)
 
 

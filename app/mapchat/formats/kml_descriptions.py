@@ -67,7 +67,7 @@ def _records(descriptions: list[str]) -> list[dict[str, str | None]]:
 
 
 def _table_pairs(text: str) -> Iterator[tuple[str, str]]:
-    """From rows of a name and a value, or from a row of names over a row of values."""
+    """Names and values from an HTML table with one pair to a row, or a row of names over a row of values."""
     split = [parts for row in _ROW.split(text) if len(parts := _CELL.split(row)) > 3]
     rows = [list(map(_plain, parts[2::2])) for parts in split]
     headed = [all(tag.lower() == "th" for tag in parts[1::2]) for parts in split]
@@ -82,7 +82,7 @@ def _table_pairs(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _line_pairs(text: str) -> Iterator[tuple[str, str]]:
-    """From lines such as "Depth: 120" and "<b>Depth</b> = 120"."""
+    """Names and values from lines such as "Depth: 120" and "<b>Depth</b> = 120"."""
     text = _TERM_END.sub(": ", text)
     for line in _BREAK.split(text) if _BREAK.search(text) else text.splitlines():
         if found := _LABELLED.fullmatch(_plain(line)):

@@ -74,7 +74,7 @@ def contents(found: Sequence[Feature]) -> Contents:
 
 
 def layer(name: str, found: Sequence[Feature], which: str | None, warnings: Iterable[str] = ()) -> RawLayer:
-    """Of the features of one of SHAPE_LAYERS, or of all."""
+    """A layer of the features that belong to `which`, one of SHAPE_LAYERS, or of all of them."""
     kind = SHAPE_LAYERS.get(which or "")
     found = [feature for feature in found if kind in (None, feature.layer)]
     if not found:

@@ -46,7 +46,7 @@ def read(path: Path, source: Source) -> RawLayer:
 
 
 def _features(path: Path, kind: str | None) -> list[osm.Feature]:
-    """At least those of that kind of shape; all for None."""
+    """The file's features: all of them, or at least those of the `kind` of shape."""
     if has_suffix(path, ".pbf"):
         return _pbf_features(path, kind)
     if not is_osm(path):

@@ -64,7 +64,7 @@ def _texts(field: RawField) -> pa.Array:
 def placed(
     name: str, columns: Columns, layout: TableLayout, fields: list[RawField], crs: str | None, warnings: list[str]
 ) -> RawLayer:
-    """With the positions that `layout` names. A field of shapes is not kept among the fields."""
+    """The table as a layer with the positions that `layout` names. A field of shapes is not kept as a field."""
     if layout.geometry and positions.holds_shapes(texts := columns[layout.geometry]):
         builder, used = LayerBuilder(name, positions.declared_crs(texts), crs), [layout.geometry]
         for part in in_batches(len(texts), BATCH_ROWS):
@@ -87,7 +87,7 @@ def placed(
 
 
 def _filled_from(first: Coordinates, other: Coordinates) -> Coordinates:
-    """Only if the two agree: a trip's drop-off must not stand in for its pick-up."""
+    """`first` with its gaps filled from `other`, if the two agree: a drop-off must not stand in for a pick-up."""
     gaps, both = ~first.placed & other.placed, first.placed & other.placed
     if not (other.in_degrees and gaps.any() and first.placed.any()):
         return first

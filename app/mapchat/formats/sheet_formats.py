@@ -21,7 +21,7 @@ _MOST_REPEATS = 100_000
 
 
 def plain_format(code: str) -> str:
-    """ "%" for a percentage, the mask for a format that pads with zeros, and "" for any other."""
+    """A cell's number format reduced to "%" for a percentage, to its mask if it pads with zeros, or else to ""."""
     if "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", code).partition(";")[0]:
         return "%"
     mask = re.sub(r'["\\]|\[[^\]]*\]', "", code).partition(";")[0]
@@ -56,7 +56,7 @@ def xlsx_formats(path: Path, sheet: str) -> Formats:
 
 
 def _telling_styles(archive: zipfile.ZipFile) -> dict[bytes, str]:
-    """By the number that a cell gives for its style."""
+    """The plain format of each style that has one, by the number that a cell gives for its style."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
@@ -74,7 +74,7 @@ def _member_of(archive: zipfile.ZipFile, sheet: str) -> str:
 
 
 def _pieces(archive: zipfile.ZipFile, member: str) -> Iterator[bytes]:
-    """Each ends before a tag."""
+    """The member's XML in pieces, each of which ends before a tag."""
     with archive.open(member) as file:
         rest = b""
         while piece := file.read(_BYTES_AT_ONCE):

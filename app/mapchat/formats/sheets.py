@@ -22,14 +22,14 @@ _ROWS_AT_ONCE = 5000
 
 
 def sheet_names(path: Path, *, shown: bool = False) -> list[str]:
-    """Those that the user can unhide too, or only those that are `shown`. A very hidden sheet is a macro's own."""
+    """The names of the sheets that a user can see or unhide; with `shown`, only the visible ones."""
     wanted = [SheetVisibleEnum.Visible, *[SheetVisibleEnum.Hidden] * (not shown)]
     with _workbook(path) as workbook:
         return [sheet.name for sheet in workbook.sheets_metadata if sheet.visible in wanted]
 
 
 def sheet_rows(path: Path, sheet: str | None) -> Iterator[list[str]]:
-    """With no blanks at the end of a row."""
+    """Each row of the sheet as texts, with no blanks at its end."""
     try:
         with _workbook(path) as workbook:
             sheet = sheet or workbook.sheet_names[0]

@@ -60,7 +60,7 @@ class Remote(Value):
 
     @property
     def age(self) -> str:
-        """As "fetched on 2025-03-09 at 14:05"."""
+        """When the copy was made, such as "fetched on 2025-03-09 at 14:05"."""
         return f"fetched on {self.fetched.astimezone():%Y-%m-%d at %H:%M}" if self.fetched else "not yet fetched"
 
     @property
@@ -81,7 +81,7 @@ class Source(Value):
     remote: Remote | None = None  # for a layer from a server, whose copy is at `path`
 
     def fingerprint(self) -> str:
-        """Of the content and the import options, so that a copy of the same file has the same one."""
+        """A digest of the content and the import options, so that a copy of the same file has the same one."""
         digest = hashlib.blake2b(self.model_dump_json(exclude={"path", "fields", "remote"}).encode(), digest_size=8)
         for file in self.files():
             status = file.stat()

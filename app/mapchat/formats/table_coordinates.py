@@ -33,7 +33,7 @@ class Coordinates(NamedTuple):
 
 
 def read_shapes(texts: pa.Array) -> Geometries:
-    """From WKT, hex WKB or GeoJSON; None where a cell is none of those."""
+    """Shapes from WKT, hex WKB or GeoJSON; None where a cell is none of those."""
     cells = pc.replace_substring_regex(texts, r"(?i)^srid=\d+;", "").to_numpy(zero_copy_only=False)
     is_json, is_hex = matching(texts, r"^\{"), matching(texts, positions.HEX_WKB)
     shapes = np.asarray(shapely.from_wkt(np.where(is_json | is_hex, None, cells), on_invalid="fix"))
@@ -45,7 +45,7 @@ def read_shapes(texts: pa.Array) -> Geometries:
 
 
 def coordinates_of(columns: Mapping[str, pa.Array], layout: TableLayout) -> Coordinates:
-    """Of the points in the layout's two columns, or in its one."""
+    """The points in the layout's two columns, or in its one."""
     if layout.geometry:
         return _in_one_column(layout.geometry, columns[layout.geometry])
     fields, warnings = [str(layout.x), str(layout.y)], list[str]()
@@ -69,7 +69,7 @@ def _in_one_column(name: str, texts: pa.Array) -> Coordinates:
 
 
 def _axis(columns: Mapping[str, pa.Array], name: str, axis: str, fields: list[str], warnings: list[str]) -> Floats:
-    """With the minutes, seconds and hemisphere that its header or other columns give. Those are added to `fields`."""
+    """A column's coordinates, with any minutes, seconds and hemisphere. Other columns used are added to `fields`."""
     numbers = positions.read_axis(columns[name])
     if not positions.names_degrees(name):
         return numbers

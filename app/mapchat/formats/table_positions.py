@@ -47,7 +47,7 @@ def _named(name: str, axis: re.Pattern[str]) -> bool:
 
 
 def missing_positions_warning(names: list[str], remedy: str) -> str | None:
-    """For a table whose field names suggest that it was meant to be mapped."""
+    """A warning if the field names suggest that the table was meant to be mapped; else None."""
     axes = [name for name in names if names_a_position(name)]
     if likely := (axes if len(axes) > 1 else []) or [name for name in names if _named(name, _PLACE)]:
         return f"Opened as a table with no positions: none were read from {' and '.join(likely[:2])}. {remedy}"
@@ -81,7 +81,7 @@ def point_layouts(columns: Mapping[str, pa.Array]) -> list[TableLayout]:
 
 
 def puts_longitude_first(name: str, texts: pa.Array) -> bool:
-    """As a pair's name says or, if it does not, as GeoJSON's "coordinates" do."""
+    """Whether a column of pairs has longitude first, by its name or as GeoJSON's "coordinates" do."""
     spaced = re.sub(
         r"(?i)(lo?ng(?:itude)?|lon|lat(?:itude)?)(?=lo?ng|lon|lat)|\b([xy])(?=[xy]\b)", r"\1\2 ", name.replace("_", " ")
     )

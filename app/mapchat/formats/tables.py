@@ -129,7 +129,7 @@ def _feature_rows(table: Table) -> tuple[slice, bool]:
 
 
 def _names_a_column(cell: str) -> bool:
-    """As "Internal point latitude" does, and "unknown" does not."""
+    """Whether a cell reads as a position's header, as "Internal point latitude" does and "unknown" does not."""
     return positions.is_about_position(cell[:59]) and not re.search(
         r"(?i)\d\.\d|\d\d\d\d\d|\b(no|not|unknown|missing)\b", cell
     )
@@ -151,7 +151,7 @@ def _rows_below_the_table(table: Table, position: pa.Array) -> int:
 
 
 def _gives_units(row: str, position: str) -> bool:
-    """It has a unit where the position should be, or nothing but dashes."""
+    """Whether the row under the header gives units: it has one where the position should be, or only dashes."""
     return not re.search(r"\d" if re.search(r"(?i)deg|°|^[(\[]", position) else r"\w", row)
 
 

@@ -27,7 +27,7 @@ def plain_head(path: Path) -> bytes:
 
 
 def is_gml(path: Path) -> bool:
-    """Of features. Metadata records use GML too, but have no members."""
+    """Whether the file is GML with features. Metadata records use GML too, but have no members."""
     start = plain_head(path)
     return b"opengis.net/gml" in start and bool(_GML_MEMBERS.search(start))
 
@@ -56,7 +56,7 @@ def _is_utf8(start: bytes) -> bool:
 
 
 def plain_copy(path: Path, copy: Path) -> tuple[Path, list[str]]:
-    """In UTF-8, and naming no schema."""
+    """Writes a copy in UTF-8 that names no schema. Returns its path, and any warning about the encoding."""
     encoding, warnings = encoding_of(head(path, _SAMPLE_BYTES))
     copy.parent.mkdir(exist_ok=True)
     with path.open(encoding=encoding, errors="replace") as text, copy.open("w", encoding="utf-8") as out:

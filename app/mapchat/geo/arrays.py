@@ -37,7 +37,7 @@ def mask_of(rows: Ints, size: int) -> Mask:
 
 
 def rows_where(rows: Ints, mask: Mask) -> Ints:
-    """Those of the rows that are set in the mask, in their order. Its last place stands for all higher rows."""
+    """The rows that are set in the mask, in their order. The mask's last place stands for all higher rows."""
     return np.concatenate(
         [rows[:0], *over_rows(lambda part: rows[part][mask.take(rows[part], mode="clip")], len(rows))]
     )

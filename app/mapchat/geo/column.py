@@ -45,7 +45,7 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: pa.Array | pa.ChunkedArray) -> Self:
-        """From any Arrow type. Nested values become JSON text, and times keep their own clock."""
+        """A column from cells of any Arrow type. Nested values become JSON text, and times keep their own clock."""
         array = plain_array(cells)
         kind = array.type
         if getattr(kind, "tz", None):
@@ -76,7 +76,7 @@ class Column:
         return column
 
     def take(self, rows: Ints) -> Self:
-        """Those rows, which mean what they meant in the whole field. A row of -1 has no value."""
+        """A column of those rows, read as the whole field was. A row of -1 has no value."""
         places = pa.array(rows, mask=rows < 0)
         array = Column.of(self.name, self.array.take(places)).array
         column = replace(self, array=array, written=None if self.written is None else self.written.take(places))
@@ -251,7 +251,7 @@ class Column:
 
 
 def plain_array(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """In one piece, with no extension type and no dictionary."""
+    """The cells as one array, with no extension type and no dictionary."""
     array = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     array = array.storage if isinstance(array, pa.ExtensionArray) else array
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array

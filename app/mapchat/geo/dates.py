@@ -104,13 +104,13 @@ class WrittenDates:
 
     @property
     def could_be_codes(self) -> bool:
-        """As 12-03-04 and 1.2.10 could."""
+        """Whether all that look like dates could as well be codes, as 12-03-04 and 1.2.10 could."""
         is_bare = self.short_years & np.isin(self._parts["mark"], list(b"-.")) & (self._parts["hour"] < 0)
         return bool(is_bare[self.shaped].all())
 
     @cached_property
     def orders(self) -> list[DateOrder]:
-        """Those under which every value is a date that is one under any. None fits a column that mixes them."""
+        """The orders of day, month and year that fit all the dates. It is empty for a column that mixes them."""
         valid = {order: ~np.isnat(self.values(order)) for order in get_args(DateOrder)}
         usual = valid["dmy"] | valid["mdy"]
         fitting: list[DateOrder] = [order for order in ("dmy", "mdy") if (valid[order] == usual).all()]

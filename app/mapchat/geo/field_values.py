@@ -69,7 +69,7 @@ class FieldValues:
     habits: Habits
 
     def take(self, array: pa.Array, rows: Ints) -> Self:
-        """For `array`, which is those rows. They mean what they meant in the whole field."""
+        """The values of those rows, whose cells are `array`, read as the whole field was."""
         part = replace(self, array=array)
         for name, nothing in (("numbers", np.nan), ("dates", NO_DATE), ("present", False), ("bounds", False)):
             whole = getattr(self, name)
@@ -90,7 +90,7 @@ class FieldValues:
         return FieldFormat(type=None if self.is_code else "number", decimal_comma=self._decimal_comma, no_data=codes)
 
     def in_file(self, habits: Habits) -> Self:
-        """With its file's habits, and without splitting its texts again."""
+        """A copy that has its file's habits, and need not split its texts again."""
         settled = replace(self, habits=habits)
         vars(settled).update(_written_numbers=self._written_numbers, _written_dates=self._written_dates)
         return settled
@@ -259,7 +259,7 @@ class FieldValues:
 
     @cached_property
     def _sample(self) -> pa.Array:
-        """Of the distinct values that have a digit."""
+        """A sample of the distinct values, less those with no digit."""
         sample = self._texts.take(np.arange(0, len(self._texts), len(self._texts) // _SAMPLE + 1))
         return sample.filter(matching(sample, r"\p{Nd}"))
 

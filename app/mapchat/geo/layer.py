@@ -18,7 +18,7 @@ _SAMPLE = 5000
 
 
 class _Naming(IntEnum):
-    """From the worst way to name a feature to the best."""
+    """How well a field names a feature, from the worst to the best."""
 
     NOT = 0
     KEY = 1

@@ -63,7 +63,7 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
 
 
 def one_line(text: object, most: int | None = None) -> str:
-    """With each run of white space as one space, and cut after `most` characters."""
+    """The text with each run of white space as one space, and cut after `most` characters."""
     return " ".join(str(text)[:most].split())
 
 
@@ -76,7 +76,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def and_list(words: Sequence[str]) -> str:
-    """As "a, b and c"."""
+    """The words joined as "a, b and c"."""
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 

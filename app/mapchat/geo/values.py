@@ -12,7 +12,7 @@ def date_text(seconds: float) -> str:
 
 
 def plain_number(number: float) -> int | float | None:
-    """As JSON should show it: whole numbers without decimals, and without the noise of summing floats."""
+    """The number as JSON should show it: whole without decimals, and without the noise of summing floats."""
     if not np.isfinite(number):
         return None
     return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(f"{number:.12g}")

@@ -93,7 +93,7 @@ class View(NamedTuple):
         return math.log2(360 * pixels_wide / (TILE_PIXELS * max(self.width, 1e-9)))
 
     def padded(self, share: float = 0.06, least: float = 0.002) -> "View":
-        """With a margin, so that a single point has an extent too."""
+        """The view with a margin, so that a single point has an extent too."""
         height = self.north - self.south
         margin = least if max(self.width, height) < least / 10 else 0
         return self.grown(max(self.width * share, margin, 1e-6), max(height * share, margin / 2, 1e-6))

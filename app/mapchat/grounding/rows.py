@@ -66,7 +66,7 @@ def _nearest(layer: MapLayer, rows: Ints, center: tuple[float, float], most: int
 
 
 def _offsets(layer: MapLayer, rows: Ints, center: tuple[float, float]) -> Floats:
-    """From the centre to each row's bounds, in degrees of latitude."""
+    """The distance from the centre to each row's bounds, in degrees of latitude."""
     shapes, (x, y) = layer.shapes, center
     west, east = shapes.west[rows], shapes.east[rows]
     across = np.maximum(np.abs(((west + east) / 2 - x + 180) % 360 - 180) - (east - west) / 2, 0)

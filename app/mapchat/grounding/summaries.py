@@ -79,7 +79,7 @@ def useful_columns(layer: MapLayer) -> Iterator[Column]:
 
 
 def _is_readable(column: Column) -> bool:
-    """For a field whose name says little: words, dates, or numbers that vary too much to be codes."""
+    """Whether the field holds words, dates, or numbers that vary too much to be codes."""
     if column.dates is not None:
         return True
     if column.numbers is not None:

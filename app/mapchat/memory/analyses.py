@@ -43,7 +43,7 @@ class Analysis(Value):
         return f"{self.plan}{_RUN_AGAIN}{self.text}"
 
     def without_its_box(self) -> "Analysis":
-        """On the view of the day instead, since a box can say where a private feature is."""
+        """The analysis with the current view in place of a box, which can say where a private feature is."""
         with suppress(QueryError):
             plan = rewritten(parse(self.plan), lambda node: n.Origin("view") if _is_box(node) else None)
             return self.model_copy(update={"plan": plan_text(plan)})
@@ -70,7 +70,7 @@ def _is_box(node: n.Node) -> bool:
 
 
 def _looked_up(plan: n.Plan) -> list[str]:
-    """Its texts, and the numbers that it looks for. A number that is only a limit is nobody's phone."""
+    """The texts and numbers that the plan looks for, which could identify someone. Mere limits are left out."""
     found = []
     for node in n.walk(plan):
         match node:

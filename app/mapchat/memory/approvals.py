@@ -27,11 +27,11 @@ class Approvals:
         return not instructions.strip() or _digest(instructions) in self._given
 
     def accept(self, instructions: str) -> None:
-        """For this run, without touching the disk."""
+        """Approves the instructions for this run, without touching the disk."""
         self._given.add(_digest(instructions))
 
     def give(self, instructions: str) -> None:
-        """For later runs too."""
+        """Approves the instructions for this run and later ones."""
         self.accept(instructions)
         if scratch_folder():
             return

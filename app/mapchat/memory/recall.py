@@ -47,7 +47,7 @@ class Recall:
 
 
 def analyses_in(notes: Sequence[Note], privacy: Privacy) -> list[Analysis]:
-    """Those that may be shown, the latest first and without repeats."""
+    """The notes' analyses that may be shown, the latest first and without repeats."""
     return distinct((each for note in notes for each in note.public(privacy).analyses), MAX_ANALYSES)
 
 
@@ -69,7 +69,7 @@ class NoteStore:
         return self.folder / project / f"{note.id}.json"
 
     def add(self, session: Session, privacy: Privacy) -> Note | None:
-        """Only a saved project's conversations are noted."""
+        """Stores and returns a note on the session. None if there is nothing to note, or its project is not saved."""
         note = note_on(session.turns, session.updated_at, secrets.token_hex(8), privacy)
         if note is None or not (session.project and session.project_saved):
             return None

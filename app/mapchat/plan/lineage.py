@@ -34,7 +34,7 @@ def lineage(node: n.Node, rows: Schema | None = None) -> Lineage:
 
 
 def label_lineage(schema: Schema) -> Lineage:
-    """Of what the rows are called."""
+    """The source fields that the rows' names come from."""
     if not schema.layers:
         return schema.fields[schema.keys[0]].lineage if schema.keys else frozenset()
     return frozenset((layer.id, column.name) for layer in schema.layers if (column := layer.data.label_column))

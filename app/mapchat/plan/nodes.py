@@ -117,7 +117,7 @@ class Pipeline(Expression):
         return Pipeline(self.source, (*self.steps, *steps), line=self.line)
 
     def upto(self, count: int) -> "Pipeline":
-        """With only its first `count` steps."""
+        """The pipeline with only its first `count` steps."""
         return Pipeline(self.source, self.steps[:count], line=self.line)
 
 

@@ -9,7 +9,7 @@ _ORIGIN = " from "  # as in "schools from answer 3"
 
 
 def plural_noun(layer: MapLayer) -> str:
-    """ "fire stations" for fire_stations; "boundary features" for a name that is not a plural."""
+    """What to call the features: "fire stations" for fire_stations, and "boundary features" for boundary."""
     head, joint, tail = layer.name.replace("_", " ").partition(_ORIGIN)
     if layer.data.is_table and not re.search(r"[^su]s$", head, re.IGNORECASE):
         return f"{head} rows{joint}{tail}"

@@ -25,7 +25,7 @@ def name_text(name: str) -> str:
 
 
 def expression_text(node: n.Expression, least: int = _EITHER) -> str:
-    """In brackets if it binds less tightly than `least`."""
+    """The expression as text, in brackets if it binds less tightly than `least`."""
     text, binding = _expression(node)
     return text if binding >= least else f"({text})"
 

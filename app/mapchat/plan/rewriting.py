@@ -10,7 +10,7 @@ N = TypeVar("N", bound=n.Node)
 
 
 def rewritten(node: N, change: Callable[[n.Node], n.Node | None]) -> N:
-    """With each part for which `change` returns something replaced by that. A replacement is not looked into."""
+    """A copy with each part replaced for which `change` returns something. A replacement is not looked into."""
     return new if (new := change(node)) is not None else with_parts(node, change)  # type: ignore[return-value]
 
 

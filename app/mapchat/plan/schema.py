@@ -32,7 +32,7 @@ class Type:
 
     @property
     def unit(self) -> str | None:
-        """As an Answer gives it: "m", "m2", "s", "%" or a rate."""
+        """The unit as an Answer gives it: "m", "m2", "s", "%" or a rate."""
         powers = [(name, power) for name, power in (("m", self.metres), ("s", self.seconds)) if power]
         above = [f"{name}{power if power > 1 else ''}" for name, power in powers if power > 0]
         below = [f"per {name}{-power if power < -1 else ''}" for name, power in powers if power < 0]
@@ -40,7 +40,7 @@ class Type:
 
     @property
     def description(self) -> str:
-        """For a message, as in "a length"."""
+        """The type in words for a message, such as "a length"."""
         if self.base != "number":
             return {"text": "text", "boolean": "true or false", "date": "a date", "null": "null"}[self.base]
         names = {(0, 0): "a plain number", (1, 0): "a length", (2, 0): "an area", (0, 1): "a duration"}
@@ -129,7 +129,7 @@ class Schema:
         return cls(fields, layer.name, (layer,), None if layer.data.is_table else shape)
 
     def find(self, name: str) -> Field | None:
-        """By its name, else by its name or title in any case, else `x` for the one `table.x` or `x(…)`."""
+        """The field with that name, else with that name or title in any case, else the one `table.x` or `x(…)`."""
         if name in self.fields:
             return self.fields[name]
         wanted = name.casefold()

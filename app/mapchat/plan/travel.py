@@ -11,7 +11,7 @@ _SPELLED = {"s": "second", "min": "minute", "h": "hour", "mi": "mile", "ft": "fo
 
 
 def distance_to(table: n.Pipeline, by: n.Travel | None) -> n.Call:
-    """As the checker would give it."""
+    """A call of `distance` to the table, typed as the checker would type it."""
     return n.Call("distance", (table,), by=by, type=DURATION if by and by.timed else LENGTH)
 
 
@@ -27,19 +27,19 @@ def turned(limit: n.Quantity) -> n.Quantity:
 
 
 def streets_of(by: n.Travel) -> MapLayer:
-    """Of a checked plan."""
+    """The street layer of a trip in a checked plan."""
     return by.streets.schema.layers[0]
 
 
 def trip_noun(by: n.Travel | None) -> str:
-    """As "walking distance" or "driving time"."""
+    """What a trip measures, such as "walking distance" or "driving time"."""
     if by is None or by.mode == "along":
         return "distance" + " along the streets" * bool(by)
     return f"{by.mode} {'time' if by.timed else 'distance'}"
 
 
 def manner(by: n.Travel | None) -> str:
-    """As " on foot", with its space; nothing for a straight line."""
+    """The way of travelling, such as " on foot", with its space; nothing for a straight line."""
     return {"walking": " on foot", "driving": " by car", "along": " along the streets"}[by.mode] if by else ""
 
 
@@ -49,7 +49,7 @@ def toward(by: n.Travel | None) -> str:
 
 
 def trip_words(limit: n.Quantity) -> str:
-    """As "a 5-minute walk"."""
+    """A trip's limit in words, such as "a 5-minute walk"."""
     assert limit.by
     amount, unit = number_text(limit.amount), limit.unit
     if limit.by.mode == "along":
@@ -60,7 +60,7 @@ def trip_words(limit: n.Quantity) -> str:
 
 
 def nearness_words(distance: str, target: str, by: n.Travel | None, *, negated: bool) -> str:
-    """As "within 1 km of a school". A drive that ends at the target is one "to" it."""
+    """Words such as "within 1 km of a school". A drive that ends at the target is one "to" it."""
     ends_there = by is not None and by.mode == "driving" and not by.inbound
     joint = "to" if ends_there else "from" if negated else "of"
     ending = manner(by) if by and by.mode == "along" else ""

@@ -104,7 +104,7 @@ def is_said_in(title: str, unit: str | None) -> bool:
 
 
 def spelled_out(figure: str) -> str:
-    """For a sentence: "1.5 miles" for "1.5 mi". Metric symbols read well as they are."""
+    """The figure with its unit in full: "1.5 miles" for "1.5 mi". Metric symbols stay as they are."""
     found = re.fullmatch(rf"(\S+(?: per)?) ({'|'.join(_IN_FULL)})", figure)
     return f"{found[1]} {_IN_FULL[found[2]][found[1] != '1' and not found[1].endswith('per')]}" if found else figure
 

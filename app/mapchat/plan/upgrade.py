@@ -38,7 +38,7 @@ _RELATIONS: dict[str, tuple[str, n.RelationKind]] = {
 
 
 def upgraded(query: v1.Query, snapshot: Snapshot | None = None) -> n.Plan:
-    """With a snapshot, the plan names its layers and features. Without one it has their ids and row numbers."""
+    """The plan for a version 1 query. It has names if there is a snapshot, and else ids and row numbers."""
     return _Upgrade(query, snapshot).plan()
 
 
@@ -141,7 +141,7 @@ class _Upgrade:
             return n.Literal(value)
 
     def _quantity(self, amount: float, base: str = "m") -> n.Quantity:
-        """In the asker's unit, if that is a round figure."""
+        """An amount of the base unit as a quantity: in the asker's unit, if that gives a round figure."""
         unit = UNITS.get(self._query.unit or "")
         if (
             unit

@@ -116,7 +116,7 @@ def number_label(number: float, unit: str | None) -> str:
 
 
 def _rounded(number: float, digits: int) -> str:
-    """To so many significant digits, but with all of its whole part."""
+    """The number as text, to so many significant digits but with all of its whole part."""
     if number and not 1e-6 <= abs(number) < 1e15:
         return f"{number:.{digits}g}".replace("-", "−")
     decimals = max(digits - 1 - math.floor(math.log10(abs(number))), 0) if number else 0

@@ -22,7 +22,7 @@ class FeatureSet:
 
     @classmethod
     def in_order(cls, layers: Sequence[str], owners: Ints, rows: Ints) -> "FeatureSet":
-        """From each feature's position in `layers`, and its row."""
+        """A set from each feature's position in `layers` and its row, in that order."""
         leaders = owners[np.sort(np.unique(owners, return_index=True)[1])]
         features = cls({layers[owner]: rows[owners == owner] for owner in leaders})
         if np.count_nonzero(np.diff(owners)) >= len(leaders) > 0:
@@ -73,7 +73,7 @@ class FeatureSet:
         return self._rows.get(layer, NO_ROWS)
 
     def toggled(self, other: "FeatureSet") -> "FeatureSet":
-        """With the others added or, if they are all here already, removed."""
+        """The set with the others added or, if they are all here already, removed."""
         return self | other if len(other - self) else self - other
 
     def only(self, *layers: str) -> "FeatureSet":

@@ -113,7 +113,7 @@ def open_project(path: Path) -> Project:
 
 
 def open_sample() -> Project:
-    """As an untitled project of its own."""
+    """The sample map, as an untitled project of its own."""
     sample = open_project(SAMPLE)
     return Project(sample.snapshot, sample.preferences)
 
@@ -144,7 +144,7 @@ def _stamp(path: Path) -> str | None:
 
 
 def _as_saved(entry: LayerEntry, folder: Path) -> LayerEntry:
-    """Of a server's layer only the copy's name is kept, since each machine has a copy of its own."""
+    """The entry with a relative path. A server's layer keeps only its copy's name, since each machine has its own."""
     source = entry.source
     return entry.moved_to(Path(source.path.name) if source.remote else _relative(source.path, folder))
 

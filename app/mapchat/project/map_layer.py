@@ -50,7 +50,7 @@ class Subset(Value):
         return data.rows_from(self.fingerprint, unpack_rows(self.rows))
 
     def of(self, data: Layer, rows: Ints) -> Layer:
-        """Those rows of the data, with a fingerprint of their own."""
+        """A layer of those rows of the data, with a fingerprint of its own."""
         digest = hashlib.blake2b((self.fingerprint + self.rows).encode(), digest_size=8).hexdigest()
         return replace(data.take(rows), fingerprint=digest)
 

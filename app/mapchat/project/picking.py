@@ -23,7 +23,7 @@ def feature_at(snapshot: Snapshot, spot: View) -> FeatureSet:
 
 
 def features_in(snapshot: Snapshot, box: View, layer_id: str | None) -> FeatureSet:
-    """Of the chosen layer if the box touches any of it; else of the topmost layer that it touches, polygons last."""
+    """The features in the box: the chosen layer's if any, else the topmost layer's that has some, polygons last."""
     layers = sorted(
         snapshot.visible_layers, key=lambda layer: (layer.id != layer_id, layer.shapes.kind == Kind.POLYGON)
     )

@@ -90,7 +90,7 @@ class Privacy:
 
 
 def marks_of(snapshot: Snapshot, layer: MapLayer) -> frozenset[str]:
-    """As the analyst set them, on this layer or on another from the same source."""
+    """The marks of privacy that the analyst set on this layer, or on another from the same source."""
     return frozenset(mark for other in snapshot.layers if other.origin == layer.origin for mark in other.marks)
 
 

@@ -98,7 +98,7 @@ class Project:
         ]
 
     def _marks_for(self, source: Source) -> frozenset[str]:
-        """Of every layer, here or removed, that came from a file of that name."""
+        """The marks of privacy on every layer, here or removed, that came from a file of that name."""
         alike = (layer for layer in self.snapshot.layers if _source_key(layer.entry.source) == _source_key(source))
         return frozenset(self.preferences.kept_marks.get(_source_key(source), ())).union(
             *(layer.marks for layer in alike)
@@ -125,7 +125,7 @@ class Project:
         return layer
 
     def remove_layer(self, layer_id: str) -> None:
-        """Its marks of privacy stay: on what was said of it, on layers from the same source, and for its return."""
+        """Removes the layer. Its marks of privacy stay, for its turns, layers of its source, and its return."""
         gone = self.snapshot.layer(layer_id)
         marks = marks_of(self.snapshot, gone)
         layers = tuple(

@@ -32,7 +32,7 @@ class Outcome(Value):
     digest: str = ""
 
     def change_to(self, now: "Outcome") -> str | None:
-        """In words, such as "2 dropped out (Ash and Beech)"; None if nothing changed."""
+        """The change in words, such as "2 dropped out (Ash and Beech)"; None if nothing changed."""
         if now.digest == self.digest:
             return None
         if self.members is None or now.members is None:

@@ -27,7 +27,7 @@ class Snapshot:
         return [layer for layer in self.layers if layer.visible and not layer.problem]
 
     def find(self, id_or_name: str) -> MapLayer | None:
-        """By its id, else by its name, else by its name in any case."""
+        """The layer with that id, else with that name, else with that name in any case."""
         found = chain(
             (layer for layer in self.layers if layer.id == id_or_name),
             (layer for layer in self.layers if layer.name == id_or_name),
@@ -49,7 +49,7 @@ class Snapshot:
         return {name: None if each and each.id == layer.id else each for name, each in found.items()}
 
     def inputs_of(self, layer: MapLayer) -> Inputs:
-        """Its plan must run again when any of these changes."""
+        """The data and street settings of a result layer's sources. Its plan must run again when one changes."""
         sources = self.sources_of(layer).values()
         return tuple(part for each in sources for part in ((each.data, each.entry.streets) if each else (None,)))
 
@@ -72,7 +72,7 @@ class Snapshot:
         return replace(self, layers=tuple(changed if layer.id == changed.id else layer for layer in self.layers))
 
     def extent(self) -> View | None:
-        """Of all the visible data."""
+        """The box around all the visible data; None if there is none."""
         return View.around(layer.shapes.extent for layer in self.visible_layers)
 
     def extent_of(self, features: FeatureSet) -> View | None:

@@ -16,7 +16,6 @@ from mapchat.storage import Value
 if TYPE_CHECKING:
     from mapchat.project.map_layer import MapLayer
 
-Mode: TypeAlias = Literal["walking", "driving"]
 Travel: TypeAlias = Literal["walking", "driving", "along"]  # "along" is every line, both ways
 SpeedUnit: TypeAlias = Literal["km/h", "mph"]
 Likeness: TypeAlias = Literal["plainly", "maybe", "never"]
@@ -61,7 +60,7 @@ def recognised(layer: "MapLayer") -> StreetSettings:
 
 
 def fitted(settings: StreetSettings, layer: "MapLayer") -> StreetSettings:
-    """Without the fields and classes that the layer lacks, and with the defaults for a class that is new to them."""
+    """The settings without the fields and classes that the layer lacks, and with defaults for new classes."""
     lost = [
         name for name in ("oneway_field", "speed_field", "class_field") if getattr(settings, name) not in layer.columns
     ]
@@ -79,7 +78,7 @@ def fitted(settings: StreetSettings, layer: "MapLayer") -> StreetSettings:
 
 
 def speed_unit(column: Column, layer: "MapLayer") -> SpeedUnit:
-    """From the field's name, or else its values: limits of 25 and 35 are posted in miles, and seldom in kilometres."""
+    """A speed field's unit, from its name or else its values: limits of 25 and 35 are posted in miles."""
     name = fold(column.name)
     if any(mark in name for mark in ("mph", "kph", "kmh", "maxspeed")):  # OpenStreetMap writes "mph" in the value
         return "mph" if "mph" in name else "km/h"

@@ -21,7 +21,7 @@ class Destination:
 
 
 def destination(settings: Settings) -> Destination:
-    """As far as the settings tell. It never says "on this computer", which only the server can confirm."""
+    """Where questions go, by the settings alone. Only the server can confirm "on this computer"."""
     if settings.provider == "builtin":
         return Destination("Built-in answers. Nothing leaves this computer.")
     try:

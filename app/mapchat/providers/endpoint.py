@@ -64,7 +64,7 @@ class Endpoint:
 
 
 def endpoint_of(settings: Settings) -> Endpoint:
-    """Without the key, which `with_key` adds: a keyring can be slow."""
+    """The endpoint that the settings name, without its key. `with_key` adds that, since a keyring can be slow."""
     service = SERVICES[settings.provider]
     address = (settings.base_url or _ollama_host(settings) or service.address).rstrip("/")
     if not _is_plain_address(address):
@@ -121,6 +121,6 @@ def _account(endpoint: Endpoint) -> str:
 
 
 def store_key(endpoint: Endpoint, key: str) -> None:
-    """In the system keyring, never in a file of ours. An empty key deletes the stored one."""
+    """Keeps the key in the system keyring, never in a file of ours. An empty key deletes the stored one."""
     keep_secret(key)
     write_key(_account(endpoint), key)

@@ -21,7 +21,7 @@ class Tool:
     schema: Json
 
     def as_function(self) -> Json:
-        """As Chat Completions and Ollama take it."""
+        """The tool as Chat Completions and Ollama take it."""
         return {
             "type": "function",
             "function": {"name": self.name, "description": self.description, "parameters": self.schema},
@@ -87,7 +87,7 @@ class Limits:
 
 
 class Provider(Protocol):
-    """Its methods may raise the SDK's own errors; `failures.explained` turns those into ours."""
+    """A model service. Its methods may raise the SDK's own errors; `failures.explained` turns those into ours."""
 
     def request(self, prompt: Prompt) -> Json:
         """The body that `send` will post, so that the debug view can show exactly that."""
@@ -130,7 +130,7 @@ class ErrorInReply(Exception):
 
 
 def empty_stream() -> ProviderError:
-    """As from a server that ignores `stream`."""
+    """The error for a reply with no events, as from a server that ignores `stream`."""
     return UnsupportedError("The server sent an empty reply. Check its address in Settings.", ["stream"])
 
 

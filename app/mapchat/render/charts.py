@@ -96,14 +96,14 @@ class Chart:
         painter.restore()
 
     def bars(self, rect: QRectF) -> list[Bar]:
-        """Those that have a figure, label by label."""
+        """The bars that have a figure, laid out in the rectangle, label by label."""
         return list(self._rows(rect) if self.data.kind == "bars" else self._columns(rect))
 
     def name(self, place: Place) -> str:
         return ", ".join(filter(None, (self.data.labels[place[1]], self.data.series[place[0]].name)))
 
     def describe(self, place: Place) -> str:
-        """As in "March, 2024: 118"."""
+        """One bar's name and figure, such as "March, 2024: 118"."""
         return f"{self.name(place)}: {self._figure(self.data.series[place[0]].values[place[1]])}"
 
     def _figure(self, value: float | None) -> str:
@@ -202,7 +202,7 @@ class Chart:
         return max(map(self._width_of, self.data.labels)) + 2
 
     def _row_height(self, width: float) -> float:
-        """With room for a name on two lines, if any needs them."""
+        """The height of one label's bars, with room for a name on two lines if any needs them."""
         bars = _ROW_PX if self._lanes == 1 else self._lanes * _THIN_ROW_PX + 6
         return max(bars, 2 * self._metrics.height() + 3) if self._longest_name > width * _FOR_NAMES else bars
 

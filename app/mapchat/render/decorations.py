@@ -71,7 +71,7 @@ def draw_credits(painter: QPainter, viewport: Viewport, credits: Iterable[str]) 
 
 
 def draw_legend(painter: QPainter, picture: Picture) -> None:
-    """Of every layer and of the answer, in the top left corner."""
+    """Draws the legend of every layer and of the answer, in the top left corner."""
     draw_legend_entries(painter, picture.viewport, legend_of(picture))
 
 

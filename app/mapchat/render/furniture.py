@@ -26,7 +26,7 @@ def page_font(pixels: int, *, bold: bool = False) -> QFont:
 
 
 def draw_north_arrow(painter: QPainter, right: float, top: float) -> None:
-    """In Web Mercator north is straight up everywhere."""
+    """Draws the arrow straight up, which in Web Mercator is north everywhere."""
     x, y = right - 22, top + 8
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -43,7 +43,7 @@ def draw_north_arrow(painter: QPainter, right: float, top: float) -> None:
 
 
 def title_height(title: str) -> int:
-    """In logical pixels. The title has a band of its own, so that it hides none of the map."""
+    """The height of the title's band above the map, in logical pixels; 0 with no title."""
     return _TITLE_BAND_PX * bool(title)
 
 

@@ -64,7 +64,7 @@ def draw_heat(surface: Surface, points: Shapes, style: Style, weights: Floats | 
 
 
 def _blurred(grid: Floats, reach: int) -> Floats:
-    """By a Gaussian, along each axis in turn. The result lacks the margin of `reach` cells."""
+    """The grid blurred by a Gaussian, less its margin of `reach` cells."""
     kernel = np.exp(-0.5 * np.linspace(-3, 3, 2 * reach + 1) ** 2)
     for _ in range(2):
         size = len(grid) - 2 * reach

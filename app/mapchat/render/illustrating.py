@@ -189,7 +189,7 @@ class _Illustrator:
                 yield from self._radius(self._result.frame, limit, self._noun(self._rows), merged=False)
 
     def _near_the_answer(self, anchors: Frame, metres: float) -> Frame:
-        """Of many anchors, those that can reach the place, or else the view or the features, that was asked about."""
+        """A few anchors as they are; of many, those that can reach the place, view or features asked about."""
         if anchors.size <= _MOST_NAMED:
             return anchors
         subject, catalogue = Subject.of(self._rows), self._context.catalogue
@@ -219,7 +219,7 @@ class _Illustrator:
             yield Mark("radius", f"{Reader().value(self._as_said(limit))} from {noun}", shapes, color=_color(anchors))
 
     def _links(self) -> Iterator[Mark]:
-        """From each feature to the nearest of what it was measured to."""
+        """A line from each feature to the nearest of what it was measured to."""
         if not 0 < len(self._result.features) <= _MOST_LINKS:
             return
         if apart := next(filter(None, (is_call(node, "separation") for node in self._nodes)), None):
@@ -269,7 +269,7 @@ class _Illustrator:
             yield Mark(role, title, side.shapes.take(side.rows), labels, _color(frame))
 
     def _as_said(self, limit: n.Quantity) -> n.Quantity:
-        """In the unit that the plan gives it in."""
+        """The limit in the unit that the plan gives it in."""
         said = (node for node in n.walk(self._result.plan) if isinstance(node, n.Quantity))
         same = (each for each in said if math.isclose(relations.metres(each), relations.metres(limit)))
         return replace(
@@ -301,7 +301,7 @@ def _trims_to_view(step: n.Step) -> bool:
 
 
 def _limit_of(test: Proximity) -> n.Quantity:
-    """As a buffer of what it measures to would have it."""
+    """The test's limit as the size of a buffer around its target."""
     by = test.distance.by
     return turned(n.Quantity(test.metres, "s" if by and by.timed else "m", by=by))
 

@@ -75,11 +75,11 @@ class Labeller:
                 self._cells(*edges)[:] = True
 
     def keep_box_clear(self, box: QRectF) -> None:
-        """In logical pixels."""
+        """Keeps labels out of the box, which is in logical pixels."""
         self._cells(*(edge * self._ratio for edge in (box.left(), box.top(), box.right(), box.bottom())))[:] = True
 
     def label(self, layer: MapLayer, room: float = MOST_LABELS) -> float:
-        """By the style's label field. Returns how much of the room it used, in labels; a long one counts for more."""
+        """Draws the layer's labels. Returns how much of the room it used, in labels; a long one counts for more."""
         style = layer.entry.style
         if (column := layer.columns.get(style.label_field or "")) is None:
             return 0

@@ -39,7 +39,7 @@ def _draw_opaque(surface: Surface, layer: MapLayer) -> None:
 
 
 def draw_features(surface: Surface, layer: MapLayer, only: Ints | None = None, *, least_fill: float = 0) -> None:
-    """Each with its own symbol, even in a heat map. Polygons of a proportional style get a circle each."""
+    """Draws each feature with its symbol, even in a heat map. Polygons of a proportional style get a circle."""
     style, kind = layer.entry.style, layer.shapes.kind
     style = style.model_copy(update={"fill_opacity": least_fill}) if least_fill > style.fill_opacity else style
     symbols = Symbol.all_of(style, kind)

@@ -109,7 +109,7 @@ Entry: TypeAlias = Heading | Swatch | NestedSizes | Gradient
 
 
 def legend_entries(layer: MapLayer) -> list[Entry]:
-    """Its classes, its sizes or its gradient; none for a single symbol."""
+    """The layer's classes, sizes or gradient for a legend; nothing for a single symbol."""
     style, kind, classes = layer.entry.style, layer.shapes.kind, layer.classes
     if layer.data.is_table:
         return []

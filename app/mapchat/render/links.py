@@ -15,7 +15,7 @@ def shortest_lines(starts: Geometries, ends: Geometries) -> Geometries:
 
 
 def _shortest(start: shapely.Geometry, end: shapely.Geometry) -> shapely.Geometry:
-    """On a plane where a degree of longitude has its local length."""
+    """The shortest line between two shapes, on a plane where a degree of longitude has its local length."""
     squeeze = np.array([max(np.cos(np.radians((start.bounds[1] + start.bounds[3]) / 2)), 0.01), 1])
     turns = round((start.bounds[0] + start.bounds[2] - end.bounds[0] - end.bounds[2]) / 720)
     flat = shapely.transform(np.array([start, affinity.translate(end, 360 * turns)]), lambda xy: xy * squeeze)

@@ -39,7 +39,7 @@ class Trace:
         return Trace(self.x[at], self.y[at], self.starts_run[at], self.starts_feature[at])
 
     def simplified(self, width: int, height: int) -> "Trace":
-        """Without the inner vertices of each stretch that stays on one side of the image, or within one pixel."""
+        """The trace without the inner vertices of stretches that stay off one side of the image, or in one pixel."""
         x, y = self.x, self.y
         side = (x < -_MARGIN_PX).view(np.uint8) + 2 * (x > width + _MARGIN_PX).view(np.uint8)
         side += 4 * (y < -_MARGIN_PX).view(np.uint8) + 8 * (y > height + _MARGIN_PX).view(np.uint8)

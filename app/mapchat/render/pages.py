@@ -88,7 +88,7 @@ class Pages:
         self.painter.drawLine(QPointF(0, self.y), QPointF(width or self.width, self.y))
 
     def table(self, table: Table) -> None:
-        """Its header is repeated on each page, and a long cell wraps."""
+        """Draws the table. Its header is repeated on each page, and a long cell wraps."""
         plain, bold = page_font(10), page_font(10, bold=True)
         widths, row_height = self._widths(table, plain, bold), _line_height(plain) + 2 * _ROW_PADDING
         blocks = min(int((self.width + _GUTTER) // (sum(widths) + _GUTTER)), len(table.rows) // _SHORTEST_BLOCK)
@@ -121,7 +121,7 @@ class Pages:
         self.y = bottom
 
     def _widths(self, table: Table, plain: QFont, bold: QFont) -> list[float]:
-        """As wide as their cells. If that is too much, the widest give way."""
+        """Each column's width: that of its cells, but the widest give way if the page is too narrow."""
         cell, header = QFontMetricsF(plain).horizontalAdvance, QFontMetricsF(bold).horizontalAdvance
         widths = [
             2 * _CELL_PADDING

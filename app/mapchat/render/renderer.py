@@ -31,7 +31,7 @@ _PIXELS_PER_LABEL = 9000
 
 
 class Renderer:
-    """For one thread at a time. It keeps the image of the layers, so a new selection or answer redraws only itself."""
+    """Draws frames, for one thread at a time. It keeps the layers' image, so a new selection redraws only itself."""
 
     def __init__(self) -> None:
         self._base: tuple[object, QImage] | None = None
@@ -106,7 +106,7 @@ def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -
 
 
 def _label_layers(labeller: Labeller, picture: Picture, layers: list[MapLayer]) -> None:
-    """They share the room. Polygons, and layers with few features in view, go first and pass on what is left."""
+    """Labels the layers, which share the room. Polygons and layers with few features in view go first."""
     viewport, choropleth = picture.viewport, picture.illustration.choropleth
     room = min(viewport.width * viewport.height / _PIXELS_PER_LABEL, MOST_LABELS)
     marked = [layer for layer in layers if layer.shapes.kind == Kind.POINT]
@@ -137,7 +137,7 @@ def warm_up(snapshot: Snapshot) -> None:
 
 
 def with_decorations(frame: QImage, picture: Picture) -> QImage:
-    """For export: with legend, scale bar and credits."""
+    """A copy of the frame for export, with legend, scale bar and credits."""
     image = frame.copy()
     painter = QPainter(image)
     if picture.snapshot.pin:

@@ -48,7 +48,7 @@ class Viewport:
         return self.view_of(0, 0, self.width, self.height)
 
     def view_of(self, left: float, top: float, right: float, bottom: float) -> View:
-        """Of a rectangle of pixels. One that reaches the top of the map reaches the pole."""
+        """The view of a rectangle of pixels. One that reaches the top of the map reaches the pole."""
         west, east = self.left + left / self.scale, self.left + right / self.scale
         low, high = self.top - bottom / self.scale, self.top - top / self.scale
         south = -90 if low <= -179.999999 else latitude_of(low)
@@ -68,7 +68,7 @@ class Viewport:
         return self.width / 2 + east * self.scale, (self.top - float(mercator_y(latitude))) * self.scale
 
     def panned(self, right: float, down: float) -> Self:
-        """With the map dragged by so many pixels."""
+        """The viewport after the map is dragged by so many pixels."""
         return replace(self, x=self.x - right / self.scale, y=self.y + down / self.scale).limited()
 
     def zoomed(self, factor: float, px: float, py: float) -> Self:

@@ -67,7 +67,7 @@ class ReportDialog(Dialog):
 
     @property
     def chosen(self) -> list[tuple[str, Turn]]:
-        """Each with its heading."""
+        """The ticked answers, each as its heading and its turn."""
         return [(item.text().strip(), turn) for turn, item in self._items if item.checkState() == Qt.CheckState.Checked]
 
     def apply(self) -> None:

@@ -24,7 +24,7 @@ def tell(parent: QWidget | None, text: str, title: str = "MapChat", *, warning: 
 
 
 def tell_and_wait(text: str, title: str) -> None:
-    """For a failure that leaves no window."""
+    """Shows a failure that leaves no window, and returns once the box is closed."""
     _box(None, QMessageBox.Icon.Critical, title, text).exec()
 
 

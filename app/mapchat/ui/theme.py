@@ -85,7 +85,7 @@ def style_sheet() -> str:
 
 
 def escaped(text: str) -> str:
-    """For rich text, in which data must stay text."""
+    """The text escaped for a rich-text widget, in which data must stay text."""
     return html.escape(text).replace("\n", "<br>")
 
 
@@ -95,7 +95,7 @@ def tooltip(text: str) -> str:
 
 
 def without_mnemonic(text: str) -> str:
-    """For a menu, tab or button. In a menu, what follows a tab would be set apart as a shortcut."""
+    """The text escaped for a menu, tab or button, where & marks a mnemonic and a tab starts a shortcut."""
     return text.replace("&", "&&").replace("\t", " ")
 
 

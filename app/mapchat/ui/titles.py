@@ -11,7 +11,7 @@ def window_title(text: str) -> str:
 
 
 class TitledDock(QDockWidget):
-    """Its entry in the View menu keeps the `name`, whatever the title says."""
+    """A dock whose title can change, while its entry in the View menu keeps the `name`."""
 
     def __init__(self, name: str, parent: QWidget) -> None:
         super().__init__(name, parent)

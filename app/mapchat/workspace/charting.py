@@ -10,7 +10,7 @@ from mapchat.workspace.exporting import result_of
 
 
 def bar_features(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot, series: int, label: int) -> FeatureSet:
-    """It runs the plan, so call it on a worker. Raises QueryError if the chart would be another by now."""
+    """The features of one bar. It runs the plan, so use a worker. Raises QueryError if the chart has changed."""
     from mapchat.assistant.charting import chart_for
 
     draft, shown = chart_for(result_of(turn, turns, snapshot)), turn.chart

@@ -191,7 +191,7 @@ class Chat:
             )
 
     def _before_model(self, asking: _Asking, question: Question, builtin: "Reply") -> None:
-        """On the answering thread. The server is asked each time, since a name can be given to another model."""
+        """Previews the parser's answer and confirms the destination, each time. It runs on the answering thread."""
         if builtin.answer.status == "answered":
             turn = builtin.as_turn(question.text, question.snapshot)
             self._post(asking, partial(self._preview, asking, question, builtin, turn))
@@ -284,7 +284,7 @@ class Chat:
         self._tell(str(error))
 
     def _tell(self, *notices: str) -> None:
-        """Those that come up during a question follow its answer, each once."""
+        """Publishes the notices. Those that come up during a question follow its answer, each once."""
         self._untold += notices
         if not self._asking:
             untold, self._untold = self._untold, []

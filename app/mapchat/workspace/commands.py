@@ -21,7 +21,7 @@ T_co = TypeVar("T_co", covariant=True)
 class Command(ABC, Generic[T_co]):
     @abstractmethod
     def apply(self, project: Project) -> T_co:
-        """For `Workspace.do` and other commands to call. Raises MapChatError if the change cannot be made."""
+        """Makes the change, for `Workspace.do` or another command. Raises MapChatError if it cannot be made."""
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class _Step:
 
 
 class History:
-    """Of one project. It works from what a command changed, so a new command needs no inverse."""
+    """A project's undo and redo steps. It works from what a command changed, so a command needs no inverse."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -53,7 +53,7 @@ class History:
         self._under_preview: dict[str, Style] = {}  # the real styles, by layer id
 
     def name(self, direction: Direction) -> str | None:
-        """Of the change that would be undone or redone, such as "Hide parks"; None if there is none."""
+        """The name of the change that would be undone or redone, such as "Hide parks"; None if there is none."""
         steps = self._steps[direction]
         return steps[-1].name if steps else None
 
@@ -107,7 +107,7 @@ class History:
         return _Content(self._project.snapshot.layers, self._project.preferences, self._project.modified)
 
     def _kept(self, content: _Content) -> _Content:
-        """With no style that is only being tried, and none of what a layer has cached for drawing."""
+        """The content to keep for a step: with no style that is only being tried, and no caches for drawing."""
         real = self._under_preview
         layers = (each.changed(style=real[each.id]) if each.id in real else replace(each) for each in content.layers)
         return replace(content, layers=tuple(layers))

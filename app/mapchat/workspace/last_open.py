@@ -23,7 +23,7 @@ class WindowState(Document):
 
 
 class LastOpen:
-    """Its files are replaced whole and have no lock. They are read on first use, so a script never touches them."""
+    """What was open last. Its files have no lock, and are read on first use, so a script never touches them."""
 
     def __init__(self, data_dir: Path, notify: Callable[[str], None]) -> None:
         self._state_file, self._untitled_file = data_dir / "state.json", data_dir / "untitled.mapchat"

@@ -34,7 +34,7 @@ class JoinGuess(NamedTuple):
 
 
 def tried(text: str, snapshot: Snapshot, turns: Sequence[Turn]) -> Trial:
-    """It runs the plan, so call it on a worker. Raises QueryError."""
+    """Runs a draft plan for its preview, so call it on a worker. Raises QueryError."""
     from mapchat.assistant.computing import compute
     from mapchat.assistant.unmatched import unmatched_rows
     from mapchat.plan.reading import Reader
@@ -48,7 +48,7 @@ def tried(text: str, snapshot: Snapshot, turns: Sequence[Turn]) -> Trial:
 
 
 def all_shown(snapshot: Snapshot) -> Snapshot:
-    """As a layer's plan sees the map."""
+    """The Snapshot with every layer visible, as a result layer's plan sees it."""
     return replace(snapshot, layers=tuple(layer.changed(visible=True) for layer in snapshot.layers))
 
 
@@ -57,7 +57,7 @@ def field_plan(layer: MapLayer, name: str, formula: str) -> str:
 
 
 def join_plan(layer: MapLayer, other: MapLayer, keys: tuple[str, str], statistic: str = "", field: str = "") -> str:
-    """With no `statistic`, the columns of the one matching row. Otherwise that figure of all the matching rows."""
+    """The text of a plan that adds the one matching row's columns, or a `statistic` of all matching rows."""
     matching = f"{name_text(other.name)} on {' = '.join(map(name_text, keys))}"
     if not statistic:
         return f"from {name_text(layer.name)}\njoin {matching}"
@@ -67,7 +67,7 @@ def join_plan(layer: MapLayer, other: MapLayer, keys: tuple[str, str], statistic
 
 
 def guess_join(layer: MapLayer, other: MapLayer, other_key: str | None = None) -> JoinGuess:
-    """For `other_key`, or for the likeliest pair of keys. It reads the fields, so call it on a worker."""
+    """Guesses the keys and figures of a join, keeping any `other_key`. It reads the fields, so use a worker."""
     pairs = [pair for pair in likely_keys(layer.data, other.data) if other_key in (None, pair.right)]
     own_key, other_key = (pairs[0].left, pairs[0].right) if pairs else (None, other_key)
     repeats = False

@@ -33,7 +33,7 @@ class Remembered:
             on_notice(notice)
 
     def content(self, *, history: bool = False, turns: bool = False) -> dict[str, Any]:
-        """As JSON data. `history` adds each session's messages, and `turns` each turn's view, query and answer."""
+        """The sessions and notes as JSON data. `history` adds messages, and `turns` each view, query and answer."""
         notes = [
             {"id": note.id, "project": project, "endedAt": note.ended_at.isoformat(), "summary": note.summary_text}
             | {"facts": [fact.text for fact in note.facts], "topics": [topic.text for topic in note.topics]}

@@ -218,7 +218,7 @@ def _method(turns: Sequence[Turn], layers: Sequence[MapLayer], snapshot: Snapsho
 
 
 def _source(layer: MapLayer) -> str:
-    """With the file's name alone, since its folder says nothing to a reader."""
+    """The layer's line among a report's sources. It names the file but not its folder."""
     source, stamp = layer.entry.source, layer.data.stamp
     changed = max((each[1] for each in stamp), default=0) if isinstance(stamp, tuple) else 0
     parts = [source.path.name, counted(len(layer.data), "row" if layer.data.is_table else "feature")]

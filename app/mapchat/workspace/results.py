@@ -142,7 +142,7 @@ def with_plan(layer: MapLayer, text: str, snapshot: Snapshot) -> MapLayer:
 
 
 def frozen(layer: MapLayer) -> MapLayer:
-    """With its rows as they are now, for `ReplaceResult`. Call it on a worker."""
+    """The result layer with its rows fixed as they are now, for `ReplaceResult`. Call it on a worker."""
     if not (layer.entry.recipe and layer.is_live) or layer.problem:
         raise InputError(f"{layer.name} has no result to freeze.")
     return layer.changed(recipe=layer.entry.recipe.model_copy(update={"frozen": frozen_text(layer.data)}))

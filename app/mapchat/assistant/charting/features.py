@@ -98,7 +98,7 @@ def chart_of_figures(result: Result) -> Draft | None:
 
 
 def _spread(result: Result, value: n.Expression) -> Draft | None:
-    """Only of a value that can be read off the features, so that no step runs twice."""
+    """A histogram of the value. None unless it can be read off the features, so that no step runs twice."""
     rows = before_summary(result.plan)
     is_own = isinstance(value, n.Name) or is_call(value, "area", "length")
     is_picked = all(isinstance(step, n.Filter | n.Named | n.Rows | n.Sort | n.Take) for step in rows.steps)

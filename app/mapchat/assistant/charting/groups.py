@@ -51,7 +51,7 @@ def chart_of_groups(result: Result) -> Draft | None:
 
 
 def _figures(result: Result, columns: list[ResultColumn]) -> list[ResultColumn]:
-    """Those that compare, or the one that it is ranked by, or the main one, or the first."""
+    """The columns to chart: those that compare, or else the ranked one, the main one or the first."""
     figures = [each for each in columns if each.role == "asked" and each.type.base == "number"]
     ranked = [key.value.name for key, _ in result.frame.ranking[:1] if isinstance(key.value, n.Name)]
     chosen = next((each for each in figures if each.field and each.field.name in ranked), main_figure(figures))

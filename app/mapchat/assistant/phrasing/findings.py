@@ -47,7 +47,7 @@ def whole(words: Wording, *, total: bool = False) -> tuple[float, Things] | None
 
 
 def percent_text(part: float, total: float) -> str:
-    """In whole percents, but never 0% of something or 100% of less than all."""
+    """The share as a whole percent, but never 0% of something or 100% of less than all."""
     share = 100 * part / total
     if 1 <= share <= 99 or share in (0, 100):
         return f"{int(share + 0.5)}%"

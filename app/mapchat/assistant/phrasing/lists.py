@@ -74,7 +74,7 @@ def _add_features(words: Wording) -> None:
 
 
 def _add_container(words: Wording) -> bool:
-    """ "Greenhill School is in Addison", for the one polygon that holds a particular feature."""
+    """Writes "Greenhill School is in Addison" if one polygon holds a named point. Returns whether it did."""
     match words.rows.steps:
         case (n.Filter(n.Call("any", (n.Related(table, "inside"),), None)),) if words.count == 1:
             things = words.reader.things(table)
@@ -122,7 +122,7 @@ def _add_figure_for_each(words: Wording) -> None:
 
 
 def _span(words: Wording, column: ResultColumn) -> str | None:
-    """As "from 4 (Myers Park) to 14 (Main)", over all the rows. None for a few, which speak for themselves."""
+    """The column's range, such as "from 4 (Myers Park) to 14 (Main)". None for a few rows."""
     frame = words.result.frame
     if frame.size <= _FEW or column.field is None or column.type.base != "number":
         return None
@@ -150,7 +150,7 @@ def _add_position(words: Wording) -> None:
 
 
 def _add_own_figures(words: Wording) -> None:
-    """Of one named feature, whose name need not come twice."""
+    """Writes the figures of one named feature, without giving its name twice."""
     ((layer, row),) = _rows(words, 1)
     columns = [column for column in _details(words) if column.role != "layer"]
     is_paired = any(isinstance(step, n.Nearest | n.Locate) for step in words.rows.steps)
@@ -182,7 +182,7 @@ def _details(words: Wording) -> list[ResultColumn]:
 
 
 def _detail_cells(words: Wording) -> list[list[str]]:
-    """For each of the first rows. Figures that could be taken for one another get their titles."""
+    """The details of each of the first rows, as text. Figures that could be confused get their titles."""
     columns = _details(words)
     figures = [column for column in columns if column.role != "layer"]
     titled = len(figures) > 1 and any(column.role == "asked" and not _is_plain(column) for column in figures)
@@ -291,7 +291,7 @@ def _add_distances(words: Wording, to: n.Pipeline) -> None:
 
 
 def add_distance(words: Wording, to: n.Pipeline | None) -> None:
-    """From the first feature to a table or, with none, to the second feature."""
+    """Writes the distance from the first feature to the table `to` or, with none, to the second feature."""
     out, ends = words.out, [(words.snapshot.layer(layer), row) for layer, row in words.result.features.sliced(0, 2)]
     by, figure = _travel_asked(words), spelled_out(words.figure(words.result.value, words.result.unit))
 

@@ -47,7 +47,7 @@ def ranking(words: Wording) -> str | None:
 
 
 def _sorted(words: Wording, key: n.SortKey) -> str | None:
-    """As "12 parks, largest first"."""
+    """The count and order of a sorted list, such as "12 parks, largest first"; None if it has no such words."""
     at = max(at for at, step in enumerate(words.rows.steps) if isinstance(step, n.Sort))
     things = words.reader.subject(words.rows.upto(at), needs_view=words.result.outside_view != 0)
     if things is None or words.count < 2 or words.rows.steps[at + 2 :] or key.value.type.base == "text":
@@ -75,7 +75,7 @@ def _order(words: Wording, key: n.SortKey, place: str) -> tuple[str, str]:
 
 
 def superlative(term: Term, highest: bool, place: str = "") -> str:
-    """As "the most beds" or "the lowest average cost"."""
+    """The term's highest or lowest in words, such as "the most beds" or "the lowest average cost"."""
     pair = ("fewest", "most") if term.counts else ("lowest", "highest")
     pair = ("least", "greatest") if term.words.startswith(("highest", "lowest")) else pair
     return f"the {place}{pair[highest]} {term.words}"

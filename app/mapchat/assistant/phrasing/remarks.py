@@ -73,7 +73,7 @@ def outside_view_remark(words: Wording) -> str:
 
 
 def _on_unusable(words: Wording, title: str, count: int) -> str:
-    """It says of what, unless they are the features that the answer names: a place with no kind is no cafe."""
+    """The sentence on rows left out for a blank field. It gives their noun, unless the answer has the same."""
     plan, noun = words.result.plan, ""
     named = [node for node in n.walk(plan) if isinstance(node, n.Name) and node.field.title == title]
     owners = {key for node in named if node.field.stored and "." not in node.name for key, _ in node.field.lineage}

@@ -15,7 +15,7 @@ _MOST_LAYERS = 8  # beyond this the plan reads the whole map
 
 
 def sources_remark(result: Result, text: str) -> str | None:
-    """As "Source: tracts (TOT_POP), cities (outline of Frisco)."."""
+    """The sentence that names the data used, such as "Source: tracts (TOT_POP), cities (outline of Frisco)."."""
     nodes = [*n.walk(result.plan)]
     layers = {layer.id: layer for node in nodes if isinstance(node, n.Source) for layer in node.schema.layers}
     details: dict[str, list[str]] = {layer: [] for layer in layers}

@@ -61,7 +61,7 @@ def _total(words: Wording, things: Things, summed: n.Expression, figure: str) ->
 
 
 def _shapes(things: Things) -> str:
-    """ "Danube in Austria", for the parts of one named feature."""
+    """Words for the things, with the parts of one named feature called by its name: "Danube in Austria"."""
     name = next((clause for clause in things.clauses if clause.rest.startswith("called ")), None)
     if name is None:
         return things.words()
@@ -160,7 +160,7 @@ def _spread(words: Wording, columns: list[ResultColumn]) -> str | None:
 
 
 def _change(words: Wording) -> str | None:
-    """ "The number of calls rose from 82 in 2023 to 143 in 2024, up 61 (74.4%)"."""
+    """The sentence for a figure that changed between two times, or None if the result is not one."""
     columns, things = words.result.columns, words.things
     if len(columns) != 4 or things is None or any(column.cells()[0] is None for column in columns[:2]):
         return None
@@ -185,7 +185,7 @@ def _change(words: Wording) -> str | None:
 
 
 def _figure_and_time(words: Wording, column: ResultColumn) -> tuple[str, str] | None:
-    """As "total cost" and "in 2023"."""
+    """A figure of one period as its name and that period, such as "total cost" and "in 2023"; else None."""
     match column.value:
         case n.Call(where=n.Call("=", (date, n.Literal(time)))) if date.type.period or (
             date.type.base == "date" or "year" in words.reader.value(date)

@@ -94,7 +94,7 @@ def _add_groups(words: Wording, step: n.Group | n.GroupInside, later: list[n.Ste
 
 
 def _totals_of_sides(words: Wording, step: n.Group | n.GroupInside) -> str | None:
-    """For counts side by side, as of two years: how many each side has in all."""
+    """Words for each column's total in a table of counts side by side, as of two years; else None."""
     counts = [is_call(item.value, "count") for item in step.figures]
     columns = [column for column in words.result.columns if column.role == "asked"]
     if not (words.things and words.result.frame.size <= MAX_LISTED) or not all(
@@ -134,7 +134,7 @@ def _in_short(words: Wording, step: n.Group | n.GroupInside, by: str) -> str:
 
 
 def _most(words: Wording, term: Term | None, highest: bool) -> str:
-    """As "the most potholes" or "the highest average cost of repairs". With no `term`, the features are counted."""
+    """Words such as "the most potholes" or "the highest average cost". With no `term`, features are counted."""
     rows = words.things.words() if words.things else words.reader.rows(words.rows).removeprefix("the ")
     rows = f"of the {rows}" if " shown earlier" in rows and term is None else rows
     if term is None:
@@ -190,7 +190,7 @@ def _row(names: list[str], cells: list[str], total: int) -> str:
 
 
 def _key(words: Wording, column: ResultColumn, key: object) -> str:
-    """As "district 3 (4)", since "3 (4)" could be read either way round."""
+    """A group's key as text. A number gets its noun, as in "district 3", so that it is not taken for a figure."""
     if isinstance(key, bool):
         return "yes" if key else "no"
     if column.type.period == "hour":

@@ -46,7 +46,7 @@ class Text:
 
     @contextmanager
     def listed(self, shown: int, total: int) -> Iterator[None]:
-        """For the rows that end a sentence, and that a card's table repeats."""
+        """Marks what is written inside as the list that a card's table repeats, and ends it with "and 5 more"."""
         start = len(self.text)
         yield
         self.add(f" and {total - shown:,} more." if total > shown else "." * (not self.text.endswith(".")))
@@ -66,14 +66,14 @@ class Wording:
         self._units, self._defined = result.units, defined_in(before_summary(result.plan))
 
     def features(self) -> str:
-        """As "3 hospitals in view", or the name of the one feature that was asked about."""
+        """Words such as "3 hospitals in view", or the name of the one feature that was asked about."""
         if self.things and self.result.count is not None:
             return (self.count and self.things.name) or self.things.counted(self.count)
         is_named = self.count and self.subject.is_named_feature and "selection" not in self.subject.scopes
         return self.reader.rows(self.rows, None if is_named or self.result.count is None else self.count)
 
     def the_features(self) -> str:
-        """As "the 3 hospitals in view"."""
+        """The features in words with their article, such as "the 3 hospitals in view"."""
         return self.things.the(self.count) if self.things and self.count else self.features()
 
     def term(self, value: n.Expression) -> Term:
@@ -81,7 +81,7 @@ class Wording:
         return measure(self.reader, self.meaning(value), self.rows.schema)
 
     def meaning(self, value: n.Expression) -> n.Expression:
-        """With each derived column as what it stands for."""
+        """The expression with each derived column replaced by its definition."""
         return expanded(value, self._defined)
 
     def figure(self, value: Cell, unit: str | None) -> str:
@@ -118,12 +118,12 @@ class Wording:
         return self.cell(column, value) if isinstance(value, str) else spelled_out(self.cell(column, value))
 
     def first(self, column: ResultColumn, after: str = "") -> str:
-        """Its first cell, without the "per km²" that the words which it comes `after` have already."""
+        """The column's first cell as text, without "per km²" if the words that it comes `after` have that."""
         cell = self.spoken(column, column.take(np.zeros(1, np.int64)).cells()[0])
         return cell.partition(" per ")[0] if " per " in after and column.type.base == "number" else cell
 
     def cells(self, column: ResultColumn) -> list[str]:
-        """Of the rows that the text names."""
+        """The column's cells as text, for the rows that the answer names."""
         first = column.take(np.arange(min(len(column.values), NAMED_IN_TEXT)))
         return [self.cell(column, value) for value in first.cells()]
 
@@ -135,7 +135,7 @@ def before_cell(title: str) -> str:
 
 
 def _without_showing(table: n.Pipeline) -> n.Pipeline:
-    """Without the steps that only say which columns, or which unit, to show."""
+    """The table without the steps that only say which columns, or which unit, to show."""
 
     def only_shows(step: n.Step) -> bool:
         if isinstance(step, n.Derive):

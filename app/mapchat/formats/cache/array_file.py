@@ -21,7 +21,7 @@ _PAGE_BYTES = 4096
 
 
 class Buffers:
-    """Those that are to be written. Equal ones are stored once: a point's x is also its west and its east."""
+    """The buffers of a file to be written. Equal ones are stored once: a point's x is also its west and its east."""
 
     def __init__(self) -> None:
         self._contents: list[memoryview] = []
@@ -43,7 +43,7 @@ class Buffers:
         return sum(map(len, self._contents))
 
     def write(self, path: Path, key: str, description: object) -> None:
-        """For its owner alone. It is not synced, since the checksums show what a power cut left undone."""
+        """Writes a file that only its owner can read. It is not synced: the checksums show what a power cut undid."""
         with replacing(path, private=True) as draft, open(draft, "xb", opener=_private) as file:
             places = []
             for content, checksums in zip(self._contents, self._checksums, strict=True):

@@ -59,7 +59,7 @@ def packed(value: Any, buffers: Buffers) -> Any:
 
 
 def unpacked(description: Any, buffers: Sequence[memoryview]) -> Any:
-    """Its arrays lie in the buffers, and are not copied."""
+    """The value that a description stands for. Its arrays lie in the buffers, and are not copied."""
     match description:
         case [name, dict(members)] if name in _DATACLASSES:
             value: object = object.__new__(_DATACLASSES[name])

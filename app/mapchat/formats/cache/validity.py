@@ -26,7 +26,7 @@ _LIBRARIES = ("charset-normalizer", "numpy", "openpyxl", "pyarrow", "pyogrio", "
 
 
 def entry_name(source: Source, kind: str) -> str:
-    """For the path and every option. A file that has changed keeps its name, so its old copy is replaced."""
+    """A digest of the path and every option. A file that has changed keeps its name, so its old copy is replaced."""
     return _digest(kind, source)
 
 

@@ -150,7 +150,7 @@ class Scope:
         return replace(self._applied(call, function), per=tuple(map(self._check, call.per)))
 
     def _applied(self, call: n.Call, function: Function) -> n.Call:
-        """With its arguments checked, the defaults added, and its type."""
+        """The call with its arguments checked, its defaults added, and its type."""
         given, wanted = list(call.arguments), list(function.parameters.values())
         missing = len(wanted) - len(given)
         if missing > len(function.defaults) or (missing < 0 and not function.repeats):

@@ -19,7 +19,7 @@ _SCOPES = ("view", "box", "selection", "answer")
 
 
 def checked_source(source: n.Source, catalogue: Catalogue, lets: list[str]) -> n.Source:
-    """With its schema. `lets` are offered for a name that is not found."""
+    """The source with its schema. `lets` are offered for a name that is not found."""
     origin = source.origin
     for scope in source.scopes:
         if scope.name not in _SCOPES:

@@ -44,7 +44,7 @@ class Reader(ValueReader):
         return text[0].upper() + text[1:]
 
     def rows(self, table: n.Pipeline, count: int | None = None) -> str:
-        """With `count`, as "3 hospitals in view where…"."""
+        """The table's rows in words. With `count`, such as "3 hospitals in view where…"."""
         return self._described(table, count, as_target=False)
 
     def target(self, table: n.Pipeline) -> str:
@@ -241,7 +241,7 @@ class Reader(ValueReader):
         return ", then ".join(map(words, sort.keys))
 
     def ranking(self, sort: n.Sort | None, take: n.Take) -> str:
-        """As "the 3 highest by BEDS"."""
+        """A sort and a take in words, such as "the 3 highest by BEDS"."""
         rank = self._rank(sort) if sort else "first"
         each = f" for each {self._listed(take.per)}" if take.per else ""
         if take.count is None:

@@ -124,7 +124,7 @@ class ValueReader(ABC):
         return self.target(related.table.then(n.Filter(where, schema=related.table.schema)) if where else related.table)
 
     def conditions(self, conditions: Sequence[n.Expression]) -> str:
-        """Those on fields come first, where they cannot be taken for conditions on a relation's other end."""
+        """The conditions in words. Tests of fields come first, lest they seem to be about a relation's other end."""
         parts = [part for condition in conditions for part in n.conjuncts(condition)]
         on_fields, on_places = ([part for part in parts if _is_relation(part) == kind] for kind in (False, True))
         fields = [self._among(part, len(on_fields)) for part in on_fields]
@@ -132,7 +132,7 @@ class ValueReader(ABC):
         return ", and ".join(filter(None, phrases))
 
     def _among(self, part: n.Expression, count: int) -> str:
-        """In brackets where "A and B or C" could be read either way."""
+        """One of `count` conditions in words, in brackets where "A and B or C" could be read either way."""
         text = self.condition(part)
         return f"({text})" if count > 1 and is_call(part, "and", "or") else text
 

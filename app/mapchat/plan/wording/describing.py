@@ -18,7 +18,7 @@ _NAMES_LISTED = 4
 
 class Describer(Voice):
     def things(self, table: n.Pipeline) -> Things | None:
-        """As the other end of a relation. One feature that was selected, shown earlier or ranked gets its name."""
+        """Words for the other end of a relation. One feature that was selected, shown or ranked gets its name."""
         is_picked = {"answer", "selection"} & {*Subject.of(table).scopes} and not table.steps
         if (is_picked or (table.steps and isinstance(table.steps[-1], n.Take))) and (name := self.name_of(table)):
             return Things(Noun(name, name), name=name)
@@ -28,7 +28,7 @@ class Describer(Voice):
         return clause_of(self, condition, rows)
 
     def subject(self, table: n.Pipeline, *, needs_view: bool = True) -> Things | None:
-        """Without `needs_view`, the same features match outside the view too, so that it need not be mentioned."""
+        """Words for the table's features, or None if a step has none. Without `needs_view`, the view goes unsaid."""
         source, subject = table.source, Subject.of(table)
         if len(source.schema.layers) != 1 or not all(map(self._has_words, table.steps)):
             return None
@@ -99,7 +99,7 @@ class Describer(Voice):
         return isinstance(step, _HAVE_WORDS)
 
     def name_of(self, table: n.Pipeline) -> str:
-        """Of its one feature, which the plan alone does not tell."""
+        """The name of the table's one feature. The plan alone does not tell it, so a subclass with data does."""
         return ""
 
     def is_all_in_view(self, table: n.Pipeline) -> bool:
@@ -107,7 +107,7 @@ class Describer(Voice):
 
 
 def _titled(name: str, noun: Noun) -> str:
-    """ "district 7", since a bare number names nothing."""
+    """The name, after its noun if it is a bare number or letter: "district 7"."""
     return f"{noun.short} {name}" if name.isdigit() or len(name) == 1 else name
 
 

@@ -177,7 +177,7 @@ def _ratio(voice: Voice, call: n.Call, rows: Schema) -> Term | None:
 
 
 def _change(earlier: Term, later: Term, is_share: bool) -> Term | None:
-    """Of one thing in two years."""
+    """The term for the change in one figure between two years; None if the terms are not such a pair."""
     before, after = (
         re.fullmatch(r"(.+?)(?: with [a-z ]*year| in) (\d{4})", term.quantity) for term in (earlier, later)
     )
@@ -187,7 +187,7 @@ def _change(earlier: Term, later: Term, is_share: bool) -> Term | None:
 
 
 def _share_of_related(voice: Voice, part: n.Call, whole: n.Call) -> Term | None:
-    """As "share of wells within 1 km that are open"."""
+    """The term for a share of related rows, such as "share of wells within 1 km that are open"; else None."""
     related, test = related_of(whole), part.where
     if not (related and isinstance(test, n.Call) and part.arguments == whole.arguments):
         return None
@@ -203,7 +203,7 @@ def _either_way(test: n.Call) -> list[n.Call]:
 
 
 def _rate(above: Term, below: Term, scale: float) -> Term | None:
-    """Only of simple words, since "per" has no brackets."""
+    """The term "A per B"; None unless both are simple words, since "per" has no brackets."""
     if not (below.counts or scale != 1) or any(
         mark in above.words + below.words for mark in (" per ", "/", "+", "−", "×")
     ):
@@ -230,7 +230,7 @@ def buffered(region: n.Pipeline) -> tuple[n.Pipeline, n.Quantity] | None:
 
 
 def covered(voice: Voice, region: n.Pipeline, *, negated: bool = False) -> str:
-    """As "within 1 km of a school" or "outside Frisco"."""
+    """Words for lying in the region or not, such as "within 1 km of a school" or "outside Frisco"."""
     if around := buffered(region):
         return near(voice, *around, negated=negated)
     return f"{'outside' if negated else 'in'} {voice.any_of(region)}"

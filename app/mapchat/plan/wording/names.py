@@ -54,7 +54,7 @@ class Term(NamedTuple):
 
     @property
     def quantity(self) -> str:
-        """For after "the" or "average"."""
+        """The term as it reads after "the" or "average", such as "number of beds"."""
         if self.is_people:
             return self.words.replace("residents", "population")
         return f"number of {self.words}" if self.counts else self.words
@@ -70,7 +70,7 @@ class Noun(NamedTuple):
 
     @property
     def short(self) -> str:
-        """ "district" for "city council district", once that has been said."""
+        """The noun for a second mention: "district" for "city council district"."""
         *others, last = self.one.split()
         return last if len(others) > 1 and last in _PLACES else self.one
 
@@ -97,7 +97,7 @@ def is_plain(title: str) -> bool:
 
 
 def field_term(title: str) -> Term:
-    """ "beds" for NUM_BEDS, "cost (USD)" for cost_usd, "jobs in 2023" for jobs_2023, and FT_TEACHER for itself."""
+    """A field's title in plain words: "beds" for NUM_BEDS, "cost (USD)" for cost_usd. FT_TEACHER stays as it is."""
     words = _spelled_out(title) if re.fullmatch(r"[A-Za-z][A-Za-z\d_: ]*", title) else []
     year = f" in {words.pop()}" if len(words) > 1 and re.fullmatch(r"(19|20)\d\d", words[-1]) else ""
     unit = f" ({_UNITS[words.pop()]})" if len(words) > 1 and words[-1] in _UNITS else ""
@@ -118,7 +118,7 @@ def field_term(title: str) -> Term:
 
 
 def layer_noun(layer: MapLayer) -> Noun:
-    """ "fire stations" for Fire_Stations, and "EMS stations" for ems_stations."""
+    """The noun for a layer's features: "fire stations" for Fire_Stations, and "EMS stations" for ems_stations."""
 
     def plain(word: str) -> str:
         if word.lower() == "pois":
@@ -128,7 +128,7 @@ def layer_noun(layer: MapLayer) -> Noun:
         return word.upper() if len(word) <= 3 and word.isalpha() else word
 
     def in_full(word: str) -> str:
-        """ "community" for Comm, if the layer's features are named by such a field."""
+        """An abbreviation spelled out from the label field's name, such as "community" for Comm."""
         label = name_words(layer.data.label_column.name) if layer.data.label_column else []
         return next((each for each in label if each.startswith(word) and len(word) > 2 and _is_english(each)), word)
 
@@ -187,7 +187,7 @@ def _is_countable(word: str) -> bool:
 
 
 def plural_of(words: str) -> str | None:
-    """ "victims" for "victim". None unless they are plain words that end in a noun that can be counted."""
+    """The plural of plain words that end in a countable noun, such as "victims" for "victim"; else None."""
     last = words.rpartition(" ")[2]
     is_noun = words.islower() and _is_plain_kind(words) and wordnet.entry(last).parts.startswith("n")
     return _many_of(words) if is_noun and _is_countable(last) and not last.endswith(("s", "ism", "ity")) else None
@@ -212,7 +212,7 @@ def _are_about(words: Sequence[str], layer: MapLayer) -> bool:
 
 
 def place_word(title: str) -> str | None:
-    """ "city" for a field that says which city a feature is in."""
+    """The kind of place that a field's title names, such as "city" for CITY_NAME; else None."""
     words = [word for word in _spelled_out(title) if word not in ("name", "code")]
     return words[0] if len(words) == 1 and words[0] in _PLACES else None
 
@@ -235,7 +235,7 @@ def holds_years(column: Column) -> bool:
 
 
 def for_one(words: str) -> str:
-    """ "park within 1 km" for "parks within 1 km"."""
+    """The words with their first plural made singular: "park within 1 km" for "parks within 1 km"."""
     plural = next((word for word in words.split() if _is_plural(word.rstrip(","))), "").rstrip(",")
     return words.replace(plural, singular(plural), 1) if plural else words
 

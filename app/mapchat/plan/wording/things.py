@@ -49,7 +49,7 @@ class Things:
 
     @property
     def setting(self) -> "Things":
-        """Without the findings."""
+        """The same things with only the clauses that set the scene."""
         return replace(self, clauses=tuple(clause for clause in self.clauses if clause.sets_scene))
 
     @property
@@ -58,7 +58,7 @@ class Things:
         return replace(self, clauses=kept, place="")
 
     def words(self, *, is_one: bool = False) -> str:
-        """As "hospitals in view with more than 100 beds"."""
+        """The noun with its clauses, such as "hospitals in view with more than 100 beds"."""
         scene = [clause.rest for clause in self.clauses if clause.sets_scene]
         noun = self.noun.one if is_one else self.noun.many
         return " ".join(filter(None, [noun, self.scope, *scene, _following(self.findings, is_one)]))
@@ -78,7 +78,7 @@ class Things:
         return self.name or with_article(self.words(is_one=True))
 
     def predicate(self, *, is_one: bool = False) -> str:
-        """As "are within 1 km of a school and have no library"."""
+        """The findings as a predicate, such as "are within 1 km of a school and have no library"."""
         return and_list([clause.said(is_one=is_one) for clause in _merged(self.findings)])
 
 

@@ -48,7 +48,7 @@ class Titles(Describer):
             self.words |= self._of_step(step)
 
     def of(self, value: n.Expression) -> str | None:
-        """For a value that is no column of the table, such as what it is sorted by."""
+        """The title of a value that need not be a column of the table, such as what it is sorted by."""
         if isinstance(value, n.Name):
             return self.words.get(value.field.name)
         words = self._figure(expanded(value, self._defined))
@@ -143,7 +143,7 @@ class Titles(Describer):
         return "total " * bool(is_own_total) + term.words
 
     def _span(self, earlier: n.Expression, later: n.Expression) -> str | None:
-        """As ", 2023 to 2024"."""
+        """The years of a change for its title, such as ", 2023 to 2024"; None if they cannot be told."""
         if is_call(earlier, "previous"):
             return " from the one before"
         before, after = ({*re.findall(rf"\b{_YEAR}\b", self._figure(end))} for end in (earlier, later))
@@ -152,12 +152,12 @@ class Titles(Describer):
 
 
 def titled(words: str | None, given: str) -> str:
-    """As a heading. Without `words`, what the layer or the plan calls it."""
+    """The words as a heading or, if there are none, the `given` name."""
     return capital(words) if words else given
 
 
 def _picked(value: n.Expression, siblings: Sequence[n.Expression]) -> str | None:
-    """ "2024" for `count(where year(opened) = 2024)`, if it stands beside the same figure for another year."""
+    """The one value that tells a figure from its siblings: "2024" for `count(where year(opened) = 2024)`."""
 
     def split(figure: n.Expression) -> tuple[object, str] | None:
         match figure:

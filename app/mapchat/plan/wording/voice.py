@@ -45,7 +45,7 @@ class Voice(Reader):
         return things.the() if things else super().target(table)
 
     def any_of(self, table: n.Pipeline) -> str:
-        """As "a school", "Frisco" or "the selected wells"."""
+        """Words for any one of the table's features: "a school", "Frisco" or "the selected wells"."""
         things = self.things(table)
         return things.any_one if things and not points_at_some(table) else self.target(table)
 

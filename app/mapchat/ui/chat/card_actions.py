@@ -56,7 +56,7 @@ class CardActions(QObject):
         card.bar_chosen.connect(self._highlight_bar)
 
     def _highlight_bar(self, card: TurnCard, place: Place | None) -> None:
-        """With no bar, the whole answer is highlighted again."""
+        """Highlights a bar's features or, with no bar, the whole answer's again."""
         turn, snapshot, chart = card.turn, self._workspace.snapshot, card.chart and card.chart.chart
 
         def find() -> FeatureSet:

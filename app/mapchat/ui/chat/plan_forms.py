@@ -61,7 +61,7 @@ class CalculateFieldDialog(NewLayerDialog):
 
 
 class JoinDialog(NewLayerDialog):
-    """It starts from the likeliest keys, and from a total where a key is in several of the table's rows."""
+    """Joins a table to a layer. It starts from the likeliest keys, and from a total where a key repeats."""
 
     def __init__(self, parent: QWidget, chosen: MapLayer, snapshot: Snapshot, turns: Sequence[Turn]) -> None:
         super().__init__(parent, "Join a Table", snapshot, turns)

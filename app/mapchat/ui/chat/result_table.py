@@ -28,7 +28,7 @@ ROOT = QModelIndex()
 
 
 def tabbed(rows: list[list[Cell]]) -> str:
-    """With tabs between the cells, as a spreadsheet takes it."""
+    """The rows as text with tabs between the cells, as a spreadsheet takes it."""
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows([map(spreadsheet_safe, row) for row in rows])
     return text.getvalue()

@@ -164,7 +164,7 @@ class SettingsDialog(Dialog):
             )
 
     def _keyed_endpoint(self) -> "partial[Endpoint]":
-        """To be called on the worker, since a keyring can be slow."""
+        """A function that gives the edited endpoint with its key. Call it on the worker: a keyring can be slow."""
         return partial(_keyed, self._edited(), self.key.text().strip())
 
     def _list_models(self) -> None:

@@ -81,7 +81,7 @@ class Transcript(QScrollArea):
         self._add_pending("Working…")
 
     def show_preview(self, turn: Turn, snapshot: Snapshot, keep: Callable[[], object]) -> None:
-        """In the place of the pending question."""
+        """Shows the parser's answer in the place of the pending question, while the model is asked."""
         self.clear_passing()
         self.preview = TurnCard(turn, snapshot, is_preview=True)
         self.add_passing(self.preview)

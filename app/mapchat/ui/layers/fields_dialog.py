@@ -121,7 +121,7 @@ class FieldsDialog(Dialog):
 
     @property
     def aliases(self) -> dict[str, str]:
-        """Those that are not the file's own. A field's own name takes the file's alias away."""
+        """The aliases that differ from the file's own. A field's own name takes the file's alias away."""
         columns = self._layer.columns
         absent = {name: alias for name, alias in self._layer.entry.aliases.items() if name not in columns}
         typed = {name: alias or name for name, alias in self._texts(_ALIAS).items()}

@@ -102,7 +102,7 @@ class CrsDialog(Dialog):
 
 
 class TablePreviewDialog(Dialog):
-    """Only what the user changes is fixed; the rest is guessed again."""
+    """Previews a table's import. Only what the user changes is fixed; the rest is guessed again."""
 
     def __init__(self, parent: QWidget, source: Source) -> None:
         super().__init__(parent, f"Import {source.path.name}", "Add")

@@ -165,7 +165,7 @@ class Importer(QObject):
 
 
 def read_prepared(source: Source) -> Layer:
-    """With what the GUI thread and the first frame will need of it."""
+    """Reads the layer, and prepares what the GUI thread and the first frame will need of it."""
     data = read_layer(source)
     data.prepare()
     return data

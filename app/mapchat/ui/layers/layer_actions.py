@@ -113,7 +113,7 @@ class LayerActions(QObject):
             self._refresher.refresh([entry.id for entry in entries], action)
 
     def _read(self, entries: list[LayerEntry], action: object) -> None:
-        """They are undone as one, with the rest of the `action`."""
+        """Reads the layers again on the worker. That is undone in one step with the rest of the `action`."""
         for entry in entries:
             self._worker.submit(
                 partial(_read_again, entry), lambda fresh: self._workspace.do(ReplaceData(fresh), action)

@@ -57,7 +57,7 @@ def _layer_icon(layer: MapLayer, entries: list[Entry]) -> QIcon:
 
 
 def _age(layer: MapLayer) -> str:
-    """Of a copy from a server, once it is a day old. The tooltip has the date."""
+    """The age of a copy from a server, once it is a day old; else "". The tooltip has the date."""
     remote = layer.entry.source.remote
     days = (datetime.now(UTC) - remote.fetched).days if remote and remote.fetched else 0
     return f"{days:,} d old · " if days > 0 else ""

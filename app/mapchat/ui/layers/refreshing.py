@@ -49,7 +49,7 @@ class Refresher(QObject):
                 self.offered.emit(f"Connect to {server}", partial(self._approve_and_refresh, server, ids))
 
     def refresh(self, layer_ids: Sequence[str], action: object = None) -> None:
-        """Those layers, and all that share a copy with one. They are undone as one, with the rest of the `action`."""
+        """Fetches the layers, and all that share a copy with one. It is undone with the rest of the `action`."""
         action = action or object()
         for remote, entries in by_copy(self._workspace.snapshot.layers):
             if any(entry.id in layer_ids for entry in entries) and self._may_contact(remote.address):

@@ -47,7 +47,7 @@ class _TokenDialog(Dialog):
 
 
 class SignInDialog(_TokenDialog):
-    """For a layer that is in the project already."""
+    """Asks for the token or password of a layer that is in the project already."""
 
     def __init__(self, parent: QWidget, address: str) -> None:
         super().__init__(parent, "Sign In", "Sign In")

@@ -71,7 +71,7 @@ class StreetsDialog(Dialog):
 
     @property
     def settings(self) -> StreetSettings | None:
-        """For the layer's entry. None leaves all to be recognised, now and when the file changes."""
+        """The settings to store. None leaves all to be recognised, now and when the file changes."""
         if self._settings == self._recognised:
             return None
         return self._layer.entry.streets if self._settings == self._as_opened else self._settings

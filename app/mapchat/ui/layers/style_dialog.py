@@ -168,13 +168,13 @@ class StyleDialog(Dialog):
         self._list_fields()
 
     def _start_manual_breaks(self) -> None:
-        """From the bounds that show now."""
+        """Fills an empty list of manual breaks with the bounds that show now."""
         if _BREAKS[self.breaks.currentText()] == "manual" and not self.uppers.text():
             bounds = (float(f"{entry.upper:.6g}") for entry in self.chosen.classes[:-1] if entry.upper is not None)
             self.uppers.setText(_bounds_text(tuple(bounds)))
 
     def _list_fields(self) -> None:
-        """Those that suit the kind, starting on the one that was picked, or else on the likeliest."""
+        """Lists the fields that suit the style, and selects the one that was picked or else the likeliest."""
         layer, kind = self._layer, self._kind
         takes_any = kind in ("single", "categorised")
         columns = [column for column in layer.columns.values() if takes_any or _has_numbers(column)]

@@ -87,7 +87,7 @@ class BasemapOffer(QFrame):
 
 
 def _is_first_offer(marker: Path) -> bool:
-    """It leaves the marker, so that it is true once. Where that cannot be written, no offer is made."""
+    """Makes the marker file, and returns whether it is new. Where it cannot be written, no offer is made."""
     with suppress(OSError):
         make_private_folder(marker.parent)
         marker.touch(mode=0o600, exist_ok=False)

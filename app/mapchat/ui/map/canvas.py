@@ -108,7 +108,7 @@ class MapCanvas(QWidget):
             self.worker.replace(partial(self._draw, self.picture), partial(self._show_frame, self.picture))
 
     def _draw(self, picture: Picture) -> tuple[QImage, list[list[Entry]]]:
-        """On the worker, since a legend needs every row's class."""
+        """The frame and its legend. It runs on the worker, since a legend needs every row's class."""
         return self.renderer.frame(picture), legend_of(picture, plain_layers=False)
 
     def _show_frame(self, picture: Picture, drawn: tuple[QImage, list[list[Entry]]]) -> None:

@@ -31,7 +31,7 @@ class IdentifyDock(TitledDock):
         workspace.events.watch(self.refresh, SelectionChanged, LayersChanged)
 
     def refresh(self) -> None:
-        """It follows a selection of one feature, however that was made. Only a click opens the dock."""
+        """Shows the one selected feature, however it was selected. Only a click opens the dock."""
         snapshot = self._workspace.snapshot
         changed, self._selection = snapshot.selection is not self._selection, snapshot.selection
         if changed and len(snapshot.selection) <= 1:

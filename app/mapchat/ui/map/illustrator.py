@@ -55,7 +55,7 @@ class Illustrator(QObject):
                 self.show_turn(*by_plan.values())
 
     def _follow_layers(self) -> None:
-        """It would be wrong for other data, and a choropleth would hide a new layer."""
+        """Drops the illustration if its data has changed, or if its choropleth would hide a new layer."""
         before, now = self._drawn_on.layers, self._workspace.snapshot
         is_stale = any((new := now.find(old.id)) is None or new.data is not old.data for old in before)
         if is_stale or (len(now.layers) > len(before) and self._canvas.picture.illustration.choropleth):

@@ -60,7 +60,7 @@ class SketchTool(QObject):
         self._is_finished = len(self._points) > 1 + self.closes
 
     def _drag(self, press: QMouseEvent, event: QMouseEvent) -> bool:
-        """For each move and the release. Returns whether the canvas is to be kept from it."""
+        """Handles a move or the release. Returns whether the event is to be kept from the canvas."""
         self._press = None
         self._canvas.mousePressEvent(press)
         return False
@@ -132,7 +132,7 @@ class SketchTool(QObject):
         self._points, self._is_finished, self._press = [], False, None
 
     def _position(self, at: QPointF) -> Position:
-        """With a longitude that goes on from the last point's as it does on screen."""
+        """The position under a pixel, with a longitude that goes on from the last point's as it does on screen."""
         longitude, latitude = self._canvas.viewport.position(at.x(), at.y())
         for last in self.overlay.pixels(self._points[-1:]):
             longitude = self._points[-1][0] + (at.x() - last.x()) / self._canvas.viewport.scale

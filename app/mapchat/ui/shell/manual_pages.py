@@ -39,7 +39,7 @@ class Manual:
 
     @property
     def contents(self) -> list[str]:
-        """Without the plain texts that pages link to."""
+        """The names of the manual's pages, without the plain texts that they link to."""
         return [name for name in self.pages if name.endswith(".md")]
 
 

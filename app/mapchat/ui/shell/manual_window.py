@@ -143,7 +143,7 @@ class ManualWindow(QWidget):
         self.find_box.selectAll()
 
     def _find_again(self) -> None:
-        """From the start of the last match, which a longer text may still fit."""
+        """Searches from the start of the last match, which a longer text may still fit."""
         cursor = self.browser.textCursor()
         cursor.setPosition(cursor.selectionStart())
         self.browser.setTextCursor(cursor)
@@ -156,7 +156,7 @@ class ManualWindow(QWidget):
         self._find(backward=True)
 
     def _find(self, *, backward: bool) -> None:
-        """On this page, and then on the next that has the text."""
+        """Goes to the next match on this page, or else on the next page that has the text."""
         text, browser, pages = self.find_box.text(), self.browser, self.browser.manual.pages
         counts = {name: page.text.lower().count(text.lower()) for name, page in pages.items()}
         having = [name for name, count in counts.items() if count and text]

@@ -45,7 +45,7 @@ class ProjectNotices(QObject):
             self._workspace.chat.read_notes(partial(self._offer_analyses, project.key))
 
     def _offer_analyses(self, key: str, notes: list[Note]) -> None:
-        """Only at the start of a conversation. Each is a link, since a button would cut its sentence short."""
+        """Offers earlier analyses at the start of a conversation, as links: a button would cut a sentence short."""
         project, chat = self._workspace.project, self._workspace.chat
         analyses = analyses_in(notes, project.privacy)
         if not analyses or project.key != key or chat.turns or chat.is_asking:

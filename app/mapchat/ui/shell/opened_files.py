@@ -11,7 +11,7 @@ _GATHER_MS = 100
 
 
 class OpenedFiles(QObject):
-    """They come one by one, and are opened together, as a drop is, once no dialog is up and nothing is being read."""
+    """Gathers the files that the system sends, and opens them together once no dialog is up or file being read."""
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)

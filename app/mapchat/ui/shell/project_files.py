@@ -26,7 +26,7 @@ class ProjectFiles(QObject):
         self._window, self._workspace, self._worker = window, workspace, worker
 
     def resume(self, path: Path | None) -> None:
-        """At start: the given project, or else what was open last. No conversation ends."""
+        """Opens the given project at start, or else what was open last. No conversation ends."""
         read = partial(open_project, path) if path else self._workspace.last_open.read_project
         self._load(read, self._workspace.start_with, self._start_empty)
 
