@@ -33,8 +33,7 @@ _BOLD_COLORS = ("#B2182B", "#332288", "#E69F00", "#225555")  # whose tints do no
 def layer_of_plan(plan: n.Plan, name: str, snapshot: Snapshot, question: str = "") -> MapLayer:
     """Runs a plan that stands alone, and returns its result as a layer. Raises QueryError if it cannot run."""
     plan = replace(plan, main=mappable(plan.main))
-    shown = replace(snapshot, layers=tuple(layer.changed(visible=True) for layer in snapshot.layers))
-    result = run_plan(plan, Catalogue(shown))
+    result = run_plan(plan, Catalogue(snapshot.all_shown()))
     sources = {layer.id: layer for layer in _layers_read(result.plan)}
     numbered = (
         layer

@@ -42,6 +42,10 @@ class Snapshot:
             raise MissingDataError(f"There is no layer {id_or_name!r} on the map. Its layers are: {names}.")
         return found
 
+    def all_shown(self) -> "Snapshot":
+        """A copy with every layer visible, as a result layer's plan sees the map."""
+        return replace(self, layers=tuple(layer.changed(visible=True) for layer in self.layers))
+
     def sources_of(self, layer: MapLayer) -> dict[str, MapLayer | None]:
         """What its plan reads, by the plan's names. A layer that was added again is known by its name."""
         sources = layer.entry.recipe.sources if layer.entry.recipe else {}

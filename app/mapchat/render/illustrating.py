@@ -24,7 +24,7 @@ from mapchat.geo.text import and_list, one_line
 from mapchat.geo.view import View
 from mapchat.plan import nodes as n
 from mapchat.plan.checking.sources import view_of
-from mapchat.plan.functions import is_call
+from mapchat.plan.functions import DIRECTIONS, is_call
 from mapchat.plan.nouns import plural_noun, singular_noun
 from mapchat.plan.reading import Reader
 from mapchat.plan.subject import Subject, before_summary, is_view, last_take, summaries
@@ -49,7 +49,6 @@ _MOST_PICKED = 10  # "the top 5" are pointed out, and not coloured
 _METRES_PER_DEGREE = 111_000
 _BORDER = "#7D8896"
 _PLACE_RELATIONS = ("containing", "wholly containing", "crossing", "bordering")
-_DIRECTIONS = ("north_of", "south_of", "east_of", "west_of")
 _RESHAPING = (n.Clip, n.Erase, n.Intersect, n.Buffer, n.Reach, n.Centre)
 
 
@@ -154,7 +153,7 @@ class _Illustrator:
                 table = node.table
             elif isinstance(node, n.Clip | n.Erase):
                 table = node.region
-            elif (call := is_call(node, *_DIRECTIONS)) and isinstance(call.arguments[0], n.Pipeline):
+            elif (call := is_call(node, *DIRECTIONS)) and isinstance(call.arguments[0], n.Pipeline):
                 table = call.arguments[0]
             else:
                 continue

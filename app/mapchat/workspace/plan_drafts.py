@@ -47,11 +47,6 @@ def tried(text: str, snapshot: Snapshot, turns: Sequence[Turn]) -> Trial:
     return Trial(summary, listing, unmatched_rows(result.plan, result.context.catalogue))
 
 
-def all_shown(snapshot: Snapshot) -> Snapshot:
-    """The Snapshot with every layer visible, as a result layer's plan sees it."""
-    return replace(snapshot, layers=tuple(layer.changed(visible=True) for layer in snapshot.layers))
-
-
 def field_plan(layer: MapLayer, name: str, formula: str) -> str:
     return f"from {name_text(layer.name)}\nderive {name_text(name)} = {formula}"
 

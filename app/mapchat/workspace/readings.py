@@ -10,7 +10,6 @@ from mapchat.conversation.turn import Turn
 from mapchat.plan import nodes as n
 from mapchat.plan.checking import check
 from mapchat.project.snapshot import Snapshot
-from mapchat.workspace.plan_drafts import all_shown
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Reading:
 def reading_of(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot, *, is_new: bool) -> Reading:
     """Nothing is counted if the figures could differ from those behind the answer. Raises QueryError."""
     plan = whole_plan(turn, turns)
-    catalogue = catalogue_of(turn, turns, all_shown(snapshot))
+    catalogue = catalogue_of(turn, turns, snapshot.all_shown())
     places = (node.name for node in n.walk(plan) if isinstance(node, n.Origin | n.Name))
     is_same = (is_new or not {"selection", "pin"}.intersection(places)) and all(
         (layer := snapshot.find(layer_id)) and layer.data.fingerprint == fingerprint

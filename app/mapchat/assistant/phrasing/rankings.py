@@ -6,16 +6,12 @@ from mapchat.assistant.phrasing.text import Wording
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import and_list
 from mapchat.plan import nodes as n
+from mapchat.plan.reading.pipelines import RANKS
 from mapchat.plan.travel import manner
 from mapchat.plan.wording.measures import ordinal
 from mapchat.plan.wording.names import Term, holds_years
 
-_ADJECTIVES = {  # ascending, descending
-    "area": ("smallest", "largest"),
-    "length": ("shortest", "longest"),
-    **dict.fromkeys(("latitude", "north", "south"), ("southernmost", "northernmost")),
-    **dict.fromkeys(("longitude", "east", "west"), ("westernmost", "easternmost")),
-}
+_ADJECTIVES = RANKS | {"area": ("smallest", "largest")}
 
 
 def ranking(words: Wording) -> str | None:

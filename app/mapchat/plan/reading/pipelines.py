@@ -13,7 +13,7 @@ from mapchat.plan.subject import Subject, distance_target
 from mapchat.plan.travel import manner, toward, travel_in, trip_noun
 
 _MOST_NOUNS = 3  # beyond this, all the visible layers together are just "features"
-_RANKS = {  # ascending, descending
+RANKS = {  # ascending, descending
     "area": ("smallest by area", "largest by area"),
     "length": ("shortest", "longest"),
     **dict.fromkeys(("latitude", "north", "south"), ("southernmost", "northernmost")),
@@ -232,8 +232,8 @@ class Reader(ValueReader):
             ):
                 end = "farthest from" if key.descending else "nearest to"
                 return f"{end} {self.target(value.arguments[0])}{manner(value.by)}"
-            if isinstance(value, n.Call) and value.function in _RANKS:
-                return _RANKS[value.function][key.descending]
+            if isinstance(value, n.Call) and value.function in RANKS:
+                return RANKS[value.function][key.descending]
             figures = [name for name in sort.schema.fields if name not in sort.schema.keys]
             is_the_figure = bool(sort.schema.keys) and isinstance(value, n.Name) and figures == [value.name]
             return ("highest" if key.descending else "lowest") + f" by {self.value(value)}" * (not is_the_figure)

@@ -7,7 +7,7 @@ from functools import reduce
 
 from mapchat.geo.shapes import Kind
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import FUNCTIONS, is_call, related_of
+from mapchat.plan.functions import DIRECTIONS, FUNCTIONS, is_call, related_of
 from mapchat.plan.literals import as_text
 from mapchat.plan.schema import Schema
 from mapchat.plan.travel import nearness_words, toward, trip_noun, trip_words
@@ -36,7 +36,6 @@ _RELATIONS = {  # from the row's side: plain, negated
 }
 _REACH = {"inside": "in", "wholly inside": "wholly in"}  # from the related rows' side, where the words differ
 _AMOUNTS = {">=": "at least", ">": "more than", "<": "fewer than", "<=": "at most", "=": "exactly"}
-_DIRECTIONS = ("north_of", "south_of", "east_of", "west_of")
 
 
 class ValueReader(ABC):
@@ -161,7 +160,7 @@ class ValueReader(ABC):
         return f"{self.value(subject)} {verb} {' and '.join(values)}".strip()
 
     def _relation(self, call: n.Call, negated: bool) -> str:
-        if call.function in _DIRECTIONS:
+        if call.function in DIRECTIONS:
             return "not " * negated + FUNCTIONS[call.function].words.format(self._argument(call, 0, None))
         counted = call if call.function == "any" else call.arguments[0]
         related = related_of(counted)
@@ -189,7 +188,7 @@ def _is_relation(node: n.Expression) -> bool:
         return bool(
             counted and related_of(counted) and len(counted.arguments) == 1 and isinstance(node.arguments[1], n.Literal)
         )
-    return node.function in ("any", *_DIRECTIONS)
+    return node.function in ("any", *DIRECTIONS)
 
 
 def _is_a_kind(table: n.Pipeline) -> bool:

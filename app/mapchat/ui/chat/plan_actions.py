@@ -14,7 +14,7 @@ from mapchat.ui import prompts
 from mapchat.ui.chat.plan_dialog import PlanDialog
 from mapchat.ui.chat.plan_forms import CalculateFieldDialog, JoinDialog
 from mapchat.workspace.answer_commands import AddAnswerLayers
-from mapchat.workspace.plan_drafts import all_shown, present_plan
+from mapchat.workspace.plan_drafts import present_plan
 from mapchat.workspace.results import ReplaceResult, with_plan
 from mapchat.workspace.workspace import Workspace
 
@@ -62,7 +62,7 @@ class PlanActions:
 
     @property
     def _snapshot(self) -> Snapshot:
-        return all_shown(self._workspace.snapshot)
+        return self._workspace.snapshot.all_shown()
 
     def _with_data(self, layer_id: str) -> MapLayer | None:
         layer = self._snapshot.layer(layer_id)
