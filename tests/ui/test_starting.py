@@ -2,6 +2,7 @@
 
 import gc
 import os
+import subprocess
 import sys
 import weakref
 
@@ -106,3 +107,12 @@ def test_frozen_garbage_is_freed_in_the_next_pause_and_not_while_the_user_types(
         gc.unfreeze()
         gc.enable()
         sweeper.deleteLater()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
+def test_a_new_process_imports_all_of_the_window():
+    """The order of imports matters once Qt is loaded, and no test in this process has the real one."""
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    environment = {name: value for name, value in os.environ.items() if name not in displays}
+    done = subprocess.run([sys.executable, "-m", "mapchat"], env=environment, capture_output=True, text=True)
+    assert done.stderr.startswith("mapchat: There is no display")

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
 
 from mapchat.geo.view import View
 from mapchat.services.addresses import path_or_address
+
+# Not pydantic's BaseModel, which loads only half of pydantic: the rest then fails under Qt's import hook.
+from mapchat.storage import Value
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Some readers of lines also split at these.
@@ -78,13 +80,13 @@ def map_options(command: Command) -> Command:
 
 
 def print_json(value: object, *, indent: int | None = 2) -> None:
-    """`value` may be a pydantic model, whose own encoder is many times faster than the standard one."""
+    """`value` may be a Value, whose own encoder is many times faster than the standard one."""
     text = ""
-    if isinstance(value, BaseModel) and indent:
+    if isinstance(value, Value) and indent:
         with suppress(PydanticSerializationError):  # half of a surrogate pair
             text = value.model_dump_json(indent=indent)
     if not text:
-        plain = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
+        plain = value.model_dump(mode="json") if isinstance(value, Value) else value
         text = json.dumps(plain, ensure_ascii=False, indent=indent)
     for character in _OTHER_LINE_BREAKS:
         text = text.replace(character, f"\\u{ord(character):04x}")
