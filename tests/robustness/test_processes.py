@@ -102,8 +102,8 @@ if os.geteuid() == 0 and "AS_A_USER" not in os.environ:
 
 @posix_only
 @pytest.mark.parametrize("obstacle", [FULL_DISK, READ_ONLY], ids=["full disk", "read-only"])
-def test_the_chat_goes_on_and_says_what_it_could_not_save(town_files, store, obstacle):
-    batch(town_files).communicate(line("hospitals in Northgate"), timeout=120)
+def test_the_chat_goes_on_and_says_what_it_could_not_save(town_files, store, obstacle, run):
+    run("batch", *town_files, stdin=line("hospitals in Northgate").encode())
     before = store.path("talk").read_bytes()
     store.folder.chmod(0o500 if obstacle == READ_ONLY else 0o700)
     out, err = batch(town_files, obstacle).communicate(

@@ -1,3 +1,4 @@
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -34,6 +35,13 @@ PREDICATES = {
 }
 
 
+@cache
+def judged_scenes(place, subject_kind, target_kind, predicate, seed):
+    """Subjects, targets, and whether shapely finds each pair related."""
+    subjects, targets = scene(place, subject_kind, seed), scene(place, target_kind, seed + 1, 24)
+    return subjects, targets, matrix(PREDICATES[predicate], subjects, targets, False)
+
+
 def assert_related(subjects, targets, relation, expected):
     pairs = related_pairs(subjects, targets, relation, most=expected.size)
     assert sorted(zip(*pairs, strict=True)) == list(zip(*np.nonzero(expected), strict=True))
@@ -45,8 +53,7 @@ def assert_related(subjects, targets, relation, expected):
 @pytest.mark.parametrize("place", ["town", "antimeridian", "pole"])
 def test_predicates_agree_with_shapely(place, predicate, seed=0):
     for subject_kind, target_kind in product(KINDS, KINDS):
-        subjects, targets = scene(place, subject_kind, seed), scene(place, target_kind, seed + 1, 24)
-        expected = matrix(PREDICATES[predicate], subjects, targets, False)
+        subjects, targets, expected = judged_scenes(place, subject_kind, target_kind, predicate, seed)
         assert_related(side_of(subjects), side_of(targets), predicate, expected)
 
 
