@@ -111,10 +111,14 @@ def times(timing):
 
 
 def against(name, factor, ours, *theirs):
-    """A table's row. The ratio is to the fastest of theirs, and `factor` is its target."""
-    ratio = all(theirs) and min(each["ms"] for each in theirs) / ours["ms"]
+    """A table's row. `factor` is the ratio's target.
+
+    The ratio is to the fastest of theirs, in wall time or processor time, whichever is lower: other load lengthens a
+    long job more surely than a short one.
+    """
+    ratio = all(theirs) and min(each[key] / ours[key] for each in theirs for key in ("ms", "cpu_ms"))
     verdict = f"{factor}×{', MISSED' * (0 < ratio < factor)}" if factor else ""
-    return line(name, *map(times, (ours, *theirs)), f"{ratio:.1f}×" if ratio else "", verdict)
+    return line(name, *map(times, (ours, *theirs)), f"{ratio:.{1 + (ratio < 1)}f}×" if ratio else "", verdict)
 
 
 def beside_qgis(folder, qgis, pictures):
