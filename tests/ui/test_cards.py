@@ -40,6 +40,13 @@ def test_the_table_sorts_flashes_and_zooms(app, qtbot):
     assert app.project.snapshot.view.center == pytest.approx((10.07, 50.09), abs=1e-5)
 
 
+def test_a_long_heading_does_not_push_the_figures_out_of_sight(app):
+    app.ask('from hospitals | select "Beds that are staffed at the end of the financial year" = BEDS + 1')
+    table = app.cards[-1].table
+    table.setFixedWidth(330)
+    assert (column(table, 1)[0], table.columnWidth(0) + table.columnWidth(1) <= 330) == ("401", True)
+
+
 def test_groups_get_bars_and_the_empty_ones_are_named(app):
     app.ask("hospitals per district")
     assert app.cards[-1].chart.accessibleDescription() == "Millbrook: 2; Northgate: 2"

@@ -17,6 +17,7 @@ _ROW_PX = 22
 ROWS_SHOWN = 8
 _WIDEST_COLUMN_PX = 240
 _LEAST_FOR_NAMES_PX = 150
+_LEAST_FOR_HEADING_PX = 80
 _PADDING_PX = 12
 _ROWS_MEASURED = 40
 _MOST_LINES = 4
@@ -107,14 +108,17 @@ class ResultTable(QTableView):
         header = self.horizontalHeader()
         header.setFixedHeight(_ROW_PX + 2)
         header.setHighlightSections(False)
+        header.setTextElideMode(Qt.TextElideMode.ElideRight)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
         advance, first = self.fontMetrics().horizontalAdvance, range(min(len(listing), _ROWS_MEASURED))
         self._name_widths = [advance(listing.text(row, 0)[:200]) + _PADDING_PX for row in range(len(listing))]
-        self._widths = [
-            max([advance(f"{title}  "), *(advance(listing.text(row, at)[:80]) for row in first)]) + _PADDING_PX
-            for at, title in enumerate(listing.headers)
+        self._cell_widths = [
+            max((advance(listing.text(row, at)[:80]) for row in first), default=0) + _PADDING_PX
+            for at in range(len(listing.headers))
         ]
+        titles = (advance(f"{title}  ") + _PADDING_PX for title in listing.headers)
+        self._widths = list(map(max, titles, self._cell_widths))
         self.rows.modelReset.connect(self._fit_rows)
         self._fit_rows()
         if listing.features:
@@ -138,6 +142,11 @@ class ResultTable(QTableView):
         first = min(
             names, max(room - (sum(others) if listing.extras == len(others) == 1 else asked), _LEAST_FOR_NAMES_PX)
         )
+        for at in range(len(others) - listing.extras):
+            # Figures are on the right of their column, so a long heading is shortened before they are cut off.
+            left = room - first - sum(others[:at])
+            if max(self._cell_widths[at + 1], _LEAST_FOR_HEADING_PX) <= left < others[at]:
+                others[at] = left
         spare = room - first - sum(others)
         for at, width in enumerate([first + max(spare, 0) * (not self._fills), *others]):
             self.setColumnWidth(at, width)
