@@ -49,6 +49,13 @@ def test_a_result_follows_a_renamed_source_and_says_what_changed(workspace, even
     assert CLINIC in [each.text for each in events if isinstance(each, Notice)][-1]
 
 
+def test_a_column_that_a_follow_up_makes_again_is_the_later_one(workspace):
+    workspace.chat.ask("from hospitals | filter BEDS > 200 | nearest roads as near")
+    result = kept(workspace, "from answer 1 | nearest fire_stations as near")
+    layer = workspace.snapshot.layer(result)
+    assert (len(layer.data), "Station 1" in layer.data.properties(np.array([0]))[0].values()) == (1, True)
+
+
 def test_a_frozen_result_stays_as_it_is_and_needs_no_source(workspace):
     result = kept(workspace, "hospitals with over 200 beds")
     workspace.do(ReplaceResult(frozen(workspace.snapshot.layer(result))))

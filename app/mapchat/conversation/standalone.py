@@ -51,10 +51,26 @@ def standalone(
                 start = _start(source, turns, snapshot, turn if node is plan.main else None)
                 views = [rewritten(each, fixed) for each in source.scopes if each.name in ("view", "box")]
                 within = (n.Filter(n.Call("inside", (n.table(each.name, *each.numbers),))) for each in views)
-                return start.then(*within, *(rewritten(step, fixed) for step in steps))
+                return _without_repeats(start, steps).then(*within, *(rewritten(step, fixed) for step in steps))
         return None
 
     return with_parts(plan, fixed)
+
+
+def _without_repeats(start: n.Pipeline, later: Sequence[n.Step]) -> n.Pipeline:
+    """Without its last steps, where all that they add is a column which the `later` ones make again."""
+    aliases, steps = {step.alias for step in later if isinstance(step, n.Nearest | n.Locate)} - {None}, start.steps
+    while steps and _only_adds(steps[-1]) in aliases:
+        steps = steps[:-1]
+    return replace(start, steps=steps)
+
+
+def _only_adds(step: n.Step) -> str | None:
+    """The name of its column, if it keeps each row once."""
+    match step:
+        case n.Locate(alias=alias) | n.Nearest(count=1, limit=None, alias=alias):
+            return alias
+    return None
 
 
 def _places(source: n.Source) -> tuple[n.Origin, ...]:
