@@ -284,7 +284,7 @@ def test_the_description_is_what_a_provider_gets(tmp_path, run):
     assert call(PublicMap([project]), "describe_map").structured_content == sent | {"instructions": ""}
 
 
-def test_a_mark_holds_from_the_moment_that_it_is_saved(tmp_path):
+def test_a_mark_holds_from_the_moment_that_it_is_saved(tmp_path, monkeypatch):
     path = write_care(tmp_path, set(), 1)
     served, project = PublicMap([path]), open_project(path)
     name = answer(served, "watched patients anywhere", session="a")["features"][0]["label"]
@@ -298,3 +298,19 @@ def test_a_mark_holds_from_the_moment_that_it_is_saved(tmp_path):
     path.write_text("{")
     assert [call(served, tool).is_error for tool in ("describe_map", "render_map")] == [True, True]
     assert "damaged" in answer(served, "patients")["text"]
+    monkeypatch.setattr("mapchat.workspace.scripting.open_sources", lambda *_, **__: float(name))
+    failed = answer(served, "patients")
+    assert (failed["status"], name in failed["text"]) == ("error", False)
+
+
+def test_an_area_that_was_fetched_around_a_private_position_is_named_roughly(gis, tmp_path):
+    write_care(tmp_path, set(), 1)
+    patients = open_sources([tmp_path / "patients.csv"]).snapshot.layers[0].shapes
+    x, y = patients.west[0], patients.south[0]
+    project = open_sources(
+        [f"{gis.layer}?bbox={x - 0.013},{y - 0.09},{x + 0.013},{y + 0.09}", tmp_path / "patients.csv"]
+    )
+    project.mark_private(project.snapshot.layer("patients").id, frozenset({"lat"}))
+    save_project(project, tmp_path / "water.mapchat")
+    text = answer(PublicMap([tmp_path / "water.mapchat"]), "hydrants anywhere")["text"]
+    assert "the area from 10.0000°E to 10.1000°E and 49.9000°N to 50.2000°N" in text

@@ -80,6 +80,8 @@ def test_a_map_command_lasts_and_leaves_the_projects_file_alone(town_files, tmp_
     saved, town = path.read_bytes(), mapchat.open(path)
     made = town.ask("buffer the hospitals by 500 m").actions[0]["layer"]
     assert (town.run(f'from "{made}"').count, len(town.layers)) == (4, 5)
+    town.ask("large means over 100 beds")
+    assert town.ask("large hospitals", session="other").count == 2
     town.ask("zoom to Eastfield")
     assert (town.ask("how many fire stations?").count, path.read_bytes()) == (1, saved)
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from mapchat.assistant.plan_tool import WITHHELD
 from mapchat.assistant.question import Question, checked_question
 from mapchat.conversation.answer import Answer
-from mapchat.errors import InputError
+from mapchat.crash_log import record
+from mapchat.errors import InputError, MapChatError, SourceError
 from mapchat.formats.source import Source
 from mapchat.geo.view import View
 from mapchat.memory.transient import TransientSessions
@@ -134,8 +135,18 @@ class PublicMap:
 
     def _refresh(self) -> None:
         """Raises MapChatError for as long as changed sources cannot be opened, since their marks are then unknown."""
-        if [source.stamp() for source in self._watched] != self._stamps:
+        if [source.stamp() for source in self._watched] == self._stamps:
+            return
+        try:
             self._open()
+        except MapChatError:
+            raise
+        except Exception as error:  # a library's words may quote a private value
+            with storing_nothing():
+                record(error)
+            raise SourceError(
+                "The sources have changed, and cannot be read. The cause is on standard error."
+            ) from error
 
 
 def _prints(reply: "Reply") -> bool:

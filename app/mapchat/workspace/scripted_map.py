@@ -108,14 +108,14 @@ class ScriptedMap:
         ]
 
     def ask(self, session: str | None, **line: Any) -> Outcome:
-        """`line` has the other keys of a batch line. A map command is carried out, for all later calls."""
+        """`line` has the other keys of a batch line. A map command or a defined term holds for all later calls."""
         is_stored = self._store and session is not None
         inquiry = _validated(Inquiry, line | {"session": _OWN_SESSION if session is None else session})
         with self._storing():
             question, reply = scripting.ask(self._workspace, inquiry, None if is_stored else self._sessions)
-            if actions := reply.answer.actions:
+            if (actions := reply.answer.actions) or reply.defined:
                 self._workspace.do(
-                    ApplyAnswer(question.snapshot, reply.features, actions, uses=reply.uses, layers=reply.layers)
+                    ApplyAnswer(question.snapshot, reply.features, actions, reply.defined, reply.uses, reply.layers)
                 )
         return Outcome(question, reply)
 
