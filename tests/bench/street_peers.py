@@ -195,14 +195,20 @@ def pgrouting_costs(lines, rates, places, hop_rate):
             CREATE INDEX ON core USING gist (geom); ANALYZE core;
             {SNAP.format("places")}
             DELETE FROM places_ports WHERE hop > 500;
+            -- A place that joins at a junction is that junction, and not a point on one of its streets.
+            CREATE VIEW stops AS SELECT id, hop,
+                CASE WHEN along = 0 THEN source WHEN along = metres THEN target ELSE -id - 1 END AS vid
+                FROM places_ports;
         """)
         rows = sql(f"""
             SELECT a.id, b.id, agg_cost + (a.hop + b.hop) * {hop_rate} FROM pgr_withPointsCostMatrix(
                 'SELECT * FROM costs',
                 'SELECT id + 1 AS pid, edge AS edge_id,
                     least(greatest(along / metres, 1e-9), 1 - 1e-9) AS fraction FROM places_ports',
-                (SELECT array_agg(-id - 1) FROM places_ports))
-            JOIN places_ports a ON a.id = -start_vid - 1 JOIN places_ports b ON b.id = -end_vid - 1;
+                (SELECT array_agg(DISTINCT vid) FROM stops))
+            JOIN stops a ON a.vid = start_vid JOIN stops b ON b.vid = end_vid
+            UNION ALL SELECT a.id, b.id, (a.hop + b.hop) * {hop_rate} FROM stops a JOIN stops b USING (vid)
+            WHERE a.id <> b.id;
         """)
     costs = np.full((len(places),) * 2, np.inf)
     for start, end, cost in rows:
