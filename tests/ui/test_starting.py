@@ -110,9 +110,14 @@ def test_frozen_garbage_is_freed_in_the_next_pause_and_not_while_the_user_types(
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
-def test_a_new_process_imports_all_of_the_window():
+def test_a_new_process_imports_all_of_the_window_and_not_the_engine():
     """The order of imports matters once Qt is loaded, and no test in this process has the real one."""
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     environment = {name: value for name, value in os.environ.items() if name not in displays}
-    done = subprocess.run([sys.executable, "-m", "mapchat"], env=environment, capture_output=True, text=True)
-    assert done.stderr.startswith("mapchat: There is no display")
+    command = [sys.executable, "-X", "importtime", "-m", "mapchat"]
+    lines = subprocess.run(command, env=environment, capture_output=True, text=True).stderr.splitlines()
+    imported = {line.split()[-1] for line in lines if line.startswith("import time:")}
+    said = [line for line in lines if not line.startswith("import time:")]
+    assert "mapchat.ui.shell.window" in imported
+    assert imported & {"mapchat.engine", "mapchat.language", "duckdb", "pandas", "scipy"} == set()
+    assert said[0].startswith("mapchat: There is no display")

@@ -5,7 +5,7 @@ from typing import Any
 
 from mapchat.assistant.reply import Reply
 from mapchat.assistant.result_layers import layer_of_plan
-from mapchat.conversation.answer import Action, Answer
+from mapchat.conversation.answer import ON_THE_MAP, Action, Answer
 from mapchat.engine.running import run_plan
 from mapchat.errors import InputError, MissingDataError
 from mapchat.geo.column import Column
@@ -24,7 +24,6 @@ from mapchat.project.map_layer import ALL_FIELDS, MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import Style
 
-ON_THE_MAP = "It is on the map as"  # starts the part of an answer that a report leaves out
 _OWN_ENDING = re.compile(r" (heat map|map|hexagons|squares|[\d.,]+ \w+ buffer)( \d+)?$")
 _MOST_KINDS_NAMED = 3
 _LONGEST_NOUN = 50

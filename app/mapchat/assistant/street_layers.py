@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from mapchat.assistant.mapping import ON_THE_MAP
 from mapchat.assistant.reply import Reply
 from mapchat.assistant.result_layers import layer_of_plan
-from mapchat.conversation.answer import Action, Answer
+from mapchat.conversation.answer import ON_THE_MAP, Action, Answer
 from mapchat.errors import MissingDataError
 from mapchat.geo.shapes import Kind
 from mapchat.language.map_commands.reading import MapCommand

@@ -10,6 +10,7 @@ from mapchat.plan.units import with_unit
 from mapchat.storage import Value
 
 Status = Literal["answered", "missing_data", "needs_clarification", "not_understood", "error"]
+ON_THE_MAP = "It is on the map as"  # starts the part of an answer that a report leaves out
 
 
 class Feature(Value):

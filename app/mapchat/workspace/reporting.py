@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mapchat.assistant.listing import Listing
-from mapchat.assistant.mapping import ON_THE_MAP
 from mapchat.assistant.question import Question
-from mapchat.assistant.result_layers import mappable
+from mapchat.conversation.answer import ON_THE_MAP
 from mapchat.conversation.standalone import standalone_plan
 from mapchat.conversation.turn import Turn
 from mapchat.errors import MapChatError
@@ -76,6 +75,8 @@ def likely_title(findings: Sequence[Turn], snapshot: Snapshot) -> str:
 
 def _layer_plan(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot) -> str | None:
     """The plan that a layer of its answer has. None if it has no plan, or needs an answer that is not among `turns`."""
+    from mapchat.assistant.result_layers import mappable  # the window starts without the engine
+
     try:
         own = parse(standalone_plan(turn, turns, snapshot))
     except MapChatError:
