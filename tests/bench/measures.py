@@ -99,7 +99,8 @@ def layer(path):
     formats()  # QGIS's figure has no start-up in it either
     path = Path(path)
     snapshot = opened(path)
-    askers = {view: asker(replace(snapshot, view=viewport(view).view), view) for view in VIEW_WIDTHS_M}
+    views = {view: replace(snapshot, view=viewport(view).view) for view in VIEW_WIDTHS_M}
+    askers, sessions = {view: asker(views[view], view) for view in views}, map(str, itertools.count())
     for ask, _ in itertools.product(askers.values(), range(20)):  # each session is full
         ask("how many are in view?")
     only = snapshot.layers[0]
@@ -110,6 +111,7 @@ def layer(path):
         frame=lambda view: frame(snapshot, viewport(view)).width(),
         save=lambda view, folder: frame(snapshot, viewport(view)).save(f"{folder}/mapchat_{path.stem}_{view}.png"),
         count=lambda view: askers[view]("how many are in view?").count,
+        first=lambda view: asker(views[view], next(sessions))("how many are in view?").count,
         styled=lambda: frame(styled, viewport("region")).width(),
     )
 
@@ -158,7 +160,7 @@ def shapes(folder):
     )
     found = {}
     for name, path, port in (
-        ("150 city limits", Path(folder, "cities.geojson"), None),
+        ("150 labelled cities", Path(folder, "cities.geojson"), None),
         (f"Coastline of {count:,} vertices, street view", scratch / "coasts.gpkg", viewport("street")),
         (f"300 columns of {rows:,} rows", scratch / "sites.gpkg", viewport("city")),
     ):

@@ -45,9 +45,7 @@ def count(layer: core.QgsVectorLayer, box: core.QgsRectangle) -> int:
 def select(layer: core.QgsVectorLayer, box: core.QgsRectangle) -> int:
     """As the selection tool does, with the loop in C++."""
     layer.selectByRect(box)
-    found = layer.selectedFeatureCount()
-    layer.removeSelection()
-    return found
+    return layer.selectedFeatureCount()
 
 
 def open_layer(path: Path) -> core.QgsVectorLayer:
@@ -68,6 +66,7 @@ def main() -> None:
         save=lambda name, folder: frame(layer, extents[name]).save(f"{folder}/qgis_{path.stem}_{name}.png"),
         count=lambda name: count(layer, boxes[name]),
         select=lambda name: select(layer, boxes[name]),
+        unselect=layer.removeSelection,
     )
 
 

@@ -133,11 +133,12 @@ def beside_qgis(folder, qgis, pictures):
             for view, factor in FRAME_TARGETS.items():
                 both = in_turns(ROUNDS, (ours, "frame", view), (theirs, "frame", view))
                 frames.append(against(f"{layer.capitalize()}, {view}", factor, *both))
-                found = in_turns(ROUNDS, (ours, "count", view), (theirs, "count", view), (theirs, "select", view))
-                if len(results := {each["result"] for each in found if each}) > 1:
+                jobs = (ours, "first", view), (ours, "count", view), (theirs, "count", view), (theirs, "select", view)
+                first, *found, _ = in_turns(ROUNDS, *jobs, (theirs, "unselect"))
+                if len(results := {each["result"] for each in (first, *found) if each}) > 1:
                     sys.exit(f"The counts of {layer} in the {view} differ: {results}")
-                target = 10 if view == "region" else None
-                counts.append(against(f"{layer.capitalize()}, {view}: {results.pop():,}", target, *found))
+                cells = f"{layer.capitalize()}, {view} | {results.pop():,} | {times(first)}"
+                counts.append(against(cells, 10 if view == "region" else None, *found))
                 for side in filter(None, (ours, theirs) if pictures else ()):
                     side("save", view, str(pictures))
             styled = in_turns(ROUNDS, (ours, "styled"), (None,))
@@ -146,8 +147,8 @@ def beside_qgis(folder, qgis, pictures):
             frames.append(against(f"{layer.capitalize()}, open to first frame", 1, *opens))
     print("Times are in ms, with processor time in brackets.")
     print(heading("Frame", "MapChat", name, "Ratio", "Target"), *frames, sep="\n")
-    theirs = (f"{name}, {way}" for way in ("loop in Python", "selection"))
-    print(heading("Count in view", "MapChat, whole turn", *theirs, "Ratio", "Target"), *counts, sep="\n")
+    turns = ("MapChat, first turn", "MapChat, later turn")
+    print(heading("Count", "In view", *turns, "QGIS, loop", "QGIS, selection", "Ratio", "Target"), *counts, sep="\n")
 
 
 def row(name, ours):
