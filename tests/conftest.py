@@ -17,6 +17,7 @@ from support.fake_gis import FakeGis
 from support.fake_service import KEY, PROVIDERS, FakeService
 from support.garbage import collect_and_freeze
 from support.locks import SessionsLock
+from support.postgis import new_database
 from support.talk import Clock, Talk
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -144,3 +145,10 @@ def gis(monkeypatch):
     fake = FakeGis()
     yield fake
     fake.stop()
+
+
+@pytest.fixture
+def postgis(monkeypatch):
+    monkeypatch.setattr("mapchat.services.credentials._held", {})
+    with new_database() as database:
+        yield database

@@ -65,6 +65,10 @@ class MissingDataError(QueryError):
     """A query that needs a layer, a field or a value that the map lacks."""
 
 
+class TooManyRowsError(MissingDataError):
+    """Work that needs more of a server's rows than can be brought here."""
+
+
 class ProviderError(MapChatError):
     """A model service that gave no complete reply."""
 

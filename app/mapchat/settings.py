@@ -63,7 +63,7 @@ class Options(BaseModel):
     session_ttl_hours: float = Field(72, gt=0, le=_MOST_HOURS)
     max_features_in_extent: int = Field(200, ge=0, le=100_000)
     max_context_tokens: int = Field(6000, ge=100, le=2_000_000)
-    max_local_features: int = Field(1_000_000, ge=1)
+    max_local_features: int = Field(1_000_000, ge=0)
     debug_context: bool = False
     recall: bool = True
     units: Units = Field(default_factory=system_units)

@@ -42,6 +42,10 @@ def base(word: str, part: str) -> str | None:
     return next((option for option in options if len(option) > 1 and part in entry(option).parts), None)
 
 
+def is_word(word: str) -> bool:
+    return word in _lines() or any(base(word, part) for part in "nv")
+
+
 def is_verb(word: str) -> bool:
     """Whether it is likely to be a verb where it stands between two nouns."""
     verb = base(word, "v")

@@ -135,12 +135,6 @@ def test_views_plain_tables_and_further_geometry_columns(wells):
     assert layers["mixed"].shapes.extent == pytest.approx((10.1, 50, 11, 51))
 
 
-def test_a_large_table_is_refused_with_its_size(wells, run, monkeypatch):
-    monkeypatch.setenv("MAP_CHAT_MAX_LOCAL_FEATURES", "4")
-    done = run("ask", "how many wells?", wells.address, "--bbox", "10,49,10.25,51")
-    assert (done.status, "public.wells has 5 rows, and MAP_CHAT_MAX_LOCAL_FEATURES allows 4" in done.err) == (1, True)
-
-
 def test_a_view_cannot_write(wells):
     wells.run("create sequence visits; create view counting as select nextval('visits'), geom from wells")
     with pytest.raises(SourceError, match="read-only transaction"):

@@ -86,13 +86,16 @@ def test_koop(files, answers):
         check_area(addresses[0], files[0])
 
 
-def test_postgis(files, answers, postgis):
+@pytest.mark.parametrize("held_locally", [1_000_000, 0])
+def test_postgis(files, answers, postgis, monkeypatch, held_locally):
+    monkeypatch.setenv("MAP_CHAT_MAX_LOCAL_FEATURES", str(held_locally))
     for file in files:
         frame = pyogrio.read_dataframe(file)
         kinds = {"f": "float8", "i": "int8", "b": "bool", "M": "timestamp"}
         fields = frame.drop(columns="geometry")
         columns = ", ".join(f'"{name}" {kinds.get(cells.dtype.kind, "text")}' for name, cells in fields.items())
-        postgis.run(f"create table {file.stem} ({columns}, geom geometry(Geometry, 4326), n serial primary key)")
+        key = "n int generated always as identity (minvalue 0) primary key"
+        postgis.run(f"create table {file.stem} ({columns}, geom geometry(Geometry, 4326), {key})")
         cells = fields.astype(object).where(fields.notna(), None).assign(geom=frame.geometry.to_wkb(hex=True))
         for row in cells.itertuples(index=False):
             postgis.run(f"insert into {file.stem} values ({', '.join(['%s'] * len(row))})", row)

@@ -8,8 +8,8 @@ from mapchat.project.privacy import Privacy
 
 
 class Talk:
-    def __init__(self, snapshot, store):
-        self.snapshot, self.store = snapshot, store
+    def __init__(self, snapshot, store, session="talk"):
+        self.snapshot, self.store, self.session = snapshot, store, session
         self.streamed = []
 
     def ask(self, text, view=None, select=None, hide=(), is_plan=False):
@@ -21,7 +21,7 @@ class Talk:
                 text,
                 snapshot,
                 self.store.settings,
-                self.store.begin("talk"),
+                self.store.begin(self.session),
                 Privacy.of(snapshot),
                 is_plan=is_plan or is_written_as_plan(text),
             ),

@@ -74,7 +74,7 @@ def test_a_drop_adds_what_can_be_read_and_names_what_cannot(app, tmp_path):
 
 
 def test_loading_runs_on_a_worker_and_cancel_leaves_the_project(app, picks, town_files, monkeypatch, qtbot):
-    release, threads, read = threading.Event(), [], importing.read_layer
+    release, threads, read = threading.Event(), [], importing.read_source
     monkeypatch.setattr(
         importing,
         "read_layer",

@@ -34,7 +34,6 @@ def reloaded(layer):
         (lambda layer: commands.SetView(WEST_TOWN, 800), ["ViewChanged"]),
         (lambda layer: commands.SetView(WHOLE_TOWN), []),
         (lambda layer: commands.ZoomToLayer(layer.id), ["ViewChanged"]),
-        (lambda layer: commands.ZoomToFeatures(FeatureSet()), []),
         (lambda layer: commands.Select(FeatureSet.one(layer.id, 1)), ["SelectionChanged"]),
         (lambda layer: commands.Highlight(FeatureSet.one(layer.id, 1)), ["HighlightChanged"]),
         (lambda layer: commands.SetPin((10, 50)), ["PinChanged"]),

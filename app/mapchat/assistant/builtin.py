@@ -107,7 +107,7 @@ def _carried_out(plan: Understood, question: str, snapshot: Snapshot, turns: Seq
             bounds = view.grown(view.width * share, (view.north - view.south) * share)
             return _command(f"Zoomed {plan.intent.removeprefix('zoom_')}.", Action(type="zoom", bounds=bounds))
         case "summary":
-            count = sum(len(layer.shapes.in_view(snapshot.view)) for layer in snapshot.visible_layers)
+            count = sum(layer.data.count_in(snapshot.view) for layer in snapshot.visible_layers)
             return Reply.about_everything(overview.view_summary(snapshot), snapshot, count=count)
         case "selection_summary":
             reply = Reply.about_everything(

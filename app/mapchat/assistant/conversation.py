@@ -46,7 +46,9 @@ def ask(
             )
     if coverage := coverage_note(reply, question):
         reply.answer = reply.answer.model_copy(update={"text": f"{reply.answer.text} {coverage}"})
-    reply.request = reply.request or question.request()
+    # It is only for Debug to show, and a server would have to work for it.
+    if question.settings.debug_context or not any(layer.data.on_server for layer in question.snapshot.layers):
+        reply.request = reply.request or question.request()
     checkpoint()
     if question.session:
         # What was read through an earlier answer counts as used by this one too.

@@ -64,7 +64,8 @@ class Listing:
             listing._add_table(table, 1)
         elif len(parts) > 1:
             listing.add("Layer", [part.layer_name for part, _ in listed])
-        if len(parts) == 1 and parts[0].applies_to(snapshot):
+        # A card is drawn on the window's thread, and when a project opens, so it asks no server.
+        if len(parts) == 1 and parts[0].applies_to(snapshot) and not snapshot.layer(parts[0].layer).data.on_server:
             rows = np.array([row for _, row in listing.features], np.int64)
             listing._add_fields([] if table else turn.topics, snapshot.layer(parts[0].layer), rows)
         return listing

@@ -65,7 +65,7 @@ def _counted(command: MapCommand, snapshot: Snapshot) -> FeatureSet | None:
     """The features behind a heat map or bins, which "those" then are."""
     if command.plan is None or command.kind not in ("heat", "bins"):
         return None
-    return run_plan(n.Plan(before_summary(command.plan)), Catalogue(snapshot)).features
+    return run_plan(n.Plan(before_summary(command.plan)), Catalogue(snapshot)).features.in_full()
 
 
 def _layer_for(command: MapCommand, snapshot: Snapshot, question: str) -> MapLayer:
@@ -131,13 +131,14 @@ def _styled(command: MapCommand, layer: MapLayer) -> tuple[Style, str]:
         case "adjust" if style.field in layer.columns:
             return _graded(layer, layer.columns[style.field], command, _options_of(style))
         case "size" if column:
-            return styles.proportional(style, column), f"Sized by {_title(layer, column)}.{_on_blanks(column)}"
+            return styles.proportional(style, column), f"Sized by {_title(layer, column)}.{_on_blanks(layer, column)}"
         case "colour" | "bins" if column and (command.options.keys() - {"ramp"} or not _is_kinds(column)):
             return _graded(layer, column, command, {})
         case "colour" | "dissolve" if column and (command.column or command.kind == "colour"):
             style = styles.categorised(style, column)
             rest = column.distinct - sum(len(each.values) for each in style.classes)
-            others = f" The {counted(rest, 'rarer value')} share grey." * (rest > 0)
+            rarer = "rarer values" if layer.data.is_sampled else counted(rest, "rarer value")
+            others = f" The {rarer} share grey." * (rest > 0)
             return style, f"Coloured by {layer.title(column.name)}, in {counted(len(style.classes), 'colour')}.{others}"
         case "colour" | "size" | "label" | "adjust":
             raise MissingDataError("That has no figure for each feature, so there is nothing to draw it by.")
@@ -176,7 +177,7 @@ def _graded(layer: MapLayer, column: Column, command: MapCommand, before: dict[s
         raise InputError(f"A map can show 2 to {styles.MOST_CLASSES} classes.")
     style = styles.graduated(layer.entry.style, column, **options)
     classes = f"{len(style.classes)} {_BREAK_NAMES[style.breaks]} {'class' if len(style.classes) == 1 else 'classes'}"
-    return style, f"Coloured by {_title(layer, column)}, in {classes}.{_on_blanks(column)}"
+    return style, f"Coloured by {_title(layer, column)}, in {classes}.{_on_blanks(layer, column)}"
 
 
 def _heat(layer: MapLayer, weight: Column | None, command: MapCommand) -> tuple[Style, str]:
@@ -186,6 +187,8 @@ def _heat(layer: MapLayer, weight: Column | None, command: MapCommand) -> tuple[
     return style.model_copy(update=changes), f"It is drawn as a heat map{weighted}."
 
 
-def _on_blanks(column: Column) -> str:
+def _on_blanks(layer: MapLayer, column: Column) -> str:
+    if layer.data.is_sampled:
+        return f" The scale was set from a sample of {len(column):,} rows."
     blank = int((~column.present).sum())
     return f" {blank:,} {'has' if blank == 1 else 'have'} no value." * bool(blank)

@@ -11,7 +11,8 @@ from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import counted, name_words, singular
-from mapchat.grounding.summaries import field_summary, ranked_columns
+from mapchat.geo.view import View
+from mapchat.grounding.summaries import ranked_columns, summariser
 from mapchat.language.deciding import understand
 from mapchat.language.declines import Decline
 from mapchat.plan import nodes as n
@@ -45,17 +46,15 @@ _BOOKKEEPING = word_set(
 
 
 def view_summary(snapshot: Snapshot) -> str:
-    found = [
-        (layer, layer.shapes.in_view(snapshot.view)) for layer in snapshot.visible_layers if not layer.data.is_table
-    ]
-    x, y = snapshot.view.center
-    lines = [f"The view is centred on latitude {y:.4f}, longitude {x:.4f}."]
+    view = snapshot.view
+    found = [(layer, layer.data.count_in(view)) for layer in snapshot.visible_layers if not layer.data.is_table]
+    lines = [f"The view is centred on latitude {view.center[1]:.4f}, longitude {view.center[0]:.4f}."]
     lines += [
-        f"• {_layer_summary(layer, rows, f'{len(rows):,} of {len(layer.data):,}')}"
-        for layer, rows in found
-        if len(rows)
+        f"• {layer.name}: {count:,} of {len(layer.data):,}{_contents(layer, view, count)}."
+        for layer, count in found
+        if count
     ]
-    if empty := [layer.name for layer, rows in found if not len(rows)]:
+    if empty := [layer.name for layer, count in found if not count]:
         lines.append(f"Nothing in view from {', '.join(empty)}.")
     if tables := [layer.name for layer in snapshot.visible_layers if layer.data.is_table]:
         lines.append(f"Tables with no positions: {', '.join(tables)}.")
@@ -68,18 +67,18 @@ def view_summary(snapshot: Snapshot) -> str:
 
 def selection_summary(snapshot: Snapshot) -> str:
     lines = [
-        f"• {_layer_summary(snapshot.layer(layer), rows, f'{len(rows):,}')}"
+        f"• {snapshot.layer(layer).name}: {len(rows):,}{_contents(snapshot.layer(layer), rows, len(rows))}."
         for layer, rows in snapshot.selection.items()
     ]
     return "\n".join([f"{counted(len(snapshot.selection), 'feature')} selected.", *lines])
 
 
-def _layer_summary(layer: MapLayer, rows: Ints, count: str) -> str:
-    if len(rows) <= _NAMES_SHOWN and layer.data.label_column:
-        return f"{layer.name}: {count} ({', '.join(layer.labels(rows))})."
-    facts = []
-    for column in ranked_columns(layer)[:8]:
-        summary = field_summary(layer, column, rows)
+def _contents(layer: MapLayer, among: View | Ints, count: int) -> str:
+    """The names of a few features, or a fact or two about many, in brackets."""
+    if count <= _NAMES_SHOWN and layer.data.label_column:
+        return f" ({', '.join(layer.labels(layer.data.rows_in(among) if isinstance(among, View) else among))})"
+    facts, columns = [], ranked_columns(layer)[:8]
+    for column, summary in zip(columns, map(summariser(layer, among, columns), columns), strict=True):
         if summary.get("distinct", 0) > 1 and max(summary["top"].values()) > 1:
             top = ", ".join(f"{value} {number:,}" for value, number in list(summary["top"].items())[:3])
             facts.append(f"{layer.title(column.name)}: {top}")
@@ -88,7 +87,7 @@ def _layer_summary(layer: MapLayer, rows: Ints, count: str) -> str:
                 f"{layer.title(column.name)} from {number_text(summary['min'], grouped=False)} to "
                 f"{number_text(summary['max'], grouped=False)}"
             )
-    return f"{layer.name}: {count}" + (f" ({'; '.join(facts[:2])})." if facts else ".")
+    return f" ({'; '.join(facts[:2])})" if facts else ""
 
 
 def layers_summary(snapshot: Snapshot) -> str:
@@ -115,7 +114,7 @@ def history_summary(turns: Sequence[Turn]) -> str:
 def suggestions(snapshot: Snapshot) -> list[Choice]:
     """Questions about the loaded data. Each is offered only if the parser reads it as being about its own layer."""
     mapped = [layer for layer in snapshot.visible_layers if not layer.data.is_table]
-    in_view = [layer for layer in mapped if len(layer.shapes.in_view(snapshot.view))]
+    in_view = [layer for layer in mapped if layer.data.may_show_in(snapshot.view)]
     layers = sorted(in_view or mapped, key=lambda layer: layer.shapes.kind)[:_LAYERS_SUGGESTED]
     ideas = [zip(_ideas(layer, layers), repeat(layer), strict=False) for layer in layers]
     found = ["What am I looking at?"] if layers else []

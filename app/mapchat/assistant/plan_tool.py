@@ -99,8 +99,9 @@ def _features(result: Result, public: Snapshot, listed: int) -> Json:
             for column, own in zip(columns, cells, strict=False)
         }
         for column in ranked_columns(layer)[:_FIELDS_SHOWN]:
-            if len(properties) < _FIELDS_SHOWN and column.present[row]:
-                properties.setdefault(layer.title(column.name), column.cells(np.array([row]))[0])
+            held, place_of = layer.data.column_at(column.name, np.array([row]))
+            if len(properties) < _FIELDS_SHOWN and held.present[place_of[0]]:
+                properties.setdefault(layer.title(column.name), held.cells(place_of)[0])
         known = {name: compact(cell) for name, cell in properties.items() if cell is not None}
         features.append({"layer": layer.name, "row": row, "properties": known})
     return {"features": features}

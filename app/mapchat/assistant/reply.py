@@ -192,6 +192,8 @@ def _splits(result: Result) -> list[Choice]:
 
 
 def _actions(command: str, result: Result, snapshot: Snapshot) -> list[Action]:
+    if command:
+        result.features.in_full()
     if command == "select" and len(result.features):
         return [Action(type="select")]
     extent = snapshot.extent_of(result.features) if command == "zoom" else None

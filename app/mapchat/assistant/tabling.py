@@ -20,7 +20,7 @@ def table_of(result: Result) -> Table | None:
     return Table.model_construct(
         columns=[TableColumn(name=column.title, unit=column.type.unit) for column in columns],
         rows=[list(row) for row in zip(*(column.cells() for column in columns), strict=True)],
-        row_count=result.frame.size,
+        row_count=result.frame.total,
     )
 
 

@@ -11,8 +11,8 @@ from mapchat.conversation.answer import Answer
 from mapchat.conversation.chart import ChartData
 from mapchat.conversation.request import Message
 from mapchat.errors import MissingDataError, QueryError
-from mapchat.geo.arrays import Ints, Mask, mask_of, rows_where
-from mapchat.project.features import MAX_LISTED, FeatureSet, pack_rows, unpack_mask
+from mapchat.geo.arrays import NO_ROWS, Ints, places_among
+from mapchat.project.features import MAX_LISTED, FeatureSet, pack_rows, too_many_to_keep, unpack_rows
 from mapchat.project.file import ValidView
 from mapchat.project.snapshot import Snapshot
 from mapchat.storage import Value
@@ -38,11 +38,11 @@ class StoredRows(Value):
     def applies_to(self, snapshot: Snapshot) -> bool:
         layer = snapshot.find(self.layer)
         return bool(
-            layer and layer.data.fingerprint == self.fingerprint and max(self.first, default=0) < len(layer.data)
+            layer and layer.data.fingerprint == self.fingerprint and max(self.first, default=0) < layer.data.span
         )
 
-    def rows_in(self, snapshot: Snapshot) -> tuple[Ints, Mask]:
-        """The first rows, and which of the layer's are the others. Raises QueryError if they are no longer known."""
+    def rows_in(self, snapshot: Snapshot) -> tuple[Ints, Ints]:
+        """The first rows, and the others. Raises QueryError if they are no longer known."""
         layer = snapshot.find(self.layer)
         first = layer.data.rows_from(self.fingerprint, np.array(self.first, np.int64)) if layer else None
         if layer is None or first is None:
@@ -50,17 +50,17 @@ class StoredRows(Value):
                 f"The layer {self.layer_name} has been changed or removed since that answer, so its features "
                 "are no longer known. Ask for them again."
             )
-        others = np.zeros(len(layer.data), bool)
+        if self.bitmap is None:
+            if self.count > len(self.first) and layer.data.on_server:
+                raise too_many_to_keep(self.count)
+            return first, NO_ROWS
         try:
-            stored = unpack_mask(self.bitmap) if self.bitmap else others[:0]
+            stored = layer.data.rows_from(self.fingerprint, unpack_rows(self.bitmap))
         except ValueError as error:
             raise QueryError("That earlier result is damaged. Ask for its features again.") from error
-        if self.fingerprint == layer.data.fingerprint:
-            others[: len(stored)] = stored[: len(others)]
-        elif (renumbered := layer.data.rows_from(self.fingerprint, np.flatnonzero(stored))) is not None:
-            others[renumbered] = True
-        others[first] = False
-        return first, others
+        assert stored is not None
+        places = places_among(stored, first)
+        return first, np.delete(stored, places[places >= 0])
 
 
 class Link(Value):
@@ -120,21 +120,14 @@ class Turn(Value):
         rows, in_order = {}, bool(self.layer_order)
         for part in self.result or ():
             first, others = part.rows_in(snapshot)
-            rows[part.layer] = np.concatenate([first, np.flatnonzero(others)])
+            rows[part.layer] = np.concatenate([first, others])
             in_order = in_order and len(first) == len(part.first)
         return FeatureSet(rows, np.array(self.layer_order) if in_order else None)
 
     def changes(self, now: FeatureSet, snapshot: Snapshot) -> tuple[FeatureSet, FeatureSet]:
-        """The features that have entered since, and those that have left. The many that stayed are never listed."""
-        entered, left = dict(now.items()), {}
-        for part in self.result or ():
-            (first, others), rows = part.rows_in(snapshot), now.rows(part.layer)
-            is_gone = ~mask_of(rows, len(others))
-            left[part.layer] = np.concatenate([first[is_gone[first]], np.flatnonzero(others & is_gone)])
-            others[first] = True
-            if len(rows):
-                entered[part.layer] = rows_where(rows, ~others)
-        return FeatureSet(entered), FeatureSet(left)
+        """The features that have entered since, and those that have left."""
+        before = self.features(snapshot)
+        return now.in_full() - before, before - now
 
 
 def store_features(features: FeatureSet, snapshot: Snapshot) -> list[StoredRows]:
@@ -147,7 +140,7 @@ def store_features(features: FeatureSet, snapshot: Snapshot) -> list[StoredRows]
                 layer=layer_id,
                 layer_name=layer.name,
                 fingerprint=layer.data.fingerprint,
-                count=len(rows),
+                count=len(rows) + features.unlisted,
                 first=first.tolist(),
                 labels=layer.labels(first),
                 bitmap=pack_rows(rows) if len(rows) > len(first) else None,

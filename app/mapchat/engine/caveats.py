@@ -38,6 +38,7 @@ class Caveats:
     on_borders: int = 0  # points that were counted for just one of the polygons that they lie between
     ungrouped: int = 0  # features in none of the polygons
     clipped: bool = False
+    uncounted: bool = False  # rows of a large table on a server that lack a value were left out, but not counted
     service_areas: bool = False  # a polygon was drawn around the streets that a trip reaches
     estimated: bool = False  # a figure was apportioned by area or length
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from mapchat.engine import relations, trips
+from mapchat.engine import relations, served, trips
 from mapchat.engine.context import Context
 from mapchat.engine.evaluation import Evaluator, inputs_of
 from mapchat.engine.frame import Frame
@@ -147,7 +147,7 @@ def distances(test: Proximity, frame: Frame, context: Context) -> Vector:
     if not frame.size:
         return Vector.nulls(0)
     limit = math.inf if test.beyond else test.metres * 1.001 + 1
-    subjects, targets = relations.sides(frame, context.table(test.table))
+    subjects, targets = relations.sides(frame, served.nearest(test.table, frame, context, test.distance.by))
     return Vector.of(trips.distances(subjects, targets, test.distance.by, context, limit), test.distance.type)
 
 

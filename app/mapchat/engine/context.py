@@ -1,6 +1,7 @@
 """What the steps of one run share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -8,6 +9,7 @@ from mapchat.engine.caveats import Caveats
 from mapchat.engine.frame import Frame
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
+from mapchat.project.features import too_many_to_keep
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,18 @@ class Context:
         """Another table, which is run once however often it is used."""
         last = (table.source, *table.steps)[-1]
         if id(last) not in self.tables:
-            aside = replace(self, caveats=Caveats(trips=self.caveats.trips), scope="view")
-            self.tables[id(last)] = self.run(table, aside)
-            self.caveats.estimated |= aside.caveats.estimated
-            self.caveats.service_areas |= aside.caveats.service_areas
-            self.caveats.joins += aside.caveats.joins
+            with self.aside() as aside:
+                frame = self.run(table, aside)
+            if frame.unlisted:
+                raise too_many_to_keep(frame.total)
+            self.tables[id(last)] = frame
         return replace(self.tables[id(last)], known={})
+
+    @contextmanager
+    def aside(self) -> Iterator["Context"]:
+        """For another table. What it leaves out is not the answer's concern, but how it was measured or joined is."""
+        aside = replace(self, caveats=Caveats(trips=self.caveats.trips), scope="view")
+        yield aside
+        self.caveats.estimated |= aside.caveats.estimated
+        self.caveats.service_areas |= aside.caveats.service_areas
+        self.caveats.joins += aside.caveats.joins

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapchat.engine import queries, relations, spatial, trips
+from mapchat.engine import queries, relations, served, spatial, trips
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame
 from mapchat.engine.measures import measure, share_left
@@ -211,7 +211,12 @@ class Evaluator:
     def _to_table(self, call: n.Call) -> Vector:
         table = call.arguments[0]
         assert isinstance(table, n.Pipeline)
-        other = self._context.table(table)
+        if call.function == "distance":
+            other = served.nearest(table, self._frame, self._context, call.by)
+        elif call.function == "coverage":
+            other = served.near(table, self._frame, self._context)
+        else:
+            other = self._context.table(table)
         subjects, targets = relations.sides(self._frame, other, always_ids=call.function.endswith("_of"))
         if call.function == "distance":
             return Vector.of(trips.distances(subjects, targets, call.by, self._context), call.type)
@@ -225,7 +230,8 @@ class Evaluator:
         return Vector.of(holds, BOOLEAN, relations.can_relate(subjects, targets))
 
     def _proximity(self, test: Proximity) -> Vector:
-        subjects, targets = relations.sides(self._frame, self._context.table(test.table))
+        other = served.nearest(test.table, self._frame, self._context, test.distance.by)
+        subjects, targets = relations.sides(self._frame, other)
         known = relations.can_relate(subjects, targets) & bool(len(targets.placed()))
         if by := test.distance.by:
             is_near = trips.Trips(by, self._context).costs(subjects, targets) <= test.metres
@@ -234,7 +240,13 @@ class Evaluator:
         return Vector.of(is_near != test.beyond, BOOLEAN, known)
 
     def _related(self, call: n.Call, related: n.Related) -> Vector:
-        other = self._context.table(related.table)
+        if served.served_layer(related.table):
+            from mapchat.engine.postgis.related import related_statistic
+
+            if (pushed := related_statistic(call, self._frame, self._context)) is not None:
+                return pushed
+        is_picked = call.where is not None and call.function == "any"  # whether any passes at all matters too
+        other = self._context.table(related.table) if is_picked else served.related(related, self._frame, self._context)
         if related.kind == "matching":
             left, right = relations.key_groups(self._frame, other, related, self._context)
             kept = np.flatnonzero(right >= 0)

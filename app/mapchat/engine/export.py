@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from mapchat.engine.caveats import Caveats
 from mapchat.engine.columns import ResultColumn, feature_columns, is_label, shown_columns
 from mapchat.engine.result import Result
-from mapchat.engine.vectors import Stored, Vector, decoded, face_of
+from mapchat.engine.vectors import Served, Stored, Vector, decoded, face_of, store_of, taken
 from mapchat.formats.export import export_features
 from mapchat.geo.column import Column
 from mapchat.geo.field_values import FieldFormat
@@ -34,6 +34,8 @@ def result_layer(result: Result, *, for_map: bool = False) -> Layer:
 
     `for_map` keeps a feature's fields in any case, and gives figures in the asker's units.
     """
+    if result.lists_features:
+        result.features.in_full()
     frame, columns = result.frame, dict[str, Column]()
     figures: list[tuple[bool, str]] = []
     for column in _columns(result, for_map=for_map):
@@ -79,10 +81,11 @@ def _columns(result: Result, *, for_map: bool) -> list[ResultColumn]:
         if field.stored
     ]
     if for_map and frame.features and len(frame.features.layers) == 1:
+        data = frame.features.layers[0].data
         own = (field for name, field in rows.source.schema.fields.items() if name not in rows.schema.fields)
         kept += [
             ResultColumn(
-                field.name, field.type, "asked", Vector(Stored(field.stored[0]), frame.features.numbers), None, field
+                field.name, field.type, "asked", Vector(store_of(data, field.name), frame.features.numbers), None, field
             )
             for field in own
             if field.stored
@@ -106,6 +109,9 @@ def _column(column: ResultColumn, size: float) -> Column:
     values, kind = column.values, column.type
     if isinstance(values.store, Stored):
         return values.store.column.take(values.rows)
+    if isinstance(values.store, Served):
+        stored, places = values.store.data.column_at(values.store.name, values.rows[values.rows >= 0])
+        return stored.take(taken(places, np.where(values.rows >= 0, np.cumsum(values.rows >= 0) - 1, -1)))
     array = decoded(values.read(face_of(kind)))
     if kind.base == "date":
         return Column.of(column.title, pc.round(array).cast(pa.int64()).cast(pa.timestamp("s")))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapchat.engine.spatial import Side
-from mapchat.engine.vectors import Labels, Stored, Vector, taken
+from mapchat.engine.vectors import Labels, Vector, store_of, taken
 from mapchat.geo.arrays import NO_ROWS, Ints, Mask, offsets_of
 from mapchat.geo.shapes import Kind, Shapes
 from mapchat.plan import nodes as n
@@ -29,6 +29,12 @@ class Features:
         layers = tuple({layer.id: layer for part in parts for layer in part.layers}.values())
         return cls(layers, np.concatenate([NO_ROWS, *(part.numbered_in(layers) for part in parts)]))
 
+    @classmethod
+    def of_set(cls, layers: tuple[MapLayer, ...], features: FeatureSet) -> "Features":
+        """Those that are of the layers, a layer at a time."""
+        parts = (features.rows(layer.id) + start for layer, start in zip(layers, _starts(layers), strict=False))
+        return cls(layers, np.concatenate([NO_ROWS, *parts]))
+
     def first(self, count: int) -> "Features":
         return Features(self.layers, self.numbers[:count])
 
@@ -48,18 +54,19 @@ class Features:
         """Like `numbered_in`, but segments of a line that share a name have one number."""
         numbers, (owners, rows) = self.numbered_in(layers), self.split()
         for number, layer in enumerate(self.layers):
-            if layer.shapes.kind == Kind.LINE and (names := layer.data.label_column) is not None:
+            if layer.shapes.kind == Kind.LINE:
                 own = np.flatnonzero(owners == number)
-                own = own[names.present[rows[own]]]
-                numbers[own] = -1 - (numbers[own] - rows[own] + names.codes[rows[own]])
+                codes = layer.data.name_codes(rows[own])
+                own, codes = own[codes >= 0], codes[codes >= 0]
+                numbers[own] = -1 - (numbers[own] - rows[own] + codes)
         return numbers
 
     def labels(self) -> Vector:
         if len(self.layers) < 2:
             return Vector(Labels(self.layers[0]), self.numbers) if self.layers else Vector.nulls(0)
-        return Vector.stacked([Vector(Labels(layer), np.arange(len(layer.data))) for layer in self.layers]).take(
-            self.numbers
-        )
+        owners, rows = self.split()
+        parts = [Vector(Labels(layer), rows[owners == number]) for number, layer in enumerate(self.layers)]
+        return Vector.stacked(parts).take(np.argsort(np.argsort(owners, kind="stable")))
 
     def as_set(self) -> FeatureSet:
         if len(self.layers) == 1:
@@ -68,22 +75,24 @@ class Features:
 
 
 def _starts(layers: Sequence[MapLayer]) -> Ints:
-    return offsets_of(np.array([len(layer.data) for layer in layers], np.int64))
+    return offsets_of(np.array([layer.data.span for layer in layers], np.int64))
 
 
 class Geometry(NamedTuple):
     """Each row's shape. New shapes are made on first use, so those that nothing reads cost nothing."""
 
-    shapes: Callable[[], Shapes]
+    shapes_at: Callable[[Ints], tuple[Shapes, Ints]]  # as `Layer.shapes_at`
     rows: Ints
 
     @classmethod
-    def made_by(cls, make: Callable[[], Shapes], count: int) -> "Geometry":
-        return cls(cache(make), np.arange(count))
+    def made_by(cls, make: Callable[[], Shapes], rows: Ints | int) -> "Geometry":
+        """Those rows, or that many, of the shapes."""
+        made = cache(make)
+        return cls(lambda wanted: (made(), wanted), np.arange(rows) if isinstance(rows, int) else rows)
 
     @property
     def side(self) -> Side:
-        return Side(self.shapes(), self.rows)
+        return Side(*self.shapes_at(self.rows))
 
 
 class Ranking(NamedTuple):
@@ -103,12 +112,17 @@ class Frame:
     repeats: bool = False  # whether a feature can be in several rows
     ranking: tuple[Ranking, ...] = ()  # what it was last sorted by
     known: dict[int, Vector] = field(default_factory=dict)  # by the id of the node that was evaluated
+    unlisted: int = 0  # more rows, which are on a server and too many to keep; no step takes such a frame
 
     @classmethod
     def of_layer(cls, layer: MapLayer, rows: Ints, schema: Schema) -> "Frame":
-        columns = {name: Vector(Stored(column), rows) for name, column in layer.columns.items()}
-        geometry = None if layer.data.is_table else Geometry(lambda: layer.shapes, rows)
+        columns = {name: Vector(store_of(layer.data, name), rows) for name in layer.columns}
+        geometry = None if layer.data.is_table else Geometry(layer.data.shapes_at, rows)
         return cls(len(rows), schema, columns, Features((layer,), rows), geometry)
+
+    @property
+    def total(self) -> int:
+        return self.size + self.unlisted
 
     @property
     def side(self) -> Side:
@@ -142,10 +156,11 @@ class Frame:
         return replace(
             self,
             size=len(positions),
+            unlisted=0,
             columns={name: vector(column) for name, column in self.columns.items()},
             features=self.features and Features(self.features.layers, rows(self.features.numbers)),
-            geometry=self.geometry and Geometry(self.geometry.shapes, rows(self.geometry.rows)),
-            uncut=self.uncut and Geometry(self.uncut.shapes, rows(self.uncut.rows)),
+            geometry=self.geometry and Geometry(self.geometry.shapes_at, rows(self.geometry.rows)),
+            uncut=self.uncut and Geometry(self.uncut.shapes_at, rows(self.uncut.rows)),
             ranking=tuple(Ranking(key, vector(values)) for key, values in self.ranking),
             known={node: vector(values) for node, values in self.known.items()},
         )
@@ -199,12 +214,12 @@ def stacked(frames: Sequence[Frame], schema: Schema) -> Frame:
 def _stacked_shapes(geometries: list[Geometry | None], frames: Sequence[Frame]) -> Geometry:
     found = [each for each in geometries if each]
     if len(found) == len(frames) and all(frame.layer and frame.layer is frames[0].layer for frame in frames):
-        return Geometry(found[0].shapes, np.concatenate([each.rows for each in found]))
+        return Geometry(found[0].shapes_at, np.concatenate([each.rows for each in found]))
 
     def join() -> Shapes:
-        parts = zip(geometries, frames, strict=True)
-        return Shapes.joined(
-            [each.shapes().take(each.rows) if each else Shapes.none(frame.size) for each, frame in parts]
-        )
+        pieces = []
+        for each, frame in zip(geometries, frames, strict=True):  # a comprehension would deepen a long chain of unions
+            pieces.append(Shapes.take(*each.shapes_at(each.rows)) if each else Shapes.none(frame.size))
+        return Shapes.joined(pieces)
 
     return Geometry.made_by(join, sum(frame.size for frame in frames))

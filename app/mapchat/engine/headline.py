@@ -27,7 +27,7 @@ def add_to(result: Result, members: Frame) -> None:
     plan, frame = result.plan, result.frame
     columns = shown_columns(before_summary(plan) if result.lists_features else plan, frame)
     if is_count(plan):
-        result.value = members.size
+        result.value = members.total
     elif result.lists_features:
         _of_features(result, columns)
     elif plan.schema.keys:
@@ -80,9 +80,9 @@ def _check_figure(result: Result, column: ResultColumn, members: Frame) -> None:
     parts = n.walk(column.value, into_tables=False, into_related=False)
     read = {"position", "value", *(column_title(part) for part in parts if isinstance(part, n.Expression))}
     unusable = result.caveats.unusable
-    lacking = next((title for title, count in unusable.items() if count >= members.size and title in read), None)
+    lacking = next((title for title, count in unusable.items() if count >= members.total and title in read), None)
     if members.size and lacking and spans_rows(column.value):
-        raise MissingDataError(f"None of the {members.size:,} matching features has a usable value in {lacking}.")
+        raise MissingDataError(f"None of the {members.total:,} matching features has a usable value in {lacking}.")
 
 
 def _of_features(result: Result, columns: list[ResultColumn]) -> None:

@@ -10,8 +10,8 @@ from mapchat.engine.caveats import Unmatched
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Features, Frame
 from mapchat.engine.spatial import Side
-from mapchat.engine.vectors import Stored, Vector, decoded
-from mapchat.geo.arrays import NO_ROWS, Ints, Mask, mask_of, offsets_of, ranges
+from mapchat.engine.vectors import Served, Stored, Vector, decoded
+from mapchat.geo.arrays import NO_ROWS, Ints, Mask, mask_of, offsets_of, places_among, ranges
 from mapchat.geo.shapes import Kind
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault
@@ -90,22 +90,14 @@ def border_repeats(polygons: Frame, points: Frame, context: Context) -> tuple[In
         owners, members = spatial.border_repeats(side, points.side)
     else:
         # Against the whole layer, so that a polygon's figure does not depend on which others are in view.
-        extent = layer.shapes.extent_of(side.rows)
-        near = (
-            np.flatnonzero(np.logical_or.reduce([layer.shapes.bounds_touch(box) for box in extent.boxes]))
-            if extent
-            else NO_ROWS
-        )
-        owners, members = spatial.border_repeats(Side(layer.shapes, near), points.side)
-        owners, members = _among(side.rows, near[owners], members) if len(owners) else (owners, members)
+        assert polygons.features
+        extent = side.shapes.extent_of(side.rows)
+        near = layer.data.rows_near(extent) if extent else NO_ROWS
+        owners, members = spatial.border_repeats(Side(*layer.data.shapes_at(near)), points.side)
+        owners, found = matches(places_among(near, polygons.features.numbers), owners)
+        members = members[found]
     context.caveats.on_borders = max(context.caveats.on_borders, len(np.unique(members)))
     return owners, members
-
-
-def _among(rows: Ints, owners: Ints, members: Ints) -> tuple[Ints, Ints]:
-    """The pairs whose owner is among the rows, with its positions there."""
-    positions, found = matches(rows, owners)
-    return positions, members[found]
 
 
 def matches(left: Ints, right: Ints) -> tuple[Ints, Ints]:
@@ -124,8 +116,13 @@ def without(found: tuple[Ints, Ints], dropped: tuple[Ints, Ints]) -> tuple[Ints,
     return found[0][kept], found[1][kept]
 
 
-def key_groups(frame: Frame, other: Frame, related: n.Related, context: Context) -> tuple[Ints, Ints]:
-    """A number for each row of both frames that is the same where the keys match; -1 for a row with no match."""
+def key_groups(
+    frame: Frame, other: Frame, related: n.Related, context: Context, sizes: Ints | None = None
+) -> tuple[Ints, Ints]:
+    """A number for each row of both frames that is the same where the keys match; -1 for a row with no match.
+
+    `sizes` says how many rows of its table each of the other frame's stands for.
+    """
     own = [frame.columns.get(key.left.name, Vector.nulls(frame.size)) for key in related.keys]
     theirs = [other.columns.get(key.right.name, Vector.nulls(other.size)) for key in related.keys]
     rows: Ints = np.arange(frame.size)
@@ -135,13 +132,24 @@ def key_groups(frame: Frame, other: Frame, related: n.Related, context: Context)
             frame.features.numbers,
             [Vector(each.store, np.arange(len(frame.features.layers[0].data))) for each in own],
         )
+    elif frame.features and all(isinstance(each.store, Served) and each.rows is frame.features.numbers for each in own):
+        from mapchat.engine.postgis.joins import matched_keys
+
+        whole = np.concatenate([frame.features.numbers, matched_keys(frame.features.layers[0], own, theirs)])
+        own = [Vector(each.store, whole) for each in own]
     count = len(own[0])
     keys = [pa.concat_arrays([decoded(side.read("join")) for side in pair]) for pair in zip(own, theirs, strict=True)]
     groups = queries.group_numbers(count + other.size, keys)
     left, right = groups[:count], np.where(groups[count:] < count, groups[count:], -1)
     left = np.where(mask_of(right, count + 1)[left], left, -1)[rows]
-    names = " and ".join(" = ".join(dict.fromkeys([key.left.name, key.right.name])) for key in related.keys)
-    note = Unmatched(frame.schema.name, other.schema.name, names, int(np.sum(left < 0)), int(np.sum(right < 0)))
+    unmatched = np.sum(right < 0) if sizes is None else sizes[right < 0].sum()
+    note_unmatched(frame.schema.name, related, int(np.sum(left < 0)), int(unmatched), context)
+    return left, right
+
+
+def note_unmatched(name: str, related: n.Related, own: int, theirs: int, context: Context) -> None:
+    """How many rows of the table with that name, and of the related one, have no match. The first note stands."""
+    keys = " and ".join(" = ".join(dict.fromkeys([key.left.name, key.right.name])) for key in related.keys)
+    note = Unmatched(name, related.table.schema.name, keys, own, theirs)
     if all(known[:3] != note[:3] for known in context.caveats.joins):
         context.caveats.joins.append(note)
-    return left, right

@@ -27,6 +27,7 @@ class Result:
     groups: list[tuple[Cell, int | float | None]] = field(default_factory=list)
     empty_groups: list[Cell] = field(default_factory=list)
     outside_view: int | None = None
+    outside_uncounted: bool = False  # since a large table on a server would have to be read through
     everywhere: list[ResultColumn] = field(default_factory=list)  # the same figures, where the view cuts a place
     mostly_outside: int = 0  # polygons that count as in a place, though most of them is not
     blanks: dict[str, int] = field(default_factory=dict)  # rows with no value in a column that was asked for

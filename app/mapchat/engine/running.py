@@ -9,9 +9,12 @@ from mapchat.engine.caveats import Caveats
 from mapchat.engine.columns import distances, feature_columns, nearness, shown_columns, with_distinct_titles
 from mapchat.engine.context import Context
 from mapchat.engine.database import Statement
+from mapchat.engine.evaluation import Evaluator, inputs_of
 from mapchat.engine.frame import Frame
 from mapchat.engine.result import Result
+from mapchat.engine.served import served_layer
 from mapchat.engine.steps import run, trace
+from mapchat.engine.steps.summaries import statistics_of
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.checking import check
@@ -33,13 +36,17 @@ def warm_up() -> None:
 
 def _run_checked(plan: n.Pipeline, catalogue: Catalogue) -> Result:
     context, rows = Context(catalogue, run), before_summary(plan)
+    for source in (node for node in n.walk(plan) if isinstance(node, n.Source)):
+        for layer in source.schema.layers:
+            layer.data.forget()
     frames = trace(plan, context)
     quietly = replace(context, caveats=Caveats())  # for the figures beside the answer
     lists = frames[-1].features is not None or is_count(plan)
     members = _nearest_first(rows, frames[0], quietly) if lists else frames[0]
     found = members.once_each().features
     result = Result(plan, context, found.as_set() if found else FeatureSet(), members if lists else frames[-1])
-    result.count = len(result.features) if found else None
+    result.features.unlisted = members.unlisted
+    result.count = result.features.total if found else None
     first = result.frame.first(MAX_LISTED)
     result.columns = (
         feature_columns(rows, first, quietly) if lists else with_distinct_titles(shown_columns(plan, first))
@@ -54,7 +61,7 @@ def _nearest_first(table: n.Pipeline, frame: Frame, context: Context) -> Frame:
     """For features near one thing. A list too long to show whole is not all measured, and keeps the file's order."""
     tests, has_order = nearness(table), bool({"answer", "selection"} & {*Subject.of(table).scopes})
     has_order |= frame.reshaped or any(isinstance(step, n.Sort | n.Take) for step in table.steps)
-    if has_order or len(tests) != 1 or tests[0].beyond or not 1 < frame.size <= MAX_LISTED:
+    if has_order or len(tests) != 1 or tests[0].beyond or not 1 < frame.total <= MAX_LISTED:
         return frame
     return frame.take(np.argsort(distances(tests[0], frame, context).numbers(), kind="stable"))
 
@@ -70,6 +77,10 @@ def _distances(result: Result, members: Frame, context: Context) -> list[float]:
     else:
         summary = result.plan.steps[len(before_summary(result.plan).steps)]
         nodes = [*n.walk(summary, into_tables=False), *(key.value for key, _ in first.ranking)]
+        if served_layer(result.plan) and isinstance(summary, n.Aggregate | n.Group | n.Distinct):
+            for node in _inputs_of_summary(summary):  # a server keeps only their statistic
+                if is_call(node, "distance"):
+                    Evaluator(first, context).vector(node)
         found = [first.known[id(node)] for node in nodes if is_call(node, "distance") and id(node) in first.known]
         if (
             not found
@@ -80,3 +91,10 @@ def _distances(result: Result, members: Frame, context: Context) -> list[float]:
     once_each = np.sort(np.unique(first.features.numbers, return_index=True)[1])
     is_timed = any(isinstance(node, n.Travel) and node.timed for node in n.walk(result.plan, into_tables=False))
     return list(found[0].numbers()[once_each].tolist()) if found and not is_timed else []
+
+
+def _inputs_of_summary(summary: n.Aggregate | n.Group | n.Distinct) -> list[n.Expression]:
+    """What it evaluates apart for each member."""
+    keys = (summary.key,) if isinstance(summary, n.Distinct) else getattr(summary, "keys", ())
+    read = [each for call in statistics_of(summary.figures) for each in (*call.arguments, call.where) if each]
+    return [part for node in (*(key.value for key in keys), *read) for part in inputs_of(node)]

@@ -10,7 +10,7 @@ from mapchat.engine.vectors import Face, face_of
 from mapchat.geo.text import fold
 from mapchat.geo.values import LIST_SEPARATORS, NO_TEXTS, YES_TEXTS
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import COMPARISONS, FUNCTIONS
+from mapchat.plan.functions import COMPARISONS, FUNCTIONS, Function
 from mapchat.plan.literals import as_number, as_span, as_text
 from mapchat.plan.schema import LARGEST_EXACT, Type
 from mapchat.plan.units import UNITS
@@ -22,17 +22,17 @@ _CYCLES = ("hour", "weekday", "month_name")
 
 
 @cache
-def _parsed(template: str) -> exp.Expr:
-    return sqlglot.parse_one(template, read="duckdb")
+def _parsed(template: str, dialect: str) -> exp.Expr:
+    return sqlglot.parse_one(template, read=dialect)
 
 
-def filled(template: str, *arguments: exp.Expr) -> exp.Expr:
+def filled(template: str, *arguments: exp.Expr, dialect: str = "duckdb") -> exp.Expr:
     """One of our own templates, with the arguments in the place of `a`, `b` and `c`."""
     by_name = {
         name: exp.paren(value, copy=False) if isinstance(value, exp.Binary | exp.Unary | exp.Predicate) else value
         for name, value in zip("abc", arguments, strict=False)
     }
-    tree = exp.paren(_parsed(template))
+    tree = exp.paren(_parsed(template, dialect))
     for column in list(tree.find_all(exp.Column)):
         if (value := by_name.get(column.name)) is not None:
             column.replace(value.copy() if value.parent else value)
@@ -68,7 +68,9 @@ class Compiler:
     def call(self, call: n.Call) -> exp.Expr:
         if call.function in COMPARISONS:
             # A comparison can use a side several times, so one within it is a column, or the SQL would keep doubling.
-            within = Compiler(self._column, self._parameter, lambda node: _is_comparison(node) or self._is_apart(node))
+            within = type(self)(
+                self._column, self._parameter, lambda node: _is_comparison(node) or self._is_apart(node)
+            )
             return within._comparison(call.function, call.arguments)
         if call.function == "is null":
             return exp.not_(self.compile(call.arguments[0], "present"), copy=False)
@@ -79,6 +81,9 @@ class Compiler:
         arguments = [
             self.compile(node, faces.get(kind, "number")) for node, kind in zip(call.arguments, kinds, strict=True)
         ]
+        return self.applied(function, arguments)
+
+    def applied(self, function: Function, arguments: list[exp.Expr]) -> exp.Expr:
         return _folded(function.sql, arguments) if function.repeats else filled(function.sql, *arguments)
 
     def _comparison(self, operator: str, sides: Sequence[n.Expression]) -> exp.Expr:
@@ -138,12 +143,14 @@ class Compiler:
                 exp.In(this=self.compile(lead, "key"), expressions=[self._parameter(key, "text") for key in keys])
             )
             if field and field.has_lists:
-                items = f"list_has_any(regexp_split_to_array(a, ' ?{LIST_SEPARATORS} ?'), b)"
-                listed = filled(items, self.compile(lead, "key"), self._parameter(keys, "text[]"))
+                listed = self.lists_any(self.compile(lead, "key"), self._parameter(keys, "text[]"))
                 if is_mixed:  # 1,200 is one number
                     listed = filled("a and b is null", listed, self.compile(lead, "number"))
                 tests.append(listed)
         return _folded("a or b", tests)
+
+    def lists_any(self, cell: exp.Expr, items: exp.Expr) -> exp.Expr:
+        return filled(f"list_has_any(regexp_split_to_array(a, ' ?{LIST_SEPARATORS} ?'), b)", cell, items)
 
     def _equal(self, lead: n.Expression, other: n.Expression) -> exp.Expr:
         if lead.type.base == "date":

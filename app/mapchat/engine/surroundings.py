@@ -9,17 +9,19 @@ import pyarrow.compute as pc
 
 from mapchat.engine import spatial
 from mapchat.engine.caveats import Caveats
-from mapchat.engine.columns import ResultColumn, shown_columns, with_distinct_titles
+from mapchat.engine.columns import ResultColumn, nearness, shown_columns, with_distinct_titles
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame, stacked
 from mapchat.engine.measures import share_left
 from mapchat.engine.result import Result
+from mapchat.engine.served import served_layer
 from mapchat.engine.steps.rows import spanning
 from mapchat.engine.vectors import Vector, decoded
 from mapchat.errors import QueryError
 from mapchat.geo.shapes import Kind
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS
+from mapchat.plan.limits import LARGE_TABLE
 from mapchat.plan.schema import Schema
 from mapchat.plan.subject import Subject, before_summary, is_count, summaries
 from mapchat.project.features import MAX_LISTED
@@ -35,8 +37,11 @@ def add_to(result: Result, members: Frame, context: Context) -> None:
         result.mostly_outside = _count_mostly_outside(Subject.of(rows), members, context)
     if not _depends_on_view_alone(rows):
         return
+    if _scans_a_large_table(rows):
+        result.outside_uncounted = True
+        return
     with suppress(QueryError):  # too much to work out for the whole layer; the answer itself stands
-        result.outside_view = context.run(_picking_steps(rows), replace(context, scope="outside")).once_each().size
+        result.outside_view = context.run(_picking_steps(rows), replace(context, scope="outside")).once_each().total
         if (result.outside_view or result.caveats.clipped) and not is_count(result.plan):
             _add_whole_figures(result, replace(context, scope="everywhere"))
 
@@ -50,13 +55,22 @@ def whole_of(result: Result, scene: n.Pipeline, *, total: bool, everywhere: bool
     is_spatial = any(isinstance(node, n.Pipeline) for step in scene.steps for node in n.walk(step))
     if is_spatial and sum(len(layer.data) for layer in scene.source.schema.layers) > _MOST_TESTED_AGAIN:
         return None
+    if _scans_a_large_table(scene) and (everywhere or scene.source.viewed is None):
+        return None
     context = replace(result.context, caveats=Caveats(), scope="everywhere" if everywhere else "view")
     with suppress(QueryError):
         if not total:
-            return context.run(scene, context).size
+            return context.run(scene, context).total
         summed = scene.then(*summaries(result.plan))
         return float(np.nan_to_num(shown_columns(summed, context.run(summed, context))[0].values.numbers()[0]))
     return None
+
+
+def _scans_a_large_table(table: n.Pipeline) -> bool:
+    """Whether a server would have to read millions of rows to run it without the view."""
+    layer = served_layer(table)
+    is_placed = Subject.of(table).places or any(not test.beyond for test in nearness(table))
+    return bool(layer and len(layer.data) > LARGE_TABLE and not is_placed)
 
 
 def _depends_on_view_alone(table: n.Pipeline) -> bool:

@@ -16,6 +16,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.faults import absence
 from mapchat.plan.limits import MAX_PAIRS
 from mapchat.plan.travel import manner, streets_of
+from mapchat.project.map_layer import held_here
 
 
 def distances(subjects: Side, targets: Side, by: n.Travel | None, context: Context, limit: float = math.inf) -> Floats:
@@ -43,7 +44,7 @@ class Trips:
         from mapchat.engine.streets import Cost, network_of  # it loads scipy's graphs, which few questions need
 
         layer = streets_of(by)
-        self._network, self._inbound = network_of(layer, by.mode), by.inbound
+        self._network, self._inbound = network_of(held_here(layer), by.mode), by.inbound
         self._cost: Cost = "time" if by.timed else "length"
         if self._network.is_empty:
             raise absence(by, f"No line of {layer.name} is open to trips{manner(by)}. Layer › Streets says which are.")

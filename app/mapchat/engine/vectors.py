@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from mapchat.geo.arrays import Floats, Ints, Mask, offsets_of
 from mapchat.geo.column import Cell, Column, as_mask
+from mapchat.geo.layer import Layer
 from mapchat.geo.text import fold_all
 from mapchat.geo.values import date_text, plain_number
 from mapchat.plan.schema import LARGEST_EXACT, NULL, NUMBER, TEXT, Type
@@ -158,6 +159,26 @@ class Stored(Store):
 
 
 @dataclass(frozen=True, eq=False)
+class Served(Store):
+    """A field of a layer that stays on its server. Its rows are keys, whose values are fetched when read."""
+
+    data: Layer
+    name: str
+
+    def read(self, face: Face, rows: Ints) -> pa.Array:
+        column, places = self.data.column_at(self.name, rows)
+        return Stored(column).read(face, places)
+
+    def cells(self, rows: Ints) -> list[Cell]:
+        column, places = self.data.column_at(self.name, rows)
+        return Stored(column).cells(places)
+
+
+def store_of(data: Layer, name: str) -> Store:
+    return Served(data, name) if data.on_server else Stored(data.columns[name])
+
+
+@dataclass(frozen=True, eq=False)
 class Computed(Store):
     array: pa.Array
     kind: Type
@@ -205,7 +226,7 @@ class Labels(Store):
         column = self.layer.data.label_column
         if face == "present":
             return pa.array(np.ones(len(rows), bool))
-        names = decoded(Stored(column).read(face, rows)) if column else _nulls(face, len(rows))
+        names = decoded(store_of(self.layer.data, column.name).read(face, rows)) if column else _nulls(face, len(rows))
         if not names.null_count:
             return names
         numbered = pc.binary_join_element_wise(self.layer.name, "row", pa.array(rows).cast(pa.string()), " ")
@@ -215,7 +236,8 @@ class Labels(Store):
         column, labels = self.layer.data.label_column, self.layer.labels(rows)
         if column is None:
             return [*labels]
-        cells = zip(column.trimmed_cells(rows), column.present[rows], labels, strict=True)
+        column, places = self.layer.data.column_at(column.name, rows)
+        cells = zip(column.trimmed_cells(places), column.present[places], labels, strict=True)
         return [cell if present else label for cell, present, label in cells]
 
 

@@ -12,7 +12,7 @@ from mapchat.formats.raw import RawField, RawLayer
 from mapchat.formats.source import MAX_FEATURES, MAX_VERTICES, check_limit
 from mapchat.formats.table_positions import missing_positions_warning
 from mapchat.formats.wkb_repair import salvaged
-from mapchat.geo.arrays import Floats, Geometries, Mask, mask_of
+from mapchat.geo.arrays import Floats, Geometries, Ints, Mask, mask_of
 from mapchat.geo.shapes import BATCH_ROWS, Kind, Shapes
 from mapchat.geo.text import counted
 from mapchat.progress import in_batches
@@ -69,10 +69,7 @@ class LayerBuilder:
             at_origin = ~shapely.bounds(geometries).any(axis=1)
             self._at_origin += (np.flatnonzero(at_origin) + self._rows).tolist()
             geometries = self._in_degrees(geometries, at_origin)
-        cut = cut_at_antimeridian(geometries)
-        invalid = shapely.get_dimensions(geometries) == Kind.POLYGON
-        invalid[invalid] = ~shapely.is_valid(geometries[invalid])
-        geometries[invalid] = shapely.make_valid(geometries[invalid], method="structure", keep_collapsed=False)
+        cut, invalid = repair(geometries)
         shapes = Shapes.of(geometries)
         placed = shapes.kinds != Kind.NONE
         found = {
@@ -126,6 +123,15 @@ class LayerBuilder:
         if degrees is not xy:
             geometries = shapely.set_coordinates(geometries, degrees[~np.isin(owners, owners[impossible])])
         return geometries
+
+
+def repair(geometries: Geometries) -> tuple[Ints, Mask]:
+    """Changes shapes in degrees in place. Gives those that were cut at the antimeridian, and those made valid."""
+    cut = cut_at_antimeridian(geometries)
+    invalid = shapely.get_dimensions(geometries) == Kind.POLYGON
+    invalid[invalid] = ~shapely.is_valid(geometries[invalid])
+    geometries[invalid] = shapely.make_valid(geometries[invalid], method="structure", keep_collapsed=False)
+    return cut, invalid
 
 
 def build_table(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
@@ -39,6 +40,10 @@ def check_suffix(path: Path, *others: str) -> None:
 def export_features(parts: Parts, path: Path) -> None:
     """The suffix picks the format. GeoPackage keeps layers apart; the others add a `layer` field."""
     check_suffix(path)
+    parts = {
+        name: (data.take(rows), np.arange(len(rows))) if data.on_server else (data, rows)
+        for name, (data, rows) in parts.items()
+    }
     if has_suffix(path, ".csv", ".xlsx"):
         (export_rows if has_suffix(path, ".csv") else write_sheet)(
             _lines(parts, for_sheet=has_suffix(path, ".xlsx")), path

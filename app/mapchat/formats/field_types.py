@@ -60,6 +60,13 @@ def typed_layer(raw: RawLayer, source: Source) -> Layer:
     )
 
 
+def column_like(known: Column, cells: pa.Array) -> Column:
+    """Other cells of a field, which are read as its known ones are."""
+    column = _column(known.name, RawField(known.name, cells), known.format, has_parts=False)
+    vars(column)["values"] = known.values.of_others(column.array)
+    return column
+
+
 def _column(name: str, field: RawField, wanted: FieldFormat, *, has_parts: bool) -> Column:
     checkpoint()
     cells, domain = field.cells, field.domain if wanted.type != "number" else {}

@@ -49,9 +49,10 @@ class Remote(Value):
     address: str  # with no token or password
     area: View | None = None  # if only the features that touch this box were fetched
     key_tag: str = ""  # of the secret in a file's address, which may be all that says which file is meant
-    # These two are not stored, and are not in the repr, from which the cache of large files makes its key.
+    # These three are not stored, and are not in the repr, from which the cache of large files makes its key.
     fetched: datetime | None = Field(None, exclude=True, repr=False)  # None if this machine has no copy
     failure: str = Field("", exclude=True, repr=False)  # why an earlier copy stands in for a new one
+    on_server: bool = Field(False, exclude=True, repr=False)  # a table that has no copy, since it is too large
 
     @property
     def identity(self) -> str:

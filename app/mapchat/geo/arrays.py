@@ -43,6 +43,14 @@ def rows_where(rows: Ints, mask: Mask) -> Ints:
     )
 
 
+def places_among(ordered: Ints, wanted: Ints) -> Ints:
+    """The position of each wanted number among the ordered ones, or -1."""
+    places = np.searchsorted(ordered, wanted)
+    return (
+        np.where(ordered.take(places, mode="clip") == wanted, places, -1) if len(ordered) else np.full(len(wanted), -1)
+    )
+
+
 def smallest(keys: Floats, count: int) -> Ints:
     """Positions of the `count` smallest keys, smallest first; equal keys keep their order."""
     if count <= 0:

@@ -79,6 +79,19 @@ class FieldValues:
         vars(part).update(is_code=self.is_code, caveats=self.caveats, unread_dates=self.unread_dates)
         return part
 
+    def of_others(self, array: pa.Array) -> Self:
+        """For other cells of the same field. What was worked out from these is not worked out again."""
+        kind = "number" if self.numbers is not None else "date" if self.dates is not None else "text"
+        others = replace(self, array=array, format=self.format.model_copy(update={"type": kind}))
+        decided = ("coding", "_decimal_comma", "_order", "is_code", "caveats", "unread_dates", "settled_format")
+        vars(others).update({name: getattr(self, name) for name in decided})
+        if self._is_text:
+            vars(others)["_written_numbers"] = WrittenNumbers(array.dictionary) if kind == "number" else None
+            vars(others)["_written_dates"] = WrittenDates(array.dictionary) if kind == "date" else None
+        if (numbers := others.numbers_with_codes) is not None and self.format.no_data is None:
+            vars(others)["no_data_codes"] = [*self.no_data_codes, *no_data.certain_codes(numbers)]
+        return others
+
     @cached_property
     def settled_format(self) -> FieldFormat:
         """All that was worked out, so that some of the cells can be stored and read alone."""
@@ -86,7 +99,7 @@ class FieldValues:
             return self.format.model_copy(update={"type": "date", "date_order": self._order})
         if self.numbers is None:
             return self.format.model_copy(update={"type": "text" if self._is_text else None})
-        codes = self.format.no_data or tuple(f"{code:.17g}" for code in self._no_data_codes if np.isfinite(code))
+        codes = self.format.no_data or tuple(f"{code:.17g}" for code in self.no_data_codes if np.isfinite(code))
         return FieldFormat(type=None if self.is_code else "number", decimal_comma=self._decimal_comma, no_data=codes)
 
     def in_file(self, habits: Habits) -> Self:
@@ -99,15 +112,15 @@ class FieldValues:
     def numbers(self) -> Floats | None:
         """Each row's number, NaN where it has none; None if this is not a field of numbers."""
         numbers = self.numbers_with_codes
-        if numbers is None or not self._no_data_codes:
+        if numbers is None or not self.no_data_codes:
             return numbers
-        return np.where(np.isin(numbers, self._no_data_codes), np.nan, numbers)
+        return np.where(np.isin(numbers, self.no_data_codes), np.nan, numbers)
 
     @cached_property
     def dates(self) -> Dates | None:
         """Each row's date, NaT where it has none; None if this is not a field of dates."""
-        if self._coding and self.numbers is not None:
-            return self._coding.dates(self.numbers)
+        if self.coding and self.numbers is not None:
+            return self.coding.dates(self.numbers)
         if pa.types.is_timestamp(self.array.type):
             dates = np.asarray(self.array.to_numpy(zero_copy_only=False), "datetime64[s]")
         elif self._written_dates is None or self.unread_dates:
@@ -134,8 +147,8 @@ class FieldValues:
         present = np.zeros(len(self.array), bool)
         rows, codes = filled_codes(self.array)
         present[rows] = ~blank[codes]
-        if self._no_data_codes and self.numbers_with_codes is not None:
-            present &= ~np.isin(self.numbers_with_codes, self._no_data_codes)
+        if self.no_data_codes and self.numbers_with_codes is not None:
+            present &= ~np.isin(self.numbers_with_codes, self.no_data_codes)
         return present
 
     @cached_property
@@ -212,7 +225,7 @@ class FieldValues:
         if self._could_be_lists and self.numbers is None:
             yield f"{self.name} could hold lists or decimals, and is read as text. Set its type in {SET_IN_FIELDS}."
         if self.format.no_data is None and self.numbers is not None:
-            if codes := [f"{code:.10g}" for code in self._no_data_codes if np.isfinite(code)]:
+            if codes := [f"{code:.10g}" for code in self.no_data_codes if np.isfinite(code)]:
                 yield f"In {self.name}, {and_list(codes)} {'is' if len(codes) == 1 else 'are'} read as no data."
             if code := no_data.suspected_code(self.numbers):
                 yield f"In {self.name}, {code:.0f} is read as a value. If it means no data, say so in {SET_IN_FIELDS}."
@@ -229,7 +242,7 @@ class FieldValues:
         return np.append(numbers, np.nan)[self.codes] if is_figures else None
 
     @cached_property
-    def _no_data_codes(self) -> list[float]:
+    def no_data_codes(self) -> list[float]:
         if self.numbers_with_codes is None:
             return []
         if self.format.no_data is None:
@@ -355,7 +368,7 @@ class FieldValues:
         return orders[0] if len(orders) == 1 else habit if habit in orders else None
 
     @cached_property
-    def _coding(self) -> DateCoding | None:
+    def coding(self) -> DateCoding | None:
         if self.numbers is None or self.format.type == "number":
             return None
         return calendar.date_coding(self.name, self._sampled_numbers, is_date=self.format.type == "date")
@@ -366,9 +379,9 @@ class FieldValues:
         return known[:: len(known) // (10 * _SAMPLE) + 1]
 
     def _on_dates(self) -> Iterator[str]:
-        is_guess = self._coding is calendar.SERIAL_DAYS or not calendar.names_a_time(self.name)
-        if self._coding and not self.format.type and (is_guess or self._coding is calendar.YEAR_MONTH):
-            yield f"{self.name} is read as dates: its numbers fit {self._coding.name}."
+        is_guess = self.coding is calendar.SERIAL_DAYS or not calendar.names_a_time(self.name)
+        if self.coding and not self.format.type and (is_guess or self.coding is calendar.YEAR_MONTH):
+            yield f"{self.name} is read as dates: its numbers fit {self.coding.name}."
         written = self._written_dates
         if written is None or matching(self._sample, _PLAIN_ISO_DATE).all() or self.dates is None:
             return

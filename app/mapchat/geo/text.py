@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from mapchat.geo.arrays import Mask
 
 # Letters that Unicode does not decompose into a base letter and an accent.
-_PLAIN_LETTERS = {"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "đ": "d", "ł": "l", "ς": "σ", "’": "'"}  # noqa: RUF001
-_PLAIN_TABLE = str.maketrans(_PLAIN_LETTERS)
+PLAIN_LETTERS = {"ß": "ss", "ø": "o", "æ": "ae", "œ": "oe", "đ": "d", "ł": "l", "ς": "σ", "’": "'"}  # noqa: RUF001
+_PLAIN_TABLE = str.maketrans(PLAIN_LETTERS)
 _IRREGULAR_PLURALS = {
     "people": "person",
     "feet": "foot",
@@ -35,7 +35,7 @@ def fold_all(texts: pa.Array) -> pa.Array:
     """`fold` for an Arrow array."""
     if pc.all(pc.string_is_ascii(texts)).as_py() is False:
         texts = pc.utf8_lower(pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), _ACCENTS, ""))
-        for letter, plain in _PLAIN_LETTERS.items():
+        for letter, plain in PLAIN_LETTERS.items():
             texts = pc.replace_substring(texts, letter, plain)
     else:
         texts = pc.ascii_lower(texts)

@@ -88,6 +88,16 @@ class View(NamedTuple):
     def center(self) -> tuple[float, float]:
         return wrapped(self.west + self.width / 2), (self.south + self.north) / 2
 
+    def holds(self, other: "View") -> bool:
+        return all(
+            any(a[0] <= b[0] and a[1] <= b[1] and b[2] <= a[2] and b[3] <= a[3] for a in self.boxes)
+            for b in other.boxes
+        )
+
+    def touches(self, other: "View") -> bool:
+        pairs = ((one, two) for one in self.boxes for two in other.boxes)
+        return any(a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3] for a, b in pairs)
+
     def zoom(self, pixels_wide: int) -> float:
         """The web map zoom level at which the view is this many pixels wide."""
         return math.log2(360 * pixels_wide / (TILE_PIXELS * max(self.width, 1e-9)))

@@ -9,12 +9,12 @@ import numpy as np
 
 from mapchat.conversation.request import ContextFeature, ContextLayer, MapContext
 from mapchat.conversation.tokens import estimate_tokens
-from mapchat.geo.arrays import NO_ROWS, Ints
+from mapchat.geo.arrays import NO_ROWS
 from mapchat.geo.column import Cell, Column
 from mapchat.geo.text import name_words
 from mapchat.geo.view import View
 from mapchat.grounding.rows import choose_rows
-from mapchat.grounding.summaries import MAX_VALUE_CHARACTERS, compact, field_summary, ranked_columns
+from mapchat.grounding.summaries import MAX_VALUE_CHARACTERS, compact, field_summary, ranked_columns, summariser
 from mapchat.project.keys import likely_keys
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -80,7 +80,7 @@ def _counts_only(snapshot: Snapshot) -> MapContext:
                 visible=layer.visible,
                 geometry_type=layer.data.geometry_type,
                 total_count=len(layer.data),
-                in_extent_count=len(layer.shapes.in_view(view)),
+                in_extent_count=layer.data.count_in(view),
                 selected_count=len(snapshot.selection.rows(layer.id)),
             )
             for layer in snapshot.layers
@@ -97,10 +97,6 @@ def _keys(snapshot: Snapshot) -> list[dict[str, Any]]:
         for left, right in pairs
         for key in likely_keys(left.data, right.data)[:2]
     ]
-
-
-def _summarised_rows(layer: MapLayer, snapshot: Snapshot) -> Ints:
-    return np.arange(len(layer.data)) if layer.data.is_table else layer.shapes.in_view(snapshot.view)
 
 
 def _tokens(value: object) -> int:
@@ -131,13 +127,19 @@ def _summaries(
         for layer in snapshot.layers
         if rank < len(columns[layer.id])
     ]
+    summarisers = {
+        layer.id: summariser(
+            layer, None if layer.data.is_table else snapshot.view, columns[layer.id][:MAX_FIELDS_SUMMARISED], asked
+        )
+        for layer in snapshot.visible_layers
+    }
     start = budget.tokens
     entries = budget.take([field_summary(layer, column, NO_ROWS) for layer, column in turns], _FIELDS_SHARE * 0.7)
     fields: dict[str, list[dict[str, Any]]] = {layer.id: [] for layer in snapshot.layers}
     spare = start * _FIELDS_SHARE - (start - budget.tokens)
     for (layer, column), entry in zip(turns, entries, strict=False):
         if layer.visible and spare > 0:
-            full = field_summary(layer, column, _summarised_rows(layer, snapshot), asked)
+            full = summarisers[layer.id](column)
             extra = _tokens(full) - _tokens(entry)
             if (spare := spare - extra) >= 0:
                 entry, budget.tokens = full, budget.tokens - extra
@@ -156,8 +158,9 @@ class _Cells:
             usable = [column for column in columns[layer.id] if not column.empty]
             self.dropped_fields |= len(usable) > MAX_ATTRIBUTES
             for column in usable[:MAX_ATTRIBUTES]:
-                present = rows[column.present[rows]]
-                for row, cell in zip(present.tolist(), column.cells(present), strict=True):
+                held, places = layer.data.column_at(column.name, rows)
+                present = held.present[places]
+                for row, cell in zip(rows[present].tolist(), held.cells(places[present]), strict=True):
                     self.shortened |= isinstance(cell, str) and len(cell.strip()) > MAX_VALUE_CHARACTERS
                     self._properties[layer.id, row][column.name] = compact(cell)
 

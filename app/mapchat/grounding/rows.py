@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
@@ -11,11 +12,13 @@ import pyarrow.compute as pc
 from mapchat.geo.arrays import NO_ROWS, Floats, Ints, smallest
 from mapchat.geo.column import as_mask
 from mapchat.geo.text import fold
+from mapchat.geo.view import View
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
 _LONGEST_NAME_WORDS = 8
 _MOST_WORDS = 200
+_MOST_FETCHED = 2000
 
 
 def choose_rows(snapshot: Snapshot, layers: list[MapLayer], question: str, most: int) -> list[tuple[MapLayer, int]]:
@@ -26,13 +29,27 @@ def choose_rows(snapshot: Snapshot, layers: list[MapLayer], question: str, most:
     phrases = _phrases(question)
     tiers: list[list[list[tuple[MapLayer, int]]]] = [[], [], []]
     for layer in layers:
-        rows = layer.shapes.in_view(snapshot.view)
-        selected = np.sort(snapshot.selection.rows(layer.id))
-        found = (selected[np.isin(selected, rows)] if len(selected) else NO_ROWS, _named(layer, rows, phrases), rows)
+        held, selected, keys = layer, np.sort(snapshot.selection.rows(layer.id)), None
+        if layer.data.on_server:
+            keys = _candidates(layer, snapshot.view, selected[:_MOST_FETCHED], phrases, most)
+            held, selected = replace(layer, data=layer.data.take(keys)), np.flatnonzero(np.isin(keys, selected))
+        rows = held.shapes.in_view(snapshot.view)
+        found = (selected[np.isin(selected, rows)] if len(selected) else NO_ROWS, _named(held, rows, phrases), rows)
         for tier, candidates in zip(tiers, found, strict=True):
-            tier.append([(layer, int(row)) for row in _nearest(layer, candidates, snapshot.view.center, most)])
+            nearest = _nearest(held, candidates, snapshot.view.center, most)
+            tier.append([(layer, int(row)) for row in (nearest if keys is None else keys[nearest])])
     ordered = (entry for tier in tiers for turn in zip_longest(*tier) for entry in turn if entry)
     return list(dict.fromkeys(ordered))[:most]
+
+
+def _candidates(layer: MapLayer, view: View, selected: Ints, phrases: list[str], most: int) -> Ints:
+    """The keys of a server's rows from which to choose, in order."""
+    from mapchat.services.postgis.layer import ServerLayer
+
+    data = layer.data
+    assert isinstance(data, ServerLayer)
+    named = data.known_by_name(phrases)[:_MOST_FETCHED]
+    return np.unique(np.concatenate([selected, named, data.rows_at(view, 4 * most)]))
 
 
 def _phrases(question: str) -> list[str]:

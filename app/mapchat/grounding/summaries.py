@@ -1,7 +1,8 @@
 """Which of a layer's fields matter most, and what they hold across the features in view."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any
 
@@ -14,6 +15,7 @@ from mapchat.geo.column import Cell, Column, as_mask
 from mapchat.geo.parallel import over_rows
 from mapchat.geo.text import matching, name_words, shortened
 from mapchat.geo.values import date_text, plain_number
+from mapchat.geo.view import View
 from mapchat.project.map_layer import MapLayer
 
 MAX_VALUE_CHARACTERS = 120
@@ -136,6 +138,39 @@ def field_summary(layer: MapLayer, column: Column, rows: Ints, asked: frozenset[
         top += [*_mentioned(column, asked)]
         summary["distinct"] = int(np.count_nonzero(counts))
         summary["top"] = {str(compact(column.texts[code].as_py())): int(counts[code]) for code in top}
+    return summary
+
+
+def summariser(
+    layer: MapLayer, among: View | Ints | None, columns: list[Column], asked: frozenset[str] = frozenset()
+) -> Callable[[Column], dict[str, Any]]:
+    """Gives the `field_summary` of any of those columns: over a view, some rows, or all. A server is asked once."""
+    data = layer.data
+    if not data.on_server:
+        rows = data.rows_in(among) if isinstance(among, View) else data.all_rows() if among is None else among
+        return lambda column: field_summary(layer, column, rows, asked)
+    from mapchat.services.postgis.layer import ServerLayer
+    from mapchat.services.postgis.summaries import summarise
+
+    assert isinstance(data, ServerLayer)
+    figures = cache(partial(summarise, data, columns, among))
+
+    def summary(column: Column) -> dict[str, Any]:
+        found, own = field_summary(layer, column, NO_ROWS), figures().get(column.name)
+        found |= {"missing": own.missing} if own and own.missing else {}
+        if own is None or column.is_identifier:
+            return found
+        if own.low is not None and own.high is not None and own.mean is not None:
+            if column.dates is not None:
+                return found | {"min": date_text(own.low), "max": date_text(own.high)}
+            ends = {"min": own.low, "max": own.high, "mean": round(own.mean, 4)}
+            return found | {name: compact(plain_number(figure)) for name, figure in ends.items()}
+        if own.counts and column.distinct < len(column):
+            top = sorted(own.counts, key=lambda text: -own.counts[text])[:_TOP_VALUES]
+            top += column.texts.take(_mentioned(column, asked)).to_pylist()
+            found |= {"distinct": len(own.counts), "top": {str(compact(text)): own.counts.get(text, 0) for text in top}}
+        return found
+
     return summary
 
 

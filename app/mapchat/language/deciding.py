@@ -24,7 +24,7 @@ from mapchat.plan.checking import check
 from mapchat.plan.grammar import is_written_as_plan
 from mapchat.plan.parsing import parse
 from mapchat.plan.subject import wanted_units
-from mapchat.project.features import bitmap_of
+from mapchat.project.features import row_bytes
 from mapchat.project.snapshot import Snapshot
 
 MAX_WORDS = 120
@@ -77,7 +77,7 @@ def understand(
 def _about_the_drawn_area(question: str, snapshot: Snapshot) -> str:
     """While a shape that was drawn is on screen, "this area" is that and not the view."""
     area = snapshot.drawn_area
-    is_shown = area and len(area.shapes.in_view(snapshot.view))
+    is_shown = area and area.data.count_in(snapshot.view)
     return _THIS_AREA.sub(lambda _: f"the {area.name}", question) if area and is_shown else question
 
 
@@ -171,7 +171,7 @@ def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> li
             result = run_plan(written(reading.plan), catalogue)
         except QueryError as error:
             return None, str(error), set()
-        rows = {layer: bitmap_of(own) for layer, own in result.features.items()}
+        rows = {layer: row_bytes(own) for layer, own in result.features.items()}
         cells = {str(column.cells()) for column in result.columns if column.role in ("asked", "key")}
         figures = sorted(map(str, result.groups)) or (
             result.value if len(cells) < 2 or not result.lists_features else None

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mapchat.conversation.answer import Choice
+from mapchat.geo.column import Column
 from mapchat.language.candidates import Reading
 from mapchat.language.chart import Chart
 from mapchat.language.declines import NOTHING_SELECTED, Decline, offer, unable
@@ -131,9 +132,8 @@ def _which_feature(scene: Scene, link: Link) -> Decline:
         or is_listed(column.name, "street_types")
         or "addr" in column.name.lower()
     )
-    hints = next(
-        (cells for column in columns if len({*(cells := column.trimmed_cells(rows))}) == len(rows)), [None] * len(rows)
-    )
+    written = (Column.trimmed_cells(*layer.data.column_at(column.name, rows)) for column in columns)
+    hints = next((cells for cells in written if len({*cells}) == len(rows)), [None] * len(rows))
     before, after = scene.question[: link.span[0]], scene.question[link.span[1] :]
     choices = [
         Choice(label=f"{link.label} ({hint or f'row {row}'})", question=f"{before}{layer.name} row {row}{after}")

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from mapchat.engine.spatial import Side, distances
 from mapchat.geo.arrays import Ints
-from mapchat.geo.column import as_mask
+from mapchat.geo.column import Column, as_mask
 from mapchat.geo.measures import areas
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, singular
@@ -56,18 +56,19 @@ def _gives_way(scene: Scene, link: Link, other: Link) -> float:
 
 
 def _area(link: Link) -> float:
-    return float(areas(link.layer.shapes, np.array(link.rows)).min())
+    return float(areas(*link.layer.data.shapes_at(np.array(link.rows))).min())
 
 
 def _is_near(link: Link, other: Link) -> bool:
-    sides = (Side(each.layer.shapes, np.array(each.rows[:50])) for each in (link, other))
+    sides = (Side(*each.layer.data.shapes_at(np.array(each.rows[:50]))) for each in (link, other))
     return bool(np.nanmin([*distances(*sides, limit=_SAME_SPOT_M + 1), np.inf]) <= _SAME_SPOT_M)
 
 
 def _are_one(layer: MapLayer, rows: Ints) -> bool:
     if len(rows) == 1 or layer.shapes.kind == Kind.LINE or layer.data.is_table:
         return True
-    return bool(np.all(distances(Side(layer.shapes, rows[:50]), Side(layer.shapes, rows[:1])) <= _SAME_SPOT_M))
+    side = Side(*layer.data.shapes_at(rows[:50]))
+    return bool(np.all(distances(side, side.at(slice(1))) <= _SAME_SPOT_M))
 
 
 def _features_of(scene: Scene, link: Link) -> m.Things:
@@ -82,9 +83,10 @@ def _features_of(scene: Scene, link: Link) -> m.Things:
     if _are_one(layer, rows):
         return things
     if layer.shapes.kind == Kind.POLYGON:
-        kept, said = rows[[int(areas(layer.shapes, rows).argmin())]], "the smallest"
+        kept, said = rows[[int(areas(*layer.data.shapes_at(rows)).argmin())]], "the smallest"
     else:
-        kept, said = np.intersect1d(rows, layer.shapes.in_view(scene.snapshot.view)), "the one in view"
+        shapes, places = layer.data.shapes_at(rows)
+        kept, said = rows[np.isin(places, shapes.in_view(scene.snapshot.view))], "the one in view"
     if len(kept) and _are_one(layer, kept):
         charge("note", about=f"{len(rows)} features are called {link.label}; {said} was used.")
         return replace(things, steps=(n.Rows(tuple(kept.tolist()), link.label),), all_named=step)
@@ -108,10 +110,17 @@ def numbered(scene: Scene, layer: MapLayer, amount: m.Number) -> m.Things:
         and label
         and len(typed) <= 15
         and label.numbers is not None
-        and len(rows := np.flatnonzero(label.numbers == amount.amount))
+        and len(rows := _rows_numbered(layer, label, amount.amount))
     ):
         links = [Link(layer, 1, label.name, (typed,), tuple(rows.tolist()), layer.labels(rows[:1])[0])]
     return named(scene, tuple(links))
+
+
+def _rows_numbered(layer: MapLayer, label: Column, number: float) -> Ints:
+    codes = np.unique(label.codes[np.flatnonzero(label.numbers == number)]).tolist()
+    if layer.data.is_sampled and not codes:
+        return layer.data.look_up(label, (f"{number:.15g}",))
+    return layer.data.rows_coded(label, codes)
 
 
 def is_several(things: m.Things) -> bool:
@@ -129,5 +138,4 @@ def rarity(links: m.Links, layer: MapLayer) -> float:
 
 
 def rows_called(layer: MapLayer, name: str) -> Ints:
-    label = given(layer.data.label_column)
-    return np.flatnonzero(label.per_row(as_mask(pc.equal(label.folded, fold(name)))))
+    return layer.data.look_up(given(layer.data.label_column), (name,))

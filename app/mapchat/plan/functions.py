@@ -1,7 +1,8 @@
 """Every function and operator of the plan language, declared once.
 
 The checker reads the signatures and the type rules, the compiler the SQL, the reading the words, and the reference the
-signatures and `about`. In SQL, `a`, `b` and `c` stand for the arguments; dates are seconds since 1970.
+signatures and `about`. In SQL, `a`, `b` and `c` stand for the arguments; dates are seconds since 1970. The SQL is
+DuckDB's, and POSTGRES_SQL has what differs on a server.
 """
 
 from collections.abc import Callable, Sequence
@@ -251,9 +252,9 @@ _SCALARS = (
     ),
     _period("day", DATE, "floor(a / 86400) * 86400", "a / 86400", "'2024-03-09'"),
     _period(
-        "month_name", TEXT, "monthname(MOMENT)", f"list_position({list(MONTHS)}, a)", "'March'", "month of the year"
+        "month_name", TEXT, "monthname(MOMENT)", f"array_position({list(MONTHS)}, a)", "'March'", "month of the year"
     ),
-    _period("weekday", TEXT, "dayname(MOMENT)", f"list_position({list(WEEKDAYS)}, a)", "'Monday'"),
+    _period("weekday", TEXT, "dayname(MOMENT)", f"array_position({list(WEEKDAYS)}, a)", "'Monday'"),
     _period("hour", NUMBER, "hour(MOMENT)", "a", "0 to 23"),
 )
 _STATISTICS = (
@@ -350,6 +351,26 @@ _SPATIAL = (
 )
 
 FUNCTIONS = {each.name: each for each in (*_OPERATORS, *_SCALARS, *_STATISTICS, *_WINDOWS, *_FEATURES, *_SPATIAL)}
+_MOMENT = "(timestamp '1970-01-01' + floor(a) * interval '1 second')"
+# None is for a function that PostgreSQL would not work out exactly as DuckDB does, and that is never sent there.
+POSTGRES_SQL: dict[str, str | None] = {
+    **dict.fromkeys(("upper", "lower", "split_part", "number", "power", "mod", "round")),
+    "contains": "strpos(a, b) > 0",
+    "ends with": "right(a, length(b)) = b",
+    "sqrt": "case when a >= 0 then sqrt(a) end",
+    "left": "left(a, cast(b as int))",
+    "right": "right(a, cast(b as int))",
+    "year": f"cast(extract(year from {_MOMENT}) as float8)",
+    "hour": "floor((a - floor(a / 86400) * 86400) / 3600)",
+    "quarter": f"""to_char({_MOMENT}, 'YYYY-"Q"Q')""",
+    "month": f"to_char({_MOMENT}, 'YYYY-MM')",
+    "month_name": f"(array{list(MONTHS)})[cast(extract(month from {_MOMENT}) as int)]",
+    "weekday": f"(array{list(WEEKDAYS)})[cast(extract(isodow from {_MOMENT}) as int)]",
+    "sum": "sum(a)",
+    "mean": "avg(a)",
+    "median": "percentile_cont(0.5) within group (order by a)",
+    "percentile": "percentile_cont(b / 100) within group (order by a)",
+}
 # What people who know SQL or a spreadsheet write.
 ALIASES = {
     "avg": "mean",

@@ -10,6 +10,7 @@ MAX_DEPTH = 80
 MAX_NEAREST = 1000
 MAX_PAIRS = 20_000_000  # that a statistic of related rows may look at
 MAX_ROWS = 5_000_000  # that a step may make out of fewer
+LARGE_TABLE = 2_000_000  # rows on a server, which is not made to read more just for a remark
 MAX_CELLS = 1_000_000  # of `bins`
 MAX_TEXT_BYTES = 512 * 1024**2  # in one computed column
 MAX_COMPUTED_BYTES = 1536 * 1024**2  # in all of the columns and conditions that are computed for one table

@@ -5,20 +5,27 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mapchat.geo.arrays import NO_ROWS, Ints, Mask, mask_of, rows_where
+from mapchat.errors import TooManyRowsError
+from mapchat.geo.arrays import NO_ROWS, Ints, mask_of, rows_where
 
 MAX_LISTED = 1000  # features, or rows of a table, in an Answer
 _MAX_BITMAP_BYTES = 16 * 1024**2
+_SMALL_MASK = 4_000_000
+_STEPS = "steps:"
 
 
 class FeatureSet:
     """Immutable rows by layer id. Their order is the order in which they are shown."""
 
-    def __init__(self, rows: Mapping[str, Ints] | None = None, turns: Ints | None = None) -> None:
-        """If layers alternate, `turns` has the position of each one's layer for the first features."""
+    def __init__(self, rows: Mapping[str, Ints] | None = None, turns: Ints | None = None, unlisted: int = 0) -> None:
+        """If layers alternate, `turns` has the position of each one's layer for the first features.
+
+        `unlisted` more belong to the set, but are on a server and too many to keep.
+        """
         self._rows = {layer: np.asarray(found, np.int64) for layer, found in (rows or {}).items() if len(found)}
-        self.turns = turns
+        self.turns, self.unlisted = turns, unlisted
 
     @classmethod
     def in_order(cls, layers: Sequence[str], owners: Ints, rows: Ints) -> "FeatureSet":
@@ -66,6 +73,16 @@ class FeatureSet:
     def layers(self) -> list[str]:
         return list(self._rows)
 
+    @property
+    def total(self) -> int:
+        return len(self) + self.unlisted
+
+    def in_full(self) -> "FeatureSet":
+        """Itself. Raises TooManyRowsError if it lists only some of its features."""
+        if self.unlisted:
+            raise too_many_to_keep(self.total)
+        return self
+
     def items(self) -> Iterator[tuple[str, Ints]]:
         return iter(self._rows.items())
 
@@ -89,29 +106,47 @@ class FeatureSet:
         return FeatureSet(kept)
 
 
+def too_many_to_keep(count: int) -> TooManyRowsError:
+    return TooManyRowsError(
+        f"Those {count:,} features are too many to bring from their server. Zoom in or add a condition, and ask again."
+    )
+
+
 def _without(rows: Ints, others: Ints) -> Ints:
+    if _are_sparse(others):
+        return rows[~np.isin(rows, others)]
     return rows_where(rows, ~mask_of(others, int(others.max(initial=0)) + 2))
 
 
-def bitmap_of(rows: Ints) -> bytes:
-    """A bit for each row up to the highest, so the same rows in any order give the same bytes."""
+def _are_sparse(rows: Ints) -> bool:
+    """Whether a mask of them would be mostly empty, as one of a server's keys can be."""
+    return bool(rows.max(initial=0) > min(max(_SMALL_MASK, 32 * len(rows)), 8 * _MAX_BITMAP_BYTES - 1))
+
+
+def row_bytes(rows: Ints) -> bytes:
+    """The same for the same rows in any order: a bit for each row or, if they are sparse, the steps between them."""
+    if _are_sparse(rows):
+        steps = np.diff(np.sort(rows), prepend=0).astype("<i8")
+        return steps.view(np.uint8).reshape(-1, 8).T.tobytes()  # the high bytes lie together, and so compress well
     return np.packbits(mask_of(rows, int(rows.max(initial=-1)) + 1)).tobytes()
 
 
 def pack_rows(rows: Ints) -> str:
-    """The rows, without their order, as a compressed bitmap in base64."""
-    return base64.b64encode(zlib.compress(bitmap_of(rows), 1)).decode()
+    """The rows, without their order, compressed and in base64."""
+    return _STEPS * _are_sparse(rows) + base64.b64encode(zlib.compress(row_bytes(rows), 1)).decode()
 
 
 def unpack_rows(packed: str) -> Ints:
-    """Raises ValueError if the text is not from `pack_rows`."""
-    return np.flatnonzero(unpack_mask(packed))
+    """In order. Raises ValueError if the text is not from `pack_rows`."""
+    if not packed.startswith(_STEPS):
+        return np.flatnonzero(np.unpackbits(_unpacked(packed)))
+    steps = np.ascontiguousarray(_unpacked(packed.removeprefix(_STEPS)).reshape(8, -1).T)
+    return np.cumsum(steps.view("<i8").ravel())
 
 
-def unpack_mask(packed: str) -> Mask:
-    """As `unpack_rows`. It ends soon after the last row."""
+def _unpacked(packed: str) -> NDArray[np.uint8]:
     try:
-        bits = zlib.decompressobj().decompress(base64.b64decode(packed, validate=True), _MAX_BITMAP_BYTES)
+        content = zlib.decompressobj().decompress(base64.b64decode(packed, validate=True), _MAX_BITMAP_BYTES)
     except zlib.error as error:
-        raise ValueError("not a compressed bitmap") from error
-    return np.unpackbits(np.frombuffer(bits, np.uint8)).view(bool)
+        raise ValueError("not compressed rows") from error
+    return np.frombuffer(content, np.uint8)

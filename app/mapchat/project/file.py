@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,17 +50,14 @@ class Position(Value):
             )
             for layer, rows in snapshot.selection.items()
         }
-        return cls(view=snapshot.view, selection=selection, pin=snapshot.pin)
+        return cls(view=snapshot.view, selection={**snapshot.awaited, **selection}, pin=snapshot.pin)
 
     def applied_to(self, snapshot: Snapshot) -> Snapshot:
-        rows = {}
-        for layer in snapshot.layers:
-            with suppress(ValueError):
-                if (saved := self.selection.get(layer.id)) and (found := saved.rows_in(layer.data)) is not None:
-                    rows[layer.id] = found
         uses = merged_uses(*(saved.uses for saved in self.selection.values()))
         view = self.view or (snapshot.extent() or WORLD).padded()
-        return replace(snapshot, view=view, selection=FeatureSet(rows), selection_uses=uses, pin=self.pin)
+        return replace(
+            snapshot, view=view, selection=FeatureSet(), selection_uses=uses, pin=self.pin, awaited=self.selection
+        ).with_awaited_selection()
 
 
 class ProjectFile(Document, Position, Preferences):

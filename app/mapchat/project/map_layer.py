@@ -99,7 +99,7 @@ class MapLayer:
             return cls(entry, thawed(frozen)) if frozen else cls(entry, problem=NOT_YET_RUN)
         if (remote := entry.source.remote) and not remote.fetched:
             raise SourceError(f"There is no copy of {remote.address} on this computer yet.")
-        data = read_layer(entry.source) if whole is None else whole
+        data = read_source(entry.source) if whole is None else whole
         if entry.has_former_style:
             entry = entry.model_copy(update={"style": refitted(entry.style, data), "has_former_style": False})
         if entry.subset is None:
@@ -153,7 +153,7 @@ class MapLayer:
         """Where its rows come from, for a person."""
         recipe, remote = self.entry.recipe, self.entry.source.remote
         if remote:
-            return f"{remote.address}, {remote.age}"
+            return f"{remote.address}, {'which stays on its server' if remote.on_server else remote.age}"
         if recipe is None:
             return str(self.entry.source.path)
         return (
@@ -261,13 +261,13 @@ class MapLayer:
 
     def labels(self, rows: Ints) -> list[str]:
         """What to call each feature."""
-        column = self.data.label_column
-        if column is None:
+        if self.data.label_column is None:
             return [f"{self.name} row {row}" for row in rows]
+        column, places = self.data.column_at(self.data.label_column.name, rows)
         prefix = f"{self.title(column.name)} " if column.numbers is not None else ""
         return [
             one_line(f"{prefix}{cell}")[:200] if present else f"{self.name} row {row}"
-            for row, cell, present in zip(rows, column.cells(rows), column.present[rows], strict=True)
+            for row, cell, present in zip(rows, column.cells(places), column.present[places], strict=True)
         ]
 
     @cached_property
@@ -276,6 +276,15 @@ class MapLayer:
         style = self.entry.style
         column = self.columns.get(style.field or "")
         return style.classify(column) if column is not None and style.kind != "single" and style.classes else None
+
+
+def read_source(source: Source) -> Layer:
+    """Its file or its copy; or what there is to know of a table that stays on its server, which is contacted."""
+    if source.remote and source.remote.on_server:
+        from mapchat.services.postgis.survey import open_table  # psycopg takes a moment to load
+
+        return open_table(source)
+    return read_layer(source)
 
 
 def mark_key(name: str) -> str:
@@ -292,3 +301,8 @@ def layer_id(name: str, source: Source) -> str:
     """The same for the same source, so that a session's results still apply when a command reads it again."""
     digest = hashlib.blake2b(f"{source.path}\0{source.layer}".encode(errors="replace"), digest_size=3).hexdigest()
     return f"{re.sub(r'[^a-z0-9]+', '_', name.lower())[:30]}-{digest}"
+
+
+def held_here(layer: MapLayer) -> MapLayer:
+    """With all of its rows at hand, and numbered from 0. Raises TooManyRowsError if a server has too many."""
+    return replace(layer, data=layer.data.whole) if layer.data.on_server else layer

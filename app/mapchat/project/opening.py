@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from mapchat.errors import InputError
-from mapchat.formats.reading import list_layers, read_layer
+from mapchat.formats.reading import list_layers
 from mapchat.formats.source import Source, has_suffix
 from mapchat.geo.view import WORLD, View
 from mapchat.project.features import FeatureSet
 from mapchat.project.file import SUFFIX, open_project
+from mapchat.project.map_layer import read_source
 from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
 
@@ -39,7 +40,7 @@ def open_sources(
         return open_project(project_file)
     project = Project()
     sources = [(name, source) for path in paths for name, source in layers_at(path, crs, view).items()]
-    project.add_sources(((name, source, read_layer(source)) for name, source in sources), stacked=stacked)
+    project.add_sources(((name, source, read_source(source)) for name, source in sources), stacked=stacked)
     project.snapshot = replace(project.snapshot, view=(project.snapshot.extent() or WORLD).padded(share=0.02))
     return project
 
@@ -51,10 +52,11 @@ def posed(snapshot: Snapshot, view: View | None, select: Mapping[str, Sequence[i
     selection = FeatureSet()
     for name, rows in select.items():
         layer = snapshot.layer(name)
-        if wrong := [row for row in rows if not 0 <= row < len(layer.data)]:
-            raise InputError(
-                f"Cannot select row {wrong[0]} of {layer.name}: it has {len(layer.data):,} rows, numbered from 0."
-            )
-        selection |= FeatureSet({layer.id: np.array(list(dict.fromkeys(rows)), np.int64)})
+        found = np.array([row for row in dict.fromkeys(rows) if 0 <= row < layer.data.span], np.int64)
+        known = set(found[layer.data.has_rows(found)].tolist())
+        if wrong := [row for row in rows if row not in known]:
+            why = "none has that key" if layer.data.on_server else f"it has {len(layer.data):,} rows, numbered from 0"
+            raise InputError(f"Cannot select row {wrong[0]} of {layer.name}: {why}.")
+        selection |= FeatureSet({layer.id: found})
     snapshot = replace(snapshot, selection=selection, selection_uses={}) if select else snapshot
     return replace(snapshot, view=view or snapshot.view)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from mapchat.formats.table_positions import holds_pairs, holds_shapes, names_a_position
 from mapchat.geo.column import Column
-from mapchat.geo.shapes import Shapes
+from mapchat.geo.layer import Layer
 from mapchat.geo.view import View
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import ALL_FIELDS, POSITION, MapLayer, Uses, mark_key
@@ -74,7 +74,7 @@ class Privacy:
         reach = _CENTRED * max(view.width, view.north - view.south)
         boxes = [(x - reach, y - reach, x + reach, y + reach) for x, y in filter(None, (view.center, snapshot.pin))]
         hidden = (layer for layer in snapshot.layers if layer.id in self.positions or self.hides_layer(layer.id))
-        if view.width > 1 or not any(_centred_in(layer.shapes, box) for layer in hidden for box in boxes):
+        if view.width > 1 or not any(_centred_in(layer.data, box) for layer in hidden for box in boxes):
             return None
         west, south = (math.floor(edge * _COARSE_STEPS) / _COARSE_STEPS for edge in (view.west, view.south))
         east, north = (math.ceil(edge * _COARSE_STEPS) / _COARSE_STEPS for edge in (view.east, view.north))
@@ -85,7 +85,7 @@ class Privacy:
         columns = {name: column for name, column in layer.columns.items() if name in self.allowed[layer.id]}
         data = replace(layer.data, columns=columns, warnings=())
         if layer.id in self.positions:
-            data = replace(data, shapes=Shapes.none(len(data)), crs=None, is_table=True, position_fields=())
+            data = data.without_positions()
         return replace(layer, data=data)
 
 
@@ -122,6 +122,10 @@ def _holds_positions(column: Column) -> bool:
     return column.type == "text" and (holds_shapes(column.texts[:_SAMPLE]) or holds_pairs(column.texts[:_SAMPLE]))
 
 
-def _centred_in(shapes: Shapes, box: tuple[float, float, float, float]) -> bool:
+def _centred_in(data: Layer, box: tuple[float, float, float, float]) -> bool:
+    """Of a layer on a server, which is not asked, any box that it may have a feature in."""
+    if data.on_server:
+        return data.shapes.extent is not None
+    shapes = data.shapes
     x, y = (shapes.west + shapes.east) / 2, (shapes.south + shapes.north) / 2
     return bool(((x >= box[0]) & (y >= box[1]) & (x <= box[2]) & (y <= box[3])).any())

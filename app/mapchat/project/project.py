@@ -205,7 +205,7 @@ class Project:
                 if before.selection_uses and len(features - before.selection) < len(features)
                 else {}
             )
-        self.snapshot = replace(before, selection=features, selection_uses=uses)
+        self.snapshot = replace(before, selection=features, selection_uses=uses, awaited={})
 
     def set_pin(self, position: tuple[float, float] | None) -> None:
         self.snapshot = replace(self.snapshot, pin=position)

@@ -1,5 +1,7 @@
 """The map at one moment. Workers are handed one of these, so the window can go on changing."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Literal
@@ -7,7 +9,7 @@ from typing import Literal
 from mapchat.errors import MissingDataError
 from mapchat.geo.view import WORLD, View
 from mapchat.project.features import FeatureSet
-from mapchat.project.map_layer import Inputs, MapLayer, Uses
+from mapchat.project.map_layer import Inputs, MapLayer, Subset, Uses
 
 NOMINAL_WIDTH = 1600  # of a view that is in no window
 
@@ -21,6 +23,7 @@ class Snapshot:
     pixels_wide: int = NOMINAL_WIDTH
     selection_uses: Uses = field(default_factory=dict)  # what picked the selection, if an answer did
     units: Literal["metric", "imperial"] = "metric"  # for the scale bar, and for a question that names none
+    awaited: Mapping[str, Subset] = field(default_factory=dict)  # the saved selection of layers with no data yet, by id
 
     @property
     def visible_layers(self) -> list[MapLayer]:
@@ -73,7 +76,21 @@ class Snapshot:
         return next((each for each in self.visible_layers if each.entry.recipe and not each.entry.recipe.plan), None)
 
     def with_layer(self, changed: MapLayer) -> "Snapshot":
-        return replace(self, layers=tuple(changed if layer.id == changed.id else layer for layer in self.layers))
+        layers = tuple(changed if layer.id == changed.id else layer for layer in self.layers)
+        return replace(self, layers=layers).with_awaited_selection()
+
+    def with_awaited_selection(self) -> "Snapshot":
+        """With the saved rows selected in each layer that has data now, unless they could be other features."""
+        if not self.awaited:
+            return self
+        selection, awaited = self.selection, {}
+        for layer in (layer for layer in self.layers if layer.id in self.awaited):
+            with suppress(ValueError):
+                if layer.lacks_copy:
+                    awaited[layer.id] = self.awaited[layer.id]
+                elif (rows := self.awaited[layer.id].rows_in(layer.data)) is not None:
+                    selection |= FeatureSet({layer.id: rows})
+        return replace(self, selection=selection, awaited=awaited)
 
     def extent(self) -> View | None:
         """The box around all the visible data; None if there is none."""
@@ -81,4 +98,4 @@ class Snapshot:
 
     def extent_of(self, features: FeatureSet) -> View | None:
         found = ((self.find(layer), rows) for layer, rows in features.items())
-        return View.around(layer.shapes.extent_of(rows) for layer, rows in found if layer)
+        return View.around(layer.data.extent_of(rows) for layer, rows in found if layer)

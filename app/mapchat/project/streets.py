@@ -9,7 +9,7 @@ from pydantic import Field
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, name_words, singular
-from mapchat.geo.view import Box
+from mapchat.geo.view import Box, View
 from mapchat.project.street_words import Direction, directions, fields_called, of_classes, road_kinds, speeds, words
 from mapchat.storage import Value
 
@@ -86,7 +86,10 @@ def speed_unit(column: Column, layer: "MapLayer") -> SpeedUnit:
     numbers = numbers[numbers > 10]
     if not len(numbers) or np.mean(numbers > 85) > 0.01:
         return "km/h"
-    in_britain = layer.shapes.bounds_inside(_GREAT_BRITAIN).mean() > _MOST_ROWS
+    if layer.data.on_server:
+        in_britain = bool(layer.shapes.extent and View(*_GREAT_BRITAIN).holds(layer.shapes.extent))
+    else:
+        in_britain = layer.shapes.bounds_inside(_GREAT_BRITAIN).mean() > _MOST_ROWS
     return "mph" if in_britain or np.mean(numbers % 10 == 5) > 0.2 else "km/h"
 
 

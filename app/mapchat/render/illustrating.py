@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mapchat.engine import relations, spatial, trips
+from mapchat.engine import relations, served, spatial, trips
 from mapchat.engine.caveats import Caveats
 from mapchat.engine.columns import nearness
 from mapchat.engine.export import result_layer
@@ -84,6 +84,7 @@ class _Illustrator:
             layer.id
             for layer in sources
             if layer.shapes.kind != Kind.POLYGON
+            and not layer.data.on_server
             and sum(np.count_nonzero(layer.shapes.bounds_touch(box)) for box in boxes) <= _MOST_OVER_CHOROPLETH
         )
 
@@ -232,7 +233,7 @@ class _Illustrator:
             step = n.Nearest(measured.arguments[0], by=measured.by)
         if step is None or is_view(table := step.table) or (frame := self._members()).size > _MOST_LINKS:
             return
-        targets = self._context.table(table)
+        targets = served.nearest(table, frame, self._context, step.by, step.count)
         left, right, metres = trips.nearest(
             *relations.sides(frame, targets, always_ids=step.count > 1), step, self._context
         )
@@ -242,7 +243,8 @@ class _Illustrator:
         if not len(left):
             return
         layers = table.schema.layers
-        noun = f"the nearest {singular_noun(layers[0])}" if targets.size > 1 and len(layers) == 1 else self._noun(table)
+        is_one = targets.size == 1 and not (served.served_layer(table) and not Subject.of(table).name)
+        noun = f"the nearest {singular_noun(layers[0])}" if not is_one and len(layers) == 1 else self._noun(table)
         yield self._lines(
             frame.take(left), targets.take(right), f"{'Route' if step.by else 'Line'} to {noun}", metres, step.by
         )

@@ -44,7 +44,7 @@ class Picture:
 
     @property
     def drawn_layers(self) -> list[MapLayer]:
-        """The top one first. An answer's choropleth is among them."""
+        """The top one first. An answer's choropleth is among them. `served.with_extracts` makes a server's drawable."""
         layers = [layer for layer in self.snapshot.visible_layers if not layer.data.is_table]
         summed_up = {each for layer in layers if layer.fills_the_map for each in self.snapshot.lineage_of(layer)}
         summed_up.difference_update(self.highlight.layers)

@@ -14,6 +14,7 @@ from mapchat.render.charts import Chart
 from mapchat.render.furniture import draw_north_arrow, refitted
 from mapchat.render.pages import INK, MUTED, Pages, Table
 from mapchat.render.renderer import Picture, Renderer
+from mapchat.render.served import with_extracts
 from mapchat.storage import replacing
 
 Paper = Literal["Letter", "A4"]
@@ -96,7 +97,7 @@ def _draw_text(report: Report, pages: Pages) -> None:
 
 def _draw_map(painter: QPainter, box: QRectF, picture: Picture) -> None:
     """The map is an image at print resolution, and what stands on it is drawn as text and lines."""
-    picture = refitted(picture, round(box.width()), round(box.height()), MAP_DPI / _LOGICAL_DPI)
+    picture = with_extracts(refitted(picture, round(box.width()), round(box.height()), MAP_DPI / _LOGICAL_DPI))
     viewport = picture.viewport
     frame = QRectF(0, 0, viewport.width, viewport.height)
     painter.save()

@@ -49,9 +49,16 @@ def located(source: Source) -> Source:
     if source.remote is None:
         return source
     record = record_of(source.remote)
-    remote = source.remote.model_copy(update={"fetched": record and record.fetched, "failure": ""})
+    remote = source.remote.model_copy(update={"fetched": record and record.fetched, "failure": "", "on_server": False})
     path = path_of(remote, record.file if record else source.path.name)
     return source.model_copy(update={"path": path, "remote": remote})
+
+
+def kept_on_server(source: Source) -> Source:
+    """For a table that was just found to be too large to copy."""
+    assert source.remote
+    remote = source.remote.model_copy(update={"fetched": datetime.now(UTC), "failure": "", "on_server": True})
+    return source.model_copy(update={"remote": remote})
 
 
 @contextmanager
@@ -87,6 +94,12 @@ def keep(remote: Remote, fetched: Fetched, check: Callable[[Path], object]) -> N
     write_document(target.parent.with_suffix(".json"), record)
     if old and old.file.casefold() != target.name.casefold():
         path_of(remote, old.file).unlink(missing_ok=True)
+
+
+def discard(remote: Remote) -> None:
+    """Delete its copy, if it has one."""
+    _folder(remote).with_suffix(".json").unlink(missing_ok=True)
+    shutil.rmtree(_folder(remote), ignore_errors=True)
 
 
 def _root() -> Path:

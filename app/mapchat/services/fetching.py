@@ -15,7 +15,7 @@ from mapchat.geo.view import View
 from mapchat.services import arcgis, copies, downloads, ogc
 from mapchat.services.addresses import is_database, server_of
 from mapchat.services.credentials import held, hold_again, hold_secrets
-from mapchat.services.offers import Fetch, Found, Offer, Order
+from mapchat.services.offers import Fetch, Fetched, Found, Offer, Order
 from mapchat.services.web import Connection, with_parameters
 from mapchat.settings import load_settings
 
@@ -38,12 +38,16 @@ def fetch_layers(text: str, crs: str | None = None, view: View | None = None) ->
     try:
         with _found(address) as found:
             if not isinstance(found, list):
-                return _sources(_fetch_what_fits(address, found, view), crs)
+                remote, fetched = _fetch_what_fits(address, found, view)
+                if not fetched.on_server:
+                    return _sources(remote, crs)
+                source = Source(path=copies.path_of(remote, fetched.file.name), crs=crs, remote=remote)
+                return {one_line(fetched.name): copies.kept_on_server(source)}
     except UnreachableError as error:
         candidates = (_file_at(address), _narrowed(address), Remote(address=address, area=view))
-        if (remote := next(filter(copies.record_of, candidates), None)) is None:
+        if (copied := next(filter(copies.record_of, candidates), None)) is None:
             raise
-        return _sources(remote, crs, failure=str(error))
+        return _sources(copied, crs, failure=str(error))
     if not (layers := [offer for offer in found if not offer.is_folder and not offer.is_extra]):
         advice = f"Give one of the things that it lists, such as {found[0].address}." if found else "Check the address."
         raise SourceError(f"There is no layer at {address}. {advice}")
@@ -54,8 +58,11 @@ def fetch_layers(text: str, crs: str | None = None, view: View | None = None) ->
     return named
 
 
-def refresh(remote: Remote, sources: Sequence[Source]) -> None:
-    """Fetch it again. The copy is replaced only if the new one is whole, and each of the `sources` can be read."""
+def refresh(remote: Remote, sources: Sequence[Source]) -> list[Source]:
+    """Fetch it again, and give the sources as they are then.
+
+    The copy is replaced only if the new one is whole, and each of the sources can be read.
+    """
     if remote.key_tag and not hold_again(server_of(remote.address), remote.key_tag):
         raise SourceError(
             f"{remote.address} was fetched with a key in its address, and a project holds no key. "
@@ -64,16 +71,18 @@ def refresh(remote: Remote, sources: Sequence[Source]) -> None:
     with _found(hold_secrets(remote.address)) as found:
         if isinstance(found, list):
             raise SourceError(f"{remote.address} is not one layer or file. Add the layer again.")
-        _fetch(remote, found, sources)
+        on_server = _fetch(remote, found, sources).on_server
+    return [copies.kept_on_server(source) if on_server else copies.located(source) for source in sources]
 
 
 @contextmanager
 def _found(address: str) -> Iterator[Found]:
     if is_database(address):
-        from mapchat.services import postgis, postgres  # psycopg takes a moment to load
+        from mapchat.services import postgres  # psycopg takes a moment to load
+        from mapchat.services.postgis import copying
 
         with postgres.session(address) as session:
-            yield postgis.find(session, address)
+            yield copying.find(session, address)
         return
     plain = _without_box(address)[0]
     is_arcgis = "/rest/services/" in address.lower() or arcgis.recognises(plain)
@@ -111,24 +120,28 @@ def _narrowed(address: str) -> Remote:
     return Remote(address=address)
 
 
-def _fetch_what_fits(address: str, fetch: Fetch, view: View | None) -> Remote:
+def _fetch_what_fits(address: str, fetch: Fetch, view: View | None) -> tuple[Remote, Fetched]:
     remote = _file_at(address) if _is_download(fetch) else _narrowed(address)
     if not _is_download(fetch) and _without_box(remote.address)[1]:
         raise SourceError(f"The bbox in {address} is not a box. Give it as W,S,E,N in degrees.")
     try:
-        _fetch(remote, fetch)
+        return remote, _fetch(remote, fetch)
     except TooLargeError:
         if view is None or remote.area:
             raise
         remote = Remote(address=address, area=view)
-        _fetch(remote, fetch)
-    return remote
+        return remote, _fetch(remote, fetch)
 
 
-def _fetch(remote: Remote, fetch: Fetch, sources: Sequence[Source] = ()) -> None:
+def _fetch(remote: Remote, fetch: Fetch, sources: Sequence[Source] = ()) -> Fetched:
     limit = load_settings(forgiving=True).max_local_features
     with copies.draft_folder() as folder:
-        copies.keep(remote, fetch(Order(folder, remote.area, limit)), partial(_check_readable, sources))
+        fetched = fetch(Order(folder, remote.area, limit))
+        if fetched.on_server:
+            copies.discard(remote)
+        else:
+            copies.keep(remote, fetched, partial(_check_readable, sources))
+    return fetched
 
 
 def _check_readable(sources: Sequence[Source], file: Path) -> None:

@@ -48,6 +48,7 @@ class Order:
 class Fetched:
     file: Path  # in the order's folder
     name: str = ""  # the layer's own; empty for a file, whose layers are named as any file's are
+    on_server: bool = False  # a table that is too large to copy, so that the file was not written
 
 
 Fetch = Callable[[Order], Fetched]

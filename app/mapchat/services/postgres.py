@@ -1,4 +1,4 @@
-"""A read-only session with a PostgreSQL server, which a cancel stops on the server too."""
+"""Read-only transactions with a PostgreSQL server, which a cancel stops on the server too."""
 
 import threading
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ Session = psycopg.Connection[tuple[Any, ...]]
 
 STATEMENT_TIMEOUT_S = 120
 _POLL_S = 0.02
+_SHUTDOWNS = ("57P01", "57P02")  # as a parallel worker reports them
 _CANCEL_TIMEOUT_S = 5
 _OPTIONS = {
     "application_name": "MapChat",
@@ -31,36 +32,63 @@ _OPTIONS = {
     "keepalives_interval": "5",
     "keepalives_count": "3",
 }
-# Floats keep every digit, and a table with no key comes in the same order each time.
-_SETTINGS = {"extra_float_digits": 3, "synchronize_seqscans": "off"}
+# Floats keep every digit, and a table with no key comes in the same order each time. Compiling one of our long
+# statements to machine code would take longer than running it.
+_SETTINGS = {"extra_float_digits": "3", "synchronize_seqscans": "off", "jit": "off", "client_min_messages": "error"}
+_CONFIGURE = (
+    "select set_config(name, value, true) from unnest($1::text[], $2::text[]) as settings(name, value) union all "
+    "select set_config('search_path', concat_ws(', ', quote_ident($3), "
+    "nullif(current_setting('search_path'), '')), true)"
+)
+
+
+class StatementError(SourceError):
+    """A statement that failed on some value, as by an overflow or on a shape that is not valid."""
 
 
 @contextmanager
 def session(address: str) -> Iterator[Session]:
-    """One transaction, which sees the database as it was at one moment. Failures are raised as SourceError."""
+    """A connection for one `transaction`."""
+    with closing(connect(address)) as connection, transaction(connection, address):
+        yield connection
+
+
+def connect(address: str) -> Session:
+    connection = _signed_in(address, server_of(address))
+    connection.read_only, connection.isolation_level = True, psycopg.IsolationLevel.REPEATABLE_READ
+    connection.cursor_factory, connection.server_cursor_factory = psycopg.RawCursor, psycopg.RawServerCursor
+    connection.prepare_threshold = None  # a statement's best plan depends on its parameters
+    return connection
+
+
+@contextmanager
+def transaction(connection: Session, address: str, schema: str | None = None) -> Iterator[None]:
+    """It sees the database as it was at one moment, and finds the functions of `schema` first.
+
+    Failures are raised as SourceError.
+    """
     server = server_of(address)
-    with closing(_signed_in(address, server)) as connection:
 
-        def cancel() -> None:
-            with suppress(psycopg.Error):
-                connection.cancel_safe(timeout=_CANCEL_TIMEOUT_S)
+    def cancel() -> None:
+        with suppress(psycopg.Error):
+            connection.cancel_safe(timeout=_CANCEL_TIMEOUT_S)
 
-        try:
-            with interruptible(cancel):
-                connection.read_only, connection.isolation_level = True, psycopg.IsolationLevel.REPEATABLE_READ
-                # For the transaction and not at connection time, which a pooler would refuse.
-                settings = _SETTINGS | {"statement_timeout": round(STATEMENT_TIMEOUT_S * 1000)}
-                for name, value in settings.items():
-                    connection.execute("select set_config(%s, %s, true)", (name, str(value)))
-                yield connection
-        except psycopg.Error as error:
-            if connection.broken:
-                raise UnreachableError(
-                    f"The connection to {server} was lost. Check the server, and try again."
-                ) from None
-            if isinstance(error, psycopg.errors.QueryCanceled):
-                raise ServerError(f"{server} stopped the query: {_said(error)}. Try again later.") from None
-            raise SourceError(f"Cannot read from {server}: {_said(error)}.") from None
+    try:
+        with interruptible(cancel):
+            # For the transaction and not at connection time, which a pooler would refuse.
+            settings = _SETTINGS | {"statement_timeout": str(round(STATEMENT_TIMEOUT_S * 1000))}
+            connection.execute(_CONFIGURE, ([*settings], [*settings.values()], schema))
+            yield
+            connection.rollback()
+    except psycopg.Error as error:
+        if connection.broken or error.sqlstate in _SHUTDOWNS:
+            raise UnreachableError(f"The connection to {server} was lost. Check the server, and try again.") from None
+        if isinstance(error, psycopg.errors.QueryCanceled):
+            raise ServerError(f"{server} stopped the query: {_said(error)}. Try again later.") from None
+        is_on_a_value = isinstance(error, psycopg.DataError | psycopg.errors.InternalError_)
+        raise (StatementError if is_on_a_value else SourceError)(
+            f"Cannot read from {server}: {_said(error)}."
+        ) from None
 
 
 def _signed_in(address: str, server: str) -> Session:
@@ -76,7 +104,7 @@ def _signed_in(address: str, server: str) -> Session:
                     f"{server} {'needs a' if attempt.needs_password else 'refused the'} password.",
                     "Give it in Layer › Add from Server, or put it in your .pgpass file.",
                 ) from None
-            if "FATAL" in str(error):
+            if "FATAL" in str(error) and "the database system is" not in said:  # starting up, or shutting down
                 raise ServerError(f"{server} refused the connection: {said}. Check the address.") from None
             raise UnreachableError(f"Cannot reach {server}: {said}. Check the address and the network.") from None
 
@@ -101,13 +129,13 @@ def _connected(conninfo: str) -> Session:
     """On a thread that nobody has to join, since connecting cannot be interrupted."""
     outcome: Future[Session] = Future()
 
-    def connect() -> None:
+    def attempt() -> None:
         try:
             outcome.set_result(psycopg.connect(conninfo))
         except Exception as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=connect, name="postgres", daemon=True).start()
+    threading.Thread(target=attempt, name="postgres", daemon=True).start()
     try:
         while not wait([outcome], _POLL_S).done:
             checkpoint()

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from mapchat.conversation.turn import Turn
 from mapchat.formats import export
 from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
 from mapchat.ui import prompts
 from mapchat.ui.export_dialogs import ImageDialog, ReportDialog
 from mapchat.ui.map.canvas import MapCanvas
@@ -37,7 +37,10 @@ class Exporter(QObject):
 
     def export_layer(self, layer_id: str) -> None:
         layer = self._workspace.snapshot.layer(layer_id)
-        self.export_features(FeatureSet({layer.id: np.arange(len(layer.data))}), f"{layer.name} export")
+        if layer.data.on_server:
+            self._write(f"{layer.name} export", _FEATURE_FORMATS, partial(_export_whole, layer))
+        else:
+            self.export_features(FeatureSet({layer.id: layer.data.all_rows()}), f"{layer.name} export")
 
     def export_selection(self) -> None:
         self.export_features(self._workspace.snapshot.selection, "selection")
@@ -94,3 +97,7 @@ class Exporter(QObject):
             prompts.tell(self._window, refusal)
         elif path:
             self._worker.submit(partial(write, path), lambda _: self.exported.emit(f"Exported {path}."))
+
+
+def _export_whole(layer: MapLayer, path: Path) -> None:
+    export.export_features({layer.name: (layer.data, layer.data.all_rows())}, path)

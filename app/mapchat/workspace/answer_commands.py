@@ -32,7 +32,7 @@ class ApplyAnswer(Command[None]):
             for layer in self.asked_on.layers
             if (now := project.snapshot.find(layer.id)) and now.data is layer.data
         ]
-        features = FeatureSet() if self.features is None else self.features.only(*unchanged)
+        features = FeatureSet() if self.features is None or self.features.unlisted else self.features.only(*unchanged)
         if self.features is not None:
             project.highlight = FeatureSet() if any(action.type == "select" for action in self.actions) else features
         terms = {**project.preferences.glossary, **self.defined}

@@ -35,7 +35,7 @@ class AddSources(Command[list[MapLayer]]):
         before = project.snapshot
         added = project.add_sources(self.read)
         extent = Snapshot(tuple(added)).extent()
-        in_sight = before.layers and any(len(layer.shapes.in_view(before.view)) for layer in added)
+        in_sight = before.layers and any(layer.data.may_show_in(before.view) for layer in added)
         if view := self.view or (extent.padded() if extent and not in_sight else None):
             project.set_view(view)
         return added
@@ -169,15 +169,6 @@ class SetView(Command[None]):
 
     def apply(self, project: Project) -> None:
         project.set_view(self.view, self.pixels_wide)
-
-
-@dataclass(frozen=True)
-class ZoomToFeatures(Command[None]):
-    features: FeatureSet
-
-    def apply(self, project: Project) -> None:
-        if extent := project.snapshot.extent_of(self.features):
-            project.set_view(extent.padded(share=0.15, least=0.004))
 
 
 @dataclass(frozen=True)

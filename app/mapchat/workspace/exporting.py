@@ -58,7 +58,10 @@ def rows_of(reply: "Reply", snapshot: Snapshot, name: str) -> Parts:
         whole = {name: result_layer(reply.computed.result)}
     if whole or not reply.features:
         return {title: (data, np.arange(len(data))) for title, data in whole.items()}
-    return {snapshot.layer(layer).name: (snapshot.layer(layer).data, rows) for layer, rows in reply.features.items()}
+    return {
+        snapshot.layer(layer).name: (snapshot.layer(layer).data, rows)
+        for layer, rows in reply.features.in_full().items()
+    }
 
 
 def export_turn(turn: Turn, turns: Sequence[Turn], snapshot: Snapshot, path: Path) -> None:

@@ -176,7 +176,9 @@ def _data_in(layers: tuple[MapLayer, ...]) -> Iterator[Layer]:
 
 def _bytes_of(data: Layer) -> int:
     """Roughly: each vertex is there as WKB, in degrees and projected, and each row has its bounds and offsets."""
-    return int(3 * data.shapes.wkb.nbytes + 64 * len(data) + sum(each.array.nbytes for each in data.columns.values()))
+    return int(
+        3 * data.shapes.wkb.nbytes + 64 * len(data.shapes) + sum(each.array.nbytes for each in data.columns.values())
+    )
 
 
 def _exposed(project: Project, content: _Content) -> Iterator[str]:

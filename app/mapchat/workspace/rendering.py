@@ -13,6 +13,7 @@ from mapchat.render.furniture import furnished, refitted, title_height
 from mapchat.render.headless import ensure_application as ensure_application
 from mapchat.render.illustration import NO_ILLUSTRATION
 from mapchat.render.renderer import Picture, Renderer, png_bytes, save_png, warm_up
+from mapchat.render.served import with_extracts
 from mapchat.render.viewport import Viewport
 from mapchat.workspace.answer_commands import ApplyAnswer
 from mapchat.workspace.scripting import Pose
@@ -37,6 +38,7 @@ def render_png(
     warm_up(snapshot)
     Renderer().frame(replace(picture, snapshot=replace(snapshot, layers=())))  # reads the backdrop, if it shows
     begun = time.perf_counter()
+    picture = with_extracts(picture)
     frame = Renderer().frame(picture)
     finished = time.perf_counter()
     save_png(furnished(frame, picture, title) if legend or title else frame, path)
@@ -67,7 +69,7 @@ def png_of(picture: Picture, pose: Pose, size: tuple[int, int], *, stack: bool, 
     """The picture in that pose, at that many pixels. `stack` is for layers whose order nobody has chosen."""
     ensure_application()
     snapshot = pose.applied_to(restacked(picture.snapshot) if stack else picture.snapshot)
-    picture = replace(picture, snapshot=snapshot, viewport=_below_title(snapshot, size, title))
+    picture = with_extracts(replace(picture, snapshot=snapshot, viewport=_below_title(snapshot, size, title)))
     frame = Renderer().frame(picture)
     return png_bytes(furnished(frame, picture, title) if legend or title else frame)
 
@@ -81,5 +83,5 @@ def export_image(picture: Picture, title: str, size: tuple[int, int], path: Path
     viewport = picture.viewport
     ratio = max(min(size[0] / viewport.width, size[1] / (viewport.height + title_height(title))), 1)
     sides = math.ceil(size[0] / ratio), max(math.ceil(size[1] / ratio) - title_height(title), 1)
-    picture = refitted(picture, *sides, ratio)
+    picture = with_extracts(refitted(picture, *sides, ratio))
     save_png(furnished(Renderer().frame(picture), picture, title).copy(0, 0, *size), path)

@@ -225,5 +225,10 @@ def _source(layer: MapLayer) -> str:
     parts = [source.path.name, counted(len(layer.data), "row" if layer.data.is_table else "feature")]
     parts += [f"last changed {_day(datetime.fromtimestamp(changed / 1e9).date())}"] * bool(changed)
     if remote := source.remote:
-        parts = [remote.address, parts[1], remote.age, *[f"only for {remote.area_text}"] * bool(remote.area)]
+        parts = [
+            remote.address,
+            parts[1],
+            "read on its server" if remote.on_server else remote.age,
+            *[f"only for {remote.area_text}"] * bool(remote.area),
+        ]
     return f"{layer.name}: {', '.join(parts)}. {layer.entry.credit}".strip()

@@ -217,7 +217,7 @@ def _server_keys(remote: Remote | None) -> dict[str, Any]:
     if remote is None:
         return {}
     fetched = remote.fetched.isoformat(timespec="seconds") if remote.fetched else None
-    return {"address": remote.address, "fetched": fetched, "area": remote.area}
+    return {"address": remote.address, "fetched": fetched, "area": remote.area, "onServer": remote.on_server}
 
 
 def _session_id(name: str, project: str | None) -> str:

@@ -1,12 +1,13 @@
 """Finds where to go for a coordinate or a feature's name."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from mapchat.errors import InputError
+from mapchat.errors import InputError, ServerError
 from mapchat.formats.angles import read_pair
 from mapchat.geo.column import Column, as_mask
 from mapchat.geo.text import fold
@@ -45,17 +46,27 @@ def features_named(snapshot: Snapshot, text: str) -> list[Match]:
     """
     if not (text := fold(text)):
         return []
+    named = [
+        (layer, names)
+        for layer in snapshot.visible_layers
+        if not layer.data.is_table and (names := layer.data.label_column)
+    ]
     found = [
         (rank, layer, names, code)
-        for layer in snapshot.visible_layers
-        if not layer.data.is_table and (names := layer.data.label_column) is not None
+        for layer, names in named
+        if not layer.data.is_sampled
         for rank, code in _best_names(names, text)
     ]
     matches = []
     for _, layer, names, code in sorted(found, key=lambda each: each[0])[:MOST_MATCHES]:
-        rows, is_exact = np.flatnonzero(names.codes == code), names.folded[code].as_py() == text
-        matches.append(Match(layer.labels(rows[:1])[0], layer.name, FeatureSet({layer.id: rows}), is_exact))
-    return matches
+        with suppress(ServerError):
+            rows, is_exact = layer.data.rows_coded(names, [code]), names.folded[code].as_py() == text
+            matches.append(Match(layer.labels(rows[:1])[0], layer.name, FeatureSet({layer.id: rows}), is_exact))
+    for layer, names in named if not any(match.is_exact for match in matches) else ():
+        with suppress(ServerError):  # a large table is searched by its server, for whole names only
+            if layer.data.is_sampled and len(rows := layer.data.look_up(names, (text,))):
+                matches.insert(0, Match(layer.labels(rows[:1])[0], layer.name, FeatureSet({layer.id: rows}), True))
+    return matches[:MOST_MATCHES]
 
 
 def _best_names(names: Column, text: str) -> list[tuple[int, int]]:

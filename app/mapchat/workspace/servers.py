@@ -11,7 +11,6 @@ from mapchat.memory.approvals import Approvals
 from mapchat.project.map_layer import LayerEntry, MapLayer
 from mapchat.project.snapshot import Snapshot
 from mapchat.services.addresses import server_of
-from mapchat.services.copies import located
 
 
 def is_approved(approvals: Approvals, address: str) -> bool:
@@ -44,8 +43,8 @@ def refreshed(remote: Remote, entries: Sequence[LayerEntry]) -> list[MapLayer]:
     """Layers that share a copy, as their server has them now. Raises MapChatError, and then the copy is as it was."""
     from mapchat.services.fetching import refresh
 
-    refresh(remote, [entry.source for entry in entries])
-    return [MapLayer.read_or_keep(entry.model_copy(update={"source": located(entry.source)})) for entry in entries]
+    pairs = zip(entries, refresh(remote, [entry.source for entry in entries]), strict=True)
+    return [MapLayer.read_or_keep(entry.model_copy(update={"source": source})) for entry, source in pairs]
 
 
 def with_missing_copies(snapshot: Snapshot, approvals: Approvals) -> Snapshot:

@@ -12,15 +12,17 @@ from mapchat.errors import MapChatError, StorageError
 from mapchat.formats.cache.folder import CacheFolder
 from mapchat.formats.cache.writer import WRITER
 from mapchat.geo.text import and_list
+from mapchat.geo.view import View
 from mapchat.memory.sessions import Clock, utc_now
 from mapchat.memory.stores import Stores
+from mapchat.project.features import FeatureSet
 from mapchat.project.file import save_project
 from mapchat.project.project import Project
 from mapchat.project.snapshot import Snapshot
 from mapchat.providers.endpoint import endpoint_of, store_key
 from mapchat.settings import Settings, save_settings
 from mapchat.workspace.chat import Chat
-from mapchat.workspace.commands import Command
+from mapchat.workspace.commands import Command, SetView
 from mapchat.workspace.events import Events, Notice, ProjectSwitched, SettingsChanged, changes_between
 from mapchat.workspace.history import Direction, History
 from mapchat.workspace.jobs import Deliver, JobQueue, OnError
@@ -48,7 +50,8 @@ class Workspace:
         # For files that have no lock, so that writing them never waits behind a session's.
         self._writing = JobQueue("state", self._tell_of)
         self._results = Results(lambda: self.snapshot, self.do, self.events)
-        self._queues = (self._writing, self.chat.storing, self.chat.answering, self._results.running)
+        self._locating = JobQueue("locating", self._tell_of)
+        self._queues = (self._writing, self._locating, self.chat.storing, self.chat.answering, self._results.running)
 
     def work_in_background(self, deliver: Deliver) -> None:
         """From now on store and answer on threads of its own. `deliver` brings their outcomes back to this one."""
@@ -80,6 +83,22 @@ class Workspace:
         """
         with self._changing(), self.history.recording(command, action):
             return command.apply(self.project)
+
+    def zoom_to(self, features: FeatureSet, on_nowhere: Callable[[], object] = lambda: None) -> None:
+        """`on_nowhere` is called if none has a position. A server is asked where they are in the background."""
+
+        def go(extent: View | None) -> None:
+            if extent:
+                self.do(SetView(extent.padded(share=0.15, least=0.004)))
+            else:
+                on_nowhere()
+
+        find = partial(self.snapshot.extent_of, features)
+        self._locating.cancel()
+        if any((layer := self.snapshot.find(each)) and layer.data.on_server for each in features.layers):
+            self._locating.submit(find, go)
+        else:
+            go(find())
 
     def undo(self) -> None:
         """Take back the last change, if there is one. A Notice names whatever is then no longer private."""
@@ -168,6 +187,8 @@ class Workspace:
         self.events.clear()
         self._results.running.cancel()
         self._results.running.close()
+        self._locating.cancel()
+        self._locating.close()
         self._writing.close()
         self.chat.close()
 
@@ -178,6 +199,7 @@ class Workspace:
         self.events.publish(ProjectSwitched(), *changes_between(None, project))
         self.chat.follow(project, ending=ending)
         self._warn_of_lost_marks(Snapshot())
+        self._locating.cancel()
         self._results.running.cancel()
         self.run_results()
 

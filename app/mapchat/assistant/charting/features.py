@@ -24,6 +24,7 @@ from mapchat.plan.wording.titles import Titles
 from mapchat.project.features import FeatureSet
 
 _FEWEST_BARS = 3
+_MOST_FETCHED = 20_000  # values from a server, for a chart that was not asked for
 _POSITIONS = ("latitude", "longitude", "north", "south", "east", "west", "row")
 _SPREADS = ("mean", "median", "percentile", "stddev")
 
@@ -107,7 +108,7 @@ def _spread(result: Result, value: n.Expression) -> Draft | None:
         return None
     layer = rows.schema.layers[0]
     frame = Frame.of_layer(layer, result.features.rows(layer.id), rows.schema)
-    if frame.size < FEWEST_FOR_HISTOGRAM:
+    if frame.size < FEWEST_FOR_HISTOGRAM or (layer.data.on_server and result.features.total > _MOST_FETCHED):
         return None
     numbers = Evaluator(frame, replace(result.context, caveats=Caveats())).vector(value).numbers()
     return drafts.histogram(numbers, column_title(value), value.type.unit, result, lambda at: _features(frame, at))

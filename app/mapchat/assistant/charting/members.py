@@ -25,6 +25,7 @@ from mapchat.project.features import FeatureSet
 def members_of(result: Result, rows: Ints, figure: ResultColumn) -> FeatureSet:
     """The features that `figure` was taken over in the table's `rows`, which may differ in one key only."""
     context, summary = replace(result.context, caveats=Caveats()), summaries(result.plan)[0]
+    result.features.in_full()
     members, groups = context.run(before_summary(result.plan), context), result.frame.take(rows)
     if members.features is None or not len(rows):
         return FeatureSet()

@@ -10,11 +10,11 @@ from mapchat.assistant.phrasing.rankings import ranking
 from mapchat.assistant.phrasing.text import NAMED_IN_TEXT, Wording, before_cell
 from mapchat.engine.columns import ResultColumn, is_label, shown_columns
 from mapchat.geo.arrays import Ints
-from mapchat.geo.shapes import Kind
+from mapchat.geo.shapes import Kind, Shapes
 from mapchat.geo.text import and_list
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
-from mapchat.plan.subject import distance_target, last_take
+from mapchat.plan.subject import before_summary, distance_target, last_take
 from mapchat.plan.travel import distance_to, manner, toward
 from mapchat.plan.units import spelled_out
 from mapchat.plan.wording.names import Term
@@ -124,7 +124,7 @@ def _add_figure_for_each(words: Wording) -> None:
 def _span(words: Wording, column: ResultColumn) -> str | None:
     """The column's range, such as "from 4 (Myers Park) to 14 (Main)". None for a few rows."""
     frame = words.result.frame
-    if frame.size <= _FEW or column.field is None or column.type.base != "number":
+    if frame.size <= _FEW or frame.unlisted or column.field is None or column.type.base != "number":
         return None
     whole = replace(column, values=frame.columns[column.field.name])
     numbers = whole.values.numbers()
@@ -142,7 +142,7 @@ def _span(words: Wording, column: ResultColumn) -> str | None:
 
 def _add_position(words: Wording) -> None:
     ((layer, row),) = _rows(words, 1)
-    (x,), (y,) = layer.shapes.centers(np.array([row]))
+    (x,), (y,) = Shapes.centers(*layer.data.shapes_at(np.array([row])))
     words.out.sentence("")
     words.out.feature(layer, row)
     place = f"is at latitude {y:.5f}, longitude {x:.5f}" if np.isfinite(x) else "has no position"
@@ -200,7 +200,7 @@ def _detail_cells(words: Wording) -> list[list[str]]:
 def add_names(words: Wording, opening: str = ": ") -> None:
     """Ends the sentence with the first features, and what was asked of each."""
     out, rows, cells = words.out, _rows(words, NAMED_IN_TEXT), _detail_cells(words)
-    with out.listed(len(rows), words.result.frame.size if rows else 0):
+    with out.listed(len(rows), words.result.frame.total if rows else 0):
         for position, (layer, row) in enumerate(rows):
             out.add(", " if position else opening)
             out.feature(layer, row)
@@ -233,7 +233,7 @@ def _title(words: Wording, column: ResultColumn) -> str:
 
 def _add_fields(words: Wording) -> None:
     result, out = words.result, words.out
-    shown = shown_columns(result.plan, result.frame)
+    shown = shown_columns(before_summary(result.plan), result.frame)
     columns = [column for column in shown if not is_label(column, result.frame)]
     if not columns:  # only their names were asked for
         _add_features(words)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from mapchat.engine.caveats import Caveats
 from mapchat.engine.result import Result
 from mapchat.plan import nodes as n
+from mapchat.plan.limits import LARGE_TABLE
 from mapchat.plan.subject import Subject
 from mapchat.plan.wording.describing import Describer
 
@@ -39,4 +40,7 @@ class Narrator(Describer):
                 and box.north <= view.north
             ):
                 return True
-        return len(layer.shapes.in_view(view)) == len(layer.data)
+        extent = layer.shapes.extent
+        if layer.data.on_server and len(layer.data) > LARGE_TABLE and not (extent and view.holds(extent)):  # no count
+            return False
+        return layer.data.count_in(view) == len(layer.data)

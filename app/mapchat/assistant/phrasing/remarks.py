@@ -1,10 +1,9 @@
 """The sentences after an answer that say what it left out, or what its figures do not mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
-import pyarrow.compute as pc
 from rapidfuzz import fuzz, process
 
 from mapchat.assistant.phrasing.text import Wording
@@ -12,12 +11,14 @@ from mapchat.assistant.phrasing.trips import on_trips
 from mapchat.engine.caveats import Unmatched
 from mapchat.engine.result import Result
 from mapchat.geo.column import Column
+from mapchat.geo.layer import Layer
 from mapchat.geo.measures import lengths
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import counted, fold
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import quoted
 from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.limits import LARGE_TABLE
 from mapchat.plan.reading import column_title
 from mapchat.plan.schema import TEXT
 from mapchat.plan.subject import Subject, is_count
@@ -32,6 +33,7 @@ from mapchat.project.snapshot import Snapshot
 _FEATURES_CHECKED = 10
 _VALUES_NAMED = 3
 _MOST_VALUES_COMPARED = 20_000
+_MOST_NAMES_FETCHED = 20_000
 _SIZES = (n.Call("area"), n.Call("length"))
 
 
@@ -55,6 +57,12 @@ def remarks(words: Wording) -> Iterator[str]:
     yield from islice(_absent_values(result.plan), _VALUES_NAMED)
     yield from dict.fromkeys(_on_fields(result.plan))
     yield from dict.fromkeys(_on_join(join, result.plan) for join in result.caveats.joins)
+    if result.outside_uncounted:
+        yield "What is outside the view was not counted, since its server would have to read the whole table."
+    if result.caveats.uncounted:
+        yield "Any with no usable value or position are left out."
+    if result.features.unlisted:
+        yield "They are too many to mark on the map, or to follow up as “those”."
     for title, lacking in result.caveats.unusable.items():
         yield _on_unusable(words, title, lacking)
     for lacking in dict.fromkeys(result.blanks.values()):
@@ -120,11 +128,17 @@ def _absent_values(plan: n.Pipeline) -> Iterator[str]:
         for text in (
             each.value for each in options if columns and isinstance(each, n.Literal) and isinstance(each.value, str)
         ):
-            if not any(pc.any(pc.equal(column.folded, fold(text))).as_py() for column in columns):
+            if not any(data.has_value(column, text) for data, column in _holders(columns, plan)):
                 values = [value for column in columns for value in column.texts[:_MOST_VALUES_COMPARED].to_pylist()]
                 close = process.extractOne(text, values, scorer=fuzz.ratio, processor=fold, score_cutoff=75)
                 offer = f" The closest is {quoted(close[0])}." if close else ""
                 yield f"No {column_title(name)} in the whole layer is {quoted(text)}.{offer}"
+
+
+def _holders(columns: Sequence[Column], plan: n.Pipeline) -> Iterator[tuple[Layer, Column]]:
+    """Each column with the data that it is of."""
+    layers = {layer.data for node in n.walk(plan) if isinstance(node, n.Source) for layer in node.schema.layers}
+    return ((data, column) for data in layers for column in columns if data.columns.get(column.name) is column)
 
 
 def _on_fields(plan: n.Pipeline) -> Iterator[str]:
@@ -160,28 +174,33 @@ def _line_names(layer: MapLayer) -> Column | None:
 def _segment_lengths(result: Result, snapshot: Snapshot) -> Iterator[str]:
     """A segment's length beside its name would pass for the length of the whole road."""
     for layer_id, row in result.features.sliced(0, _FEATURES_CHECKED):
-        layer = snapshot.layer(layer_id)
-        names = _line_names(layer)
-        if names is None or not names.present[row]:
+        layer, own = snapshot.layer(layer_id), np.array([row])
+        data, names = layer.data, _line_names(layer)
+        if names is None or (code := data.name_codes(own)[0]) < 0:
             continue
-        if len(segments := np.flatnonzero(names.codes == names.codes[row])) > 1:
-            total = figure_text(float(np.nansum(lengths(layer.shapes, segments))), "m", result.units)
-            name = layer.labels(segments[:1])[0]
-            yield f"Each segment is measured alone: {name} has {len(segments):,}, which total {total}."
+        if data.on_server and len(data) > LARGE_TABLE:
+            yield "Each segment is measured alone."
+            return
+        segments = data.rows_with(names, [str(Column.cells(*data.column_at(names.name, own))[0])])
+        if len(segments := segments[data.name_codes(segments) == code]) > 1:
+            total = figure_text(float(np.nansum(lengths(*data.shapes_at(segments)))), "m", result.units)
+            yield f"Each segment is measured alone: {layer.labels(own)[0]} has {len(segments):,}, which total {total}."
 
 
 def _segment_counts(features: FeatureSet, snapshot: Snapshot) -> Iterator[str]:
     for layer_id, rows in features.items():
-        if (names := _line_names(snapshot.layer(layer_id))) is not None:
-            codes = names.codes[rows[names.present[rows]]]
-            if (distinct := int(np.count_nonzero(np.bincount(codes)))) < len(codes):
-                yield f"They are segments, with {counted(distinct, 'name')} among them."
+        layer = snapshot.layer(layer_id)
+        if _line_names(layer) is None:
+            continue
+        if layer.data.on_server and features.total > _MOST_NAMES_FETCHED:
+            yield "They are segments, several of which may share a name."
+            continue
+        codes = layer.data.name_codes(rows)
+        if (distinct := int(np.count_nonzero(np.bincount(codes + 1)[1:]))) < np.count_nonzero(codes >= 0):
+            yield f"They are segments, with {counted(distinct, 'name')} among them."
 
 
 def _count_off_screen(features: FeatureSet, snapshot: Snapshot) -> int:
-    away = 0
-    for layer_id, rows in features.items():
-        shapes = snapshot.layer(layer_id).shapes
-        placed = rows[shapes.kinds[rows] != Kind.NONE]
-        away += int(np.isin(placed, shapes.in_view(snapshot.view), invert=True, kind="table").sum())
-    return away
+    """0 if they are not all known."""
+    parts = [] if features.unlisted else [(snapshot.layer(layer).data, rows) for layer, rows in features.items()]
+    return sum(data.count_placed(rows) - data.count_in(snapshot.view, rows) for data, rows in parts)

@@ -61,7 +61,7 @@ class Wording:
         self.reader = Narrator(result)
         self.rows = _without_showing(before_summary(result.plan))
         self.subject = Subject.of(self.rows)
-        self.count = len(result.features)
+        self.count = result.features.total
         self.things = self.reader.subject(self.rows, needs_view=result.outside_view != 0)
         self._units, self._defined = result.units, defined_in(before_summary(result.plan))
 

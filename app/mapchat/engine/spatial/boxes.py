@@ -62,9 +62,9 @@ class Boxes:
     def padded(self, degrees: Floats | float) -> "Boxes":
         return Boxes(self.west - degrees, self.south - degrees, self.east + degrees, self.north + degrees)
 
-    def grown(self, metres: float) -> "Boxes":
+    def grown(self, metres: float | Floats) -> "Boxes":
         """Boxes that hold all the ground within that distance. One that meets the antimeridian goes right round."""
-        up = min(metres + 1e-3, 2.1e7) / SHORTEST_DEGREE_M
+        up = np.minimum(metres + 1e-3, 2.1e7) / SHORTEST_DEGREE_M
         highest = np.minimum(np.maximum(-self.south, self.north) + up, 90)
         across = up * (SHORTEST_DEGREE_M / _EQUATOR_DEGREE_M) / np.cos(np.radians(highest))
         west, east = self.west - across, self.east + across

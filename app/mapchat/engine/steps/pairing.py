@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mapchat.engine import relations, spatial, trips
+from mapchat.engine import relations, served, spatial, trips
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame
 from mapchat.engine.vectors import Vector, taken
@@ -39,7 +39,7 @@ def _with_unmatched(size: int, left: Ints) -> tuple[Ints, Ints]:
 
 
 def join(frame: Frame, step: n.Join, context: Context) -> Frame:
-    other = context.table(step.related.table)
+    other = served.related(step.related, frame, context)
     if step.related.kind == "matching":
         own, theirs = relations.key_groups(frame, other, step.related, context)
         counts = np.where(own < 0, 0, np.bincount(theirs[theirs >= 0], minlength=int(own.max(initial=0)) + 1)[own])
@@ -70,7 +70,7 @@ def _check_growth(frame: Frame, other: Frame, step: n.Join, counts: Ints) -> Non
 
 
 def nearest(frame: Frame, step: n.Nearest, context: Context) -> Frame:
-    other = context.table(step.table)
+    other = served.nearest(step.table, frame, context, step.by, step.count)
     if frame.size * min(step.count, other.size) > max(MAX_ROWS, frame.size):
         raise relations.too_many_pairs(step, MAX_ROWS)
     subjects, targets = relations.sides(frame, other, always_ids=step.count > 1)
@@ -85,12 +85,12 @@ def nearest(frame: Frame, step: n.Nearest, context: Context) -> Frame:
 
 
 def locate(frame: Frame, step: n.Locate, context: Context) -> Frame:
-    other = context.table(step.table)
+    other = served.near(step.table, frame, context)
     return _beside(frame, other, step, np.arange(frame.size), spatial.containing(*relations.sides(frame, other)))
 
 
 def intersect(frame: Frame, step: n.Intersect, context: Context) -> Frame:
-    other = context.table(step.table)
+    other = served.near(step.table, frame, context)
     left, right = relations.pairs(frame, other, "overlaps", step, max(MAX_ROWS, frame.size))
     order = np.lexsort((right, left))
     frame = _beside(frame, other, step, left[order], right[order])

@@ -8,12 +8,14 @@ from typing import Any
 
 from mapchat.engine.context import Context
 from mapchat.engine.frame import Frame
+from mapchat.engine.served import served_layer
 from mapchat.engine.steps import pairing, ranking, rows, shapes, summaries
 from mapchat.engine.steps.sources import source_frame
 from mapchat.errors import QueryError
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault
 from mapchat.progress import checkpoint
+from mapchat.project.features import too_many_to_keep
 
 _RUNNERS: dict[type[n.Step], Callable[[Frame, Any, Context], Frame]] = {
     n.Named: rows.named,
@@ -48,9 +50,11 @@ def run(pipeline: n.Pipeline, context: Context) -> Frame:
 def trace(pipeline: n.Pipeline, context: Context) -> list[Frame]:
     """The rows that reach the first summary step, if there is one, and then the result."""
     context, steps = replace(context, source=pipeline.source), pipeline.steps
-    frame, at, kept = source_frame(pipeline.source, context), 0, list[Frame]()
+    frame, at, kept = _begun(pipeline, context)
     while at < len(steps):
         checkpoint()
+        if frame.unlisted and not isinstance(steps[at], n.Show):
+            raise too_many_to_keep(frame.total)
         step, later = steps[at], steps[at + 1 :]
         if isinstance(step, n.Summary) and not kept:
             kept.append(frame)
@@ -68,6 +72,15 @@ def trace(pipeline: n.Pipeline, context: Context) -> list[Frame]:
                 frame = _RUNNERS[type(step)](frame, step, context)
         frame, at = replace(frame, schema=step.schema), at + 1
     return [*kept, frame]
+
+
+def _begun(pipeline: n.Pipeline, context: Context) -> tuple[Frame, int, list[Frame]]:
+    """The source's rows or, if a server has run some steps: their table, their number, and any summary's rows."""
+    if served_layer(pipeline):
+        from mapchat.engine.postgis.pipeline import begin
+
+        return begin(pipeline, context)
+    return source_frame(pipeline.source, context), 0, []
 
 
 @contextmanager

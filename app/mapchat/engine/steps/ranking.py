@@ -11,6 +11,7 @@ from mapchat.engine import queries, relations, spatial
 from mapchat.engine.context import Context
 from mapchat.engine.evaluation import Evaluator
 from mapchat.engine.frame import Frame, Ranking
+from mapchat.engine.served import served_layer
 from mapchat.engine.vectors import Vector, decoded
 from mapchat.geo.arrays import NO_ROWS, Mask
 from mapchat.geo.column import as_mask
@@ -40,6 +41,7 @@ def _nearest_only(frame: Frame, key: n.SortKey, count: int, context: Context) ->
         or key.descending
         or frame.size <= 50 * count
         or not isinstance(call.arguments[0], n.Pipeline)
+        or served_layer(call.arguments[0])
     ):
         return frame
     subjects, targets = relations.sides(frame, context.table(call.arguments[0]))

@@ -33,7 +33,7 @@ def filtered(frame: Frame, conditions: Sequence[n.Expression], context: Context)
         Evaluator(frame, context).vector(call)  # before any row goes
     lacking: dict[str, Mask] = {}
     undecided = None
-    for part in sorted(parts, key=_reads_another_table):
+    for part in sorted(parts, key=reads_another_table):
         evaluator = Evaluator(frame, context)
         verdict = evaluator.vector(part).read("boolean")
         kept = as_mask(verdict.fill_null(True)).copy()
@@ -56,7 +56,7 @@ def filtered(frame: Frame, conditions: Sequence[n.Expression], context: Context)
     return frame.where(~undecided)
 
 
-def _reads_another_table(condition: n.Expression) -> bool:
+def reads_another_table(condition: n.Expression) -> bool:
     """Such a condition costs the most for each row, so it goes last."""
     return any(isinstance(node, n.Pipeline) for node in n.walk(condition, into_tables=False))
 
@@ -64,6 +64,8 @@ def _reads_another_table(condition: n.Expression) -> bool:
 def named(frame: Frame, step: n.Named, _context: Context) -> Frame:
     if frame.features is None:
         return frame
+    if any(layer.data.on_server for layer in frame.features.layers):
+        return frame.where(as_mask(pc.equal(frame.labels().read("key"), fold(step.name))))
     layers = [(layer.data.label_column, len(layer.data)) for layer in frame.features.layers]
     called_so = [
         names.per_row(as_mask(pc.equal(names.folded, fold(step.name)))) if names else np.zeros(size, bool)
@@ -75,7 +77,7 @@ def named(frame: Frame, step: n.Named, _context: Context) -> Frame:
 def numbered(frame: Frame, step: n.Rows, _context: Context) -> Frame:
     if step.rows is None or frame.features is None:
         return frame
-    return frame.where(np.isin(frame.features.numbers, step.rows, kind="table"))
+    return frame.where(np.isin(frame.features.numbers, step.rows))
 
 
 def with_columns(frame: Frame, items: Sequence[n.Item], context: Context) -> Frame:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from mapchat.engine import relations, spatial
+from mapchat.engine import relations, served, spatial
 from mapchat.engine.context import Context
 from mapchat.engine.evaluation import Evaluator
 from mapchat.engine.frame import Frame, Geometry
@@ -16,7 +16,7 @@ def cut(frame: Frame, step: n.Clip | n.Erase, context: Context) -> Frame:
     """A row with nothing left goes."""
     if isinstance(step, n.Clip) and is_view(step.region) and context.scope != "view":
         return frame
-    region = context.table(step.region).side
+    region = served.near(step.region, frame, context).side
     context.caveats.clipped |= isinstance(step, n.Clip)
     frame = frame.cut_to((spatial.clipped if isinstance(step, n.Clip) else spatial.erased)(frame.side, region))
     return frame.where(frame.placed)

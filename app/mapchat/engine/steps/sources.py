@@ -21,7 +21,7 @@ def source_frame(source: n.Source, context: Context) -> Frame:
         return Frame.of_layer(schema.layers[0], _rows(schema.layers[0], None, source, context), schema)
     if origin.name not in ("selection", "answer"):
         shapes = Shapes.of([_place(origin, context)])
-        return Frame(1, schema, geometry=Geometry(lambda: shapes, np.arange(1)))
+        return Frame(1, schema, geometry=Geometry.made_by(lambda: shapes, 1))
     features = features_of(origin, context.catalogue)
     parts = [
         Frame.of_layer(layer, _rows(layer, features.rows(layer.id), source, context), Schema.of(layer))
@@ -33,13 +33,17 @@ def source_frame(source: n.Source, context: Context) -> Frame:
     if features.turns is None or frame.features is None:
         return frame
     owners, rows = features.ordered()
-    numbers = np.cumsum([0, *(len(layer.data) for layer in schema.layers)])[owners] + rows
+    numbers = np.cumsum([0, *(layer.data.span for layer in schema.layers)])[owners] + rows
     order = np.argsort(numbers)
     return frame.take(np.argsort(order[np.searchsorted(numbers[order], frame.features.numbers)]))
 
 
 def _rows(layer: MapLayer, rows: Ints | None, source: n.Source, context: Context) -> Ints:
     """Those of the rows, or of the whole layer, that are in all of the source's scopes."""
+    if layer.data.on_server:
+        from mapchat.engine.postgis.selection import scoped_keys
+
+        return scoped_keys(layer, rows, source, context)
     for scope in source.scopes:
         if scope.name in ("selection", "answer"):
             found = features_of(scope, context.catalogue).rows(layer.id)

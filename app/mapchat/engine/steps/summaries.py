@@ -1,7 +1,8 @@
 """Steps that turn many rows into fewer: aggregate, group, distinct, share, dissolve and bins."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +11,10 @@ import pyarrow.compute as pc
 from mapchat.engine import queries, relations, spatial, trips
 from mapchat.engine.context import Context
 from mapchat.engine.evaluation import Evaluator, filled_in
-from mapchat.engine.frame import Frame, Geometry, Ranking
+from mapchat.engine.frame import Features, Frame, Geometry, Ranking
 from mapchat.engine.steps.rows import with_columns
 from mapchat.engine.vectors import Vector, decoded
-from mapchat.geo.arrays import NO_ROWS, Ints, Mask, mask_of
+from mapchat.geo.arrays import Ints, Mask, mask_of
 from mapchat.geo.column import as_mask
 from mapchat.geo.shapes import Shapes
 from mapchat.plan import nodes as n
@@ -24,8 +25,12 @@ from mapchat.plan.limits import MAX_CELLS
 from mapchat.plan.schema import PERCENT
 
 
+def statistics_of(figures: Sequence[n.Item]) -> list[n.Call]:
+    """The calls in the figures that are taken over a group's members."""
+    return [call for item in figures for call in _statistics(item)]
+
+
 def _statistics(node: n.Node) -> Iterator[n.Call]:
-    """The calls in a figure that are taken over a group's members."""
     if isinstance(node, n.Call) and FUNCTIONS[node.function].role == "statistic" and related_of(node) is None:
         yield node
     elif isinstance(node, n.Item | n.Call) and related_of(node) is None:
@@ -34,10 +39,18 @@ def _statistics(node: n.Node) -> Iterator[n.Call]:
 
 
 def _summarised(
-    members: Frame, keys: Sequence[pa.Array], figures: Sequence[n.Item], step: n.Step, context: Context
+    members: Frame,
+    keys: Sequence[pa.Array],
+    figures: Sequence[n.Item],
+    step: n.Step,
+    context: Context,
+    counted: Mask | None = None,
 ) -> tuple[Ints, Frame]:
-    """Each group's first member, and a frame of the groups that knows their statistics and, by `step`, sizes."""
-    calls = [call for item in figures for call in _statistics(item)]
+    """Each group's first member, and a frame of the groups that knows their statistics and, by `step`, sizes.
+
+    Only the members that are `counted` are noted if they lack a value; by default, those in a group.
+    """
+    calls = statistics_of(figures)
     known = {id(call): _separation(members, call, context) for call in calls if call.function == "separation"}
     calls = [call for call in calls if id(call) not in known]
     first: Ints
@@ -45,7 +58,8 @@ def _summarised(
         first, sizes = np.arange(min(members.size, 1)), np.array([members.size])
         values = [Vector.of(sizes)] * len(calls)
     else:
-        counted = np.logical_and.reduce([as_mask(key.is_valid()) for key in keys]) if keys else None
+        if keys and counted is None:
+            counted = np.logical_and.reduce([as_mask(key.is_valid()) for key in keys])
         evaluator = Evaluator(members, context)
         first, sizes, values = queries.aggregate(
             members.size, keys, [evaluator.statistic(call, counted) for call in calls]
@@ -81,10 +95,10 @@ def _by_keys(
 
 def group(frame: Frame, step: n.Group | n.Distinct, context: Context) -> Frame:
     keys = step.keys if isinstance(step, n.Group) else (step.key,)
-    return _with_figures(_by_keys(frame, keys, step.figures, step, context)[2], step.figures, context)
+    return with_figures(_by_keys(frame, keys, step.figures, step, context)[2], step.figures, context)
 
 
-def _with_figures(groups: Frame, figures: Sequence[n.Item], context: Context) -> Frame:
+def with_figures(groups: Frame, figures: Sequence[n.Item], context: Context) -> Frame:
     """Periods, and groups by several keys, are in the order of their keys; others have the largest figure first."""
     schema = groups.schema
     by_keys = len(schema.keys) > 1 or any(schema.fields[name].type.period for name in schema.keys)
@@ -110,41 +124,61 @@ def _sorted_by(groups: Frame, figures: Sequence[str]) -> Frame:
     return groups.take(queries.order(groups.size, keys)) if keys and groups.size > 1 else groups
 
 
+@dataclass(frozen=True, eq=False)
+class Zones:
+    """The polygons of a `group inside`. Those with one name are one group."""
+
+    polygons: Frame
+    labels: Vector
+    names: Ints  # each polygon's group
+    expected: Mask  # which are listed even if they hold nothing
+
+    @classmethod
+    def of(cls, step: n.GroupInside, context: Context) -> "Zones":
+        polygons = context.table(step.polygons)
+        is_named = polygons.features or polygons.schema.keys
+        labels = polygons.labels() if is_named else Vector.of(np.arange(1, polygons.size + 1))
+        names = np.asarray(pc.dictionary_encode(decoded(labels.read("key")).fill_null("")).indices)
+        expected, cut = _in_scope(polygons, context)
+        at = np.flatnonzero(np.isin(names, names[cut])) if context.scope == "everywhere" else np.arange(polygons.size)
+        return cls(polygons.take(at), labels.take(at), names[at], expected[at])
+
+    def pairs(self, frame: Frame, step: n.GroupInside, context: Context) -> tuple[Ints, Ints]:
+        """The positions of each polygon and of a row that counts for it."""
+        found = relations.pairs(self.polygons, frame, "overlaps", step)
+        return relations.without(found, relations.border_repeats(self.polygons, frame, context))
+
+    def table(self, groups: Frame, filled: Ints, step: n.GroupInside, context: Context) -> Frame:
+        """`groups` has the statistics of the names in `filled`, which are those that hold something."""
+        names, side = self.names, self.polygons.side
+        distinct, leaders = np.unique(names, return_index=True)
+        places = np.full(int(names.max(initial=0)) + 1, -1)
+        places[filled] = np.arange(len(filled))
+        listed = np.flatnonzero((places[distinct] >= 0) | np.isin(distinct, names[self.expected]))
+        groups = groups.take(places[distinct[listed]])
+        for call in statistics_of(step.figures):
+            groups.known[id(call)] = filled_in(groups.known[id(call)], FUNCTIONS[call.function].of_nothing, call.type)
+        outlines = partial(spatial.dissolved, side, np.searchsorted(distinct, names), len(distinct))
+        columns = {"label": self.labels.take(leaders[listed])}
+        groups = replace(groups, columns=columns, geometry=Geometry.made_by(outlines, listed))
+        return with_figures(groups, step.figures, context)
+
+
 def group_inside(frame: Frame, step: n.GroupInside, context: Context) -> Frame:
-    """Polygons with one name are one group. Those in view are listed even if they hold nothing."""
-    polygons = context.table(step.polygons)
-    labels = (
-        polygons.labels() if polygons.features or polygons.schema.keys else Vector.of(np.arange(1, polygons.size + 1))
-    )
-    names = np.asarray(pc.dictionary_encode(decoded(labels.read("key")).fill_null("")).indices)
-    expected, cut = _in_scope(polygons, context)
-    wanted = np.flatnonzero(np.isin(names, names[cut])) if context.scope == "everywhere" else np.arange(polygons.size)
-    polygons, labels, names, expected = polygons.take(wanted), labels.take(wanted), names[wanted], expected[wanted]
-    owners, members = relations.without(
-        relations.pairs(polygons, frame, "overlaps", step), relations.border_repeats(polygons, frame, context)
-    )
+    zones = Zones.of(step, context)
+    names, (owners, members) = zones.names, zones.pairs(frame, step, context)
     context.caveats.ungrouped = frame.size - int(mask_of(members, frame.size).sum())
-    distinct, leaders = np.unique(names, return_index=True)
-    if len(distinct) < len(names) and not step.clipped:
-        once = np.unique(members * (int(distinct[-1]) + 1) + names[owners], return_index=True)[1]
+    in_several = frame.size - context.caveats.ungrouped < len(members)
+    if len(np.unique(names)) < len(names) and not step.clipped:
+        once = np.unique(members * (int(names.max()) + 1) + names[owners], return_index=True)[1]
         owners, members = owners[once], members[once]
     found = frame.take(members)
     if step.clipped:
-        found, context.caveats.clipped = found.cut_to(spatial.intersections(found.side, polygons.side.at(owners))), True
-    first, groups = _summarised(found, [pa.array(names[owners])], step.figures, step, context)
-    places = np.full(int(names.max(initial=0)) + 1, -1)
-    places[names[owners[first]]] = np.arange(len(first))
-    listed = np.flatnonzero((places[distinct] >= 0) | np.isin(distinct, names[expected]))
-    groups = groups.take(places[distinct[listed]])
-    for call in (call for item in step.figures for call in _statistics(item)):
-        groups.known[id(call)] = filled_in(groups.known[id(call)], FUNCTIONS[call.function].of_nothing, call.type)
-    outlines = Geometry.made_by(
-        lambda: spatial.dissolved(polygons.side, np.searchsorted(distinct, names), len(distinct)), 0
-    )
-    groups = replace(
-        groups, columns={"label": labels.take(leaders[listed])}, geometry=Geometry(outlines.shapes, listed)
-    )
-    return _with_figures(groups, step.figures, context)
+        found = found.cut_to(spatial.intersections(found.side, zones.polygons.side.at(owners)))
+        context.caveats.clipped = True
+    counted = mask_of(np.unique(members, return_index=True)[1], len(members)) if in_several else None
+    first, groups = _summarised(found, [pa.array(names[owners])], step.figures, step, context, counted)
+    return zones.table(groups, names[owners[first]], step, context)
 
 
 def _in_scope(polygons: Frame, context: Context) -> tuple[Mask, Mask]:
@@ -162,12 +196,8 @@ def share(frame: Frame, step: n.Share, context: Context) -> Frame:
     """A feature that is undecided for want of a value is in neither the part nor the whole."""
     whole = context.table(step.whole)
     if whole.features and len(context.caveats.undecided):
-        undecided = context.caveats.undecided
-        starts = np.cumsum([0, *(len(layer.data) for layer in whole.features.layers)])
-        numbers = [
-            undecided.rows(layer.id) + start for layer, start in zip(whole.features.layers, starts, strict=False)
-        ]
-        whole = whole.where(~np.isin(whole.features.numbers, np.concatenate([NO_ROWS, *numbers])))
+        undecided = Features.of_set(whole.features.layers, context.caveats.undecided)
+        whole = whole.where(~np.isin(whole.features.numbers, undecided.numbers))
     amounts = [float(frame.size), float(whole.size)]
     if step.by and step.by_of_whole:
         evaluator = Evaluator(frame, context)
@@ -190,7 +220,7 @@ def dissolve(frame: Frame, step: n.Dissolve, context: Context) -> Frame:
         members = np.flatnonzero(leaders >= 0)
         return spatial.dissolved(side.at(members), np.searchsorted(first, leaders[members]), groups.size)
 
-    return _with_figures(replace(groups, geometry=Geometry.made_by(unions, groups.size)), step.figures, context)
+    return with_figures(replace(groups, geometry=Geometry.made_by(unions, groups.size)), step.figures, context)
 
 
 def bins(frame: Frame, step: n.Bins, context: Context) -> Frame:
@@ -198,6 +228,6 @@ def bins(frame: Frame, step: n.Bins, context: Context) -> Frame:
     context.caveats.leave_out("position", int(np.sum(cells < 0)))
     first, groups = _summarised(frame, [pa.array(cells, mask=cells < 0)], step.figures, step, context)
     groups = replace(
-        groups, columns={"cell": Vector.of(cells[first] + 1)}, geometry=Geometry(lambda: shapes, cells[first])
+        groups, columns={"cell": Vector.of(cells[first] + 1)}, geometry=Geometry.made_by(lambda: shapes, cells[first])
     )
-    return _with_figures(groups, step.figures, context)
+    return with_figures(groups, step.figures, context)

@@ -80,7 +80,9 @@ class Path(NamedTuple):
         ends = [
             scene.own(middle).columns[key.name].codes for key in (*(k.right for k in self.keys), second.keys[0].left)
         ]
-        is_once = len(ends) == 2 and len({*zip(*ends, strict=True)}) == len(ends[0])
+        is_once = (
+            len(ends) == 2 and not scene.own(middle).data.is_sampled and len({*zip(*ends, strict=True)}) == len(ends[0])
+        )
         require(figure.arguments and (is_once or figure.function in ("min", "max", "count_distinct")))
         value = second.through(scene, table, figure.arguments[0])
         return first.over(scene, rows, call(figure.function, value, *figure.arguments[1:]))

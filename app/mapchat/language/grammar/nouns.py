@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words
 from mapchat.language import meaning as m
@@ -145,7 +146,7 @@ def name_with_noun(scene: Scene, links: m.Links, kind: m.Things) -> m.Things:
     things = names.named(scene, links, kind)
     rows = np.array(next(link.rows for link in links if link.layer is kind.layer))
     for name, values in filter(None, map(equated, conditions_of(kind.steps))):
-        cells = kind.own.columns[name.name].trimmed_cells(rows) if isinstance(name, n.Name) else []
+        cells = Column.trimmed_cells(*kind.own.data.column_at(name.name, rows)) if isinstance(name, n.Name) else []
         charge("rule.rare", {*map(n.Literal, cells)}.isdisjoint(values))
     return things
 
@@ -155,7 +156,7 @@ simple("Name <- Noun -of|named|hash? name", lambda scene, kind, links: name_with
 
 @rule("Name <- Noun -row Number")
 def row_seven(kind: m.Things, row: m.Number) -> m.Things:
-    require(kind.is_bare and row.is_whole and row.amount < len(kind.own.data))
+    require(kind.is_bare and row.is_whole and row.amount < kind.own.data.span)
     title = kind.own.labels(np.array([int(row.amount)]))[0]
     return m.Things(kind.layer, steps=(n.Rows((int(row.amount),), title),), name=title)
 

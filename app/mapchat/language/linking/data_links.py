@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
+from mapchat import wordnet
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, singular
 from mapchat.language.lexicon import lexicon
@@ -23,7 +24,7 @@ def add_data(
     lattice: Lattice, spans: list[tuple[int, int]], singles: list[set[str]], vocabularies: Sequence[Vocabulary]
 ) -> None:
     """`singles` has the categories of each token alone."""
-    scanned = _scanned(lattice.tokens, spans, vocabularies)
+    scanned = _scanned(lattice.tokens, spans, singles, vocabularies)
     for a, b in spans:
         for category, links in _Span(lattice.tokens[a:b], singles[a:b]).links(vocabularies, scanned).items():
             add_links(lattice, a, b, category, links)
@@ -31,14 +32,31 @@ def add_data(
 
 
 def _scanned(
-    tokens: list[Token], spans: list[tuple[int, int]], vocabularies: Sequence[Vocabulary]
+    tokens: list[Token], spans: list[tuple[int, int]], singles: list[set[str]], vocabularies: Sequence[Vocabulary]
 ) -> dict[str, list[tuple[str, Link]]]:
     texts = [_text_of(tokens[a:b]) for a, b in spans] if any(each.index.unindexed for each in vocabularies) else []
     found: dict[str, list[tuple[str, Link]]] = {}
     for vocabulary in vocabularies if texts else ():
-        for text, links in vocabulary.scan(texts).items():
+        wanted = texts
+        if vocabulary.layer.data.is_sampled:  # its server takes seconds to look
+            likely = (_may_name(tokens[a:b], singles[a:b], vocabulary, vocabularies) for a, b in spans)
+            wanted = [*compress(texts, likely)]
+        for text, links in vocabulary.scan(wanted).items():
             found.setdefault(text, []).extend(links)
     return found
+
+
+def _may_name(tokens: list[Token], singles: list[set[str]], of: Vocabulary, every: Sequence[Vocabulary]) -> bool:
+    """Whether a span is quoted, has a word that nothing else explains, or is written like the layer's own names."""
+    if "quoted" in singles[0] or (singles[0] | singles[-1]) & GRAMMAR_WORDS - {"number"} or not tokens[-1].words:
+        return "quoted" in singles[0] and len(tokens) == 1
+    is_like_names = all(map(of.index.may_hold, _text_of(tokens).split()))
+    is_capitalised = all(token.text[0].isupper() for token in tokens) and tokens[0].start > 0
+    if len(tokens) > 1 and (is_like_names or is_capitalised) and "number" not in singles[0]:
+        return True
+    words = (word for token, tags in zip(tokens, singles, strict=True) if not tags for word in token.words)
+    unknown = [word for word in words if not any(each.knows(word) for each in every)]
+    return bool(unknown) and (is_like_names or is_capitalised or not all(map(wordnet.is_word, unknown)))
 
 
 def _text_of(tokens: list[Token]) -> str:

@@ -15,6 +15,7 @@ from mapchat.wordnet import base
 # Indexing takes about 10 µs a value. Larger fields are scanned instead, for whole values only.
 _INDEXED_VALUES = 40_000
 _MOST_PARTIAL_CATEGORIES = 60
+_DIGITS = re.compile(r"\d+")
 
 
 def name_key(words: Words) -> Words:
@@ -54,15 +55,25 @@ class ValueIndex:
         label, room = data.label_column, _INDEXED_VALUES
         texts = [column for column in data.columns.values() if column.type == "text" and not column.has_parts]
         for column in sorted(texts, key=lambda column: (column is not label, len(column.texts))):
-            if len(column.texts) > room:
+            holds_names = column is label or _holds_other_names(column)
+            is_partial = data.is_sampled and len(column.texts) > MAX_CATEGORIES
+            if len(column.texts) > room or is_partial:
                 self.unindexed.append(column.name)
-            elif column is label or (not column.holds_figures and not column.is_machine_text):
+            if len(column.texts) > room or (is_partial and holds_names):
+                continue
+            if column is label or (not column.holds_figures and not column.is_machine_text):
                 room -= len(column.texts)
-                (self._add_names if column is label or _holds_other_names(column) else self._add_values)(column)
+                (self._add_names if holds_names else self._add_values)(column)
+        sampled = (text for name in self.unindexed if data.is_sampled for text in data.columns[name].folded.to_pylist())
+        self._sampled_words = {word for text in sampled for word in _DIGITS.sub("9", text).split()}
         for key in self.names:
             for word in set(key):
                 self.names_with[word].append(key)
         self.words = {word for keys in (self.values, self.names) for key in keys for word in key if not word.isdigit()}
+
+    def may_hold(self, word: str) -> bool:
+        """Whether a folded word, but for its digits, is in the sample of the fields that are searched on a server."""
+        return _DIGITS.sub("9", word) in self._sampled_words
 
     def _add_names(self, column: Column) -> None:
         for code, text in enumerate(column.texts.to_pylist()):

@@ -6,15 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from mapchat import wordnet
+from mapchat.geo.arrays import Ints
 from mapchat.geo.column import Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import name_words, singular
+from mapchat.geo.text import fold, name_words, singular
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import NEAR, SYNONYM, SchemaName, is_listed, is_years, rewordings
 from mapchat.language.linking.value_index import ValueIndex, name_key, stems_of, value_key
@@ -203,6 +200,10 @@ class Vocabulary:
                 found.setdefault(field, Link(self.layer, PARTIAL * weight, field, tuple(values)))
         return list(found.values())
 
+    def knows(self, word: str) -> bool:
+        """Whether it is in the layer's name, a field's name or an indexed value."""
+        return self._is_in_a_field(word) or self._is_in_a_value(word)
+
     def _is_in_a_value(self, word: str) -> bool:
         return word.isdigit() or self.index.words.issuperset(value_key((word,)))
 
@@ -241,13 +242,14 @@ class Vocabulary:
             return []
         column = self.layer.columns[entries[0][0]]
         codes = [code for field, code in entries if field == column.name]
-        return [self._named(column, codes, score * (1 if column is label else 0.97))]
+        text, rows = column.texts[codes[0]].as_py(), self.layer.data.rows_coded(column, codes)
+        return [self._named(column, text, rows, score * (1 if column is label else 0.97))] if len(rows) else []
 
-    def _named(self, column: Column, codes: list[int], score: float) -> Link:
-        rows = tuple(np.flatnonzero(np.isin(column.codes, codes)).tolist())
-        text = " ".join(column.texts[codes[0]].as_py().split())
-        label = self.layer.labels(np.array(rows[:1]))[0] if column is self.layer.data.label_column else text
-        return Link(self.layer, score, column.name, (text,), rows, label)
+    def _named(self, column: Column, text: str, rows: Ints, score: float) -> Link:
+        text = " ".join(text.split())
+        is_numbered = column is self.layer.data.label_column and column.numbers is not None
+        label = f"{self.layer.title(column.name)} {text}" if is_numbered else text
+        return Link(self.layer, score, column.name, (text,), tuple(rows.tolist()), label[:200])
 
     def in_field(self, field: str, words: Words) -> list[Link]:
         """The words as a value of one field, even if they look like grammar: route A, wheelchair = no."""
@@ -261,11 +263,9 @@ class Vocabulary:
     def scan(self, texts: list[str]) -> dict[str, list[tuple[str, Link]]]:
         """Look for folded texts as whole values in the fields that are too large to index."""
         found: dict[str, list[tuple[str, Link]]] = defaultdict(list)
-        for column in (self.layer.columns[name] for name in self.index.unindexed):
-            wanted = pa.array([text for text in texts if text[:3] in column.beginnings], column.folded.type)
-            for code in pc.indices_nonzero(pc.is_in(column.folded, wanted)).to_pylist() if len(wanted) else ():
-                tag = "name" if column is self.layer.data.label_column else "value"
-                found[column.folded[code].as_py()].append((tag, self._named(column, [code], 1)))
+        for column, text, rows in self.layer.data.find_texts(self.index.unindexed, texts):
+            tag = "name" if column is self.layer.data.label_column else "value"
+            found[fold(text)].append((tag, self._named(column, text, rows, 1)))
         return found
 
 

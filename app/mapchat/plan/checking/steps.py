@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial, singledispatch
 from typing import TypeVar
 
-import pyarrow.compute as pc
 from rapidfuzz import process
 
 from mapchat.geo.shapes import Kind
@@ -84,7 +83,8 @@ def _named(step: n.Named, scope: Scope) -> n.Step:
     columns = [column for layer in schema.layers if (column := layer.data.label_column)]
     if not columns and not schema.is_void:
         raise absence(step, f"{schema.name} has no field of names. Use filter FIELD = 'text'.")
-    if columns and not any(pc.any(pc.equal(column.folded, fold(step.name))).as_py() for column in columns):
+    labelled = [(layer.data, column) for layer in schema.layers if (column := layer.data.label_column)]
+    if columns and not any(data.has_value(column, step.name) for data, column in labelled):
         names, folded = (
             [name for column in columns for name in getattr(column, face)[:_MOST_NAMES_SEARCHED].to_pylist()]
             for face in ("texts", "folded")
@@ -100,8 +100,8 @@ def _rows(step: n.Rows, scope: Scope) -> n.Step:
     layers = scope.schema.layers
     if step.rows is not None and len(layers) != 1:
         raise fault(step, "rows picks features of one layer. Use take, or filter.")
-    if step.rows and not 0 <= min(step.rows) <= max(step.rows) < len(layers[0].data):
-        raise fault(step, f"{layers[0].name} has rows 0 to {len(layers[0].data) - 1} only.")
+    if step.rows and not 0 <= min(step.rows) <= max(step.rows) < layers[0].data.span:
+        raise fault(step, f"{layers[0].name} has rows 0 to {layers[0].data.span - 1} only.")
     return replace(step, schema=scope.schema)
 
 

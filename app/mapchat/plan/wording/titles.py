@@ -60,7 +60,9 @@ class Titles(Describer):
     def value(self, node: n.Expression, rows: Schema | None = None) -> str:
         if node != _COUNT:
             return super().value(node, rows)
-        things = self.subject(self._rows) if self._rows.schema.layers else None
+        table, self._rows = self._rows, self._rows.upto(0)  # their own conditions may hold a count too
+        things = self.subject(table) if table.schema.layers else None
+        self._rows = table
         return things.noun.many if things else "count"
 
     def _add_items(self, step: n.Step, items: Sequence[n.Item]) -> None:

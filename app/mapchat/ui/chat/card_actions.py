@@ -29,7 +29,6 @@ from mapchat.workspace.answer_commands import (
     linked_feature,
 )
 from mapchat.workspace.charting import bar_features
-from mapchat.workspace.commands import ZoomToFeatures
 from mapchat.workspace.workspace import Workspace
 
 
@@ -81,9 +80,8 @@ class CardActions(QObject):
         found = self._feature(card, feature)
         if not len(found):
             self.refused.emit("That feature's layer has been changed or removed since the answer.")
-        elif self._workspace.snapshot.extent_of(found) is None:
-            self.refused.emit("That feature has no position.")
-        self._workspace.do(ZoomToFeatures(found))
+        else:
+            self._workspace.zoom_to(found, partial(self.refused.emit, "That feature has no position."))
         self.pointed_at.emit(found)
 
     def _requested(self, name: str, card: TurnCard) -> None:

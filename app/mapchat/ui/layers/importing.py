@@ -9,10 +9,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from mapchat.errors import MapChatError, MissingCrsError, ServerError, TableLayoutError, TooLargeError
-from mapchat.formats.reading import has_layout, main_file, read_layer
+from mapchat.formats.reading import has_layout, main_file
 from mapchat.formats.source import Source, has_suffix
 from mapchat.geo.layer import Layer
 from mapchat.geo.view import View
+from mapchat.project.map_layer import read_source
 from mapchat.project.opening import layers_at
 from mapchat.services.addresses import server_of
 from mapchat.services.credentials import remember
@@ -82,7 +83,7 @@ class Importer(QObject):
     def _next(self, batch: _Batch) -> None:
         if batch.sources:
             name, source = batch.sources.pop(0)
-            self.started.emit(f"Reading {source.path.name}")
+            self.started.emit(f"Reading {name if source.remote else source.path.name}")
             self._worker.submit(
                 partial(read_prepared, source),
                 partial(self._read, batch, name, source),
@@ -166,6 +167,6 @@ class Importer(QObject):
 
 def read_prepared(source: Source) -> Layer:
     """Reads the layer, and prepares what the GUI thread and the first frame will need of it."""
-    data = read_layer(source)
+    data = read_source(source)
     data.prepare()
     return data

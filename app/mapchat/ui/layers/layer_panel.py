@@ -57,8 +57,10 @@ def _layer_icon(layer: MapLayer, entries: list[Entry]) -> QIcon:
 
 
 def _age(layer: MapLayer) -> str:
-    """The age of a copy from a server, once it is a day old; else "". The tooltip has the date."""
+    """That it stays on a server, or the age of its copy once that is a day old; else ""."""
     remote = layer.entry.source.remote
+    if layer.data.on_server:
+        return "server · "
     days = (datetime.now(UTC) - remote.fetched).days if remote and remote.fetched else 0
     return f"{days:,} d old · " if days > 0 else ""
 

@@ -82,7 +82,8 @@ class Refresher(QObject):
 
     def _fail(self, remote: Remote, entry: LayerEntry, error: MapChatError) -> None:
         layer = self._workspace.snapshot.find(entry.id)
-        kept = f" The map and the answers still use the copy {remote.age}." if layer and not layer.problem else ""
+        has_copy = layer and not (layer.problem or layer.data.on_server)
+        kept = f" The map and the answers still use the copy {remote.age}." if has_copy else ""
         if isinstance(error, SignInError):
             self.noticed.emit(f"{entry.name} was not fetched. {error.cause}{kept}")
             self.offered.emit("Sign in…", partial(self._sign_in, remote, entry.id))

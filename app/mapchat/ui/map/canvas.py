@@ -1,5 +1,6 @@
 """The map on screen. Frames are drawn on a worker; until one arrives, the last is shown moved and scaled."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from mapchat.project.snapshot import Snapshot
 from mapchat.render import backdrop, decorations
 from mapchat.render.legend import Entry, legend_of
 from mapchat.render.renderer import Picture, Renderer
+from mapchat.render.served import Extract, with_extracts
 from mapchat.render.viewport import Viewport
 from mapchat.ui.map.map_tools import Drag, Pan, SelectBox
 from mapchat.ui.workers import Worker
@@ -53,6 +55,7 @@ class MapCanvas(QWidget):
         self.picture = Picture(Snapshot(), Viewport.fitting(WORLD, self.width(), self.height()))
         self.frame: tuple[QImage, Picture] | None = None
         self.legend: list[list[Entry]] = []  # of that frame
+        self.extracts: Mapping[str, Extract] = {}  # of the layers on servers, by id
         self.shows_legend = True
         self._fitted: View | None = WORLD  # kept in full view as the canvas is resized, until the user moves
         self._drawing = False  # whether frames are wanted yet
@@ -105,10 +108,13 @@ class MapCanvas(QWidget):
     def _request_frame(self) -> None:
         # During a drag a frame is left to finish; cancelling each for the next would never show one.
         if self._drawing and not self.is_current and not (self._drag and self.worker.busy):
-            self.worker.replace(partial(self._draw, self.picture), partial(self._show_frame, self.picture))
+            self.worker.replace(
+                partial(self._draw, self.picture, self.extracts), partial(self._show_frame, self.picture)
+            )
 
-    def _draw(self, picture: Picture) -> tuple[QImage, list[list[Entry]]]:
+    def _draw(self, picture: Picture, extracts: Mapping[str, Extract]) -> tuple[QImage, list[list[Entry]]]:
         """The frame and its legend. It runs on the worker, since a legend needs every row's class."""
+        picture = with_extracts(picture, extracts)
         return self.renderer.frame(picture), legend_of(picture, plain_layers=False)
 
     def _show_frame(self, picture: Picture, drawn: tuple[QImage, list[list[Entry]]]) -> None:

@@ -12,7 +12,7 @@ from mapchat.geo.text import shortened
 from mapchat.geo.view import View
 from mapchat.ui import theme
 from mapchat.ui.workers import Worker
-from mapchat.workspace.commands import Highlight, SetPin, SetView, ZoomToFeatures
+from mapchat.workspace.commands import Highlight, SetPin, SetView
 from mapchat.workspace.events import LayersChanged, ProjectSwitched
 from mapchat.workspace.search import MOST_MATCHES, Match, features_named, position_in
 from mapchat.workspace.workspace import Workspace
@@ -117,5 +117,5 @@ class GoToBox(QLineEdit):
     def _show(self, match: Match) -> None:
         self._worker.cancel()
         self.setText(match.name)
-        self._workspace.do(ZoomToFeatures(match.features))
+        self._workspace.zoom_to(match.features)
         self._workspace.do(Highlight(match.features))

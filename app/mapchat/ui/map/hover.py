@@ -1,10 +1,12 @@
 """The name of the feature under the pointer."""
 
+from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import QObject, QPointF, QTimer
 from PySide6.QtWidgets import QApplication, QToolTip
 
+from mapchat.errors import ServerError
 from mapchat.geo.view import View
 from mapchat.project.picking import feature_at
 from mapchat.project.snapshot import Snapshot
@@ -54,4 +56,6 @@ class HoverLabel(QObject):
 
 
 def _label_at(snapshot: Snapshot, spot: View) -> str:
-    return "".join(snapshot.layer(layer).labels(rows)[0] for layer, rows in feature_at(snapshot, spot).items())
+    with suppress(ServerError):
+        return "".join(snapshot.layer(layer).labels(rows)[0] for layer, rows in feature_at(snapshot, spot).items())
+    return ""

@@ -1,5 +1,7 @@
 """A clicked feature's attributes."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -9,10 +11,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from mapchat.errors import MapChatError
+from mapchat.geo.column import Cell
 from mapchat.geo.text import one_line
 from mapchat.project.features import FeatureSet
+from mapchat.project.map_layer import MapLayer
 from mapchat.ui import theme
 from mapchat.ui.titles import TitledDock
+from mapchat.ui.workers import Worker
 from mapchat.workspace.events import LayersChanged, SelectionChanged
 from mapchat.workspace.workspace import Workspace
 
@@ -26,6 +32,7 @@ class IdentifyDock(TitledDock):
         self._workspace = workspace
         self._layer: str | None = None
         self._selection = FeatureSet()
+        self._worker = Worker(self, "identify")
         self.fields = _attribute_table()
         self.setWidget(self.fields)
         workspace.events.watch(self.refresh, SelectionChanged, LayersChanged)
@@ -48,15 +55,30 @@ class IdentifyDock(TitledDock):
         self._layer, row = next(iter(found), (None, 0))
         layer = self._workspace.snapshot.find(self._layer or "")
         self.set_title(f"{layer.name}, row {row}" if layer else "")
-        self.fields.setRowCount(len(layer.columns) if layer else 0)
-        if layer is None:
-            return
-        for position, (name, cell) in enumerate(layer.data.properties(np.array([row]))[0].items()):
+        self._worker.cancel()
+        self.fields.setRowCount(0)
+        if layer and layer.data.on_server:
+            self._worker.submit(partial(_properties, layer, row), partial(self._list, layer), self._tell)
+        elif layer:
+            self._list(layer, _properties(layer, row))
+
+    def _tell(self, error: MapChatError) -> None:
+        self.fields.setRowCount(1)
+        self.fields.setItem(0, 1, QTableWidgetItem(str(error)))
+
+    def _list(self, layer: MapLayer, properties: dict[str, Cell]) -> None:
+        self.fields.setRowCount(len(properties))
+        for position, (name, cell) in enumerate(properties.items()):
             for column, text in enumerate((layer.title(name), "" if cell is None else one_line(cell, _LONGEST_VALUE))):
                 item = QTableWidgetItem(text)
                 item.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
                 item.setToolTip(theme.tooltip(text))
                 self.fields.setItem(position, column, item)
+
+
+def _properties(layer: MapLayer, row: int) -> dict[str, Cell]:
+    layer.data.forget()
+    return layer.data.properties(np.array([row]))[0]
 
 
 def _attribute_table() -> QTableWidget:

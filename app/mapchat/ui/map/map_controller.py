@@ -11,7 +11,7 @@ from mapchat.project.picking import feature_at, features_in
 from mapchat.ui.map.canvas import MapCanvas
 from mapchat.ui.map.illustrator import Illustrator
 from mapchat.ui.workers import Worker
-from mapchat.workspace.commands import Highlight, Select, SetPin, SetView, ZoomToAll, ZoomToFeatures
+from mapchat.workspace.commands import Highlight, Select, SetPin, SetView, ZoomToAll
 from mapchat.workspace.events import (
     HighlightChanged,
     LayersChanged,
@@ -63,7 +63,7 @@ class MapController(QObject):
         self._workspace.do(ZoomToAll())
 
     def zoom_to_selection(self) -> None:
-        self._workspace.do(ZoomToFeatures(self._workspace.snapshot.selection))
+        self._workspace.zoom_to(self._workspace.snapshot.selection)
 
     def clear_marks(self) -> None:
         self.flash(FeatureSet())

@@ -23,6 +23,11 @@ class ProjectNotices(QObject):
 
     def on_added(self, layers: list[MapLayer]) -> None:
         lines = [f"{layer.name}: {' '.join(layer.data.warnings)}" for layer in layers if layer.data.warnings]
+        lines += [
+            f"{layer.name} stays on its server, which works out the answers."
+            for layer in layers
+            if layer.data.on_server
+        ]
         if lines := lines + [layer.coverage for layer in layers if layer.coverage]:
             self._transcript.add_notice("\n".join(lines))
         for remote, entries in by_copy(layers):
@@ -34,7 +39,9 @@ class ProjectNotices(QObject):
             if layer.problem and not layer.is_live and not layer.lacks_copy:
                 self._transcript.add_notice(f"{layer.name} has no data. {layer.problem}")
                 self._offer_to_locate(layer)
-        copies = by_copy([layer for layer in self._workspace.snapshot.layers if not layer.problem])
+        copies = by_copy(
+            [layer for layer in self._workspace.snapshot.layers if not (layer.problem or layer.data.on_server)]
+        )
         if lines := [f"{entries[0].name} is the copy {remote.age}." for remote, entries in copies]:
             self._transcript.add_notice("\n".join([*lines, "Layer › Refresh from Server gets a new one."]))
         if host := self._basemap.waiting_host:

@@ -12,14 +12,14 @@ class StatusBar(QStatusBar):
     def __init__(self, parent: QWidget, worker: Worker) -> None:
         super().__init__(parent)
         self._worker = worker
-        self.task, self.selection, self.coordinates = (theme.plain_label(name="muted") for _ in range(3))
+        self.server, self.task, self.selection, self.coordinates = (theme.plain_label(name="muted") for _ in range(4))
         self.bar = QProgressBar(textVisible=False, maximumWidth=160, maximumHeight=10, accessibleName="Progress")  # type: ignore[call-arg]
         self.cancel = QToolButton(text="Cancel")  # type: ignore[call-arg]
-        for label in (self.task, self.selection, self.coordinates):
+        for label in (self.server, self.task, self.selection, self.coordinates):
             label.setWordWrap(False)
             label.setContentsMargins(6, 0, 6, 0)
         self.coordinates.setAccessibleName("Latitude and longitude")
-        for widget in (self.task, self.bar, self.cancel, self.selection, self.coordinates):
+        for widget in (self.server, self.task, self.bar, self.cancel, self.selection, self.coordinates):
             self.addPermanentWidget(widget)
         self.setFixedHeight(self.cancel.sizeHint().height() + 6)
         self.cancel.clicked.connect(self._cancel)

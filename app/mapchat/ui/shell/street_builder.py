@@ -29,7 +29,7 @@ class StreetBuilder(QObject):
 
     def _layers(self) -> list[MapLayer]:
         lines = (layer for layer in self._workspace.snapshot.layers if layer.shapes.kind == Kind.LINE)
-        return [layer for layer in lines if len(layer.shapes.lines.x) <= _MOST_VERTICES]
+        return [layer for layer in lines if len(layer.shapes.lines.x) <= _MOST_VERTICES and not layer.data.on_server]
 
     def _wait(self) -> None:
         self._worker.cancel()

@@ -26,6 +26,7 @@ from mapchat.ui.layers.layer_panel import LayerPanel
 from mapchat.ui.layers.refreshing import Refresher
 from mapchat.ui.map.basemap import Basemap
 from mapchat.ui.map.canvas import MapCanvas
+from mapchat.ui.map.extract_fetcher import ExtractFetcher
 from mapchat.ui.map.go_to import GoToBox
 from mapchat.ui.map.hover import HoverLabel
 from mapchat.ui.map.identify import IdentifyDock
@@ -43,7 +44,7 @@ from mapchat.ui.table.table_dock import TableDock
 from mapchat.ui.titles import window_title
 from mapchat.ui.workers import Courier, Worker
 from mapchat.workspace.commands import SetView
-from mapchat.workspace.events import ProjectSwitched, SaveStateChanged, SelectionChanged, SettingsChanged
+from mapchat.workspace.events import Answered, ProjectSwitched, SaveStateChanged, SelectionChanged, SettingsChanged
 from mapchat.workspace.workspace import Workspace
 
 _ABOUT = (
@@ -67,6 +68,7 @@ class MainWindow(QMainWindow):
         self.canvas = MapCanvas(self)
         self.setCentralWidget(self.canvas)
         self.map = MapController(self.canvas, workspace)
+        self.extracts = ExtractFetcher(self.canvas)
         self.panel = LayerPanel(self)
         self.models = ModelActions(self, workspace)
         self.chat = ChatController(ChatDock(self), workspace, self.canvas, self.models)
@@ -132,6 +134,10 @@ class MainWindow(QMainWindow):
         self.files.opened.connect(self._restore_table)
         self.refresher.noticed.connect(self.chat.dock.transcript.add_notice)
         self.refresher.offered.connect(self.chat.dock.transcript.add_offer)
+        self.extracts.noticed.connect(self.chat.dock.transcript.add_notice)
+        self.extracts.offered.connect(self.chat.dock.transcript.add_offer)
+        self.extracts.waiting.connect(self.status.server.setText)
+        self.workspace.events.watch(self.extracts.retry, Answered)
         self.refresher.done.connect(self.status.say)
         self.watch.outdated.connect(self.notices.on_outdated)
         self.basemap.refused.connect(self.chat.dock.transcript.add_notice)

@@ -1,6 +1,7 @@
 """The attribute table of the current layer."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import cast
@@ -21,16 +22,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from mapchat.errors import MapChatError
 from mapchat.geo.arrays import NO_ROWS, Ints
 from mapchat.project.features import FeatureSet
 from mapchat.project.map_layer import MapLayer
 from mapchat.ui import theme
+from mapchat.ui.table.pager import Pager
 from mapchat.ui.table.table_model import TableModel
 from mapchat.ui.titles import TitledDock
 from mapchat.ui.workers import Worker
-from mapchat.workspace.commands import Select, ZoomToFeatures
+from mapchat.workspace.commands import Select
 from mapchat.workspace.events import LayersChanged, SelectionChanged, ViewChanged
-from mapchat.workspace.table_rows import TableQuery
+from mapchat.workspace.table_rows import Page, TableQuery
 from mapchat.workspace.workspace import Workspace
 
 _SETTLE_MS = 120
@@ -73,7 +76,10 @@ class TableDock(TitledDock):
         self.rows = TableModel(self)
         self.grid, self.showing, self.search = _Grid(), QComboBox(), QLineEdit()
         self.count, self.export = theme.plain_label(name="muted"), QPushButton("Export These…")
+        self.pager = Pager()
         self._arrange()
+        self.pager.hide()
+        self.pager.turned.connect(self._fetch_page)
         self._timer.timeout.connect(self.refresh)
         self.showing.currentIndexChanged.connect(self.refresh)
         self.search.textChanged.connect(self._refresh_soon)
@@ -106,7 +112,7 @@ class TableDock(TitledDock):
         header.setSortIndicatorClearable(True)
         bar = QHBoxLayout()
         bar.setContentsMargins(6, 0, 6, 0)
-        for widget in (self.showing, self.search, self.count, self.export):
+        for widget in (self.showing, self.search, self.count, self.pager, self.export):
             bar.addWidget(widget)
         self.setWidget(QWidget())
         column = QVBoxLayout(self.widget())
@@ -169,7 +175,11 @@ class TableDock(TitledDock):
         basis = (self._query, layer, {"view": snapshot.view, "selected": snapshot.selection}.get(self._query.showing))
         if basis != self._basis:
             self._basis = basis
-            self._worker.replace(partial(self._query.rows, snapshot), partial(self._show, layer))
+            if layer.data.on_server:
+                self.pager.start = 0
+                self._fetch_page()
+            else:
+                self._worker.replace(partial(self._query.rows, snapshot), partial(self._show, layer))
         if self.rows.layer is layer and snapshot.selection is not self._marked:
             self._marked = snapshot.selection
             self.rows.mark(snapshot.selection.rows(layer.id))
@@ -181,15 +191,35 @@ class TableDock(TitledDock):
         if not offered and self.showing.currentText() == "In view":
             self.showing.setCurrentIndex(0)
 
-    def _show(self, layer: MapLayer | None, rows: Ints) -> None:
+    def _fetch_page(self) -> None:
+        snapshot = self._workspace.snapshot
+        layer = snapshot.layer(self._query.layer)
+        self.count.setText("Asking the server…")
+        self._worker.cancel()
+        self._worker.submit(
+            partial(self._query.page, snapshot, self.pager.start),
+            lambda page: self._show(layer, page.keys, page),
+            self._show_failure,
+        )
+
+    def _show_failure(self, error: MapChatError) -> None:
+        self._basis = None
+        self._show(None, NO_ROWS)
+        self.count.setText(str(error))
+
+    def _show(self, layer: MapLayer | None, rows: Ints, page: Page | None = None) -> None:
+        self.pager.show_page(page)
         if layer is None and self.rows.layer is None:
             return
         new = layer is not None and (self.rows.layer is None or self.rows.layer.data is not layer.data)
         if self.grid.rowAt(0) >= len(rows):  # scrolled past the end, Qt paints the header of every row
             self.grid.scrollToTop()
-        self.rows.show(layer, rows, self._workspace.snapshot.selection.rows(layer.id) if layer else NO_ROWS)
+        selected = self._workspace.snapshot.selection.rows(layer.id) if layer else NO_ROWS
+        self.rows.show(layer, rows, selected, page.data if page else None)
         self.set_title(f"Table: {layer.name}" if layer else "")
         self.count.setText(f"{len(rows):,} of {len(layer.data):,}" if layer else "")
+        if page and layer and page.total > len(rows):
+            self.count.setText(f"{page.start + 1:,}–{page.start + len(rows):,} of {page.total:,}")
         advance = self.fontMetrics().horizontalAdvance
         for number, column in enumerate(self.rows.columns[:40] if new and layer else ()):
             texts = [column.name + "     ", *(self.rows.text(row, number) for row in range(min(len(rows), 12)))]
@@ -222,10 +252,20 @@ class TableDock(TitledDock):
             do(Select(one))
 
     def _select_all(self) -> None:
-        self._workspace.do(Select(self._features()))
+        self._with_all_rows(lambda features: self._workspace.do(Select(features)))
+
+    def _with_all_rows(self, use: Callable[[FeatureSet], object]) -> None:
+        """Those on every page."""
+        layer = self.rows.layer
+        if layer and layer.data.on_server:
+            work = partial(self._query.rows, self._workspace.snapshot)
+            self._worker.submit(work, lambda keys: use(FeatureSet({layer.id: keys})))
+        else:
+            use(self._features())
 
     def _zoom(self, index: QModelIndex) -> None:
-        self._workspace.do(ZoomToFeatures(self._features(index.row(), index.row() + 1)))
+        self._workspace.zoom_to(self._features(index.row(), index.row() + 1))
 
     def _export(self) -> None:
-        self.export_wanted.emit(self._features(), f"{self.rows.layer.name} export" if self.rows.layer else "")
+        name = f"{self.rows.layer.name} export" if self.rows.layer else ""
+        self._with_all_rows(lambda features: self.export_wanted.emit(features, name))

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor
 
 from mapchat.geo.arrays import NO_ROWS, Ints, mask_of
 from mapchat.geo.column import Cell, Column
+from mapchat.geo.layer import Layer
 from mapchat.geo.text import one_line
 from mapchat.project.map_layer import MapLayer
 from mapchat.ui import theme
@@ -34,19 +36,24 @@ class TableModel(QAbstractTableModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.layer: MapLayer | None = None
-        self.rows = NO_ROWS
+        self.rows = self._places = NO_ROWS  # their numbers, and their positions in the columns
         self.columns: list[Column] = []
         self._selected = mask_of(NO_ROWS, 0)
         self._blocks: dict[tuple[int, int], list[Cell]] = {}
 
-    def show(self, layer: MapLayer | None, rows: Ints, selected: Ints) -> None:
+    def show(self, layer: MapLayer | None, rows: Ints, selected: Ints, page: Layer | None = None) -> None:
+        """`page` has the values of just those rows, for a layer that stays on its server."""
         self.beginResetModel()
         self.layer, self.rows, self._blocks = layer, rows, {}
-        self.columns = list(layer.columns.values()) if layer else []
+        self.columns = list((layer.data if page is None else page).columns.values()) if layer else []
+        self._places = rows if page is None else np.arange(len(rows))
         self.mark(selected)
         self.endResetModel()
 
     def mark(self, selected: Ints) -> None:
+        if self._places is not self.rows:
+            self._selected = np.isin(self.rows, selected)
+            return
         size = len(self.layer.data) if self.layer else 0
         self._selected = mask_of(selected[selected < size], size)
 
@@ -69,7 +76,7 @@ class TableModel(QAbstractTableModel):
         if role == _DISPLAY:
             return self.text(index.row(), index.column())
         if role == _BACKGROUND:
-            return _SELECTED if self._selected[self.rows[index.row()]] else None
+            return _SELECTED if self._selected[self._places[index.row()]] else None
         if role == _ALIGNMENT:
             return _RIGHT if self.columns[index.column()].type in ("integer", "number") else None
         return theme.tooltip(self.text(index.row(), index.column())) if role == _TIP else None
@@ -79,7 +86,7 @@ class TableModel(QAbstractTableModel):
         if (block, column) not in self._blocks:
             self._blocks = self._blocks if len(self._blocks) < _MOST_BLOCKS else {}
             self._blocks[block, column] = self.columns[column].cells(
-                self.rows[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS]
+                self._places[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS]
             )
         cell = self._blocks[block, column][within]
         return "" if cell is None else one_line(cell, 300)
