@@ -168,7 +168,11 @@ def drivers(install: Install) -> None:
             expect((answer["count"], str(port) in answer["modelError"]), (2, True))
     if server := os.environ.get("MAPCHAT_TEST_POSTGIS"):
         with database_on(server) as address:
-            expect(install.answer("ask", "total depth of the wells", address)["value"], 12)
+            for most_copied in ("1000", "0"):  # as a copy, and on its server
+                answer = install.answer(
+                    "ask", "total depth of the wells", address, MAP_CHAT_MAX_LOCAL_FEATURES=most_copied
+                )
+                expect(answer["value"], 12)
 
 
 @contextmanager

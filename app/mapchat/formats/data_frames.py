@@ -12,7 +12,7 @@ import shapely
 
 from mapchat.formats.builder import LayerBuilder
 from mapchat.formats.crs import WGS84
-from mapchat.formats.export import Parts
+from mapchat.formats.export import Parts, fetched
 from mapchat.formats.field_types import typed_layer
 from mapchat.formats.raw import RawField
 from mapchat.formats.records import placed_records
@@ -89,6 +89,7 @@ def _copied(table: pa.Table) -> tuple[pa.Table, str]:
 
 def frame_of(parts: Parts, *, with_shapes: bool) -> pd.DataFrame:
     """The rows' fields, and their `layer` if there are several. With shapes it is a GeoDataFrame in WGS 84."""
+    parts = fetched(parts)
     pieces = [
         pd.DataFrame({title: _series(column, rows) for title, column in layer.columns.items()}, range(len(rows)))
         for layer, rows in parts.values()

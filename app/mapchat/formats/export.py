@@ -37,13 +37,18 @@ def check_suffix(path: Path, *others: str) -> None:
         raise InputError(f"Cannot export as {path.name}. End the name in {', '.join(first)} or {last}.")
 
 
-def export_features(parts: Parts, path: Path) -> None:
-    """The suffix picks the format. GeoPackage keeps layers apart; the others add a `layer` field."""
-    check_suffix(path)
-    parts = {
+def fetched(parts: Parts) -> Parts:
+    """With the rows of a layer that stays on its server brought here, and numbered from 0."""
+    return {
         name: (data.take(rows), np.arange(len(rows))) if data.on_server else (data, rows)
         for name, (data, rows) in parts.items()
     }
+
+
+def export_features(parts: Parts, path: Path) -> None:
+    """The suffix picks the format. GeoPackage keeps layers apart; the others add a `layer` field."""
+    check_suffix(path)
+    parts = fetched(parts)
     if has_suffix(path, ".csv", ".xlsx"):
         (export_rows if has_suffix(path, ".csv") else write_sheet)(
             _lines(parts, for_sheet=has_suffix(path, ".xlsx")), path

@@ -97,7 +97,9 @@ def keep(remote: Remote, fetched: Fetched, check: Callable[[Path], object]) -> N
 
 
 def discard(remote: Remote) -> None:
-    """Delete its copy, if it has one."""
+    """Delete its copy, if it has one. Where nothing is stored, nothing is deleted either."""
+    if scratch_folder():
+        return
     _folder(remote).with_suffix(".json").unlink(missing_ok=True)
     shutil.rmtree(_folder(remote), ignore_errors=True)
 
