@@ -31,7 +31,7 @@ analysis = Analysis(
     ],
     hiddenimports=[
         *collect_submodules("mapchat"),
-        "sqlglot.dialects.duckdb",  # sqlglot imports a dialect by its name
+        *("sqlglot.dialects.duckdb", "sqlglot.dialects.postgres"),  # sqlglot imports a dialect by its name
         *collect_submodules("psycopg"),  # its compiled part imports these
         *collect_submodules("psycopg_binary"),
         *collect_submodules("pyogrio", filter=lambda name: ".tests" not in name),
