@@ -303,3 +303,13 @@ def test_an_export_has_every_row_or_is_refused(events, tmp_path, fetches_little)
     assert len(path.read_text().splitlines()) == 101
     with pytest.raises(TooManyRowsError):
         export_result(run("from events", events), tmp_path / "all.csv")
+
+
+def test_a_key_is_looked_for_in_the_sample_and_many_anchors_are_not_all_sent(events, store, statements):
+    far = [Point(11 + n / 1000, 51) for n in range(4000)]
+    depots = map_layer(
+        "depots", [Point(10.002, 50.002), *far], name=[f"Depot {n}" for n in range(4001)], ward=["D1"] * 4001
+    )
+    talk = Talk(with_layers(events, depots), store)
+    assert talk.ask("how many events are within 80 m of a depot?").count == 3
+    assert max(len(value) for _, values in statements for value in values if isinstance(value, bytes)) < 100_000

@@ -77,7 +77,7 @@ def test_loading_runs_on_a_worker_and_cancel_leaves_the_project(app, picks, town
     release, threads, read = threading.Event(), [], importing.read_source
     monkeypatch.setattr(
         importing,
-        "read_layer",
+        "read_source",
         lambda source: threads.append(threading.current_thread()) or (release.wait(30) and read(source)),
     )
     layers = app.project.snapshot.layers

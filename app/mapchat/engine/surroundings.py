@@ -37,7 +37,7 @@ def add_to(result: Result, members: Frame, context: Context) -> None:
         result.mostly_outside = _count_mostly_outside(Subject.of(rows), members, context)
     if not _depends_on_view_alone(rows):
         return
-    if _scans_a_large_table(rows):
+    if _scans_a_large_table(rows, context):
         result.outside_uncounted = True
         return
     with suppress(QueryError):  # too much to work out for the whole layer; the answer itself stands
@@ -55,7 +55,7 @@ def whole_of(result: Result, scene: n.Pipeline, *, total: bool, everywhere: bool
     is_spatial = any(isinstance(node, n.Pipeline) for step in scene.steps for node in n.walk(step))
     if is_spatial and sum(len(layer.data) for layer in scene.source.schema.layers) > _MOST_TESTED_AGAIN:
         return None
-    if _scans_a_large_table(scene) and (everywhere or scene.source.viewed is None):
+    if (everywhere or scene.source.viewed is None) and _scans_a_large_table(scene, result.context):
         return None
     context = replace(result.context, caveats=Caveats(), scope="everywhere" if everywhere else "view")
     with suppress(QueryError):
@@ -66,11 +66,19 @@ def whole_of(result: Result, scene: n.Pipeline, *, total: bool, everywhere: bool
     return None
 
 
-def _scans_a_large_table(table: n.Pipeline) -> bool:
+def _scans_a_large_table(table: n.Pipeline, context: Context) -> bool:
     """Whether a server would have to read millions of rows to run it without the view."""
     layer = served_layer(table)
-    is_placed = Subject.of(table).places or any(not test.beyond for test in nearness(table))
-    return bool(layer and len(layer.data) > LARGE_TABLE and not is_placed)
+    if layer is None or len(layer.data) <= LARGE_TABLE:
+        return False
+    from mapchat.engine.postgis.narrowing import expected_near
+
+    limits = [[(place, 0.0) for place in options] for options in Subject.of(table).places]
+    limits += [[(test.table, test.metres)] for test in nearness(table) if not (test.beyond or test.distance.by)]
+    with suppress(QueryError):
+        sizes = (sum(expected_near(layer, context.table(each).side, metres) for each, metres in one) for one in limits)
+        return all(size > LARGE_TABLE / 2 for size in sizes)
+    return True
 
 
 def _depends_on_view_alone(table: n.Pipeline) -> bool:

@@ -163,7 +163,8 @@ class _Field:
 @_cached
 def _candidates(layer: Layer) -> list[_Field]:
     """The fields that could be keys, the most promising first."""
-    rows = np.sort(np.random.default_rng(0).choice(len(layer), min(len(layer), _SAMPLE_ROWS), replace=False))
+    size = min(map(len, layer.columns.values()), default=0)  # of a server's table, only a sample is held
+    rows = np.sort(np.random.default_rng(0).choice(size, min(size, _SAMPLE_ROWS), replace=False))
     fields = []
     for column in layer.columns.values():
         checkpoint()

@@ -33,8 +33,15 @@ _OPTIONS = {
     "keepalives_count": "3",
 }
 # Floats keep every digit, and a table with no key comes in the same order each time. Compiling one of our long
-# statements to machine code would take longer than running it.
-_SETTINGS = {"extra_float_digits": "3", "synchronize_seqscans": "off", "jit": "off", "client_min_messages": "error"}
+# statements to machine code would take longer than running it. Their conditions cost more than the planner thinks, and
+# pass fewer rows, so it is made readier to use its parallel workers.
+_SETTINGS = {
+    "extra_float_digits": "3",
+    "synchronize_seqscans": "off",
+    "jit": "off",
+    "parallel_tuple_cost": "0.005",
+    "client_min_messages": "error",
+}
 _CONFIGURE = (
     "select set_config(name, value, true) from unnest($1::text[], $2::text[]) as settings(name, value) union all "
     "select set_config('search_path', concat_ws(', ', quote_ident($3), "
@@ -85,7 +92,9 @@ def transaction(connection: Session, address: str, schema: str | None = None) ->
             raise UnreachableError(f"The connection to {server} was lost. Check the server, and try again.") from None
         if isinstance(error, psycopg.errors.QueryCanceled):
             raise ServerError(f"{server} stopped the query: {_said(error)}. Try again later.") from None
-        is_on_a_value = isinstance(error, psycopg.DataError | psycopg.errors.InternalError_)
+        is_on_a_value = isinstance(
+            error, psycopg.DataError | psycopg.errors.InternalError_ | psycopg.errors.ProgramLimitExceeded
+        )
         raise (StatementError if is_on_a_value else SourceError)(
             f"Cannot read from {server}: {_said(error)}."
         ) from None

@@ -131,7 +131,8 @@ def _members(selection: Selection, count: int, keys: Ints) -> Frame:
     """`keys` are those that came with the count, if any did. Of too many, only the first are kept."""
     data = selection.data
     if len(keys) < count <= MOST_KEYS:
-        keys = data.keys_where(selection.kept, selection.parameters)
+        sql = f"select {packed_keys(data.key)} from {data.table.sql} where {selection.kept}"
+        keys = unpacked_keys(*data.database.rows(sql, selection.parameters)[0])
     elif len(keys) < count:
         sql = f"select {data.key} from {data.table.sql} where {selection.kept} order by 1 limit {MAX_LISTED:d}"
         keys = np.array([key for (key,) in data.database.rows(sql, selection.parameters)], np.int64)
@@ -168,7 +169,7 @@ def paired(
         raise NotOnServerError
     statistics = Statistics.of(calls, selection.expressions)
     source, tests = regions.to_each(data.geometry, subjects.at(placed), relation, parameters)
-    sure = f"({tests.sure} and not {data.among(own, parameters)})" if len(own) else tests.sure
+    sure = f"({tests.sure} and not {data.is_among(own, parameters)})" if len(own) else tests.sure
     keys = packed_keys(data.key)
 
     def run(holds: str) -> list[Row]:

@@ -13,8 +13,9 @@ from mapchat.engine.postgis.selection import Selection
 from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.shapes import Kind
 from mapchat.plan import nodes as n
-from mapchat.services.postgis.layer import MOST_ROWS
-from mapchat.services.postgis.statements import packed_keys, unpacked_keys
+from mapchat.project.map_layer import MapLayer
+from mapchat.services.postgis.layer import MOST_ROWS, ServerLayer
+from mapchat.services.postgis.statements import Parameters, packed_keys, unpacked_keys
 from mapchat.services.postgis.values import NotOnServerError
 from mapchat.services.postgres import StatementError
 
@@ -70,6 +71,14 @@ def nearest_keys(selection: Selection, frame: Frame, count: int, *, as_features:
             raise NotOnServerError
         waiting = waiting[~is_done]
     return _within(selection, frame.side, reach)
+
+
+def expected_near(layer: MapLayer, side: spatial.Side, metres: float) -> float:
+    """How many rows the server expects to read for those within that distance of the shapes."""
+    data, parameters = layer.data, Parameters()
+    assert isinstance(data, ServerLayer)
+    test = regions.near_any(data.geometry, side.at(side.placed()), metres, parameters) if data.geometry else "true"
+    return data.database.estimate(f"select from {data.table.sql} where {test}", parameters)
 
 
 def _selection(table: n.Pipeline, frame: Frame, context: Context) -> Selection:

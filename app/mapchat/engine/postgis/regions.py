@@ -20,10 +20,13 @@ from mapchat.services.postgis.values import NotOnServerError
 
 MOST_SHAPES = 50_000  # that are sent in one statement
 _MOST_VERTICES = 3_000_000
+_MOST_VERTICES_MERGED = 300_000  # a condition repeats its shape, and the server copies each for its parallel workers
+_BUFFER_VERTICES = 100
 _FARTHEST_M = 500_000
 _BAND, _LEAST_BAND_M = 0.003, 0.5  # on each side of a distance, which is more than a buffer can be out by
 _BORDER_DEGREES, _BORDER_M = 1e-5, 2  # more than the gap across which shapes still border
 _MOST_BOXES = 64
+_MOST_POINTS_LISTED = 200  # that each row is compared with in turn
 
 
 class Tests(NamedTuple):
@@ -63,15 +66,25 @@ def near_any(geometry: Geometry, side: Side, metres: float, parameters: Paramete
 def to_any(geometry: Geometry, targets: Side, relation: Relation, parameters: Parameters) -> Tests:
     """Whether a row stands in the relation to any of the targets, which all have a position."""
     check_size(targets, relation)
-    row, near = geometry.degrees, near_any(geometry, targets, _reach(relation), parameters)
+    if (
+        targets.vertex_counts().sum() + _BUFFER_VERTICES * len(targets) * (not isinstance(relation, str))
+        > _MOST_VERTICES_MERGED
+    ):
+        raise NotOnServerError
+    row, near = geometry.degrees, near_any(geometry, targets, reach(relation), parameters)
 
     def test(template: str, side: Side) -> str:
         parts = [parameters.shape(part) for part in _merged(side)]
         return f"({' or '.join(template.format(part, row) for part in parts) or 'false'})"
 
     if not isinstance(relation, str):
-        if geometry.single_points and targets.shapes.single_points and len(targets) == 1:
-            within = test(_within(relation, parameters), targets)
+        if geometry.single_points and targets.shapes.single_points and len(targets) <= _MOST_POINTS_LISTED:
+            pairs = zip(boxes_around(targets, reach(relation)), targets.geometries(), strict=True)
+            template = "{2} and " + _within(relation, parameters)
+            each = (
+                template.format(parameters.shape(point), row, geometry.near([box], parameters)) for box, point in pairs
+            )
+            within = f"({' or '.join(each) or 'false'})"
             return _unless_wrapped(geometry, near, within, within)
         inner, outer = (Side.whole(each) for each in _bands(targets, relation))
         return _unless_wrapped(geometry, near, test(_INTERSECTS, outer), test(_INTERSECTS, inner))
@@ -101,7 +114,7 @@ def to_each(geometry: Geometry, subjects: Side, relation: Relation, parameters: 
         inner, outer = (Side.whole(each).geometries() for each in _bands(subjects, relation))
         columns = {"shape": outer, "core": inner}
         maybe, sure = _INTERSECTS.format("u.shape", row), f"coalesce({_INTERSECTS.format('u.core', row)}, false)"
-    source, near = each_box(geometry, boxes_around(subjects, _reach(relation)), columns, parameters)
+    source, near = each_box(geometry, boxes_around(subjects, reach(relation)), columns, parameters)
     return source, _unless_wrapped(geometry, near, maybe, sure)
 
 
@@ -133,14 +146,15 @@ def _within(metres: float, parameters: Parameters) -> str:
     return f"st_dwithin({{0}}::geography, {{1}}::geography, {parameters.number(metres + 5e-7)})"
 
 
-def _reach(relation: Relation) -> float:
+def reach(relation: Relation) -> float:
+    """Metres beyond which two shapes cannot stand in it."""
     return _BORDER_M if isinstance(relation, str) else relation * (1 + _BAND) + _LEAST_BAND_M
 
 
 def _bands(side: Side, metres: float) -> tuple[Shapes, Shapes]:
     """Ground that is surely within the distance of each row, and ground that holds all that is."""
     inner = metres * (1 - _BAND) - _LEAST_BAND_M
-    outer = spatial.buffered(side, np.full(len(side), _reach(metres)))
+    outer = spatial.buffered(side, np.full(len(side), reach(metres)))
     return spatial.buffered(side, np.full(len(side), inner)) if inner > 0 else Shapes.none(len(side)), outer
 
 

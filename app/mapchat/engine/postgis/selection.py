@@ -17,11 +17,12 @@ from mapchat.engine.postgis import joins, regions
 from mapchat.engine.postgis.expressions import Expressions
 from mapchat.engine.served import served_layer
 from mapchat.engine.shortcuts import proximity
+from mapchat.engine.spatial.boxes import Boxes
 from mapchat.engine.steps.rows import reads_another_table, spanning
 from mapchat.geo.arrays import Ints
 from mapchat.geo.column import as_mask
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import fold
+from mapchat.geo.view import View
 from mapchat.plan import nodes as n
 from mapchat.plan.checking.sources import features_of, view_of
 from mapchat.plan.functions import is_call, related_of
@@ -52,12 +53,13 @@ class Selection:
         self.is_indexed = False  # whether an index narrows the rows down
         self._conditions: list[str] = []
         self._undecided: list[str] = []
-        self._in_view = False
+        self._in_view = False  # or outside it, so that each row has a position
+        self._view: View | None = None  # that each row is in
         self._nearness: dict[int, str] = {}  # for the index, by the id of the condition that implies it
         for scope in source.scopes:
             self._add_scope(scope)
         if self.order is not None:
-            self.require(self.data.among(self.order, self.parameters), is_indexed=True)
+            self._require_keys(self.order)
 
     @classmethod
     def of(cls, table: n.Pipeline, context: Context) -> "Selection":
@@ -107,10 +109,11 @@ class Selection:
             case n.Filter():
                 self._filter(steps)
             case n.Named() if names := self.data.label_column:
-                name = self.parameters.texts([fold(step.name)])
-                self.require(f"{self.expressions.values.key(names)} = any({name})")
+                if self.data.is_sampled:  # reading the question has searched the table for the name already
+                    self._require_keys(self.data.look_up(names, (step.name,)))
+                self.require(self.expressions.values.is_one_of(names, [step.name]))
             case n.Rows() if step.rows is not None:
-                self.require(self.data.among(np.array(step.rows, np.int64), self.parameters), is_indexed=True)
+                self._require_keys(np.array(step.rows, np.int64))
             case n.Derive() | n.Select() if not spanning(step):
                 self.expressions = self.expressions.with_items(step.items)
             case n.Join(n.Related(kind="matching")):
@@ -130,8 +133,10 @@ class Selection:
         for part in _conditions_of(steps):
             if any(related.keys for node in n.walk(part, into_tables=False) if (related := related_of(node))):
                 return  # a join notes how many of the rows before it have no match
+            condition = "true"
             with suppress(NotOnServerError):
-                self.require(*self._indexed(part, f"{self.expressions.sql(part, 'boolean')} is not false"))
+                condition = f"{self.expressions.sql(part, 'boolean')} is not false"
+            self.require(*self._indexed(part, condition))
 
     def _add_scope(self, scope: n.Origin) -> None:
         if scope.name in ("selection", "answer"):
@@ -140,6 +145,7 @@ class Selection:
         elif self.data.geometry and self.context.scope != "everywhere":
             seen, self._in_view = self.data.in_view(view_of(scope, self.context.catalogue), self.parameters), True
             is_outside = self.context.scope == "outside"
+            self._view = None if is_outside else view_of(scope, self.context.catalogue)
             self.require(
                 f"not {self.expressions.unplaced} and {seen} is not true" if is_outside else seen, not is_outside
             )
@@ -147,6 +153,10 @@ class Selection:
     def require(self, condition: str, is_indexed: bool = False) -> None:
         self._conditions.append(f"({self.undecided} or ({condition}))" if self._undecided else f"({condition})")
         self.is_indexed |= is_indexed and not self._undecided
+
+    def _require_keys(self, keys: Ints) -> None:
+        among = self.data.is_among if self._undecided else self.data.among
+        self.require(among(keys, self.parameters), is_indexed=True)
 
     def _filter(self, steps: Sequence[n.Step]) -> None:
         """As `rows.filtered`."""
@@ -236,10 +246,21 @@ class Selection:
         self, call: n.Call, other: Frame, relation: spatial.Relation, *, negated: bool = False, needs_any: bool = False
     ) -> str:
         """`needs_any` makes it null for all rows if no target has a position."""
-        geometry, targets, among = self.data.geometry, other.side, partial(self.data.among, parameters=self.parameters)
+        geometry, targets, among = (
+            self.data.geometry,
+            other.side,
+            partial(self.data.is_among, parameters=self.parameters),
+        )
         targets, own = targets.at(targets.placed()), self.own_rows(other)
         if geometry is None or (needs_any and not len(targets)):
             return "null::boolean"
+        if self._view:
+            boxes = Boxes.of(targets).grown(regions.reach(relation))
+            # A shape that is in view may reach far out of it, but a point cannot.
+            seen = np.logical_or.reduce([boxes.touch(Boxes(*np.array(box)[:, None])) for box in self._view.boxes])
+            targets = targets.at(seen) if geometry.single_points else targets
+        if not negated:
+            self._nearness[id(call)] = regions.near_any(geometry, targets, regions.reach(relation), self.parameters)
         tests = regions.to_any(geometry, targets, relation, self.parameters)
         unsure = own
         if not tests.is_exact:
@@ -252,8 +273,6 @@ class Selection:
             cases.append(f"when {among(unsure[as_mask(verdicts.fill_null(False))])} then true")
             cases.append(f"when {among(unsure[as_mask(verdicts.is_null())])} then null")
             cases.append(f"when {among(unsure)} then false")
-        if not negated:
-            self._nearness[id(call)] = tests.near
         return f"(case {' '.join(cases)} else {'not ' * negated}{tests.sure} end)"
 
     def own_rows(self, other: Frame) -> Ints:

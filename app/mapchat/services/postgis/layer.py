@@ -141,6 +141,13 @@ class ServerLayer(Layer):
         return int(self.database.rows(f"select count(*) from {self.table.sql} where {condition}", parameters)[0][0])
 
     def among(self, keys: Ints, parameters: Parameters) -> str:
+        """SQL for a WHERE clause. Many keys are joined, since a list that an index rechecks is read for each row."""
+        if len(keys) > _FEW_ROWS:
+            return f"({self.key} in (select unnest({parameters.keys(keys)})))"
+        return self.is_among(keys, parameters)
+
+    def is_among(self, keys: Ints, parameters: Parameters) -> str:
+        """As `among`, for use inside an expression."""
         return f"({self.key} = any({parameters.keys(keys)}))"
 
     def in_view(self, view: View, parameters: Parameters) -> str:
@@ -151,7 +158,7 @@ class ServerLayer(Layer):
         if geometry.has_wrapping:
             keys = self.keys_where(geometry.wraps, parameters, MOST_ROWS)
             shapes, places = self.shapes_at(keys)
-            seen = self.among(keys[np.isin(places, shapes.intersecting(view))], parameters)
+            seen = self.is_among(keys[np.isin(places, shapes.intersecting(view))], parameters)
             test = f"case when {geometry.wraps} then {seen} else {test} end"
         return f"({geometry.near(view.boxes, parameters)} and ({test}))"
 
@@ -189,6 +196,8 @@ class ServerLayer(Layer):
     def count_placed(self, rows: Ints) -> int:
         if len(rows) <= _FEW_ROWS or self.geometry is None:
             return super().count_placed(rows)
+        if Kind.NONE not in self.geometry.kinds:
+            return len(rows)
         parameters = Parameters()
         return self.count_where(f"{self.among(rows, parameters)} and not {self.geometry.unplaced}", parameters)
 
@@ -217,7 +226,7 @@ class ServerLayer(Layer):
         parameters = Parameters()
         if column.type == "text":
             try:
-                test = f"{self.values(parameters).key(column)} = any({parameters.texts([*map(fold, texts)])})"
+                test = self.values(parameters).is_one_of(column, texts)
             except NotOnServerError:
                 return NO_ROWS
         else:
@@ -249,7 +258,7 @@ class ServerLayer(Layer):
             with suppress(NotOnServerError, StatementError):
                 key, written = self.values(parameters).key(column), self.values(parameters).text(column)
                 keys = packed_keys(self.key) if column is self.label_column else f"int8send(min({self.key}))"
-                rows = f"{self.table.sql} where {key} = any({parameters.texts(texts)})"
+                rows = f"{self.table.sql} where {self.values(parameters).is_one_of(column, texts)}"
                 sql = f"select {key}, min({written}), {keys} from {rows} group by 1"
                 for folded, text, packed in self.database.rows(sql, parameters):
                     if column is self.label_column:

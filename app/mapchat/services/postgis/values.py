@@ -1,13 +1,14 @@
 """SQL that reads a table's cells as `geo.field_values` and `geo.text` read a file's."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from mapchat.geo import no_data
 from mapchat.geo.column import Column
-from mapchat.geo.text import PLAIN_LETTERS
+from mapchat.geo.text import PLAIN_LETTERS, fold
 from mapchat.services.postgis.catalogue import Table
 from mapchat.services.postgis.statements import Parameters
 
@@ -67,6 +68,17 @@ class Values:
             known = {cell: key if usable else "" for cell, key, usable in pairs if len(cell) <= _LONGEST_KNOWN_TEXT}
             key = f"coalesce({self.parameters.value(json.dumps(known), 'jsonb')} ->> {text}, {key})"
         return f"nullif({key}, '')"
+
+    def is_one_of(self, column: Column, texts: Sequence[str]) -> str:
+        """Whether its `key` is one of the texts, folded. A long text field is searched more quickly so."""
+        wanted = self.parameters.texts(folded := [*map(fold, texts)])
+        exact = f"{self.key(column)} = any({wanted})"
+        if column.type != "text" or len(column.texts) <= _MOST_KNOWN_TEXTS:
+            return exact
+        text = self._stored_text(column)
+        words = {max(each.split(), key=lambda word: (word.isdigit(), len(word)), default="") for each in folded}
+        tests = (f'strpos(lower({text} collate "C"), {self._text(word)}) > 0' for word in words if "\0" not in word)
+        return f"(case when {' or '.join([*tests, f'octet_length({text}) <> length({text})'])} then {exact} end)"
 
     def text(self, column: Column) -> str:
         """As it is written, without outer spaces."""
@@ -147,8 +159,9 @@ class Values:
             fits = f"{number} between {low} and {high} and {number} <> 0"
             return f"(case when {fits} then floor({number} * {size} + 1e-3) + {origin} end)"
         if column.type == "text":
-            moment = f"({self._parsed(column, _ISO_TIME, 'timestamp')})"
+            moment, fits = f"({self._parsed(column, _ISO_TIME, 'timestamp')})", ""
         else:
-            moment = f"({self.stored(column)})::timestamp"
+            cell = self.table.fields[column.name].sql
+            moment, fits = f"{cell}::timestamp", f"{cell} between '0001-01-01' and '9999-12-31' and "
         unknown = f"{self.parameters.texts(no_data.NO_DATA_DATES)}::timestamp[]"
-        return f"(case when {moment} <> all({unknown}) then trunc(date_part('epoch', {moment})) end)"
+        return f"(case when {fits}{moment} <> all({unknown}) then trunc(date_part('epoch', {moment})) end)"
