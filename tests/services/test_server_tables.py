@@ -173,6 +173,7 @@ def test_more_features_than_can_be_kept_are_counted_but_never_passed_off_as_thos
     assert answer.text.startswith("3,000 events: Event 0") and "too many to mark" in answer.text
     for plan in ("from events in answer 1", "from events | derive double = 2 * cost", "from events | share of events"):
         assert "3,000 features are too many" in talk.run(plan).text
+    assert "3,000 features are too many" in talk.run("from events in view | union events | aggregate (n = count)").text
     assert "too many" in talk.ask("select all the events anywhere").text
     in_view = talk.ask("how many events are in view?")
     assert (in_view.count, in_view.outside_view, "outside the view was not counted" in in_view.text) == (

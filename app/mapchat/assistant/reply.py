@@ -127,7 +127,8 @@ def _stored_table(table: Table, result: Result) -> Table | None:
     computed = (
         column for column in result.columns if column.role != "condition" or not (column.field and column.field.stored)
     )
-    if all(column.role in ("label", "layer") for column in computed):
+    is_served = any(layer.data.on_server for layer in result.plan.source.schema.layers)  # which a card does not ask
+    if all(column.role in ("label", "layer") for column in (result.columns if is_served else computed)):
         return None
     narrowed = {"columns": table.columns[:_COLUMNS_STORED], "rows": [row[:_COLUMNS_STORED] for row in table.rows]}
     return table.model_copy(update=narrowed)

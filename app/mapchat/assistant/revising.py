@@ -42,7 +42,7 @@ def listed_conditions(plan: n.Plan, catalogue: Catalogue, *, counted: bool) -> t
         return "", []
 
     def left_by(count: int) -> int | None:
-        return run(check(as_far_as(plan, count), catalogue), Context(catalogue, run)).size if counted else None
+        return run(check(as_far_as(plan, count), catalogue), Context(catalogue, run)).total if counted else None
 
     start = check(as_far_as(plan, 0), catalogue)
     picks = replace(start, steps=tuple(step for step in start.steps if isinstance(step, n.Union | n.Rows)))

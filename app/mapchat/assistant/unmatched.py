@@ -34,7 +34,7 @@ def unmatched_rows(plan: n.Pipeline, catalogue: Catalogue) -> list[UnmatchedRows
         nodes = () if isinstance(step, n.Summary) and position else n.walk(step, into_tables=False)
         for related in (node for node in nodes if isinstance(node, n.Related) and node.keys and node not in seen):
             seen.append(related)
-            own, other = run(plan.upto(position), context), context.table(related.table)
+            own, other = run(plan.upto(position), context).in_full(), context.table(related.table)
             if all(key.left.name in own.columns for key in related.keys):
                 left, right = relations.key_groups(own, other, related, context)
                 found.append(_side(own, other, np.flatnonzero(left < 0), [key.left.name for key in related.keys]))

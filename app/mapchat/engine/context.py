@@ -9,7 +9,6 @@ from mapchat.engine.caveats import Caveats
 from mapchat.engine.frame import Frame
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
-from mapchat.project.features import too_many_to_keep
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,7 @@ class Context:
         last = (table.source, *table.steps)[-1]
         if id(last) not in self.tables:
             with self.aside() as aside:
-                frame = self.run(table, aside)
-            if frame.unlisted:
-                raise too_many_to_keep(frame.total)
-            self.tables[id(last)] = frame
+                self.tables[id(last)] = self.run(table, aside).in_full()
         return replace(self.tables[id(last)], known={})
 
     @contextmanager

@@ -13,7 +13,7 @@ from mapchat.geo.arrays import NO_ROWS, Ints, Mask, offsets_of
 from mapchat.geo.shapes import Kind, Shapes
 from mapchat.plan import nodes as n
 from mapchat.plan.schema import Schema
-from mapchat.project.features import FeatureSet
+from mapchat.project.features import FeatureSet, too_many_to_keep
 from mapchat.project.map_layer import MapLayer
 
 
@@ -138,6 +138,12 @@ class Frame:
         """The one layer whose features the rows are, if they still have its shapes."""
         layers = self.features.layers if self.features else ()
         return layers[0] if len(layers) == 1 and not self.reshaped else None
+
+    def in_full(self) -> "Frame":
+        """Itself. Raises TooManyRowsError if it has only the first of its rows."""
+        if self.unlisted:
+            raise too_many_to_keep(self.total)
+        return self
 
     def labels(self) -> Vector:
         return self.features.labels() if self.features else self.columns[self.schema.keys[0]]

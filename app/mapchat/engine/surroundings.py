@@ -135,7 +135,7 @@ def _depends_on_other_groups(figure: n.Expression) -> bool:
 
 def _count_mostly_outside(subject: Subject, frame: Frame, context: Context) -> int:
     """Only for a list of polygons that is short enough to be shown."""
-    if not (subject.places and 0 < frame.size <= MAX_LISTED) or frame.reshaped or frame.schema.shape != Kind.POLYGON:
+    if not (subject.places and 0 < frame.total <= MAX_LISTED) or frame.reshaped or frame.schema.shape != Kind.POLYGON:
         return 0
     whole = part = frame.once_each().side
     for options in subject.places:

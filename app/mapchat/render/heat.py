@@ -1,6 +1,7 @@
 """Draws the density of points: they are counted into a coarse grid, which is blurred, coloured and stretched."""
 
 import math
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from mapchat.render.surface import Surface
 _CELLS_PER_RADIUS = 8
 _SMALLEST_CELL_PX = 2
 _LEVELS = 256
+_MOST_SHARED = 200_000  # points in view; more are each put in one cell, which is quicker
 _HOTTEST = 0.995  # the quantile of the warm cells that gets the last colour, so that one spike does not pale the rest
 _OPAQUE_FROM, _MOST_OPACITY = 0.25, 0.85
 
@@ -41,12 +43,12 @@ def draw_heat(surface: Surface, points: Shapes, style: Style, weights: Floats | 
         rows = np.flatnonzero(points.bounds_touch(box))
         vertices = rows if len(points.points.x) == len(points) else points.points.row_starts[rows]
         x, y = surface.project(points.points.x[vertices], points.points.mercator_y[vertices], left)
-        column, line = (
-            (at / (cell * viewport.ratio) + reach).astype(np.int32).clip(0, most - 1)
-            for at, most in ((x, width), (y, height))
-        )
+        x, y = (at / (cell * viewport.ratio) + reach for at in (x, y))
         own = None if weights is None else np.nan_to_num(weights[rows], posinf=0).clip(0)
-        counts += np.bincount(line * width + column, own, len(counts))
+        for across, down, share in _shares(x, y) if len(rows) <= _MOST_SHARED else [(x, y, None)]:
+            column, line = across.astype(np.int32).clip(0, width - 1), down.astype(np.int32).clip(0, height - 1)
+            amounts = own if share is None else share if own is None else share * own
+            counts += np.bincount(line * width + column, amounts, len(counts))
     density = _blurred(counts.reshape(height, width), reach)
     if not density.any():
         return
@@ -61,6 +63,13 @@ def draw_heat(surface: Surface, points: Shapes, style: Style, weights: Floats | 
     step = cell * viewport.ratio
     surface.painter.drawImage(QRectF(0, 0, image.width() * step, image.height() * step), image)
     surface.painter.restore()
+
+
+def _shares(x: Floats, y: Floats) -> list[tuple[Floats, Floats, Floats | None]]:
+    """Each point's share in the four cells around it. Points on a lattice of their own would else make stripes."""
+    right, below = (x - 0.5) % 1, (y - 0.5) % 1
+    sides = product(((-0.5, 1 - right), (0.5, right)), ((-0.5, 1 - below), (0.5, below)))
+    return [(x + across, y + down, wide * tall) for (across, wide), (down, tall) in sides]
 
 
 def _blurred(grid: Floats, reach: int) -> Floats:

@@ -58,7 +58,7 @@ def remarks(words: Wording) -> Iterator[str]:
     yield from dict.fromkeys(_on_fields(result.plan))
     yield from dict.fromkeys(_on_join(join, result.plan) for join in result.caveats.joins)
     if result.outside_uncounted:
-        yield "What is outside the view was not counted, since its server would have to read the whole table."
+        yield "What is outside the view was not counted."
     if result.caveats.uncounted:
         yield "Any with no usable value or position are left out."
     if result.features.unlisted:

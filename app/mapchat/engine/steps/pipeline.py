@@ -15,7 +15,6 @@ from mapchat.errors import QueryError
 from mapchat.plan import nodes as n
 from mapchat.plan.faults import fault
 from mapchat.progress import checkpoint
-from mapchat.project.features import too_many_to_keep
 
 _RUNNERS: dict[type[n.Step], Callable[[Frame, Any, Context], Frame]] = {
     n.Named: rows.named,
@@ -53,8 +52,7 @@ def trace(pipeline: n.Pipeline, context: Context) -> list[Frame]:
     frame, at, kept = _begun(pipeline, context)
     while at < len(steps):
         checkpoint()
-        if frame.unlisted and not isinstance(steps[at], n.Show):
-            raise too_many_to_keep(frame.total)
+        frame = frame if isinstance(steps[at], n.Show) else frame.in_full()
         step, later = steps[at], steps[at + 1 :]
         if isinstance(step, n.Summary) and not kept:
             kept.append(frame)

@@ -96,7 +96,7 @@ def derived(frame: Frame, step: n.Derive | n.Select, context: Context) -> Frame:
 
 def united(frame: Frame, step: n.Union, context: Context) -> Frame:
     """A feature that both tables hold just as its layer does is kept once."""
-    other = context.run(step.table, context)
+    other = context.run(step.table, context).in_full()
     if frame.size + other.size > max(MAX_ROWS, sum(len(layer.data) for layer in step.schema.layers)):
         raise fault(step, f"The union would have more than {MAX_ROWS:,} rows. Filter its tables first.")
     both = stacked([frame, other], step.schema)

@@ -57,10 +57,8 @@ def _layer_icon(layer: MapLayer, entries: list[Entry]) -> QIcon:
 
 
 def _age(layer: MapLayer) -> str:
-    """That it stays on a server, or the age of its copy once that is a day old; else ""."""
+    """The age of a copy from a server, once it is a day old; else "". The tooltip has the date."""
     remote = layer.entry.source.remote
-    if layer.data.on_server:
-        return "server · "
     days = (datetime.now(UTC) - remote.fetched).days if remote and remote.fetched else 0
     return f"{days:,} d old · " if days > 0 else ""
 
@@ -149,6 +147,7 @@ class LayerPanel(QTreeWidget):
     @staticmethod
     def _item(layer: MapLayer) -> QTreeWidgetItem:
         count = "live · " * layer.is_live + _age(layer) + f"{len(layer.data):,}"
+        count = "server" if layer.data.on_server else count
         state = "…" if layer.problem == NOT_YET_RUN else "failed" if layer.is_live else "missing"
         item = QTreeWidgetItem([layer.name, state if layer.problem else count])
         item.setData(0, _ID, layer.id)
@@ -165,7 +164,8 @@ class LayerPanel(QTreeWidget):
             font.setItalic(True)
             item.setFont(0, font)
         live = ["Live: it is worked out again when its sources change."] * layer.is_live
-        about = theme.tooltip("\n".join([layer.name, layer.provenance, *live, layer.data.summary, *remarks]))
+        size = [f"{len(layer.data):,} rows"] * layer.data.on_server
+        about = theme.tooltip("\n".join([layer.name, layer.provenance, *live, *size, layer.data.summary, *remarks]))
         for column in (0, 1):
             item.setToolTip(column, about)
         for entry in entries:
