@@ -151,6 +151,15 @@ class Database:
             connection.close()
 
 
+def database_at(address: str, postgis_schema: str | None) -> Database:
+    """For a table's address. The tables of one database share its connections."""
+    place = address.partition("#")[0], postgis_schema
+    return _databases.setdefault(place, Database(*place))
+
+
+_databases: weakref.WeakValueDictionary[tuple[str, str | None], Database] = weakref.WeakValueDictionary()
+
+
 def _is_sound(idle: postgres.Session) -> bool:
     """A server says nothing on an idle connection, unless it is closing it."""
     with selectors.DefaultSelector() as selector:

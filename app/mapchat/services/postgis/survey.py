@@ -23,7 +23,7 @@ from mapchat.services import postgres
 from mapchat.services.postgis.catalogue import Table, TableColumn, table_at
 from mapchat.services.postgis.geometry import WGS84, Geometry
 from mapchat.services.postgis.layer import ServerLayer, StandIn
-from mapchat.services.postgis.statements import Database, Parameters
+from mapchat.services.postgis.statements import Database, Parameters, database_at
 from mapchat.settings import variable_of
 
 SAMPLE_ROWS = 20_000
@@ -47,7 +47,7 @@ def open_table(source: Source) -> ServerLayer:
     with postgres.session(address) as session:
         table = table_at(session, address)
         [(has_unicode,)] = session.execute(_UNICODE)
-    database = Database(address, table.shape.type_schema if table.shape else None)
+    database = database_at(address, table.shape.type_schema if table.shape else None)
     key = _key_of(database, table)
     count, geometry, crs, warnings = _size_and_geometry(database, table, source)
     sample, is_whole = _sample(database, table, count)
