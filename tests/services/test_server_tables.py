@@ -314,3 +314,13 @@ def test_a_key_is_looked_for_in_the_sample_and_many_anchors_are_not_all_sent(eve
     talk = Talk(with_layers(events, depots), store)
     assert talk.ask("how many events are within 80 m of a depot?").count == 3
     assert max(len(value) for _, values in statements for value in values if isinstance(value, bytes)) < 100_000
+
+
+def test_a_second_field_of_names_is_searched_too(postgis, store):
+    postgis.run("""
+        create table wells as select n as id, 'W' || n as name, 'Old ' || md5(n::text) as former_name, n as depth,
+            st_point(n / 1000.0, 1, 4326) as geom from generate_series(1, 900) as n;
+        update wells set former_name = 'Saint Winifred' where id = 899;
+    """)
+    talk = Talk(open_sources([postgis.address]).snapshot, store)
+    assert talk.ask("what is the depth of Saint Winifred?", View(0, 0, 0.1, 2)).value == 899

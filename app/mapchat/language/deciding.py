@@ -161,6 +161,11 @@ def _with_unit(scene: Scene, reading: Reading) -> n.Pipeline:
     return plan.then(n.Show(unit)) if unit and unit not in wanted_units(plan)[:1] else plan
 
 
+def _roughly(*cells: object) -> str:
+    """Without the last digits of a figure, in which a server's measure differs from ours."""
+    return str([f"{cell:.7g}" if isinstance(cell, float) else cell for cell in cells])
+
+
 def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> list[Reading]:
     """The rivals that would give another answer."""
 
@@ -172,9 +177,11 @@ def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> li
         except QueryError as error:
             return None, str(error), set()
         rows = {layer: row_bytes(own) for layer, own in result.features.items()}
-        cells = {str(column.cells()) for column in result.columns if column.role in ("asked", "key")}
-        figures = sorted(map(str, result.groups)) or (
-            result.value if len(cells) < 2 or not result.lists_features else None
+        cells = {_roughly(*column.cells()) for column in result.columns if column.role in ("asked", "key")}
+        figures = sorted(_roughly(*group) for group in result.groups) or (
+            _roughly(result.value)
+            if result.value is not None and (len(cells) < 2 or not result.lists_features)
+            else None
         )
         return figures, rows, cells
 

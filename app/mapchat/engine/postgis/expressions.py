@@ -104,6 +104,8 @@ class Expressions:
         return self._known[id(node), face]
 
     def missing(self, node: n.Expression) -> str:
+        if size := is_call(node, "area", "length"):  # which need not be measured for this
+            return f"(not {self._has_size(size.function)})"
         return f"(not {self.sql(node, 'present')})" if node.type.base == "text" else f"({self.sql(node)} is null)"
 
     def causes(self, node: n.Expression) -> dict[str, str]:
@@ -199,6 +201,11 @@ class Expressions:
             raise NotOnServerError
         return self.parameters.value(value, _SQL_TYPES[sql_type])
 
+    def _has_size(self, name: str) -> str:
+        """Whether a row has an "area" or a "length". Clipping keeps a shape's dimension."""
+        least, geometry = Kind.POLYGON if name == "area" else Kind.LINE, self.data.geometry
+        return f"(not {self.unplaced} and st_dimension({geometry.native}) >= {least:d})" if geometry else "false"
+
     def _of_feature(self, call: n.Call) -> str:
         name, view = call.function, self.context.catalogue.snapshot.view
         if name == "row":
@@ -210,8 +217,7 @@ class Expressions:
         if name in ("area", "length"):
             ground = f"{self.valid_shape}::geography"
             size = f"st_area({ground})" if name == "area" else f"st_length({ground}) + st_perimeter({ground})"
-            least = Kind.POLYGON if name == "area" else Kind.LINE
-            return f"(case when not {self.unplaced} and st_dimension({self.shape}) >= {least:d} then {size} end)"
+            return f"(case when {self._has_size(name)} then {size} end)"
         if name in ("latitude", "longitude"):
             low, high = ("south", "north") if name == "latitude" else ("west", "east")
             return f"(({_EDGES[low]}({self.shape}) + {_EDGES[high]}({self.shape})) / 2)"

@@ -87,9 +87,11 @@ def _matched(expressions: Expressions, related: n.Related, name: str, rows: str)
     # A row of the other table is not unmatched because its feature is off screen.
     used = f"select distinct {key} from {data.table.sql} where {matches} and {'true' if is_stored else rows}"
     lacking = f"select count(*) from {data.table.sql} where {rows} and {matches} is not true"
-    [(found, own)] = data.database.rows(f"select array({used}), ({lacking})", parameters)
+    reached = f"select from {data.table.sql} where {rows}"
+    [(found, own, any_row)] = data.database.rows(f"select array({used}), ({lacking}), exists ({reached})", parameters)
     theirs = len(keys) - pc.sum(pc.is_in(keys, pa.array(found, keys.type)), min_count=0).as_py()
-    relations.note_unmatched(name, related, own, theirs, context)
+    if any_row:
+        relations.note_unmatched(name, related, own, theirs, context)
     return other, key, keys
 
 

@@ -14,7 +14,7 @@ from mapchat.geo.arrays import Floats, Ints
 from mapchat.geo.shapes import Kind
 from mapchat.plan import nodes as n
 from mapchat.project.map_layer import MapLayer
-from mapchat.services.postgis.layer import MOST_ROWS, ServerLayer
+from mapchat.services.postgis.layer import ServerLayer
 from mapchat.services.postgis.statements import Parameters, packed_keys, unpacked_keys
 from mapchat.services.postgis.values import NotOnServerError
 from mapchat.services.postgres import StatementError
@@ -126,12 +126,4 @@ def _within(selection: Selection, subjects: spatial.Side, metres: Floats) -> Int
         near += (
             f" and st_dwithin({row}::geography, u.shape::geography, ({parameters.numbers(metres.tolist())})[u.at + 1])"
         )
-    each = f"select {data.key} as key from {data.table.sql} where {selection.kept} and {near} offset 0"
-    found = f"select distinct key from {source} cross join lateral ({each}) as each"
-    [(packed, count)] = data.database.rows(
-        f"select case when count(*) <= {MOST_ROWS:d} then {packed_keys('key')} end, count(*) from ({found}) as found",
-        parameters,
-    )
-    if count > MOST_ROWS:
-        raise data.too_many(count)
-    return unpacked_keys(packed)
+    return data.keys_for_each(source, f"{selection.kept} and {near}", parameters)

@@ -19,7 +19,7 @@ from mapchat.engine.served import served_layer
 from mapchat.engine.shortcuts import proximity
 from mapchat.engine.spatial.boxes import Boxes
 from mapchat.engine.steps.rows import reads_another_table, spanning
-from mapchat.geo.arrays import Ints
+from mapchat.geo.arrays import NO_ROWS, Ints
 from mapchat.geo.column import as_mask
 from mapchat.geo.shapes import Kind
 from mapchat.geo.view import View
@@ -29,11 +29,13 @@ from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.schema import Schema
 from mapchat.plan.subject import Subject, is_view
 from mapchat.project.map_layer import MapLayer
+from mapchat.services.postgis.geometry import Geometry
 from mapchat.services.postgis.layer import MOST_ROWS, ServerLayer
 from mapchat.services.postgis.statements import Parameters
 from mapchat.services.postgis.values import NotOnServerError
 
 _MOST_POINTS_MEASURED = 50  # to which a server measures each row
+_MOST_MERGED = 3
 _CLIP_EDGE_DEGREES = 0.05
 
 
@@ -246,11 +248,7 @@ class Selection:
         self, call: n.Call, other: Frame, relation: spatial.Relation, *, negated: bool = False, needs_any: bool = False
     ) -> str:
         """`needs_any` makes it null for all rows if no target has a position."""
-        geometry, targets, among = (
-            self.data.geometry,
-            other.side,
-            partial(self.data.is_among, parameters=self.parameters),
-        )
+        geometry, targets = self.data.geometry, other.side
         targets, own = targets.at(targets.placed()), self.own_rows(other)
         if geometry is None or (needs_any and not len(targets)):
             return "null::boolean"
@@ -261,11 +259,8 @@ class Selection:
             targets = targets.at(seen) if geometry.single_points else targets
         if not negated:
             self._nearness[id(call)] = regions.near_any(geometry, targets, regions.reach(relation), self.parameters)
-        tests = regions.to_any(geometry, targets, relation, self.parameters)
-        unsure = own
-        if not tests.is_exact:
-            between = f"{self.rows} and {tests.near} and {tests.maybe} and not {tests.sure}"
-            unsure = np.union1d(own, self.data.keys_where(between, self.parameters, MOST_ROWS))
+        sure, unsure = self._sure_and_unsure(geometry, targets, relation)
+        unsure, among = np.union1d(own, unsure), partial(self.data.is_among, parameters=self.parameters)
         cases = [f"when {geometry.unplaced} then null"]
         if len(unsure):
             frame = Frame.of_layer(self.layer, unsure, Schema.of(self.layer))
@@ -273,11 +268,24 @@ class Selection:
             cases.append(f"when {among(unsure[as_mask(verdicts.fill_null(False))])} then true")
             cases.append(f"when {among(unsure[as_mask(verdicts.is_null())])} then null")
             cases.append(f"when {among(unsure)} then false")
-        return f"(case {' '.join(cases)} else {'not ' * negated}{tests.sure} end)"
+        return f"(case {' '.join(cases)} else {'not ' * negated}{sure} end)"
+
+    def _sure_and_unsure(
+        self, geometry: Geometry, targets: spatial.Side, relation: spatial.Relation
+    ) -> tuple[str, Ints]:
+        """SQL for the rows that are surely related to a target, and the keys of the others that may be."""
+        data, parameters = self.data, self.parameters
+        if isinstance(relation, str) and len(targets) > _MOST_MERGED and (targets.kinds != Kind.POLYGON).all():
+            # No row is surely related to a line or a point, and the index finds those that each one touches.
+            source, tests = regions.to_each(geometry, targets, relation, parameters)
+            return "false", data.keys_for_each(source, f"{self.rows} and {tests.near} and {tests.maybe}", parameters)
+        tests = regions.to_any(geometry, targets, relation, parameters)
+        between = f"{self.rows} and {tests.near} and {tests.maybe} and not {tests.sure}"
+        return tests.sure, NO_ROWS if tests.is_exact else data.keys_where(between, parameters, MOST_ROWS)
 
     def own_rows(self, other: Frame) -> Ints:
         """The layer's rows that are among the other table's, and so are not related to all of those."""
-        own = other.features.as_set().rows(self.layer.id) if other.features else np.empty(0, np.int64)
+        own = other.features.as_set().rows(self.layer.id) if other.features else NO_ROWS
         names = self.data.label_column
         if len(own) and names and self.layer.shapes.kind == Kind.LINE:  # segments that share a name are one feature
             column, places = self.data.column_at(names.name, own)

@@ -52,6 +52,7 @@ class ValueIndex:
         self.names: dict[Words, list[tuple[str, int]]] = defaultdict(list)  # the field and the value's code
         self.names_with: dict[str, list[Words]] = defaultdict(list)
         self.unindexed: list[str] = []
+        self.searched_names: list[str] = []  # those of them that hold names, and that a server searches
         label, room = data.label_column, _INDEXED_VALUES
         texts = [column for column in data.columns.values() if column.type == "text" and not column.has_parts]
         for column in sorted(texts, key=lambda column: (column is not label, len(column.texts))):
@@ -59,6 +60,8 @@ class ValueIndex:
             is_partial = data.is_sampled and len(column.texts) > MAX_CATEGORIES
             if len(column.texts) > room or is_partial:
                 self.unindexed.append(column.name)
+            if is_partial and holds_names:
+                self.searched_names.append(column.name)
             if len(column.texts) > room or (is_partial and holds_names):
                 continue
             if column is label or (not column.holds_figures and not column.is_machine_text):

@@ -20,6 +20,7 @@ from mapchat.project.map_layer import MapLayer
 
 PARTIAL = 0.6
 WEAKEST_FIELD = 0.4
+_OTHER_NAME = 0.97  # for a name in a field that is not the label
 _MOST_NAMES_OFFERED = 12
 _MOST_ADDRESSES = 250
 _GLUE = {"than", "more", "cmp", "with", "from", "have", "wh", "relative"}  # no abbreviation has their initials
@@ -243,7 +244,7 @@ class Vocabulary:
         column = self.layer.columns[entries[0][0]]
         codes = [code for field, code in entries if field == column.name]
         text, rows = column.texts[codes[0]].as_py(), self.layer.data.rows_coded(column, codes)
-        return [self._named(column, text, rows, score * (1 if column is label else 0.97))] if len(rows) else []
+        return [self._named(column, text, rows, score * (1 if column is label else _OTHER_NAME))] if len(rows) else []
 
     def _named(self, column: Column, text: str, rows: Ints, score: float) -> Link:
         text = " ".join(text.split())
@@ -264,8 +265,9 @@ class Vocabulary:
         """Look for folded texts as whole values in the fields that are too large to index."""
         found: dict[str, list[tuple[str, Link]]] = defaultdict(list)
         for column, text, rows in self.layer.data.find_texts(self.index.unindexed, texts):
-            tag = "name" if column is self.layer.data.label_column else "value"
-            found[fold(text)].append((tag, self._named(column, text, rows, 1)))
+            is_label, is_name = column is self.layer.data.label_column, column.name in self.index.searched_names
+            link = self._named(column, text, rows, _OTHER_NAME if is_name and not is_label else 1)
+            found[fold(text)].append(("name" if is_label or is_name else "value", link))
         return found
 
 

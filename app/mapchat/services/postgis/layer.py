@@ -137,6 +137,16 @@ class ServerLayer(Layer):
             raise self.too_many(self.count_where(condition, parameters), most)
         return keys
 
+    def keys_for_each(self, source: str, condition: str, parameters: Parameters) -> Ints:
+        """In order, the rows that meet the condition with some row of `source`, which is a FROM item."""
+        each = f"select {self.key} as key from {self.table.sql} where {condition} offset 0"
+        found = f"select distinct key from {source} cross join lateral ({each}) as each"
+        keys = f"case when count(*) <= {MOST_ROWS:d} then {packed_keys('key')} end"
+        [(packed, count)] = self.database.rows(f"select {keys}, count(*) from ({found}) as found", parameters)
+        if count > MOST_ROWS:
+            raise self.too_many(count)
+        return unpacked_keys(packed)
+
     def count_where(self, condition: str, parameters: Parameters) -> int:
         return int(self.database.rows(f"select count(*) from {self.table.sql} where {condition}", parameters)[0][0])
 
@@ -257,7 +267,9 @@ class ServerLayer(Layer):
             parameters = Parameters()
             with suppress(NotOnServerError, StatementError):
                 key, written = self.values(parameters).key(column), self.values(parameters).text(column)
-                keys = packed_keys(self.key) if column is self.label_column else f"int8send(min({self.key}))"
+                keys = packed_keys(self.key)
+                if column is not self.label_column:  # a value that so many share is no name, and one row shows it
+                    keys = f"case when count(*) <= {_FEW_ROWS:d} then {keys} else int8send(min({self.key})) end"
                 rows = f"{self.table.sql} where {self.values(parameters).is_one_of(column, texts)}"
                 sql = f"select {key}, min({written}), {keys} from {rows} group by 1"
                 for folded, text, packed in self.database.rows(sql, parameters):
