@@ -47,3 +47,8 @@ def test_a_layer_has_the_same_titles_wherever_the_view_is(town):
     plan = "from districts | derive rate = count((from hospitals in view) inside) / (area / 1 km2)"
     for snapshot in (town, replace(town, view=WEST_TOWN)):
         assert result_layer(answer_plan(plan, snapshot, ()).computed.result, for_map=True).figure == "Hospitals per km²"
+
+
+def test_a_layer_is_shaded_by_the_figure_that_was_worked_out(town):
+    plan = "from hospitals | derive double = beds * 2 | select name, double, beds"
+    assert result_layer(answer_plan(plan, town, ()).computed.result, for_map=True).figure == "double"

@@ -72,3 +72,16 @@ def test_a_follow_up_changes_both_sides_of_a_comparison(ports):
 def test_a_change_takes_new_periods(ports):
     assert ports.ask("change in passengers from 2022 to 2023").value == -38
     assert ports.ask("as a percentage").value == pytest.approx(-100 * 38 / 55)
+
+
+def test_layers_are_not_linked_by_the_numbers_of_their_rows(store):
+    thefts = map_layer("thefts", [Point(n / 1000, 0) for n in range(12)], poly_id=range(1, 13))
+    schools = map_layer("schools", [Point(n / 100, 1) for n in range(10)], poly_id=range(1, 11))
+    answer = Talk(Snapshot((thefts, schools)), store).ask("how many thefts for each school?")
+    assert "poly_id" not in (answer.plan or "")
+
+
+def test_a_key_that_the_analyst_named_holds_for_the_conversation(ports):
+    assert ports.ask("which harbour has the most trips?").status != "answered"
+    assert ports.ask("join harbours to trips on harbour_id = to_harbour").status == "answered"
+    assert ports.names("which harbour has the most trips?") == ["Alder", "Brine"]

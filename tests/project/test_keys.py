@@ -113,3 +113,10 @@ def test_the_search_can_be_stopped():
     with tracking(progress), pytest.raises(CancelledError):
         likely_keys(left, right)
     assert names(left, right) == [("a", "b")]
+
+
+def test_numbers_that_match_in_part_yield_to_a_key_that_matches_in_full():
+    # Codes with gaps overlap a plain count of the rows by accident.
+    codes, titles = [code for code in range(1, 45) if code % 9], [f"r{n}" for n in range(40)]
+    regions, figures = table(region_id=range(1, 41), name=titles), table(region_no=codes, title=titles)
+    assert names(figures, regions) == [("title", "name")]

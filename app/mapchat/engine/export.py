@@ -37,7 +37,7 @@ def result_layer(result: Result, *, for_map: bool = False) -> Layer:
     if result.lists_features:
         result.features.in_full()
     frame, columns = result.frame, dict[str, Column]()
-    figures: list[tuple[bool, str]] = []
+    figures: list[tuple[bool, bool, str]] = []
     for column in _columns(result, for_map=for_map):
         unit, size = (None, 1.0) if column.field and column.field.stored else _unit(result, column, asked=for_map)
         title = unused_name(with_unit(column.title, unit), columns)
@@ -47,8 +47,9 @@ def result_layer(result: Result, *, for_map: bool = False) -> Layer:
             and column.role in ("asked", "figure")
             and (column.value or (column.field and column.field.shown))
         ):
-            figures.append((column.role == "asked", title))
-    side, figure = frame.side, max(reversed(figures), key=lambda each: each[0], default=(False, None))[1]
+            figures.append((column.role == "asked", not (column.field and column.field.stored), title))
+    # The last that was asked for and worked out, though a join may have put others after it.
+    side, figure = frame.side, max(reversed(figures), key=lambda each: each[:2], default=(False, False, None))[2]
     return Layer(
         side.shapes.take(side.rows),
         columns,

@@ -1,5 +1,6 @@
 """Picks the reading to answer, asks about close rivals, or declines."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -161,9 +162,13 @@ def _with_unit(scene: Scene, reading: Reading) -> n.Pipeline:
     return plan.then(n.Show(unit)) if unit and unit not in wanted_units(plan)[:1] else plan
 
 
-def _roughly(*cells: object) -> str:
-    """Without the last digits of a figure, in which a server's measure differs from ours."""
-    return str([f"{cell:.7g}" if isinstance(cell, float) else cell for cell in cells])
+def _is_same(one: object, other: object) -> bool:
+    """But for the last digits of a figure, in which a server's measure differs from ours."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_is_same(one[key], other[key]) for key in one)
+    return (
+        math.isclose(one, other, rel_tol=1e-5) if isinstance(one, float) and isinstance(other, float) else one == other
+    )
 
 
 def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> list[Reading]:
@@ -177,11 +182,9 @@ def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> li
         except QueryError as error:
             return None, str(error), set()
         rows = {layer: row_bytes(own) for layer, own in result.features.items()}
-        cells = {_roughly(*column.cells()) for column in result.columns if column.role in ("asked", "key")}
-        figures = sorted(_roughly(*group) for group in result.groups) or (
-            _roughly(result.value)
-            if result.value is not None and (len(cells) < 2 or not result.lists_features)
-            else None
+        cells = {str(column.cells()) for column in result.columns if column.role in ("asked", "key")}
+        figures = {str(key): value for key, value in result.groups} or (
+            result.value if len(cells) < 2 or not result.lists_features else None
         )
         return figures, rows, cells
 
@@ -191,5 +194,5 @@ def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> li
         rival
         for rival, theirs, same, shown in outcomes
         if not (same == rows and (shown <= cells or (cells and cells <= shown)))
-        and (figures is None or theirs != figures)
+        and (figures is None or not _is_same(theirs, figures))
     ]

@@ -20,6 +20,7 @@ from mapchat.progress import checkpoint
 
 NEARLY_ALL = 0.8  # of a side's rows have a match
 _NEARLY_UNIQUE = 0.9  # distinct keys for each row
+_CLEARLY_MORE = 0.05
 _SAMPLED_SHARE = 0.65  # leaves room for a sample's error
 _SAMPLE_ROWS = 256
 _MOST_FIELDS = 48  # of each layer are tried
@@ -99,8 +100,20 @@ def likely_keys(left: Layer, right: Layer) -> list[KeyPair]:
     """
     found = _pairs_found(left)
     if right not in found:
-        found[right] = _find_pairs(_candidates(left), _candidates(right))
+        pairs = _find_pairs(_candidates(left), _candidates(right))
+        found[right] = [pair for pair in pairs if not are_row_numbers(left, pair.left, right, pair.right)]
     return list(found[right])
+
+
+def are_row_numbers(left: Layer, left_field: str, right: Layer, right_field: str) -> bool:
+    """Whether the fields only number the features of two layers of different sizes, so that they match by accident."""
+
+    def numbers_rows(column: Column) -> bool:
+        low, high = column.value_range or (0, 0)
+        return low in (0, 1) and high - low + 1 == len(column) == column.distinct
+
+    are_maps = not (left.is_table or right.is_table) and len(left) != len(right)
+    return are_maps and numbers_rows(left.columns[left_field]) and numbers_rows(right.columns[right_field])
 
 
 def sure_key(left: Layer, right: Layer) -> KeyPair | None:
@@ -285,6 +298,12 @@ class _Match:
         named = sum(field.named_as_key or not field.integers for field in self.fields)
         return round(sum(self.shares), 6), _names_agree(*self.fields), named
 
+    def yields_to(self, better: "_Match") -> bool:
+        """Whether these are numbers that match in part, beside two other fields that match both sides more fully."""
+        are_others = all(own is not other for own, other in zip(self.fields, better.fields, strict=True))
+        is_worse = all(own + _CLEARLY_MORE < other for own, other in zip(self.shares, better.shares, strict=True))
+        return are_others and is_worse and all(field.integers for field in self.fields)
+
     def repeats(self, better: "_Match") -> bool:
         """Whether this matches the rows just as the better pair does, but for a few that it misses."""
         matched = self.row_groups >= 0
@@ -306,6 +325,6 @@ def _find_pairs(left: list[_Field], right: list[_Field]) -> list[KeyPair]:
     kept: list[_Match] = []
     for match in sorted((match for match in matches if match.is_key), key=lambda match: match.merit, reverse=True):
         checkpoint()
-        if not any(map(match.repeats, kept)):
+        if not any(match.repeats(better) or match.yields_to(better) for better in kept):
             kept.append(match)
     return [KeyPair(match.fields[0].column.name, match.fields[1].column.name, *match.shares) for match in kept]

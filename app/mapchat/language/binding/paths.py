@@ -1,5 +1,6 @@
 """How the features of one layer relate to those of another: by position, by a key, or through a third layer."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from mapchat.language.trees import SIZES, Through, call, statistic, with_own_par
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import related_of
 from mapchat.plan.nouns import singular_noun
-from mapchat.project.keys import column_keys, likely_keys
+from mapchat.project.keys import are_row_numbers, column_keys, likely_keys
 from mapchat.project.map_layer import MapLayer
 
 _MOST_KEYS_COMPARED = 50_000
@@ -172,6 +173,8 @@ def _keys_between(scene: Scene, left: MapLayer, right: MapLayer) -> list[tuple[s
     """Pairs of fields, by names that point at the other layer or else by their values."""
 
     def find() -> list[tuple[str, str]]:
+        if named := _keys_named_earlier(scene, left, right):
+            return [named]
         pointed = [*_references(scene, left, right), *((b, a) for a, b in _references(scene, right, left))]
         likely = [] if pointed else [(pair.left, pair.right) for pair in likely_keys(left.data, right.data)]
         return [*dict.fromkeys(pointed)] + [
@@ -181,21 +184,44 @@ def _keys_between(scene: Scene, left: MapLayer, right: MapLayer) -> list[tuple[s
     return scene.remembered(("keys", left, right), find)
 
 
+def _keys_named_earlier(scene: Scene, left: MapLayer, right: MapLayer) -> tuple[str, str] | None:
+    """The fields by which the analyst last joined the two layers, in so many words."""
+    for earlier in (each for each in scene.earlier if each.plan and each.turn):
+        question, own = given(earlier.turn).question.casefold(), scene.layer_of(given(earlier.plan))
+        for node in n.walk(given(earlier.plan), into_tables=False):
+            if (
+                isinstance(node, n.Related)
+                and len(node.keys) == 1
+                and {own, scene.layer_of(node.table)} == {left, right}
+            ):
+                names = [node.keys[0].left.name, node.keys[0].right.name]
+                first, second = names if own is left else reversed(names)
+                is_said = re.search(rf"\bon\W+({'|'.join(re.escape(name.casefold()) for name in names)})", question)
+                if is_said and first in left.columns and second in right.columns:
+                    return first, second
+    return None
+
+
 def _references(scene: Scene, layer: MapLayer, other: MapLayer) -> list[tuple[str, str]]:
     """Fields of the layer that hold the other's ids, and are named after that layer or those ids."""
     vocabulary, found = scene.vocabularies[other], []
     ids = [
         each
         for each in other.columns.values()
-        if is_unique(each) and (words_in_name(each.name) & _ID_WORDS or each is other.data.label_column)
+        if is_unique(each)
+        if words_in_name(each.name) & _ID_WORDS or each.is_identifier or each is other.data.label_column
     ]
     for column in layer.columns.values() if ids else ():
         words = words_in_name(column.name) - _ID_WORDS - scene.vocabularies[layer].own_words - {"name"}
         is_named = not words.isdisjoint(vocabulary.own_words)
-        if keys := [
-            key for key in ids if (is_named or words & words_in_name(key.name)) and share_found(column, key) >= _MATCHED
-        ]:
-            found.append((column.name, max(keys, key=lambda key: key.name.lower() == column.name.lower()).name))
+        keys = (key for key in ids if is_named or words & words_in_name(key.name))
+        merits = [
+            (round(share, 2), key.name.lower() == column.name.lower(), -at, key.name)
+            for at, key in enumerate(keys)
+            if (share := share_found(column, key)) >= _MATCHED
+            and not are_row_numbers(layer.data, column.name, other.data, key.name)
+        ]
+        found += [(column.name, max(merits)[-1])] if merits else []
     return found
 
 
