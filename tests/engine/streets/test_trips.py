@@ -237,3 +237,12 @@ def test_a_second_caller_waits_and_takes_over_a_stopped_build(monkeypatch):
     assert trip(layer, (0, 0), (50, 0)) == 50
     thread.join()
     assert builds == [False, True]
+
+
+def test_a_service_area_leaves_out_unreached_streets_between_reached_ones():
+    network = network_of(streets(*grid(11, 30)), "walking")
+    corners = places((0, 0), (300, 0), (0, 300), (300, 300))
+    (reached,), (area,) = network.reach(corners, 230, cost="length", together=True)
+    assert area.is_valid and area.covers(reached)
+    inside = shapely.covers(area, [in_degrees(Point(x, 150)) for x in (60, 75, 90, 150)])
+    assert inside.tolist() == [True, True, False, False]

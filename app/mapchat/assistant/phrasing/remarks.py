@@ -7,7 +7,7 @@ import numpy as np
 from rapidfuzz import fuzz, process
 
 from mapchat.assistant.phrasing.text import Wording
-from mapchat.assistant.phrasing.trips import on_trips
+from mapchat.assistant.phrasing.trips import on_service_areas, on_trips
 from mapchat.engine.caveats import Unmatched
 from mapchat.engine.result import Result
 from mapchat.geo.column import Column
@@ -47,6 +47,7 @@ def remarks(words: Wording) -> Iterator[str]:
         yield f"{who} {_are(1 if is_one else away)} off screen."
     yield from _on_measures(result, subject)
     yield from on_trips(result.caveats)
+    yield from on_service_areas(result.plan, snapshot)
     if partly := result.mostly_outside:
         who = "It" if count == 1 else f"{partly:,} of them"
         yield f"{who} {_are(partly)} mostly outside that place; any overlap counts."

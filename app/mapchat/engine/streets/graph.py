@@ -60,7 +60,8 @@ class Graph:
         self.size = links.junction_count + len(inner)
         link = links.link_at(self.cuts)
         self.pieces = np.flatnonzero(link[:-1] == link[1:])  # the cut at which each starts
-        self.rates = way.rates[:, link[self.pieces]]
+        self.piece_links = link[self.pieces]
+        self.rates = way.rates[:, self.piece_links]
         # Of the arcs between two nodes only the cheapest is kept.
         starts, stops = np.hstack([self.pieces, self.pieces + 1]), np.hstack([self.pieces + 1, self.pieces])
         weights = np.abs(self.cuts[stops] - self.cuts[starts]) * self.rates.ravel()

@@ -5,6 +5,7 @@ a place is on and how far along it.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -13,11 +14,13 @@ from scipy.sparse.csgraph import connected_components
 
 from mapchat.engine.streets.segments import Segments
 from mapchat.geo.arrays import Floats, Ints, Mask, ranges
+from mapchat.geo.view import Box
 from mapchat.progress import checkpoint
 
 Cost: TypeAlias = Literal["length", "time"]  # metres or seconds
 
 _GAP_M = 1
+_METRES_PER_DEGREE = 111_000
 # A piece is sizeable if it has this share of the longest piece's length, or this many metres.
 _SIZEABLE_SHARE = 0.1
 _SIZEABLE_M = 10_000
@@ -56,6 +59,7 @@ class Links:
         ends = measures[np.array([vertex[starts], vertex[stops] + 1])]
         return cls(nodes.reshape(2, -1), ends, segments.paces[:, starts], len(junctions), x, y, measures, vertex, link)
 
+    @cached_property
     def sizeable(self) -> Mask:
         """The links that a trip may start or end on: those of a large piece, all of which can reach each other.
 
@@ -71,6 +75,20 @@ class Links:
         metres = np.bincount(at_tail, (self.ends[1] - self.ends[0]) * (at_tail == at_head))
         enough = min(_SIZEABLE_SHARE * metres.max(initial=0), _SIZEABLE_M)
         return np.asarray((at_tail == at_head) & (metres[at_tail] >= enough))
+
+    @cached_property
+    def _bounds(self) -> Floats:
+        firsts = np.searchsorted(self.measures, self.ends[0])
+        return np.array([edge.reduceat(axis, firsts) for edge in (np.minimum, np.maximum) for axis in (self.x, self.y)])
+
+    def near(self, box: Box, metres: float) -> Mask:
+        """The links whose bounds come within about that distance of the box."""
+        west, south, east, north = self._bounds
+        up = metres / _METRES_PER_DEGREE
+        across = up / max(np.cos(np.radians(max(abs(box[1]), abs(box[3])))), 0.01)
+        return np.asarray(
+            (east >= box[0] - across) & (north >= box[1] - up) & (west <= box[2] + across) & (south <= box[3] + up)
+        )
 
     def measure_of(self, segment: Ints, share: Floats) -> Floats:
         start, stop = self.measures[self.segment_starts[segment]], self.measures[self.segment_starts[segment] + 1]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import shapely
@@ -16,7 +16,7 @@ from mapchat.engine.streets import joining, searches
 from mapchat.engine.streets.graph import Graph, Way, spread
 from mapchat.engine.streets.links import Cost, Links
 from mapchat.engine.streets.ports import Ports, Snapper
-from mapchat.engine.streets.reach import area_around, streets_reached
+from mapchat.engine.streets.reach import WIDEST_MARGIN_M, area_around, points_beyond, streets_reached
 from mapchat.engine.streets.routes import routes
 from mapchat.engine.streets.rules import Rules
 from mapchat.engine.streets.segments import Segments
@@ -159,11 +159,15 @@ class Network:
 
         def draw(group: Ints) -> None:
             at = 0 if together else owners[group[0]]
-            streets[at] = streets_reached(graph, spread(matrix, graph.size + group, limit)[0], limit)
+            costs = spread(matrix, graph.size + group, limit)[0]
+            streets[at] = streets_reached(graph, costs, limit)
             if streets[at] is not None:
                 allowance.spend(shapely.get_num_coordinates(streets[at]))
                 around = [streets[at], *origins.at(owners[group]).geometries(), *self._hops(ports.of(owners[group]))]
-                areas[at] = area_around(np.array(around, object), reach_m)
+                # No trip ends on a stray fragment, so one that was not reached says nothing of the ground around it.
+                links = self._links.sizeable & self._links.near(streets[at].bounds, WIDEST_MARGIN_M)
+                beyond = partial(points_beyond, graph, costs, limit, links)
+                areas[at] = area_around(np.array(around, object), reach_m, beyond)
 
         in_parallel(draw, np.split(np.arange(len(owners)), 1 if together else len(owners)), slow=True)
         return streets, areas

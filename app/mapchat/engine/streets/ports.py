@@ -59,7 +59,7 @@ class Snapper:
 
     def __init__(self, segments: Segments, links: Links, longest_hop_m: float) -> None:
         self._links, self._longest_hop_m = links, longest_hop_m
-        self._index = SegmentIndex.of(segments, np.flatnonzero(links.sizeable()[links.segment_links]))
+        self._index = SegmentIndex.of(segments, np.flatnonzero(links.sizeable[links.segment_links]))
 
     def ports(self, side: Side) -> Ports:
         """None for a row that has no position, or is too far from the streets."""

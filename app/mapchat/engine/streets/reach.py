@@ -1,18 +1,20 @@
 """The streets that can be reached within a limit, and the ground around them."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import shapely
-from scipy.spatial import Delaunay
+from scipy.spatial import Delaunay, Voronoi, cKDTree
 
 from mapchat.engine.spatial.planes import unprojected
 from mapchat.engine.streets.graph import Graph
-from mapchat.geo.arrays import Floats, Geometries, Ints, offsets_of
+from mapchat.geo.arrays import Floats, Geometries, Ints, Mask, offsets_of, ranges
 from mapchat.geo.measures import geod
 from mapchat.geo.shapes import BATCH_ROWS, simple_parts
 from mapchat.progress import checkpoint, in_batches
 
+WIDEST_MARGIN_M = 100
 _QUARTER_SEGMENTS = 4
 _LONGEST_EDGE_DEGREES = 0.01  # an edge is straight in degrees, and must follow that course on the plane
 
@@ -42,14 +44,29 @@ def streets_reached(graph: Graph, costs: Floats, limit: float) -> shapely.Geomet
     return shapely.multilinestrings(lines) if len(lines) else None
 
 
-def area_around(geometries: Geometries, reach_m: float) -> shapely.Geometry | None:
+def points_beyond(graph: Graph, costs: Floats, limit: float, links: Mask, spacing: float) -> Floats:
+    """Longitudes and latitudes, about `spacing` metres apart, on the stretches of those links beyond the limit."""
+    kept = np.flatnonzero(links[graph.piece_links])
+    ends = graph.pieces[kept] + np.array([[0], [1]])
+    reached = (limit - costs[graph.cut_nodes[ends]]).clip(min=0) / graph.rates[:, kept]
+    starts = graph.cuts[ends[0]] + reached[0]
+    metres = (graph.cuts[ends[1]] - reached[1] - starts).clip(min=0)
+    counts = np.ceil(metres / spacing).astype(np.int64)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    shares = (ranges(np.zeros_like(counts), counts) + 0.5) / counts[owner]
+    return graph.way.links.points(starts[owner] + metres[owner] * shares)
+
+
+def area_around(geometries: Geometries, reach_m: float, beyond: Callable[[float], Floats]) -> shapely.Geometry | None:
     """A polygon around streets and the places that they were reached from.
 
     It is their alpha shape with a margin: a gap between streets is filled unless a circle of some size fits in it.
     Both sizes grow with `reach_m`, the length of a typical trip, so a walk follows the blocks and a drive does not.
+    Ground that is nearer to a street that was not reached is then cut out. `beyond` gives points on such streets,
+    so many metres apart.
     """
     radius = 4 * math.sqrt(max(reach_m, 25))
-    margin = min(radius / 4, 100)
+    margin = min(radius / 4, WIDEST_MARGIN_M)
     parts = simple_parts(geometries)[0]
     middle_x, middle_y = shapely.get_coordinates(parts[0])[0]
 
@@ -77,14 +94,56 @@ def area_around(geometries: Geometries, reach_m: float) -> shapely.Geometry | No
     rounded = shapely.buffer(
         shapely.buffer(area, margin, quad_segs=_QUARTER_SEGMENTS), -margin, quad_segs=_QUARTER_SEGMENTS
     )
-    area = shapely.simplify(_without_holes(rounded, math.pi * (2 * radius) ** 2), margin / 20)
+    area = _without_holes(rounded, math.pi * (2 * radius) ** 2)
+    area = _trimmed(area, parts, forward(beyond(margin)), margin)
     return unprojected(np.array([area]), inverse, np.array([margin / 20]))[0]
+
+
+def _trimmed(area: shapely.Geometry, reached: Geometries, beyond: Floats, margin: float) -> shapely.Geometry:
+    """The area without the Voronoi cells of the points `beyond`, but still around all that was reached."""
+    area = shapely.simplify(area, margin / 20)
+    shapely.prepare(area)
+    beyond = _thinned(beyond[shapely.contains_xy(area, *beyond.T)], margin / 4)
+    if not len(beyond):
+        return area
+    within = shapely.get_coordinates(shapely.segmentize(reached, margin))
+    gaps = cKDTree(beyond).query(within, distance_upper_bound=4 * margin)[0]
+    # Far from any such point, a few sites bound its cell as well as many.
+    near, far = within[(gaps > margin / 100) & np.isfinite(gaps)], within[np.isinf(gaps)]
+    sites = np.vstack([beyond, _thinned(near, margin / 4), _thinned(far, 4 * margin)])
+    checkpoint()
+    cut = _cells_of_first(len(beyond), sites, area)
+    checkpoint()
+    pieces = shapely.get_parts(shapely.simplify(shapely.difference(area, cut), margin / 20))
+    area = shapely.multipolygons(pieces[np.unique(shapely.STRtree(reached).query(pieces, "intersects")[0])])
+    shapely.prepare(area)
+    crossed = reached[~shapely.covers(area, reached)]  # such as a bridge over a street that was not reached
+    return shapely.union_all([area, *shapely.buffer(crossed, margin / 8, quad_segs=1)])
+
+
+def _cells_of_first(count: int, sites: Floats, area: shapely.Geometry) -> shapely.Geometry:
+    """The part of the plane, in and around the area, that is nearest to one of the first `count` sites."""
+    west, south, east, north = area.bounds
+    far = 2 * max(east - west, north - south)  # corners out there close every cell
+    corners = shapely.get_coordinates(shapely.box(west - far, south - far, east + far, north + far))[:4]
+    diagram = Voronoi(np.vstack([sites, corners]))
+    divides = np.flatnonzero((diagram.ridge_points < count).sum(axis=1) == 1)
+    edges = diagram.vertices[np.array([diagram.ridge_vertices[at] for at in divides])]
+    faces = shapely.get_parts(shapely.polygonize([shapely.node(shapely.multilinestrings(shapely.linestrings(edges)))]))
+    return shapely.union_all(
+        faces[np.unique(shapely.STRtree(shapely.points(sites[:count])).query(faces, "contains")[0])]
+    )
+
+
+def _thinned(points: Floats, grain: float) -> Floats:
+    """One of the points in each square of that size."""
+    cells = np.rint(points / grain)
+    return np.asarray(points[np.unique(cells[:, 0] + 1j * cells[:, 1], return_index=True)[1]])
 
 
 def _alpha_shape(points: Floats, radius: float, grain: float) -> shapely.Geometry:
     """The Delaunay triangles that fit in a circle of that radius. Of the points in one grain, one is used."""
-    cells = np.rint(points / grain)
-    points = points[np.unique(cells[:, 0] + 1j * cells[:, 1], return_index=True)[1]]
+    points = _thinned(points, grain)
     # Far corners, so that even one point or a straight street can be triangulated
     frame = shapely.box(*points.min(axis=0) - 3 * radius, *points.max(axis=0) + 3 * radius)
     points = np.vstack([points, shapely.get_coordinates(frame)[:4]])
