@@ -13,6 +13,7 @@ from mapchat.project.snapshot import Snapshot
 from mapchat.project.style import RAMPS, Style, default_style, graduated, heat, proportional
 from mapchat.render import renderer
 from mapchat.render.decorations import scale_bar_length
+from mapchat.render.illustration import Illustration, Mark
 from mapchat.render.legend import Gradient, NestedSizes, legend_entries, legend_of
 from mapchat.render.qt_arrays import pixels_of
 from mapchat.render.renderer import Picture, Renderer
@@ -106,7 +107,7 @@ def test_new_layers_differ_in_colour_and_named_places_are_labelled():
 
 def test_the_windows_legend_leaves_out_plain_layers():
     wells = map_layer("wells", [Point(0, 0)] * 3, v=[1, 2, None])
-    picture = picture_of(styled(wells, graduated), map_layer("plain", [Point(0, 0)]))
+    picture = picture_of(styled(wells, graduated), map_layer("plain", [Point(0.5, 0)]))
     texts = [[[entry.text for entry in group] for group in legend_of(picture, plain_layers=on)] for on in (False, True)]
     assert texts == [[["wells: v", "1", "2", "No value"]], [["wells: v", "1", "2", "No value"], ["plain"]]]
     assert legend_entries(picture.drawn_layers[0])[0].symbol.color.upper() == RAMPS["viridis"][0]
@@ -120,3 +121,40 @@ def test_the_scale_bar_is_round_in_the_users_units(zoom, units, expected):
     viewport = Viewport.fitting(VIEW, 400, 400)
     metres, text = scale_bar_length(replace(viewport, scale=viewport.scale * zoom), units)
     assert (round(metres, 2), text) == expected
+
+
+def test_a_small_polygon_shows_its_own_class_inside_a_large_one():
+    large, small, aside = box(-0.9, -0.9, 0.9, 0.9), box(-0.2, -0.2, 0.2, 0.2), box(5, 5, 6, 6)
+    nested, alone = (
+        pixels(styled(map_layer("zones", [small, around], v=[1, 9]), graduated, fill_opacity=0.7))
+        for around in (large, aside)
+    )
+    assert nested[200, 200] == alone[200, 200] != nested[60, 60]
+
+
+def test_a_legend_leaves_out_layers_that_are_covered_or_out_of_sight():
+    shapes = [box(-0.9, -0.9, 0, 0), box(0, 0, 0.9, 0.9)]
+    base, away = map_layer("base", shapes), map_layer("away", [Point(50, 50)])
+
+    def texts(shaded):
+        top = styled(map_layer("top", shaded, v=[1, 9]), graduated, fill_opacity=0.7)
+        return {entry.text for group in legend_of(picture_of(away, top, base)) for entry in group}
+
+    assert not texts(shapes) & {"base", "away"}
+    assert "base" in texts([shapes[0], box(0, -0.9, 0.9, 0)])
+
+
+def test_a_highlighted_polygon_is_named_inside_itself_or_not_at_all():
+    def is_named(shape):
+        layer = map_layer("zones", [shape], name=["Mecklenburg"])
+        marked = {"highlight": FeatureSet({"zones": np.array([0])})}
+        return (pixels(layer, **marked) != pixels(layer, labels=False, **marked)).any()
+
+    assert is_named(box(-0.4, -0.2, 0.4, 0.2))
+    assert not is_named(box(-0.05, -0.05, 0.05, 0.05)) and not is_named(box(-0.05, -0.8, 0.05, 0.8))
+
+
+def test_an_anchor_lets_the_class_of_its_point_show():
+    layer = styled(map_layer("pumps", [Point(0, 0), Point(0.5, 0.5)], v=[1, 9]), graduated)
+    anchors = Illustration((Mark("anchor", "pumps", layer.shapes, color="#00FF00"),))
+    assert pixels(layer, illustration=anchors)[200, 200] == pixels(layer)[200, 200]

@@ -12,6 +12,7 @@ from mapchat.render.layers import draw_features
 from mapchat.render.picture import Picture
 from mapchat.render.shapes import draw_shapes
 from mapchat.render.surface import Surface, Symbol
+from mapchat.render.visibility import classed_under
 
 HIGHLIGHT = Symbol("#E6007E", "#E6007E", 2.5, fill_opacity=0.22, marker_size=15)
 _LIGHT_HIGHLIGHT = replace(HIGHLIGHT, size=1.4, fill_opacity=0.14, marker_size=10)
@@ -28,11 +29,13 @@ def highlight_symbol(count: int) -> Symbol:
     return HIGHLIGHT if count <= _MOST_BOLD else _LIGHT_HIGHLIGHT
 
 
-def symbol_of(mark: Mark) -> Symbol:
+def symbol_of(mark: Mark, picture: Picture) -> Symbol:
     color = QColor(mark.color).darker(125).name() if mark.color else _INK
     match mark.role:
         case "place":
             return Symbol(_INK, _INK, 2, fill_opacity=0)
+        case "anchor" if under := classed_under(mark, picture)[0]:  # a ring, with that layer's symbol inside it
+            return Symbol("#FFFFFF", _INK, 2, 1, under.entry.style.size + 5)
         case "anchor":
             is_point = mark.shapes.kind == Kind.POINT
             size = 14 if len(mark.shapes) <= 12 else 10
@@ -60,16 +63,22 @@ def draw_answer(surface: Surface, picture: Picture) -> None:
     elif picture.illustration.marks and not picture.illustration.choropleth:
         surface.painter.fillRect(surface.image.rect(), _THIN_VEIL)
     for mark in picture.illustration.of("radius", "shape", "streets", "place", "link", "route", "anchor"):
-        symbol = symbol_of(mark)
+        symbol = symbol_of(mark, picture)
         if mark.role == "place":
             draw_shapes(surface, mark.shapes, [_CASING])
         elif mark.role == "anchor" and mark.shapes.kind == Kind.LINE:
             symbol = replace(symbol, color=_INK, size=3)
         draw_shapes(surface, mark.shapes, [symbol])
+        under, rows = classed_under(mark, picture)
+        if under:
+            draw_features(surface, under, rows)
+    has_choropleth = any(layer.fills_the_map for layer in layers)
     for layer, rows in parts:
         symbol = highlight_symbol(len(features))
-        # A polygon's fill would hide the rest of its answer, and the fills of many the whole map.
-        if layer.shapes.kind == Kind.POLYGON and (len(parts) > 1 or _fills_the_frame(surface, layer.shapes, rows)):
+        # A polygon's fill would hide the rest of its answer or change a class's colour, and many the whole map.
+        if layer.shapes.kind == Kind.POLYGON and (
+            len(parts) > 1 or has_choropleth or _fills_the_frame(surface, layer.shapes, rows)
+        ):
             symbol = replace(_LIGHT_HIGHLIGHT, size=1.4 if len(parts) > 1 else 2, fill_opacity=0)
         draw_shapes(surface, layer.shapes, [symbol], only=rows)
 

@@ -311,10 +311,14 @@ class Chart:
             every = 5 * math.ceil(widest / slot / 5)
         anchor = starts[1] if len(starts) > 1 else len(ticks) - 1 if ticks[-1].endswith("+") else 0
         offset = 0 if data.kind == "histogram" else 0.5
+        free = -math.inf
         for at in range(anchor % every, len(ticks), every) if every else ():
             width = self._width_of(ticks[at]) + 2
             left = max(min(plot.left() + (at + offset) * slot - width / 2, rect.right() - width), rect.left())
-            painter.drawText(QRectF(left, plot.bottom() + 2, width, _LINE_PX), _CENTRE, ticks[at])
+            is_shifted = left + width >= rect.right()  # to stay inside the chart, and so towards its neighbour
+            if not is_shifted or left >= free:
+                painter.drawText(QRectF(left, plot.bottom() + 2, width, _LINE_PX), _CENTRE, ticks[at])
+            free = left + width + 2
         free = rect.left()
         for at in starts:
             x, width = plot.left() + at * slot, self._width_of(data.eras[at]) + 2

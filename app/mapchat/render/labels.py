@@ -23,8 +23,9 @@ from mapchat.render.surface import Surface, mixed
 MOST_CANDIDATES = 400  # in each layer
 MOST_LABELS = 160
 _MOST_KEPT_CLEAR = 600  # features of one layer in view
-_MOST_VERTICES = 20_000  # a shape with more is labelled at its middle, unclipped
-_SMALL_PX = 40  # a result up to this size is named beside itself, and no label goes over it
+_MOST_VERTICES = 20_000  # a shape with more is not clipped to the view
+_SMALL_PX = 24  # no label goes over a result up to this size
+_SHARE_INSIDE = 0.6  # of the width of a polygon's label, about its middle
 _MOST_BOLD = 6
 _LONGEST = 32
 _USUAL_WIDTH_PX = 80
@@ -129,7 +130,7 @@ class Labeller:
         *,
         insists: bool = False,
     ) -> float:
-        """If it `insists`, a long name counts as one, and a polygon is named even if its name is the wider."""
+        """If it `insists`, a long name counts as one."""
         used, candidates = 0.0, min(int(4 * room) + 20, MOST_CANDIDATES)
         for left, box in self._surface.viewport.worlds():
             rows = np.flatnonzero(shapes.bounds_touch(box) & wanted)
@@ -145,7 +146,7 @@ class Labeller:
                 feature = (text, float(shapes.west[row]) - left, float(shapes.south[row]))
                 if text in seen or feature in self._named:
                     continue
-                spots = self._spots(shapes, row, shortened(text, _LONGEST), left, box, marker_size(row), insists)
+                spots = self._spots(shapes, row, shortened(text, _LONGEST), left, box, marker_size(row))
                 if any(map(self._draw, spots)):
                     self._named.add(feature)
                     used += 1 if insists else max(self.placed[-1].width() / (_USUAL_WIDTH_PX * self._ratio), 1)
@@ -153,9 +154,7 @@ class Labeller:
                         seen.add(text)  # a street of many segments is named once
         return used
 
-    def _spots(
-        self, shapes: Shapes, row: int, text: str, left: float, box: Box, marker_size: float, insists: bool
-    ) -> Iterator[_Spot]:
+    def _spots(self, shapes: Shapes, row: int, text: str, left: float, box: Box, marker_size: float) -> Iterator[_Spot]:
         """Where the label could go, the best first."""
         surface = self._surface
 
@@ -164,30 +163,38 @@ class Labeller:
 
         kind, room = shapes.kinds[row], float(shapes.mercator_sizes[row]) * surface.scale
         middle = pixel((shapes.west[row] + shapes.east[row]) / 2, (shapes.south[row] + shapes.north[row]) / 2)
-        insists = insists and kind == Kind.POLYGON
+        width = self._metrics.horizontalAdvance(text)
         if kind == Kind.POINT:
             yield _Spot(text, *middle, beside=(marker_size / 2 + 4) * self._ratio)
-        elif insists and room <= _SMALL_PX * self._ratio:
-            yield _Spot(text, *middle, beside=room / 2 + 5 * self._ratio)
-        elif room * 1.6 < self._metrics.horizontalAdvance(text) and not insists:
+        elif room < width * _SHARE_INSIDE:
             return
-        elif len(shapes.wkb[row].as_buffer()) > 16 * _MOST_VERTICES:
+        elif (is_large := len(shapes.wkb[row].as_buffer()) > 16 * _MOST_VERTICES) and kind != Kind.POLYGON:
             yield _Spot(text, *middle)
-        elif not (shown := shapely.clip_by_rect(shapes.geometries(np.array([row]))[0], *box)).is_empty:
+        else:
+            whole = shapes.geometries(np.array([row]))[0]
+            if (shown := whole if is_large else shapely.clip_by_rect(whole, *box)).is_empty:
+                return
             part = max(shapely.get_parts(shown), key=lambda piece: piece.area or piece.length)
             if kind == Kind.POLYGON:
-                spot = part.centroid if part.contains(part.centroid) else part.point_on_surface()
-                width = math.inf if insists else (part.bounds[2] - part.bounds[0]) * surface.scale * 1.6
-                (x, y), line = pixel(spot.x, spot.y), self._metrics.height()
-                for shift in (0, -1, 1, -2, 2, -3, 3):  # out of a marker's way, while it stays on its own shape
-                    if abs(shift) * line <= room / 4 or (insists and abs(shift) <= 2):
-                        yield _Spot(text, x, y + shift * line, room=width)
+                yield from (_Spot(text, *pixel(x, y)) for x, y in self._places_inside(part, width))
             elif part.geom_type == "LineString":
                 (x0, y0), at, (x1, y1) = (
                     pixel(*part.interpolate(share, normalized=True).coords[0]) for share in (0.3, 0.5, 0.7)
                 )
                 angle = (math.degrees(math.atan2(y1 - y0, x1 - x0)) + 90) % 180 - 90
                 yield _Spot(text, *at, room=math.hypot(x1 - x0, y1 - y0) * 4, angle=angle)
+
+    def _places_inside(self, polygon: shapely.Geometry, width: float) -> Iterator[tuple[float, float]]:
+        """The longitudes and latitudes at which a label of that many pixels lies on the polygon, the best first."""
+        scale = self._surface.scale
+        across = np.linspace(-0.5, 0.5, 5) * width * _SHARE_INSIDE / scale
+        for find in (shapely.centroid, shapely.point_on_surface):
+            x, y = shapely.get_coordinates(find(polygon))[0]
+            line = self._metrics.height() / scale * math.cos(math.radians(y))
+            heights = y + line * np.array([0, 1, -1, 2, -2, 3, -3])  # out of a marker's way
+            fits = shapely.contains_xy(polygon, x + across, heights[:, None]).all(axis=1)
+            fits &= shapely.contains_xy(polygon, x, heights[:, None] + [-line / 4, line / 4]).all(axis=1)
+            yield from ((x, height) for height in heights[fits].tolist())
 
     def _cells(self, left: float, top: float, right: float, bottom: float) -> Mask:
         """The part of the grid of what is taken that a box of device pixels touches."""

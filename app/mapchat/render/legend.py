@@ -15,6 +15,7 @@ from mapchat.render.answers import highlight_symbol, symbol_of
 from mapchat.render.heat import heat_colors
 from mapchat.render.picture import Picture
 from mapchat.render.surface import Symbol
+from mapchat.render.visibility import can_be_seen, rows_in_frame
 
 _ROW_PX = 18
 _TEXT_PX = 20  # from a swatch's left edge to its text
@@ -134,10 +135,15 @@ def legend_entries(layer: MapLayer) -> list[Entry]:
 
 
 def legend_of(picture: Picture, *, plain_layers: bool = True) -> list[list[Entry]]:
-    """Groups of entries, the answer's first. Without `plain_layers`, only what colours, sizes and marks mean."""
+    """Groups of entries for what can be seen, the answer's first.
+
+    Without `plain_layers`, only what colours, sizes and marks mean.
+    """
     marks = picture.illustration.of("shape", "place", "anchor", "radius", "streets", "link", "route")
     answer: list[Entry] = [
-        Swatch(mark.title, mark.shapes.kind, symbol_of(mark)) for mark in marks if mark.shapes.kind != Kind.NONE
+        Swatch(mark.title, mark.shapes.kind, symbol_of(mark, picture))
+        for mark in marks
+        if len(rows_in_frame(mark.shapes, picture))
     ]
     layers, marked = picture.drawn_layers, picture.marked
     if len(marked) and not picture.fades_the_rest and (plain_layers or answer):
@@ -145,10 +151,12 @@ def legend_of(picture: Picture, *, plain_layers: bool = True) -> list[list[Entry
         answer.insert(0, Swatch("The answer", kind, highlight_symbol(len(marked))))
     keyed, plain = list[list[Entry]](), list[Entry]()
     for layer in sorted(layers, key=lambda layer: layer is not picture.illustration.choropleth):
-        style = layer.entry.style
-        if entries := legend_entries(layer):
+        style, entries = layer.entry.style, legend_entries(layer)
+        if not (entries or plain_layers) or not can_be_seen(layer, picture):
+            continue
+        if entries:
             keyed.append([Heading(legend_title(layer)), *entries])
-        elif plain_layers and all(name_words(entry.text) != name_words(layer.name) for entry in answer):
+        elif all(name_words(entry.text) != name_words(layer.name) for entry in answer):
             plain.append(Swatch(layer.name, layer.shapes.kind, Symbol.all_of(style, layer.shapes.kind)[0]))
     return [group for group in (answer, *keyed, plain) if group]
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
 from mapchat.geo.arrays import Floats, Ints, Mask
 from mapchat.progress import checkpoint
@@ -52,8 +52,10 @@ class Trace:
         return shown.kept(np.append(True, (column[1:] != column[:-1]) | (row[1:] != row[:-1])))
 
 
-def draw_trace(surface: Surface, trace: Trace, symbol: Symbol, *, filled: bool, crowd: int) -> None:
-    """`crowd` is how many vertices the whole layer shows."""
+def draw_trace(
+    surface: Surface, trace: Trace, symbol: Symbol, *, filled: bool, crowd: int, ground: QBrush | None = None
+) -> None:
+    """`crowd` is how many vertices the whole layer shows. `ground` replaces what lies under a fill."""
     painter = surface.painter
     width = min(symbol.size, 4) if filled else symbol.size
     pixels = width * surface.viewport.ratio if crowd <= _MOST_WIDE_VERTICES else min(width * surface.viewport.ratio, 1)
@@ -83,7 +85,12 @@ def draw_trace(surface: Surface, trace: Trace, symbol: Symbol, *, filled: bool, 
                 QPainter.RenderHint.Antialiasing,
                 stop - start <= _MOST_SMOOTH_FILL_VERTICES and crowd <= _MOST_WIDE_VERTICES,
             )
-            painter.fillPath(painter_path(trace.x[start:stop], trace.y[start:stop], trace.starts_run[start:stop]), fill)
+            path = painter_path(trace.x[start:stop], trace.y[start:stop], trace.starts_run[start:stop])
+            if ground is not None:
+                painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Source)
+                painter.fillPath(path, ground)
+                painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
+            painter.fillPath(path, fill)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     step = _BATCH_VERTICES // 4 if wide else _BATCH_VERTICES * 8
     for start in range(0, len(trace.x) - 1, step):

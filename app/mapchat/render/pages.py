@@ -104,21 +104,25 @@ class Pages:
             self._row(cells, table, widths, plain)
 
     def _in_blocks(self, table: Table, widths: list[float], blocks: int) -> None:
-        """A narrow table in parts side by side, on one page."""
-        plain, bold, length = page_font(10), page_font(10, bold=True), math.ceil(len(table.rows) / blocks)
+        """A narrow table in parts side by side. A long one fills this page and goes on overleaf."""
+        plain, bold, rows = page_font(10), page_font(10, bold=True), table.rows
         header = self._row_height(self._cells(table.headers, table, widths, bold), bold)
-        self.need(header + length * (_line_height(plain) + 2 * _ROW_PADDING))
-        top = bottom = self.y
-        for block in range(blocks):
-            self.y = top
-            self.painter.save()
-            self.painter.translate(block * (sum(widths) + _GUTTER), 0)
-            self._row(table.headers, table, widths, bold)
-            for cells in table.rows[block * length : (block + 1) * length]:
-                self._row(cells, table, widths, plain)
-            self.painter.restore()
-            bottom = max(bottom, self.y)
-        self.y = bottom
+        row_height = _line_height(plain) + 2 * _ROW_PADDING
+        while rows:
+            length = math.ceil(len(rows) / blocks)
+            self.need(header + min(length, _SHORT_TABLE) * row_height)
+            length = max(min(length, int((self.height - self.y - header) / row_height + 1e-6)), 1)
+            top = bottom = self.y
+            for block in range(min(blocks, math.ceil(len(rows) / length))):
+                self.y = top
+                self.painter.save()
+                self.painter.translate(block * (sum(widths) + _GUTTER), 0)
+                self._row(table.headers, table, widths, bold)
+                for cells in rows[block * length : (block + 1) * length]:
+                    self._row(cells, table, widths, plain)
+                self.painter.restore()
+                bottom = max(bottom, self.y)
+            self.y, rows = bottom, rows[blocks * length :]
 
     def _widths(self, table: Table, plain: QFont, bold: QFont) -> list[float]:
         """Each column's width: that of its cells, but the widest give way if the page is too narrow."""

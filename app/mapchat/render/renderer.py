@@ -92,10 +92,10 @@ def _draw_labels(surface: Surface, picture: Picture, labelled: list[MapLayer]) -
     for layer, rows in () if picture.fades_the_rest else parts:
         labeller.keep_clear(layer.shapes, rows, size + 2)
     for mark in marks("anchor", "shape"):
-        labeller.keep_clear(mark.shapes, None, (symbol_of(mark).marker_size or 0) + 2)
+        labeller.keep_clear(mark.shapes, None, (symbol_of(mark, picture).marker_size or 0) + 2)
     for mark in marks("place", "anchor", "shape"):
         lettering = PLACE if len(mark.shapes) <= 2 else PLAIN if mark.role == "anchor" else ANSWER
-        labeller.name_shapes(mark.shapes, mark.labels, lettering, (symbol_of(mark).marker_size or 0) + 2)
+        labeller.name_shapes(mark.shapes, mark.labels, lettering, (symbol_of(mark, picture).marker_size or 0) + 2)
     for layer, rows in () if picture.fades_the_rest else parts:
         if len(marked) <= _MOST_HIGHLIGHTS_NAMED or layer in labelled:
             labeller.name_features(layer, rows, size + 2, _MOST_HIGHLIGHTS_NAMED)

@@ -122,9 +122,11 @@ def _draw_finding(pages: Pages, finding: Finding) -> None:
     chart_height = finding.chart.height(width) if finding.chart else 0
     pages.space(16)
     pages.need(70 + min(chart_height, pages.height / 2))
-    pages.text(finding.question, 13, bold=True)
-    pages.space(3)
-    pages.text(finding.text, 11)
+    if finding.question:
+        pages.text(finding.question, 13, bold=True)
+        pages.space(3)
+    if finding.text:
+        pages.text(finding.text, 11)
     if finding.chart:
         pages.space(8)
         box = pages.box(chart_height)

@@ -1,18 +1,21 @@
 """Draws a layer's shapes, each by the fastest way that still shows it."""
 
 import numpy as np
+from PySide6.QtGui import QBrush
 
 from mapchat.geo.arrays import Ints, Mask, mask_of, offsets_of
 from mapchat.geo.shapes import Paths, Shapes
 from mapchat.progress import checkpoint
 from mapchat.render.crowds import draw_crowd, is_crowd
 from mapchat.render.markers import draw_markers
+from mapchat.render.nesting import depths
 from mapchat.render.outlines import Trace, draw_trace
 from mapchat.render.surface import Surface, Symbol
 
 _MARGIN_PX = 12
 # Tuned on tests/bench: up to what size in pixels a shape is set as dots, by how many shapes are in view.
 _DOT_SIZES = ((3000, 1.0), (40_000, 4.0), (np.inf, 7.0))
+_MOST_CUT_OUT = 500  # among more polygons, a small one is drawn on a large one and not in a hole in it
 
 
 def draw_shapes(
@@ -62,18 +65,37 @@ def _draw_paths(
     small = sizes <= limit
     # Pale fills would vanish as dots, so those take the outline's colour.
     colors = [symbol.outline if filled and symbol.fill_opacity < 0.4 else symbol.color for symbol in symbols]
+    large = rows[~small]
+    levels = depths(shapes, large) if filled and classes is not None else np.zeros(len(large), np.int64)
+    # A translucent fill would mix with the one under it, and pass for another class.
+    mixes = 0.4 <= symbols[-1].fill_opacity < 1 and len(large) <= _MOST_CUT_OUT and levels.any()
+    ground = QBrush(surface.image.copy()) if mixes else None
+    _draw_classes(surface, paths, large, levels, left, symbols, classes, ground, filled=filled)
     if small.any():
         _scatter(surface, paths, rows[small], float(sizes[small].mean()), left, colors, classes, filled=filled)
-    rows = rows[~small]
-    kinds = [0] if classes is None else np.unique(classes[rows]).tolist()
+
+
+def _draw_classes(
+    surface: Surface,
+    paths: Paths,
+    rows: Ints,
+    levels: Ints,
+    left: float,
+    symbols: list[Symbol],
+    classes: Ints | None,
+    ground: QBrush | None,
+    *,
+    filled: bool,
+) -> None:
+    """Level by level, and within each the thinnest symbol first. Above the first, fills are laid on `ground`."""
+    groups = levels * len(symbols) + (0 if classes is None else classes[rows])
     traces = [
-        (kind, _trace(surface, paths, rows if classes is None else rows[classes[rows] == kind], left))
-        for kind in kinds
-        if len(rows)
+        (*divmod(group, len(symbols)), _trace(surface, paths, rows[groups == group], left))
+        for group in np.flatnonzero(np.bincount(groups)).tolist()
     ]
-    crowd = sum(len(trace.x) for _, trace in traces)
-    for kind, trace in sorted(traces, key=lambda entry: symbols[entry[0]].size):
-        draw_trace(surface, trace, symbols[kind], filled=filled, crowd=crowd)
+    crowd = sum(len(trace.x) for _, _, trace in traces)
+    for level, kind, trace in sorted(traces, key=lambda entry: (entry[0], symbols[entry[1]].size)):
+        draw_trace(surface, trace, symbols[kind], filled=filled, crowd=crowd, ground=ground if level else None)
         if symbols[kind].is_sized:  # only the thinnest lines lose their width to a crowd
             crowd -= len(trace.x)
 
