@@ -119,4 +119,9 @@ def test_completion_offers_what_can_stand_there(before, first):
 
 def test_a_list_has_the_asked_columns_and_then_useful_ones():
     assert Listing.of(turn_of("from sites | filter size > 1"), MAP).headers == ["Name", "Size", "ADDRESS"]
-    assert Listing.of(turn_of("from sites | derive half = size / 2"), MAP).headers == ["Name", "Half", "ADDRESS"]
+    assert Listing.of(turn_of("from sites | derive half = size / 2"), MAP).headers == [
+        "Name",
+        "Half",
+        "Size",
+        "ADDRESS",
+    ]

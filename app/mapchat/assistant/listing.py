@@ -24,7 +24,18 @@ _SAMPLE = 50
 _CODES = re.compile(
     r"(?i)zip|post|code|fips|fp\d*$|id(_?\d+)?$|tract|phone|^row$|no$|num(ber)?$"
 )  # which take no commas
-_LONGEST_NUMBER = 12  # in characters; a longer one is the full precision of a computed figure
+_COORDINATES = re.compile(r"(?i)(^|[\W_])(lat|latitude|lon|lng|long|longitude|x|y|north|south|east|west)($|[\W_])")
+_MOST_DECIMALS = 3  # a column with more is rounded
+_LEAST_GROUPED = 10_000  # so that a column of years has no commas
+
+
+def is_code_title(title: str) -> bool:
+    return _CODES.search(title) is not None
+
+
+def rounded_text(number: float, title: str, *, grouped: bool = False) -> str:
+    """The number to a few digits, or to a decimetre if the title is a coordinate's."""
+    return str(round(number, 6)) if _COORDINATES.search(title) else number_text(number, grouped=grouped)
 
 
 def _heading(name: str) -> str:
@@ -42,6 +53,7 @@ class Listing:
     units: list[str | None] = field(default_factory=list)
     extras: int = 0  # how many of the last columns were not asked for
     _rounded: list[bool] = field(default_factory=list)  # of each column
+    _grouped: list[bool] = field(default_factory=list)
 
     @classmethod
     def of(cls, turn: Turn, snapshot: Snapshot) -> "Listing":
@@ -67,7 +79,7 @@ class Listing:
         # A card is drawn on the window's thread, and when a project opens, so it asks no server.
         if len(parts) == 1 and parts[0].applies_to(snapshot) and not snapshot.layer(parts[0].layer).data.on_server:
             rows = np.array([row for _, row in listing.features], np.int64)
-            listing._add_fields([] if table else turn.topics, snapshot.layer(parts[0].layer), rows)
+            listing._add_fields(turn.topics, snapshot.layer(parts[0].layer), rows)
         return listing
 
     def __len__(self) -> int:
@@ -77,7 +89,9 @@ class Listing:
         self.headers.append(header)
         self.columns.append(cells)
         self.units.append(unit)
-        self._rounded.append(any(isinstance(cell, float) and len(repr(cell)) > _LONGEST_NUMBER for cell in cells))
+        numbers = [cell for cell in cells if isinstance(cell, int | float)]
+        self._rounded.append(any(round(number, _MOST_DECIMALS) != number for number in numbers))
+        self._grouped.append(not is_code_title(header) and any(abs(number) >= _LEAST_GROUPED for number in numbers))
 
     def _add_table(self, table: Table, start: int) -> None:
         for at, column in list(enumerate(table.columns))[start:]:
@@ -90,6 +104,7 @@ class Listing:
             for column in columns:
                 is_new = layer.title(column.name).casefold() not in map(str.casefold, self.headers)
                 sample = rows[:_SAMPLE][column.present[rows[:_SAMPLE]]]
+                is_new = is_new and column.number_cells(rows[:_SAMPLE]) not in (own[:_SAMPLE] for own in self.columns)
                 if is_new and column is not layer.data.label_column and len(set(column.cells(sample))) > 1:
                     yield column
 
@@ -116,6 +131,6 @@ class Listing:
             return figure_text(cell, unit).partition(" per ")[0]
         if unit or isinstance(cell, bool):
             return figure_text(cell, unit, self.wanted_units)
-        if isinstance(cell, int | float) and abs(cell) >= 10_000 and not _CODES.search(self.headers[column]):
-            return number_text(cell)
-        return number_text(cell) if isinstance(cell, float) and self._rounded[column] else one_line(cell)
+        if isinstance(cell, int | float) and (self._rounded[column] or self._grouped[column]):
+            return rounded_text(cell, self.headers[column], grouped=self._grouped[column])
+        return one_line(cell)

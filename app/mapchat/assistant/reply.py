@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from mapchat.assistant.card_table import card_table
 from mapchat.assistant.charting import chart_for
 from mapchat.assistant.computing import Computed
 from mapchat.assistant.phrasing import phrased, place_cut_by_view
 from mapchat.assistant.tabling import listed_features, table_features, table_of
-from mapchat.conversation.answer import Action, Answer, Choice, Group, Table
+from mapchat.conversation.answer import Action, Answer, Choice, Group
 from mapchat.conversation.request import Request
 from mapchat.conversation.turn import Link, Turn, store_features
 from mapchat.engine.headline import GROUPS_AT_ONCE
@@ -27,7 +28,6 @@ from mapchat.project.map_layer import ALL_FIELDS, MapLayer
 from mapchat.project.snapshot import Snapshot
 
 _CHANGES_STORED = 20  # of `entered` and of `left`; the text has their exact numbers
-_COLUMNS_STORED = 12  # of a table of features, whose layer has the rest
 
 
 @dataclass
@@ -67,11 +67,11 @@ class Reply:
         changes |= {"groups": self.answer.groups[:MAX_LISTED], "empty_groups": self.answer.empty_groups[:MAX_LISTED]}
         result = self.computed.result if self.computed else None
         places = table_features(result) if result else None
-        if result and result.lists_features and self.answer.table:
-            changes["table"] = table = _stored_table(self.answer.table, result)
-            places = places if table else None
-        turns = self.features.sliced(0, MAX_LISTED).turns if self.features else None
         draft = chart_for(result) if result and not self.answer.is_command else None
+        chart = draft.data if draft else None
+        if result and self.answer.table:
+            changes["table"], places = card_table(self.answer.table, places, result, chart)
+        turns = self.features.sliced(0, MAX_LISTED).turns if self.features else None
         return Turn(
             asked_at=utc_now(),
             question=question,
@@ -80,7 +80,7 @@ class Reply:
             result=None if self.features is None else store_features(self.features, snapshot),
             layer_order=None if turns is None else turns.tolist(),
             table_features=places,
-            chart=draft.data if draft else None,
+            chart=chart,
             units=result.units if result else [],
             topics=_topics(result.plan) if result else [],
             links=self.links,
@@ -120,18 +120,6 @@ class Reply:
                 "left": listed_features(self.left, snapshot),
             }
         return self.answer.model_copy(update=changes)
-
-
-def _stored_table(table: Table, result: Result) -> Table | None:
-    """None if the card can do with the features' names and their layer's own fields."""
-    computed = (
-        column for column in result.columns if column.role != "condition" or not (column.field and column.field.stored)
-    )
-    is_served = any(layer.data.on_server for layer in result.plan.source.schema.layers)  # which a card does not ask
-    if all(column.role in ("label", "layer") for column in (result.columns if is_served else computed)):
-        return None
-    narrowed = {"columns": table.columns[:_COLUMNS_STORED], "rows": [row[:_COLUMNS_STORED] for row in table.rows]}
-    return table.model_copy(update=narrowed)
 
 
 def _topics(plan: n.Pipeline) -> list[str]:

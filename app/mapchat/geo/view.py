@@ -116,3 +116,11 @@ class View(NamedTuple):
 
 
 WORLD = View(-180, -90, 180, 90)
+
+
+def is_resized(before: View, now: View) -> bool:
+    """Whether they have one middle on the map but differ in shape, as when a dock has taken some of its room."""
+    (low, high), (new_low, new_high) = (mercator_y([each.south, each.north]).tolist() for each in (before, now))
+    shift = math.hypot(now.center[0] - before.center[0], (new_low + new_high - low - high) / 2)
+    is_same_shape = math.isclose(before.width * (new_high - new_low), now.width * (high - low), rel_tol=1e-3)
+    return shift <= before.width / 100 and not is_same_shape

@@ -35,6 +35,7 @@ _KIND = 2  # the rank of the second of those
 _BOOKKEEPING = re.compile(
     r"\b(lat|latitude|lon|lng|long|longitude|x|y|shape|geom|source|src|data|val|load\w*|creat\w*|edit\w*|updat\w*"
     r"|modif\w*|\w*code|(tract|blkgrp|block)ce|fips|zip\w*|post\w*|\w*phone|fax|url|website|naics|id|key|no|num|numbe|index)\b"
+    r"|^(st )?(area|perimeter|length|leng|len)$"  # in the units of some coordinate system
 )
 
 

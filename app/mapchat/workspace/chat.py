@@ -12,6 +12,7 @@ from mapchat.assistant.watcher import Watcher
 from mapchat.conversation.revision import Revision
 from mapchat.conversation.turn import Turn
 from mapchat.errors import InputError, MapChatError, ProviderError
+from mapchat.geo.view import is_resized
 from mapchat.memory.notes import Note
 from mapchat.memory.stores import Stores
 from mapchat.project.project import Project
@@ -88,9 +89,9 @@ class Chat:
         self._begin(checked_question(text), on_text, None)
 
     def revise(self, revision: Revision) -> None:
-        """As `ask`, for an earlier answer's plan with an edit. The map goes back to that answer's view."""
+        """As `ask`, for an earlier answer's plan with an edit. A map that was moved goes back to its view."""
         self._begin(revision.question, lambda text: None, revision)
-        if self._project.snapshot.view != revision.of.view:
+        if (view := self._project.snapshot.view) != revision.of.view and not is_resized(revision.of.view, view):
             self._do(SetView(revision.of.view))
 
     def _begin(self, text: str, on_text: Callable[[str], None], revision: Revision | None) -> None:

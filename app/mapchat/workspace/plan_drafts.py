@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from mapchat.assistant.listing import Listing
+from mapchat.assistant.listing import Listing, is_code_title
 from mapchat.conversation.turn import Turn
 from mapchat.geo.text import counted, unused_name
 from mapchat.plan import nodes as n
 from mapchat.plan.parsing import parse
 from mapchat.plan.printing import name_text, plan_text
 from mapchat.plan.rewriting import rewritten
+from mapchat.plan.wording.names import holds_years
 from mapchat.project.keys import column_keys, likely_keys
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -31,6 +32,7 @@ class JoinGuess(NamedTuple):
     other_key: str | None
     repeats: bool  # whether a key is in several of the other table's rows, which then have to be totalled
     figures: list[str]  # the other table's fields that can be
+    other_numbers: list[str]  # its years and codes, whose total would mean nothing
 
 
 def tried(text: str, snapshot: Snapshot, turns: Sequence[Turn]) -> Trial:
@@ -68,8 +70,11 @@ def guess_join(layer: MapLayer, other: MapLayer, other_key: str | None = None) -
     repeats = False
     if key := other.columns.get(other_key or ""):
         repeats = len(column_keys(key).drop_null().unique()) < key.present.sum()
-    figures = [column.name for column in other.figures if column.name != other_key and not column.is_identifier]
-    return JoinGuess(own_key, other_key, bool(repeats), figures)
+    numbers = [column for column in other.figures if column.name != other_key and not column.is_identifier]
+    codes = [each.name for each in numbers if holds_years(each) or each.values.is_code or is_code_title(each.name)]
+    return JoinGuess(
+        own_key, other_key, bool(repeats), [each.name for each in numbers if each.name not in codes], codes
+    )
 
 
 def present_plan(layer: MapLayer, snapshot: Snapshot) -> str:

@@ -40,7 +40,6 @@ _MOST_ROWS = 60
 _MOST_COLUMNS = 7
 _LONGEST_CELL = 200
 _LONGEST_TITLE = 120
-_NO_HEADING = "Finding"
 _MEASURES = (
     "Distances, lengths and areas are geodesic, on WGS 84. “In view” means the map's extent when the question was "
     "asked. The map is drawn in Web Mercator, and its scale holds at its centre."
@@ -90,10 +89,13 @@ def as_heading(question: str) -> str:
 
 
 def likely_heading(turn: Turn) -> str:
-    """A follow-up's words mean nothing to a reader, so it gets the start of its answer."""
+    """A follow-up's words mean nothing to a reader, so it gets its answer's first sentence, or a shorter title."""
     if stands_alone(turn) or turn.provider != "builtin":
         return as_heading(turn.question)
-    return as_heading(re.split(r"[:.]\s|\.$", turn.answer.text, maxsplit=1)[0])
+    opening = re.split(r"[:.]\s|\.$", turn.answer.text, maxsplit=1)[0]
+    if len(opening) <= _LONGEST_TITLE:
+        return as_heading(opening)
+    return turn.chart.title if turn.chart and turn.chart.title else opening
 
 
 def export_report(
@@ -111,10 +113,7 @@ def export_report(
         picture=picture if picture.drawn_layers else None,
         findings=[
             _finding(
-                turn,
-                f"{number}. " * (len(turns) > 1)
-                + (_NO_HEADING if heading == title or _opens(turn, heading) else heading),
-                snapshot,
+                turn, f"{number}. " * (len(turns) > 1), "" if [heading] * len(turns) == [title] else heading, snapshot
             )
             for number, (heading, turn) in enumerate(answers, 1)
         ],
@@ -154,13 +153,13 @@ def _day(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
 
 
-def _finding(turn: Turn, heading: str, snapshot: Snapshot) -> Finding:
+def _finding(turn: Turn, number: str, heading: str, snapshot: Snapshot) -> Finding:
     answer, chart, table, note = turn.answer, chart_of(turn), None, ""
     has_rows = len(answer.table.rows) > 1 if answer.table else sum(part.count for part in turn.result or ()) > 1
     if has_rows and (answer.table or not isinstance(answer.value, int | float) or answer.value == answer.count):
         listing = Listing.of(turn, snapshot)
         width = len(listing.headers) - listing.extras * (len(listing.headers) - listing.extras > 1)
-        columns, rows = range(min(width, _MOST_COLUMNS)), _row_order(turn, listing, width - 1)[:_MOST_ROWS]
+        columns, rows = range(min(width, _MOST_COLUMNS)), _row_order(turn, listing)[:_MOST_ROWS]
         cells = [[shortened(listing.text(row, at), _LONGEST_CELL) for at in columns] for row in rows]
         figures = [all(isinstance(cell, int | float | None) for cell in listing.columns[at]) for at in columns]
         table = Table(listing.headers[: len(columns)], cells, figures)
@@ -176,23 +175,18 @@ def _finding(turn: Turn, heading: str, snapshot: Snapshot) -> Finding:
     if turn.provider != "builtin":
         doubts = f" Not supported by the data: {'; '.join(answer.unverified)}." * bool(answer.unverified)
         text, note = re.sub(r"\*\*|__|`|(?m:^#+ )", "", text), f"Worded by {turn.provider}.{doubts} {note}".strip()
-    return Finding(heading, text, chart, table, note)
+    if heading and (repeated := re.match(rf"{re.escape(heading)}[.:](\s+|$)", text, re.IGNORECASE)):
+        text = text[repeated.end() :]
+    return Finding(number + heading, text, chart, table, note)
 
 
-def _opens(turn: Turn, heading: str) -> bool:
-    return turn.answer.text.casefold().startswith(heading.removesuffix("…").casefold())
-
-
-def _row_order(turn: Turn, listing: Listing, last: int) -> list[int]:
+def _row_order(turn: Turn, listing: Listing) -> list[int]:
     """Features that the plan left in no order go by their last figure, the highest first, if they have one or two."""
-    rows, table, cells = list(range(len(listing))), turn.answer.table, listing.columns[last]
-    is_unordered = table and listing.features and table.row_count == len(rows) and not _is_ordered(turn.answer.plan)
-    if (
-        is_unordered
-        and len(table.columns if table else ()) <= 3
-        and all(isinstance(cell, int | float | None) for cell in cells)
-    ):
-        rows.sort(key=lambda row: -cell if isinstance(cell := cells[row], int | float) else math.inf)
+    rows, table = list(range(len(listing))), turn.answer.table
+    if table and listing.features and table.row_count == len(rows) and len(table.columns) <= 3:
+        cells, is_ranked = listing.columns[len(table.columns) - 1], turn.chart and turn.chart.kind == "bars"
+        if not (is_ranked or _is_ordered(turn.answer.plan)):
+            rows.sort(key=lambda row: -cell if isinstance(cell := cells[row], int | float) else math.inf)
     return rows
 
 
@@ -231,4 +225,5 @@ def _source(layer: MapLayer) -> str:
             "read on its server" if remote.on_server else remote.age,
             *[f"only for {remote.area_text}"] * bool(remote.area),
         ]
-    return f"{layer.name}: {', '.join(parts)}. {layer.entry.credit}".strip()
+    warnings = () if layer.data.is_table else layer.data.warnings  # a table's say how it could be put on the map
+    return " ".join([f"{layer.name}: {', '.join(parts)}.", *warnings, layer.entry.credit]).strip()

@@ -125,6 +125,8 @@ def _related(voice: Voice, call: n.Call) -> Term | None:
     rows = rows.replace(things.noun.many, things.noun.many.removesuffix(" rows"), 1)
     if own.counts and things.noun.many.endswith(own.words):  # each row counts what the table is named after
         return Term(rows, counts=True)
+    if f" {own.words}".endswith(f" {rows}"):  # the table is named after the field
+        return own
     return Term(f"{own.words} {'in' if own.counts or related.keys else 'of'} {rows}", own.counts)
 
 

@@ -96,6 +96,11 @@ def is_plain(title: str) -> bool:
     return all(map(_is_english, field_term(title).words.lower().partition(" in ")[0].partition(" (")[0].split()))
 
 
+def is_initial(alias: str) -> bool:
+    """Whether a plan's name for a table is only a letter or two, which would tell a reader nothing."""
+    return len(alias.rstrip("0123456789_")) <= 2
+
+
 def field_term(title: str) -> Term:
     """A field's title in plain words: "beds" for NUM_BEDS, "cost (USD)" for cost_usd. FT_TEACHER stays as it is."""
     words = _spelled_out(title) if re.fullmatch(r"[A-Za-z][A-Za-z\d_: ]*", title) else []

@@ -14,7 +14,7 @@ from mapchat.plan.subject import Subject, before_summary
 from mapchat.plan.travel import trip_noun
 from mapchat.plan.wording.describing import Describer
 from mapchat.plan.wording.measures import define, expanded, measure
-from mapchat.plan.wording.names import Noun, capital
+from mapchat.plan.wording.names import Noun, capital, is_initial
 from mapchat.plan.wording.things import Things
 
 # What a plan calls a column only so that a later step can use it.
@@ -104,7 +104,9 @@ class Titles(Describer):
     def _of_pairing(self, step: n.Step, table: n.Pipeline, alias: str) -> dict[str, str]:
         things, other = self.subject(table), alias.replace("_", " ")
         own = {singular(word) for layer in table.schema.layers for word in name_words(layer.name)}
-        if things and {*map(singular, name_words(alias))} <= {*own, "nearest", *name_words(things.noun.one)}:
+        if things and (
+            is_initial(alias) or {*map(singular, name_words(alias))} <= {*own, "nearest", *name_words(things.noun.one)}
+        ):
             other = "nearest " * isinstance(step, n.Nearest) + things.noun.one
         inner, found = Titles(table).words, {alias: other}
         for name, field in step.schema.fields.items():

@@ -111,10 +111,11 @@ class TurnCard(QWidget):
         listed = sum(len(part.first) for part in turn.result or ())
         by_model = turn.provider != "builtin"
         rows = len(answer.table.rows) if answer.table else listed
+        is_ground = not answer.table and "dissolve" in (answer.plan or "").splitlines()  # its features are merged
         is_command = answer.is_command and any(action.type in _MAP_COMMANDS for action in answer.actions)
         chart = None if is_command else chart_of(turn)
         charted = chart is not None
-        tabled = rows > (not by_model) and not is_command and not (chart and _says_it_all(chart, turn))
+        tabled = rows > (not by_model) and not (is_command or is_ground) and not (chart and _says_it_all(chart, turn))
         self.has_editable_plan = bool(answer.plan) and not (answer.is_command or is_preview)
         self.text = self._add_text(
             answer_html(turn, brief=(charted or tabled) and (len(answer.groups) or rows) > _NAMES_IN_SENTENCE)

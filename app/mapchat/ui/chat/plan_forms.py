@@ -125,9 +125,16 @@ class JoinDialog(NewLayerDialog):
                 box.setCurrentIndex(box.findData(key))
         other = self._tables[1]
         options = {} if guess.repeats else {("", ""): "All fields of the matching row"}
-        for statistic, word in _STATISTICS.items():
-            options |= {(statistic, name): f"{word} {other.title(name)} of the matching rows" for name in guess.figures}
-        options["count", ""] = "The number of matching rows"
+
+        def statistics(names: list[str]) -> dict[tuple[str, str], str]:
+            return {
+                (statistic, name): f"{word} {other.title(name)} of the matching rows"
+                for statistic, word in _STATISTICS.items()
+                for name in names
+            }
+
+        options |= statistics(guess.figures) | {("count", ""): "The number of matching rows"}
+        options |= statistics(guess.other_numbers)
         self._figures = [*options]
         self.take.clear()
         self.take.addItems([*options.values()])

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor
 
+from mapchat.assistant.listing import rounded_text
 from mapchat.geo.arrays import NO_ROWS, Ints, mask_of
 from mapchat.geo.column import Cell, Column
 from mapchat.geo.layer import Layer
@@ -79,9 +80,10 @@ class TableModel(QAbstractTableModel):
             return _SELECTED if self._selected[self._places[index.row()]] else None
         if role == _ALIGNMENT:
             return _RIGHT if self.columns[index.column()].type in ("integer", "number") else None
-        return theme.tooltip(self.text(index.row(), index.column())) if role == _TIP else None
+        return theme.tooltip(self.text(index.row(), index.column(), in_full=True)) if role == _TIP else None
 
-    def text(self, position: int, column: int) -> str:
+    def text(self, position: int, column: int, *, in_full: bool = False) -> str:
+        """A figure that a plan worked out is rounded, unless it is wanted `in_full`."""
         block, within = divmod(position, _BLOCK_ROWS)
         if (block, column) not in self._blocks:
             self._blocks = self._blocks if len(self._blocks) < _MOST_BLOCKS else {}
@@ -89,4 +91,6 @@ class TableModel(QAbstractTableModel):
                 self._places[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS]
             )
         cell = self._blocks[block, column][within]
+        if isinstance(cell, float) and self.columns[column].is_computed and not in_full:
+            return rounded_text(cell, self.columns[column].name)
         return "" if cell is None else one_line(cell, 300)
