@@ -157,3 +157,11 @@ def test_marking_a_field_private_removes_it_from_the_notes(workspace):
     assert "590" in notes.notes(key)[0].as_text()
     workspace.do(MarkPrivate("hospitals", frozenset({"BEDS"})))
     assert "590" not in notes.notes(key)[0].as_text()
+
+
+def test_the_first_one_is_the_top_row_of_a_card_that_follows_its_chart(workspace, mail):
+    for sign in "+-":
+        mail.ask(f"from hospitals | derive beds = 1000 {sign} BEDS")
+        top = workspace.chat.turns[-1].chart.labels[0]
+        mail.ask("the first one")
+        assert workspace.chat.turns[-1].result[0].labels == [top]

@@ -55,7 +55,7 @@ def ask(
         cited = [turn for turn in question.turns if reply.computed and turn.number in reply.computed.cited]
         for turn in [*cited, revision.of] if revision else cited:
             reply.uses |= {layer: sorted({*fields, *reply.uses.get(layer, ())}) for layer, fields in turn.uses.items()}
-        turn = reply.as_turn(question.text, question.snapshot)
+        turn = reply.as_turn(question.text, question.snapshot, on_card=question.on_card)
         withheld = reply.provider == "builtin" and (private or question.privacy.covers(reply.uses))
         withheld |= revision is not None and (revision.of.private or _names_a_private_view(reply.computed, question))
         withheld |= bool(coverage) and has_private_area(question)

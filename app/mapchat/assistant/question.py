@@ -32,6 +32,7 @@ class Question:
     is_plan: bool = False  # whether `text` is a plan, which is run as it is and goes to no model
     glossary: Mapping[str, str] = field(default_factory=dict)
     revision: Revision | None = None  # whose plan is run, in which case `text` only describes it
+    on_card: bool = False  # whether the answer is read from a card, whose order "the second one" then follows
 
     @classmethod
     def in_project(

@@ -58,7 +58,8 @@ class Reply:
         uses = {layer.id: [ALL_FIELDS] for layer in snapshot.layers}
         return cls(Answer(**{"status": "answered", "text": text} | answer), uses=uses)
 
-    def as_turn(self, question: str, snapshot: Snapshot) -> Turn:
+    def as_turn(self, question: str, snapshot: Snapshot, *, on_card: bool = False) -> Turn:
+        """`on_card` keeps the features in the order of the card's table, and not in the Answer's."""
         changes: dict[str, object] = {
             name: listed_features(features.sliced(0, _CHANGES_STORED), snapshot, properties=False)
             for name, features in (("entered", self.entered), ("left", self.left))
@@ -71,13 +72,17 @@ class Reply:
         chart = draft.data if draft else None
         if result and self.answer.table:
             changes["table"], places = card_table(self.answer.table, places, result, chart)
-        turns = self.features.sliced(0, MAX_LISTED).turns if self.features else None
+        features = self.features
+        if on_card and features and places and places != sorted(places) == list(range(len(features))):
+            owners, rows = features.ordered()
+            features, places = FeatureSet.in_order(features.layers, owners[places], rows[places]), sorted(places)
+        turns = features.sliced(0, MAX_LISTED).turns if features else None
         return Turn(
             asked_at=utc_now(),
             question=question,
             view=snapshot.view,
             answer=self.answer.model_copy(update=changes),
-            result=None if self.features is None else store_features(self.features, snapshot),
+            result=None if features is None else store_features(features, snapshot),
             layer_order=None if turns is None else turns.tolist(),
             table_features=places,
             chart=chart,

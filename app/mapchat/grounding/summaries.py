@@ -34,7 +34,7 @@ _USEFUL = [
 _KIND = 2  # the rank of the second of those
 _BOOKKEEPING = re.compile(
     r"\b(lat|latitude|lon|lng|long|longitude|x|y|shape|geom|source|src|data|val|load\w*|creat\w*|edit\w*|updat\w*"
-    r"|modif\w*|\w*code|(tract|blkgrp|block)ce|fips|zip\w*|post\w*|\w*phone|fax|url|website|naics|id|key|no|num|numbe|index)\b"
+    r"|modif\w*|\w*code|(tract|blkgrp|block)ce|fips\w*|zip\w*|post\w*|\w*phone|fax|url|website|naics|id|key|no|num|numbe|index)\b"
     r"|^(st )?(area|perimeter|length|leng|len)$"  # in the units of some coordinate system
 )
 
@@ -69,7 +69,7 @@ def useful_columns(layer: MapLayer) -> Iterator[Column]:
         title = " ".join(name_words(layer.title(column.name)))
         if column.is_computed:
             return 0
-        if _BOOKKEEPING.search(title):
+        if _BOOKKEEPING.search(title) or column.name.endswith("_"):  # as ArcInfo's record numbers do
             return len(_USEFUL) + 2
         return next((at for at, words in enumerate(_USEFUL, 1) if words.search(title)), len(_USEFUL) + 1)
 

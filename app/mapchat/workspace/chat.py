@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -172,7 +172,7 @@ class Chat:
 
     def _prepare(self, text: str, project: Project, revision: Revision | None) -> tuple[StoredTurns, Question]:
         stored = self._session.read()
-        question = Question.in_project(text, project, self._stores, self._session.begin(project))
+        question = replace(Question.in_project(text, project, self._stores, self._session.begin(project)), on_card=True)
         return stored, question.revising(revision) if revision else question
 
     def _answer(self, asking: _Asking, prepared: tuple[StoredTurns, Question]) -> None:

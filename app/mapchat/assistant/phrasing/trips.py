@@ -35,7 +35,7 @@ def on_service_areas(plan: n.Pipeline, snapshot: Snapshot) -> Iterator[str]:
         limits += [limit for layer in layers.values() for limit in _drawn_for(layer, snapshot)]
     for limit in limits[:1]:
         yield (
-            "This goes by the area as it is drawn, which can take in places that the trip does not reach. "
+            "This goes by the area as it is drawn, so places near its edge may be on the wrong side. "
             f"To measure each one's own trip, ask which are within {trip_words(limit)}."
         )
 

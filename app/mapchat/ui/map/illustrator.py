@@ -84,7 +84,7 @@ def _found(turn: Turn, features: FeatureSet) -> bool:
     """Whether they are the turn's, judging by their number and by the first of them."""
     parts = turn.result or []
     return len(features) == sum(part.count for part in parts) and all(
-        features.rows(part.layer)[: len(part.first)].tolist() == part.first for part in parts
+        {*features.rows(part.layer)[: len(part.first)].tolist()} == {*part.first} for part in parts
     )
 
 
