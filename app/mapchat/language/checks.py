@@ -58,13 +58,15 @@ def _uses_a_new_layer(scene: Scene, plan: n.Pipeline) -> bool:
 
 def _lost_words(scene: Scene, lattice: Lattice, plan: n.Pipeline) -> int:
     """How many words surely name a field, a value or a feature, and leave no trace in the plan."""
-    parts = [*n.walk(plan)]
+    parts = [part for part in n.walk(plan) if not isinstance(part, n.Origin)]
     layers = {scene.layer_of(table) for table in all_tables(plan)}
     texts = {getattr(part, name, None) for part in parts for name in ("name", "title")}
     texts |= {part.value for part in parts if isinstance(part, n.Literal)}
     texts |= {text.rpartition(".")[2] for text in texts if isinstance(text, str)}
 
     def is_used(link: Link) -> bool:
+        if plan.steps and not link.field and link.namesake:
+            return link.namesake in texts
         is_shown = (
             not link.values and link.layer in layers and (not link.field or link.column is link.layer.data.label_column)
         )

@@ -181,7 +181,7 @@ class Of:
 class Formula:
     """`left` may be None where an earlier question supplies it."""
 
-    operator: str  # "/", "-" or "percent"
+    operator: str  # "/", "-", "percent", "change", "percent_change", "weighted" or "running_sum"
     left: "Measure | None"
     right: "Measure | None"
     times: float = 1

@@ -28,6 +28,7 @@ from mapchat.language.trees import (
     conditions_of,
     is_figure,
     joined,
+    negated,
     number,
     restricted,
     total,
@@ -202,6 +203,8 @@ def _statistic(scene: Scene, figure: m.Figure, layer: MapLayer) -> n.Expression:
             said = [word for word in name_words(column.name) if word not in ("total", "count", "num")]
             if stat == m.COUNT and len(said) == 1 and singular(said[0]) in nouns - {*said} and not column.is_identifier:
                 return call("sum", n.Name(column.name))
+            if stat == m.COUNT and name_words(column.name) == ["count"]:
+                charge("note", about=f"These are numbers of rows. For the field, ask for “the sum of {column.name}”.")
         return statistic_of(stat, None)
     value = value_of(scene, bound(scene, measure, layer), layer)
     if stat == m.SUM and (isinstance(measure, m.Formula | m.Change) or is_figure(value.expression)):
@@ -227,6 +230,10 @@ def formula(scene: Scene, asked: m.Formula, left: n.Expression, layer: MapLayer)
     right = bound(scene, asked.right, layer) if asked.right else _whole_of(left, layer)
     top, bottom = value_of(scene, left, layer), value_of(scene, right, layer)
     require(top.is_amount and bottom.is_amount and left != right)
+    if asked.operator == "weighted":
+        # A row with no value must add no weight either.
+        weights = call("sum", right, where=negated(call("is null", left)))
+        return call("/", call("sum", call("*", left, right)), weights)
     if is_figure(left) or is_figure(right):
         left, right = total(left), total(right)
     if asked.operator != "/":

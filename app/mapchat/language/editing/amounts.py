@@ -122,7 +122,10 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
 
 def _with_figure_limited(scene: Scene, limit: m.Limit, query: Query) -> Query:
     """ "Just those over 15%", of the figure that was shown for each."""
-    shown = pick([*query.columns[-1:], *([query.order.key] if query.order and not query.columns else [])])
+    worked_out = [each for each in query.columns if not isinstance(each, n.Name)]
+    shown = pick(
+        [*(worked_out or query.columns)[-1:], *([query.order.key] if query.order and not query.columns else [])]
+    )
     shown = (
         replace(shown, value=call("distance"))
         if isinstance(shown, Through) and isinstance(shown.step, n.Nearest)

@@ -11,6 +11,8 @@ from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.linking.schema_words import is_listed
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, require
+from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call
 
 simple("Per <- -per Number", lambda size: m.Formula("/", None, shape_in(size.unit), size.amount) if size.unit else None)
 simple("Per <- -ratio Per")
@@ -76,6 +78,19 @@ def difference(left: m.Measure, right: m.Measure) -> m.Formula:
     return m.Formula("-", left, right)
 
 
+@rule("Measure <- share? -change -from Measure -to Measure")
+@rule("Measure <- share -change -between Measure -and Measure")
+def change_between_fields(share: str | None, old: m.Field, new: m.Field) -> m.Formula:
+    return m.Formula("percent_change" if share else "change", old, new)
+
+
+@rule("Figure <- Figure -comma? -weighted Measure")
+def weighted_mean(figure: m.Figure, weight: m.Field | m.Shape) -> m.Measure:
+    require(figure.stat == m.Stat("mean") and figure.measure)
+    found = m.Formula("weighted", figure.measure, weight)
+    return m.Figure(m.SUM, found, figure.things)
+
+
 @rule("Measure <- -share -of? Measure", "rule.loose")
 def share_of_its_whole(part: m.Field) -> m.Formula | None:
     return m.Formula("percent", part, None) if m.is_numeric(part) else None
@@ -97,6 +112,13 @@ def coverage(size: str | None, condition: m.Relation | m.Not) -> m.Share | None:
 @rule("Measure <- Noun? Trait -ratio|share", "rule.loose")
 def share_that_do(things: m.Things | None, condition: m.Condition) -> m.Share:
     return m.Share(m.Figure(m.COUNT, None, things or m.Things(next(iter(m.layers_of(condition)), None))), condition)
+
+
+@rule("Limit <- -with|have? -ratio|share -is? Limit")
+def rate_over(scene: Scene, limit: m.Limit) -> m.Limit | None:
+    """Of the rate that the last answer worked out."""
+    plan = scene.previous and scene.previous.plan
+    return limit if plan and any(is_call(part, "/", "percent", "percent_change") for part in n.walk(plan)) else None
 
 
 # A Whole is what a share is of. The clause's conditions pick the part.

@@ -1,5 +1,6 @@
 """Measures: fields, sizes, distances and statistics; and the groups that they are taken in."""
 
+import re
 from dataclasses import replace
 
 from mapchat import wordnet
@@ -59,6 +60,21 @@ def of_a_year(year: int, measure: m.Measure) -> m.Measure:
 
 
 simple("Measure <- Measure -in|for|of? Year", lambda measure, year: of_a_year(year, measure))
+
+
+@rule("Measure <- Year", "rule.loose")
+def named_by_a_year(scene: Scene, year: int) -> m.Field | None:
+    """In a table that has a field for each year, and calls it nothing else."""
+    fields = ((layer, each.name) for layer in scene.vocabularies for each in layer.figures)
+    links = tuple(Link(layer, 1, name) for layer, name in fields if re.fullmatch(rf"\w?{year}", name))
+    return m.Field(links) if links else None
+
+
+@rule("Measure <- Noun -in|for|of? Year")
+def table_in_a_year(scene: Scene, things: m.Things, year: int) -> m.Field | None:
+    """Such a table is named after what its fields hold."""
+    links = given(named_by_a_year(scene, year) if things.is_bare else None).links
+    return m.Field(narrowed_to(links, lambda link: link.layer is things.layer))
 
 
 @rule("Measure <- Measure -in plain_unit")
@@ -207,6 +223,13 @@ def by_field(measure: m.Field | m.Period) -> m.Measure:
 @rule("Grouping <- -each_of Set")
 def by_polygon(things: m.Things) -> m.Things | None:
     return None if things.name or things.reach or things.is_nearest or (things.is_implied and things.others) else things
+
+
+@rule("Grouping <- -by|each nearest Noun")
+@rule("Grouping <- nearest -to|from? -each Noun")
+def closest_to_each(way: str, things: m.Things) -> m.Things | None:
+    """Each feature counts towards the one that is nearest to it."""
+    return replace(things, rank=m.Rank(m.Distance(), False)) if way != "desc" else None
 
 
 @rule("Grouping <- -by|each Number cell")

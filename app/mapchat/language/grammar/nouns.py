@@ -27,6 +27,7 @@ _REFERS = 0.6  # of a field's values, which must be another layer's names for th
 
 simple("Noun <- Noun -generic", lambda things: things if things.is_bare else None, "rule.loose")
 simple("Noun <- field", lambda links: m.Things(links[0].layer) if _stands_for_rows(links[0]) else None, "rule.loose")
+simple("Noun <- Noun -thing", lambda things: replace(things, amount=None) if things.amount else None, "link.joined")
 simple("Noun <- done Noun", lambda links, things: things if things.layer is links[0].layer else None)
 simple("Set <- Set -is? done", lambda things, links: things if things.layer is links[0].layer else None)
 simple(
@@ -67,7 +68,9 @@ def budgeted(links: m.Links) -> m.Field:
 
 
 def _amount_in(link: Link) -> Link | None:
-    """The field of a table that is called just an amount."""
+    """The field of a table that is called just an amount, or what the table is."""
+    if link.namesake:
+        return replace(link, field=link.namesake)
     found = [each for each in link.layer.figures if link.layer.data.is_table and words_in_name(each.name) & {"amount"}]
     names = [
         each.name

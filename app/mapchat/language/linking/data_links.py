@@ -83,6 +83,10 @@ class _Span:
             if self._could_be_schema():
                 found["layer"] += vocabulary.as_layer(self._words)
                 found["field"] += vocabulary.as_field(self._words)
+            elif quoted := len(self._tokens) == 1 and self._tokens[0].tags.get("quoted"):
+                layer = vocabulary.layer  # answers put a layer's name in quotes, and the analyst may copy it
+                found["layer"] += [Link(layer, 1)] * (layer.name == quoted)
+                found["field"] += [Link(layer, 1, quoted)] if quoted in layer.columns else []
             elif self._is_unbroken and len(self._words) <= 3:  # IN_SERVICE, ORGANIZED_BY
                 found["field"] += [
                     link

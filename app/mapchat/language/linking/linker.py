@@ -9,7 +9,7 @@ from mapchat.geo.text import singular
 from mapchat.language.chart import Edge
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.data_links import add_data, add_links
-from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, positions, words_in
+from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, words_in
 from mapchat.language.linking.spelling import spelled_out, word_meant
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import Vocabulary
@@ -203,9 +203,20 @@ def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
     word = " ".join(words_in(lattice.tokens[edge.start : edge.stop]))
     if edge.category == "there":  # "are there" speaks of no place
         return word == "there" and bool((before | after) & {"is", "have"})
+    if edge.category == "field" and after & {"thing", "layer_word"}:  # "income rows" are the table's
+        return all(link.field == link.namesake for link in links_of(edge))
+    if edge.category in ("count", "stat") and _holds_a_field(lattice, edge):
+        return True
     if edge.value == "instead" and wordnet.base(word, "v") == word:  # an order comes first
         return any(each.stop == edge.start and each.category in DATA for each in lattice.edges)
     return edge.category == "with" and word == "where" and edge.start == 0
+
+
+def _holds_a_field(lattice: Lattice, edge: Edge) -> bool:
+    """Whether a word of it has a capital in mid-sentence, and is a field's name letter for letter: Count, TOTAL."""
+    written = {each.text for each in lattice.tokens[max(edge.start, 1) : edge.stop] if not each.text.islower()}
+    fields = (link.field for each in lattice.edges if each.category == "field" for link in links_of(each))
+    return any(each.text.islower() for each in lattice.tokens) and not written.isdisjoint(fields)
 
 
 def _guard(lattice: Lattice) -> None:

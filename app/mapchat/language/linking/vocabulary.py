@@ -53,6 +53,13 @@ class Link:
         """Whether it was named in the plural, though a field's own name may be so."""
         return singulars(self.said[-1:]) != self.said[-1:] and self.said[-1] not in name_words(self.field)
 
+    @property
+    def namesake(self) -> str | None:
+        """The figure of a table that the same words name, as INCOME does in income.csv."""
+        figures = self.layer.figures if self.layer.data.is_table and singulars(self.said) == self.said else ()
+        same = (each.name for each in figures if tuple(name_words(each.name)) == self.said and not each.is_identifier)
+        return next(same, None)
+
 
 class Vocabulary:
     def __init__(self, layer: MapLayer) -> None:

@@ -46,6 +46,10 @@ def fresh(scene: Scene, clause: Clause) -> list[Query]:
                 replace(request, is_for_each=True, subject=replace(subject, steps=tuple(map(unlisted, subject.steps)))),
             )
         ]
+    if is_several(subject) and clause.says("compare") and not (request.asked or request.groupings):
+        # With nothing to compare them by, named features are shown side by side, and not counted.
+        together = replace(subject, steps=tuple(map(unlisted, subject.steps)))
+        return [replace(query_of(scene, replace(request, subject=together)), form="details")]
     return compared(query_of(scene, request), *joints)
 
 

@@ -205,6 +205,8 @@ def key_of(scene: Scene, grouping: m.Measure | m.Things, layer: MapLayer) -> n.E
     require(column is not None or isinstance(grouping, m.Period | m.Things))
     if column is not None and key.kind == "number" and not is_listed(column.name, "place_fields"):
         charge("rule.rare", column.distinct > max(30, len(column) // 4))
+    elif column is not None and key.kind == "number" and column in layer.columns.values():
+        charge("rule.rare", is_unique(column))  # groups of one, and known by a number: the features are meant
     return key.expression
 
 

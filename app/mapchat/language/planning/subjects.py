@@ -233,7 +233,7 @@ def _attached(request: Request, subject: m.Things, things: m.Things, asked: list
         return found
     is_counted = request.is_for_each and not things.rank and maybe(not asked)
     charge("rule.loose", is_counted)
-    return [*found, m.Figure(m.COUNT, None, things) if is_counted else m.Of(None, things)]
+    return [*found, m.amount_of(things) if is_counted else m.Of(None, things)]
 
 
 def _implied(scene: Scene, request: Request) -> m.Things:
