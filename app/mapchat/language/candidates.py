@@ -26,7 +26,8 @@ from mapchat.plan.subject import before_summary, is_count, summaries
 _MOST_CLAUSES = 60
 _WINDOW = 1.6  # in cost beyond the best reading, where the search stops; some features are a gain
 _DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.unfit", "refer.empty")
-_CONTINUING = ("instead", "also", "only", "drop", "any", "now", "that", "those", "rest", "clause_word")
+_ONLY_OF_EDITS = ("drop", "any", "rest", "clause_word", "same_time", "against")
+_CONTINUING = ("instead", "also", "only", "now", "that", "those", *_ONLY_OF_EDITS)
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Reading:
     is_edit: bool = False
     is_fragment: bool = False  # it leans on an earlier question, and has no pronoun to say which
     asks_whether: bool = False
+    relief: float = 0  # from strain, where a dearer way to the same plan has less
 
     @cached_property
     def cost(self) -> float:
@@ -47,7 +49,7 @@ class Reading:
     @property
     def strain(self) -> float:
         """What its liberties cost, by weights that tell a right reading from a wrong one that has no rival."""
-        return cost_of(tuple(each for each in self.features if each.name not in _DOUBTS), "strain")
+        return cost_of(tuple(each for each in self.features if each.name not in _DOUBTS), "strain") - self.relief
 
     @property
     def is_strained(self) -> bool:
@@ -116,7 +118,12 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
             clause.says("instead", "also") or (clause.says("only") and not clause.reports) or clause.opens("and", "or")
         )
         leans = is_marked and not (clause.is_opened or any(each.is_referent for each in clause.named_sets))
-        leans = leans or was_charged("refer.unsaid", "refer.number")
+        is_phrase = not (clause.is_opened or clause.measures or clause.command) and all(it.name for it in clause.sets)
+        is_elided = any(  # "how many are open?"
+            edge.category == "count" and edge.start < 2 and lattice.categories(edge.stop) & {"is", "have"}
+            for edge in lattice.edges
+        )
+        leans = leans or is_phrase or (is_elided and not scene.earlier) or was_charged("refer.unsaid", "refer.number")
     unit = clause.unit or next(filter(None, map(unit_of, clause.measures)), "")
     whether = clause.opens("is", "do") and not clause.reports and not clause.said & {"wh", "or"} and len(plans) == 1
     return Reading(plan, (), clause.command or "query", (), unit, is_edit, leans, whether)
@@ -134,7 +141,8 @@ def _is_about_anything(clause: Clause) -> bool:
 
 def _says_whom_to_count(clause: Clause) -> bool:
     """ "How many residents of X live far from Y" is whole, though it has no noun for its features."""
-    return clause.opens("count") and bool(clause.measures) and len(clause.conditions) > 1
+    refers = any(things.is_referent for each in clause.conditions for things in m.things_in(each))
+    return clause.opens("count") and bool(clause.measures) and (refers or len(clause.conditions) > 1)
 
 
 def _could_be_an_edit(clause: Clause) -> bool:
@@ -175,7 +183,7 @@ def _starts_over(scene: Scene, clause: Clause, query: Query) -> bool:
 
 def _afresh(scene: Scene, clause: Clause) -> list[Query]:
     """A new question. If it names no subject, that may be the features last shown."""
-    require(not clause.says("drop", "any", "rest", "clause_word"))
+    require(not clause.says(*_ONLY_OF_EDITS))
     previous, sets = scene.previous, clause.named_sets
     is_cut = (
         previous
@@ -238,6 +246,8 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
             and all(isinstance(each, m.Of | m.Field) for each in clause.measures)
             and {*clause.order} <= {"Of", "Measure"},
         )
+        charge("fresh.marked", clause.opens("relative") and not clause.said & {"wh"})  # "that are open"
+        charge("fresh.marked", is_short and (clause.opens("in", "for", "at", "with") or (has_figure and sets[0].name)))
         charge("fresh.marked", clause.says("instead") or (clause.says("only", "also", "now") and not clause.is_opened))
         charge("fresh.joined", clause.opens("echo", "and", "or", "not") and not clause.reports)
         has_subject = sets or _is_about_anything(clause) or _says_whom_to_count(clause)

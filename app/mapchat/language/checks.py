@@ -1,24 +1,39 @@
 """What makes a plan no reading of a question, or an unlikely one, whatever the grammar allows."""
 
-import re
 from itertools import combinations, pairwise
 
 from mapchat.geo.shapes import Kind
+from mapchat.geo.text import singular
 from mapchat.language import meaning as m
 from mapchat.language.binding.conditions import leave_no_room
 from mapchat.language.chart import Edge
 from mapchat.language.clause import Clause
 from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness
-from mapchat.language.linking.schema_words import is_listed
+from mapchat.language.linking.schema_words import is_listed, words_in_name
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Features
 from mapchat.language.search import charge, require
-from mapchat.language.trees import SIZES, all_tables, conditions_of, equated, negated, own_parts, tables_in
+from mapchat.language.trees import (
+    SIZES,
+    VIEW,
+    all_tables,
+    are_same_rows,
+    conditions_of,
+    equated,
+    fields_in,
+    negated,
+    own_parts,
+    relation_in,
+    statistic,
+    tables_in,
+)
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.subject import Subject, summaries
+from mapchat.project.map_layer import MapLayer
 
-_TURNS_READ = 3
+_REFERENTS = ("answer", "selection", "pin")
 _RESHAPING = (n.Buffer, n.Dissolve, n.Intersect, n.Bins)
 
 
@@ -30,24 +45,52 @@ def check_reading(
         _check_table(scene, table, "both" in clause.said)
     _check_kind_of_answer(clause, plan)
     _charge_looseness(lattice, run, clause)
+    is_one_figure = any(isinstance(step, n.Aggregate) and len(step.figures) == 1 for step in plan.steps)
+    is_divided = clause.groupings or ((clause.measures or clause.stats) and not is_one_figure)
+    charge("part.unused", clause.says("breakdown") and not is_divided)
     require(tables_in(plan) or not any(each.name.startswith("skip.gap") for each in own))  # a verb needs a relation
-    charge("part.other_head", not (is_edit or "each" in clause.said) and _misses_head(scene, lattice, plan))
-    charge("edit.unlike", is_edit and _keeps_the_end_it_replaces(scene, plan))
+    charge("part.other_head", not is_edit and _misses_head(scene, lattice, plan, "each" in clause.said))
+    is_placeless = (layer := scene.layer_of(plan)) and layer.data.is_table and not any(map(_reports, plan.steps))
+    require(not (is_placeless and lattice.tokens[0].words == ("where",)))
+    require(not (is_edit and _leans_on_itself(scene, plan)))
+    charge("refer.dropped", not is_edit and _drops_a_pronoun(scene, lattice, own, plan))
+    charge("edit.unlike", 3 * (is_edit and _keeps_the_end_it_replaces(scene, clause, plan)))
     charge("edit.unlike", 2 * (is_edit and _uses_a_new_layer(scene, plan)))
-    charge("part.lost", not (clause.says("drop", "any") or clause.replaced) and _lost_words(scene, lattice, plan))
+    old = scene.previous.plan if scene.previous and (clause.says("drop", "any") or clause.replaced) else None
+    charge("part.lost", _lost_words(scene, lattice, plan.then(n.Union(old)) if old else plan))
 
 
-def _keeps_the_end_it_replaces(scene: Scene, plan: n.Pipeline) -> bool:
-    """After "from A to B", "and to C?" is about A and C."""
-    if not scene.measured_to or not (said := re.search(r"(?i)\b(from|to)\b", scene.question)):
+def _leans_on_itself(scene: Scene, plan: n.Pipeline) -> bool:
+    """Whether an edit newly relates a question's features to those that it found, as "its neighbours" would."""
+    old = all_tables(scene.previous.plan) if scene.previous and scene.previous.plan else []
+    return any(
+        scene.layer_of(table) is scene.layer_of(plan) and table not in old
+        for table in tables_in(plan)
+        if any(scope.name == "answer" for scope in table.source.scopes)
+    )
+
+
+def _keeps_the_end_it_replaces(scene: Scene, clause: Clause, plan: n.Pipeline) -> bool:
+    """After "from A to B", "and to C?" is about A and C. The subject of such a plan is B, and A is its table."""
+    old = scene.previous and scene.previous.plan
+    if not (old and scene.measured_to and Subject.of(old).name and Subject.of(scene.measured_to[0]).name):
         return False
-    earlier = " ".join(turn.question for turn in scene.turns[-_TURNS_READ:]).replace("->", " to ")
-    kept = {
-        part.name
-        for part in n.walk(plan)
-        if isinstance(part, n.Named) and part.name.lower() not in scene.question.lower()
-    }
-    return any(re.search(rf"(?i)\b{said[1]}\s+(the )?{re.escape(name)}", earlier) for name in kept)
+    ends = {"to": old, "from": scene.measured_to[0]}
+    replaced = [Subject.of(table).name for word, table in ends.items() if word in clause.said]
+    return len(replaced) == 1 and replaced[0] in {Subject.of(table).name for table in all_tables(plan)}
+
+
+def _drops_a_pronoun(scene: Scene, lattice: Lattice, own: Features, plan: n.Pipeline) -> bool:
+    """Whether "it", "them" or "there" was passed over in a conversation, and the plan starts afresh."""
+    if not scene.turns or scene.said or any(getattr(part, "name", "") in _REFERENTS for part in n.walk(plan)):
+        return False
+    skipped, said = {each.name.removesuffix(".within") for each in own}, {edge.category for edge in lattice.edges}
+    is_empty = lattice.trips or said & {"how_far", "takes"}  # as the "it" of "how long does it take"
+    return bool(
+        (skipped & {"skip.it", "skip.each_of_them"} and "it" in said and not is_empty)
+        or ("skip.there" in skipped and "there" in said and "relative" not in said)  # not "towns that have shops there"
+        or ("skip.own" in skipped and not plan.steps)
+    )
 
 
 def _uses_a_new_layer(scene: Scene, plan: n.Pipeline) -> bool:
@@ -98,11 +141,22 @@ def _check_table(scene: Scene, table: n.Pipeline, is_both: bool) -> None:
         )
     )
     parts = [part for step in table.steps for part in own_parts(step)]
+    united = [scene.layer_of(step.table) for step in table.steps if isinstance(step, n.Union)]
+    ranked_by = {name for step in table.steps if isinstance(step, n.Sort) for name in fields_in(step)}
+    require(not layer or all(ranked_by & layer.columns.keys() <= each.columns.keys() for each in united if each))
+    for sort, take in pairwise(table.steps):
+        require(not (isinstance(sort, n.Sort) and sort.keys[0].value in getattr(take, "per", ())))
     if layer and layer.shapes.kind == Kind.POINT and not any(isinstance(step, _RESHAPING) for step in table.steps):
         require(
             {*SIZES}.isdisjoint(parts)
             and not any(getattr(part, "kind", "") == "inside" for part in n.walk(table, into_tables=False))
         )
+    tested = [related for related in map(relation_in, tests) if related and related.table.steps]
+    counted = [related_of(part) for part in n.walk(table, into_tables=False) if statistic(part)]
+    charge(  # it picks by some rows, and then takes a figure of others too
+        "rule.rare",
+        any(b and are_same_rows(a, b) and not {*a.table.steps} <= {*b.table.steps} for a in tested for b in counted),
+    )
     naming = tuple(step for step in table.steps if isinstance(step, n.Named | n.Rows))
     if naming or any(scope.name in ("answer", "selection") for scope in table.source.scopes):
         require(
@@ -123,6 +177,7 @@ def _check_kind_of_answer(clause: Clause, plan: n.Pipeline) -> None:
         not any(is_call(part, "share") for part in parts)
         or not any(isinstance(step, n.Aggregate) for step in plan.steps)
     )
+    require(not (clause.says("compare") and Subject.of(plan).name and not any(map(_reports, plan.steps))))
     if clause.says("percent"):
         is_share = any(
             isinstance(part, n.Share) or is_call(part, "percent", "share", "share_of", "coverage", "percent_change")
@@ -137,7 +192,7 @@ def _check_kind_of_answer(clause: Clause, plan: n.Pipeline) -> None:
     )
     require(
         not any(
-            is_call(found.arguments[0], "day", "month", "weekday")
+            is_call(found.arguments[-1], "day", "month", "weekday")
             for part in parts
             if (found := is_call(part, "mean", "sum", "median"))
         )
@@ -179,20 +234,61 @@ def _charge_looseness(lattice: Lattice, run: list[Edge], clause: Clause) -> None
         and not clause.said & {"comma"}
     )
     charge("part.inverted", is_late or (is_split and "stop" not in lattice.categories(run[0].stop)))
-    charge("part.unused", clause.says("breakdown") and not (clause.groupings or clause.measures or clause.stats))
 
 
-def _misses_head(scene: Scene, lattice: Lattice, plan: n.Pipeline) -> bool:
+def _reports(step: n.Step) -> bool:
+    return isinstance(step, n.Select | n.Derive | n.Summary | n.Distinct)
+
+
+def _is_a_figure(edge: Edge) -> bool:
+    """Whether it surely names a field, and not just one that names or numbers features."""
+    link = links_of(edge)[0]
+    is_sure = edge.category == "field" and link.score > 0.9
+    return is_sure and not (link.column.is_identifier or link.column is link.layer.data.label_column)
+
+
+def _names_someone(scene: Scene, layer: MapLayer, plan: n.Pipeline) -> bool:
+    """Whether it shows any text, or lists features that have names and were not just spoken of."""
+    shown = [layer.columns.get(name) for step in plan.steps if _reports(step) for name in fields_in(step)]
+    is_known = shown and (scene.said or plan.source.scopes[:1] not in ((), (VIEW,)))
+    columns = [*shown, *filter(None, [layer.data.label_column] * (not is_known))]
+    return any(column is None or not (column.is_identifier or column.holds_figures) for column in columns)
+
+
+def _is_counted(plan: n.Pipeline, noun: Edge) -> bool:
+    """Whether it counts its features, or totals a field that the same noun names."""
+    sums = [part for step in summaries(plan) for part in own_parts(step) if statistic(part)]
+    said = {singular(word) for word in links_of(noun)[0].said}
+    return bool(summaries(plan)) and not (
+        sums
+        and all(
+            is_call(each, "sum")
+            and (names := fields_in(each))
+            and not any(said & words_in_name(name) for name in names)
+            for each in sums
+        )
+    )
+
+
+def _misses_head(scene: Scene, lattice: Lattice, plan: n.Pipeline, is_grouped: bool) -> bool:
     """Whether "which" or "how many" asks for one layer's features, and the plan gives another's or a figure."""
     asks = {
-        edge.stop: edge.category for edge in lattice.edges if edge.category in ("which", "count") and edge.start < 2
+        edge.stop + ("distinct" in lattice.categories(edge.stop)): edge.category
+        for edge in lattice.edges
+        if edge.category in ("count", "which" * (not is_grouped)) and edge.start < 2
     }
+    if "who" in lattice.opening and (layer := scene.layer_of(plan)) and not summaries(plan):
+        return not _names_someone(scene, layer, plan)
+    if lattice.tokens[0].words == ("what",) and "do" in lattice.categories(1) and "it" in lattice.categories(2):
+        is_itself = any(scope.name == "answer" for scope in plan.source.scopes)  # "what does it sell?"
+        return is_itself and not any(map(_reports, plan.steps))
     is_of_those = any(
         edge.category == "among" and edge.start == 0 and "pronoun" in lattice.categories(edge.stop)
         for edge in lattice.edges
     )
     if (
         is_of_those
+        and not is_grouped
         and lattice.tokens[0].words == ("which",)
         and scene.earlier
         and not any(edge.category == "layer" and edge.start == 3 for edge in lattice.edges)
@@ -204,7 +300,7 @@ def _misses_head(scene: Scene, lattice: Lattice, plan: n.Pipeline) -> bool:
     heads = [edge for edge in lattice.edges if edge.start in asks and edge.category in DATA]
     head = max(
         heads,
-        key=lambda edge: (edge.stop, 0.07 * (edge.category == "field" and sureness(edge) > 0.9) + sureness(edge)),
+        key=lambda edge: (edge.stop, 0.07 * _is_a_figure(edge) + sureness(edge)),
         default=None,
     )
     if head is None or head.category != "layer" or sureness(head) < 0.83 or not isinstance(head.value, tuple):
@@ -215,7 +311,12 @@ def _misses_head(scene: Scene, lattice: Lattice, plan: n.Pipeline) -> bool:
         return False
     if asks[head.start] == "count":
         counted = [
-            plan,
+            *[plan]
+            * bool(
+                _is_counted(plan, head)
+                or (summaries(plan) and "field" in lattice.categories(head.stop))
+                or not any(map(_reports, plan.steps))
+            ),
             *(
                 related.table
                 for part in n.walk(plan, into_tables=False)

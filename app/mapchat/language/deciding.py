@@ -122,12 +122,14 @@ def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood
         and scene.layer_of(best.plan) is not None
     ):
         decline = doubts.unsure(scene, lattice, best)
-    if decline is None and (different := _differing(scene.catalogue, best, rivals)):
-        decline = doubts.which_reading(scene, [best, *different])
+    if decline is None:
+        rivals = [each for each in rivals if each.strain < best.strain + weights()["limit.strain_of_a_rival"]]
+        best, *different = _differing(scene.catalogue, best, rivals)
+        decline = doubts.which_reading(scene, [best, *different]) if different else None
     if decline:
         raise replace(decline, rivals=shown)
     notes = [each.about for each in best.features if each.name == "note"]
-    notes += ["What I could not answer just now is not applied."] * bool(scene.declined and best.is_edit)
+    notes += ["What I could not answer just now is not applied."] * bool(scene.unanswered and best.is_edit)
     plan = written(_with_unit(scene, best)) if best.plan else None
     return Understood(best.intent, plan, best.layers, best.asks_whether, tuple(dict.fromkeys(notes)), shown)
 
@@ -172,7 +174,7 @@ def _is_same(one: object, other: object) -> bool:
 
 
 def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> list[Reading]:
-    """The rivals that would give another answer."""
+    """The winner, and the rivals that would give another answer. One that only adds columns takes its place."""
 
     def outcome(reading: Reading) -> tuple[object, object, set[str]]:
         if reading.plan is None:
@@ -189,10 +191,11 @@ def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> li
         return figures, rows, cells
 
     figures, rows, cells = outcome(best) if rivals else (None, None, set())
-    outcomes = ((rival, *outcome(rival)) for rival in rivals)
-    return [
-        rival
-        for rival, theirs, same, shown in outcomes
-        if not (same == rows and (shown <= cells or (cells and cells <= shown)))
-        and (figures is None or not _is_same(theirs, figures))
-    ]
+    different = []
+    for rival in rivals:
+        theirs, same, shown = outcome(rival)
+        if same == rows and cells < shown and not (rival.doubts or rival.is_strained):
+            best, cells = rival if figures is None else best, shown
+        elif not (same == rows and shown <= cells) and (figures is None or not _is_same(theirs, figures)):
+            different.append(rival)
+    return [best, *different]

@@ -7,6 +7,7 @@ import numpy as np
 
 from mapchat.conversation.answer import Choice
 from mapchat.geo.column import Column
+from mapchat.language.after_declines import GOES_ON, goes_on_from_a_decline
 from mapchat.language.candidates import Reading
 from mapchat.language.chart import Chart
 from mapchat.language.declines import NOTHING_SELECTED, Decline, offer, unable
@@ -51,13 +52,9 @@ def doubt_about(scene: Scene, lattice: Lattice, best: Reading, found: list[Readi
                 return Decline("needs_clarification", "The last answer found nothing. Which feature do you mean?")
             case "doubt.unfit":
                 return _unfit(scene, best, *doubt.about)
-    if scene.declined and best.is_fragment and not best.has("edit.change"):
-        text = "That goes on from a question that I could not answer. Ask it in full, or pick this instead."
-        return Decline(
-            "not_understood",
-            text if best.is_edit else text.partition(", or pick")[0] + ".",
-            [*filter(None, [offer(scene, best)])] * best.is_edit,
-        )
+    if goes_on_from_a_decline(scene, lattice, best):
+        choices = [*filter(None, [offer(scene, best)])] if scene.earlier else []
+        return Decline("not_understood", f"{GOES_ON}{', or pick this instead' * bool(choices)}.", choices)
     return None
 
 
@@ -73,7 +70,7 @@ def which_reading(scene: Scene, rivals: list[Reading]) -> Decline:
 
 def replied(scene: Scene) -> str | None:
     """The whole question, if this one only picks a choice or gives the distance that was asked for."""
-    turn, typed = scene.declined, scene.question.strip(" .?!").casefold()
+    turn, typed = next(iter(scene.unanswered), None), scene.question.strip(" .?!").casefold()
     if turn is None:
         return None
     choices = turn.answer.choices

@@ -18,15 +18,12 @@ def intent_of(scene: Scene, clause: Clause) -> tuple[str, tuple[str, ...]] | Non
         is_whole = only_sets if command == "fields" else clause.is_empty and command not in ("zoom", "select")
         return (command, layers) if is_whole else None
     if not clause.order:
-        return (
-            None
-            if scene.earlier and (scene.question.rstrip().endswith("?") or clause.said & {"both", "either", "period"})
-            else ("help", ())
-        )
+        goes_on = scene.question.rstrip().endswith("?") or clause.said & {"both", "either", "period", "wh", "pronoun"}
+        return None if scene.turns and goes_on else ("help", ())
     if only_sets and clause.sets == (scene.selection,) and clause.says("details", "breakdown"):
         return "selection_summary", ()
     is_anything = only_layers and clause.sets[0].is_implied
-    is_asked = (
+    is_asked = bool(
         clause.opens("wh")
         or is_anything
         or clause.says("details", "breakdown")

@@ -31,11 +31,11 @@ class Number:
 
     @property
     def could_be_a_year(self) -> bool:
-        return self.is_whole and 1000 <= self.amount <= 2200
+        return self.is_whole and 1000 <= self.amount <= 2200 and not getattr(self.amount, "is_amount", False)
 
     @property
     def is_likely_a_year(self) -> bool:
-        return self.is_whole and 1900 < self.amount < 2100 and self.amount % 50 != 0
+        return self.could_be_a_year and 1900 < self.amount < 2100 and self.amount % 50 != 0
 
 
 @dataclass(frozen=True)
@@ -160,6 +160,7 @@ class Period:
 @dataclass(frozen=True)
 class Distance:
     to: Things | None = None
+    is_destination: bool = False  # it came after "to"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, partial
+from itertools import islice, takewhile
 from typing import Any, TypeVar
 
 from mapchat.conversation.turn import Turn, earlier_result
@@ -118,10 +119,11 @@ class Scene:
             (each for each in self.earlier if each.plan and not (each.turn and each.turn.answer.is_command)), None
         )
 
-    @property
-    def declined(self) -> Turn | None:
-        """The last turn, if it got no answer."""
-        return self.turns[-1] if self.turns and not self.said and self.turns[-1].answer.status != "answered" else None
+    @cached_property
+    def unanswered(self) -> list[Turn]:
+        """The turns since the last answer, the latest first."""
+        since = takewhile(lambda turn: turn.answer.status != "answered", reversed(self.turns))
+        return [] if self.said else [*islice(since, _REFERENTS)]
 
     def _of_turn(self, turn: Turn) -> Earlier:
         try:

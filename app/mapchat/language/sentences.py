@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from mapchat.language import meaning as m
 from mapchat.language.candidates import Reading, chart_of, sentence_readings
-from mapchat.language.linking.lattice import Lattice, positions, sureness, words_in
+from mapchat.language.linking.lattice import Lattice, positions, sureness
 from mapchat.language.queries.recovering import query_of
 from mapchat.language.queries.writing import plan_of, side_by_side
 from mapchat.language.scene import Earlier, Scene
@@ -24,8 +24,11 @@ def readings(scene: Scene, lattice: Lattice) -> list[Reading]:
     found += _of_sentences(scene, lattice, cuts) if cuts else []
     best: dict[object, Reading] = {}
     for reading in sorted(found, key=lambda each: each.cost):
-        best.setdefault((reading.plan, reading.intent, reading.layers), reading)
-    return [each.plus((Feature("whole.skipped", _idle_words(each)),)) for each in best.values()]
+        reading = reading.plus((Feature("whole.skipped", _idle_words(reading)),))
+        first = best.setdefault(key := (reading.plan, reading.intent, reading.layers), reading)
+        if reading.strain < first.strain and not reading.doubts:
+            best[key] = replace(first, relief=first.relief + first.strain - reading.strain)
+    return [*best.values()]
 
 
 def _idle_words(reading: Reading) -> int:
@@ -80,7 +83,7 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
         if _says_nothing(part) and not (is_last and own and not found and scene.said and scene.said[0].is_complete):
             continue
         is_shown = found and found[0].plan and any(isinstance(step, n.Sort) for step in found[0].plan.steps)
-        if is_shown and words_in(part.tokens) in (("how", "many"), ("how", "much")):  # a ranking gives its figure
+        if is_shown and _asks_only_how_many(part):  # a ranking gives its figure
             continue
         if not own or (not is_last and (own[0].intent != "query" or _is_an_aside(part))):
             is_reason = (
@@ -102,7 +105,11 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
             )
             continue
         found = (
-            [joined for each in own if (joined := _after(scene, found[0], each, part))]
+            [
+                joined
+                for each in own
+                if (joined := _after(scene, found[0], each, part, "and" in lattice.categories(start - 1)))
+            ]
             if found
             else [each.plus(passed) for each in own]
         )
@@ -113,9 +120,9 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
     return found
 
 
-def _after(scene: Scene, first: Reading, second: Reading, words: Lattice) -> Reading | None:
+def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and: bool) -> Reading | None:
     """Two figures are both given. Otherwise the later sentence has to build on the earlier one."""
-    if not (first.plan and second.plan):
+    if not (first.plan and second.plan) or (second.plan == first.plan and "who" in words.opening):
         return None
     joined = replace(
         first, plan=second.plan, unit=second.unit or first.unit, intent=second.intent, asks_whether=second.asks_whether
@@ -128,6 +135,8 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice) -> Rea
         both := explore(_with_columns_of, scene, first.plan, second.plan)
     ):
         return replace(joined, plan=both[0].value)
+    if is_and and scene.layer_of(first.plan) is not scene.layer_of(second.plan):  # both were asked for
+        joined = joined.plus("part.unused")
     parts = {*n.walk(second.plan)}
     picks = [step for step in first.plan.steps if isinstance(step, n.Filter | n.Named | n.Rows)]
     return joined if parts.issuperset((*picks, first.plan.source.origin)) else None
@@ -150,7 +159,7 @@ def _could_be_background(words: Lattice, *, is_first: bool) -> bool:
     """Before the question, all but what limits or asks. After it, only what names no data."""
     names_data = words.sure(0.95, "name", "value", "layer")
     is_heading = names_data and words.tokens[-1].text in ":," and words.tokens[0].text.lower() not in _PERSONAL
-    if _constrains(words) or words.opening & {"wh", "how", "count", "of", "among", "in"} or is_heading:
+    if _constrains(words) or words.opening & {"wh", "how", "count", "of", "among", "in", "stat"} or is_heading:
         return False
     return is_first or not (words.tokens[-1].text == "?" or words.opening & {"soft", "and", "not"} or words.sure(0.81))
 
@@ -175,12 +184,20 @@ def _is_an_aside(words: Lattice) -> bool:
     return (is_personal or (first in ("a", "an") and last == ".")) and not _constrains(words)
 
 
+def _asks_only_how_many(words: Lattice) -> bool:
+    asking = positions(edge for edge in words.edges if edge.category == "count" or edge.value == "how_much")
+    rest = positions([*words.skips, *(edge for edge in words.edges if edge.category == "pronoun")])
+    return bool(asking) and len(asking | rest) == len(words.tokens) and not words.sure(0.81)
+
+
 def _says_nothing(words: Lattice) -> bool:
     """Whether it is only a courtesy, or asks to be shown what was asked for: "Thanks.", "Which ones?" """
     covered = positions(words.skips)
     meant = (edge for edge in words.edges if edge.value not in ("that", "those", "drop", "any"))
     is_said = any(
-        edge.category in ("layer", "mark", "count") or (edge.category == "field" and sureness(edge) > 0.8)
+        edge.category in ("layer", "mark", "count")
+        or (edge.category == "field" and sureness(edge) > 0.8)
+        or (edge.category == "gap" and "who" in words.opening)
         for edge in meant
     )
     return len(covered) == len(words.tokens) and not is_said

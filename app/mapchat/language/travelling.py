@@ -8,7 +8,6 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import and_list
 from mapchat.language.candidates import Reading
 from mapchat.language.declines import Decline
-from mapchat.language.glossary import lattice_of
 from mapchat.language.linking.lattice import Lattice, TripWords, links_of, positions
 from mapchat.language.linking.trip_words import resource
 from mapchat.language.scene import Scene
@@ -23,7 +22,6 @@ from mapchat.project.map_layer import MapLayer
 from mapchat.project.streets import street_likeness
 
 _MOST_CHOICES = 6
-_TURNS_READ = 4
 _POINTERS = ("there", "pin", "selected", "point")
 _COMPARISONS = ("<", "<=", ">", ">=", "between")
 
@@ -242,7 +240,7 @@ class _Planner:
         raise _which_streets(self.scene.question.rstrip(" ?.!"), likely, [*kinds])
 
     def _starts_at(self, measure: _Measure, old: n.Travel | None) -> bool:
-        """Whether the trip starts at what is measured to. After a walk, its question is read again for that."""
+        """Whether the trip starts at what is measured to. Between two named features, it does."""
         if (table := measure.table) is None:
             return False
         if old and any(each.kind == "back" for each in self.lattice.trips):
@@ -251,9 +249,8 @@ class _Planner:
             return said
         if old and old.mode == "driving":
             return old.inbound
-        earlier = (turn.question for turn in reversed(self.scene.turns[-_TURNS_READ:]) if self._before)
-        found = (_is_origin(self.scene, lattice_of(self.scene, question, {}), table) for question in earlier)
-        return next((each for each in found if each is not None), _is_particular(table) and measure.limit is not None)
+        is_between_names = self.own.plan and Subject.of(self.own.plan).name and Subject.of(table).name
+        return bool(is_between_names) or (_is_particular(table) and measure.limit is not None)
 
 
 def _is_particular(table: n.Pipeline) -> bool:

@@ -79,6 +79,11 @@ def relation_in(condition: n.Node, *kinds: str) -> n.Related | None:
     return found if found and (not kinds or found.kind in kinds) else None
 
 
+def are_same_rows(a: n.Related, b: n.Related) -> bool:
+    """Whether they relate the same layer in the same way, whatever conditions each puts on it."""
+    return (a.table.source, a.kind, a.distance, a.keys) == (b.table.source, b.kind, b.distance, b.keys)
+
+
 def conditions_of(steps: Iterable[n.Step]) -> list[n.Expression]:
     return [step.condition for step in steps if isinstance(step, n.Filter)]
 

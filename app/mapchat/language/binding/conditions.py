@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mapchat.geo.column import Column
+from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding import limits, measures, sets
 from mapchat.language.binding.paths import is_unique, path
@@ -13,6 +14,7 @@ from mapchat.language.scene import Scene
 from mapchat.language.search import charge, explore, given, pick, require, searched
 from mapchat.language.trees import (
     call,
+    conditions_of,
     equated,
     fields_in,
     is_figure,
@@ -20,11 +22,14 @@ from mapchat.language.trees import (
     negated,
     number,
     one_of,
+    own_parts,
     relation_in,
     sides_of,
+    statistic,
     tables_in,
 )
 from mapchat.plan import nodes as n
+from mapchat.plan.functions import related_of
 from mapchat.project.map_layer import MapLayer
 
 _DIRECTIONS = ("north_of", "south_of", "east_of", "west_of")
@@ -80,7 +85,16 @@ def with_test(things: m.Things, test: n.Expression) -> m.Things:
     sides = equated(test)
     key = things.own.columns.get(getattr(sides[0], "name", "")) if sides and len(sides[1]) == 1 else None
     steps = tuple(dict.fromkeys((*things.steps, *map(n.Filter, n.conjuncts(test)))))
+    relative = [test for test in conditions_of(steps) if _is_relative(test)]
+    if len(relative) > 1:  # each average is of the same features, and not of those that passed the other
+        first = steps.index(n.Filter(relative[0]))
+        rest = [step for step in steps[first:] if step not in map(n.Filter, relative)]
+        steps = (*steps[:first], n.Filter(joined("and", relative)), *rest)
     return replace(things, steps=steps, size=1 if key and key.is_identifier and is_unique(key) else things.size)
+
+
+def _is_relative(test: n.Expression) -> bool:
+    return any(statistic(part) and not related_of(part) for part in own_parts(test))
 
 
 def lifted(scene: Scene, condition: m.Condition, layer: MapLayer, role: m.Links = ()) -> n.Expression:
@@ -92,7 +106,7 @@ def lifted(scene: Scene, condition: m.Condition, layer: MapLayer, role: m.Links 
     test = bound(scene, condition, other)
     require(fields_in(test) and not is_figure(test))
     is_place = way.kind == "containing" and isinstance(condition, m.Equals) and condition.is_place
-    charge("bind.lift", (not role) * (0.3 if is_place else 1))
+    charge("bind.lift", (not role) * (0.3 if is_place else 1), other)
     charge("rule.rare", way.kind != "matching" and not is_place)
     rows = n.Pipeline(scene.source(other), tuple(map(n.Filter, n.conjuncts(test))))
     return _any_of([call("any", way.to(each)) for each in sides_of(rows, "versus")], "versus")
@@ -130,7 +144,7 @@ def _has(column: Column) -> n.Expression:
         )
     is_count = column.value_range and column.value_range[0] == 0
     require(is_count or not column.present.all())
-    charge("rule.rare" if is_count else "bind.presence")
+    charge("rule.loose" if is_count else "bind.presence")
     return call(">", name, number(0)) if is_count else negated(call("is null", name))
 
 
@@ -169,6 +183,8 @@ def leave_no_room(tests: list[n.Expression]) -> bool:
             n.Call(">" | ">=", (b, n.Literal(int(low) | float(low)))),
         ]:
             return a == b and low > high
+        case [n.Call("<", below), n.Call(">", above)]:
+            return below == above
     return False
 
 
@@ -181,8 +197,11 @@ def _relation(scene: Scene, relation: m.Relation, things: m.Things, layer: MapLa
             parts = [_relation(scene, relation, replace(each, reach=things.reach), layer) for each in sides]
             is_either = kind in ("in", "is") or (kind == "any" and relation_in(parts[0], "containing"))
             return _any_of(parts, "and" if joint == "each" and not is_either else joint)
+    if kind == "in" and things.layer is layer and things.name and things.kind == Kind.POLYGON:  # its own residents
+        charge("rule.loose")
+        kind = "is"
     if kind == "is":
-        require(things.layer is layer and not things.reach)
+        require(things.layer is layer and not (things.reach or things.is_bare))
         return sets.is_among(sets.table(scene, things))
     if kind == "near" or kind in _DIRECTIONS:
         require(kind == "near" or things.is_single)

@@ -23,7 +23,8 @@ from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.units import UNITS
 from mapchat.project.map_layer import MapLayer
 
-_REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
+REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
+_SECONDS = {"sec": 1, "min": 60, "hour": 3600}
 
 
 def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
@@ -81,7 +82,7 @@ def compared(
 ) -> n.Expression:
     operator, subject, first = limit.operator or "=", value.expression, limit.operands[0]
     if inverse := is_call(subject, "inverse"):
-        operator, subject = _REVERSED.get(operator, operator), inverse.arguments[0]
+        operator, subject = REVERSED.get(operator, operator), inverse.arguments[0]
     if isinstance(first, m.Moment) and first.period:
         require(value.kind == "date")
         subject = call(first.period, subject)
@@ -93,9 +94,13 @@ def compared(
     require(value.is_ordered or operator == "=")
     if operator == "=" and value.column and not _could_hold(value.column, operands[0]):
         charge("rule.literal" if value.kind == "text" else "rule.rare", value.kind in ("text", "number"))
+    is_measured = value.column and value.column.type == "number" and value.column.distinct > 0.7 * len(value.column)
+    charge("rule.rare", is_measured and not limit.operator)  # "a depth of 4 m" is seldom exactly that
     span, end = value.column and value.column.value_range, getattr(operands[0], "value", None)
     if span and isinstance(end, int | float) and operator[0] in "<>":
         charge("bind.never", end > span[1] if operator[0] == ">" else end < span[0])
+    if (counted := related_of(is_call(subject, "count"))) and isinstance(end, int | float) and operator[0] == ">":
+        charge("bind.never", 4 * (end > max(len(scene.own(counted.table).data), 20)))
     return call(operator, subject, *operands)
 
 
@@ -126,6 +131,10 @@ def _operand(
             return _amount(value, operand)
         case m.Moment(moment):
             text = str(getattr(moment, "value", ""))
+            if value.kind == "year" and call("today") in n.walk(moment):
+                days = sum(part.amount for part in n.walk(moment) if isinstance(part, n.Quantity))
+                require(days == 0 or days >= 365)
+                return number(scene.today.year - round(days / 365.25))
             require((value.kind == "date" and operand.day is None) or (value.kind == "year" and text.isdigit()))
             return moment if value.kind == "date" else number(int(text))
         case m.Stat():
@@ -169,6 +178,10 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         charge("rule.implied_field")
         charge("note", about=f"{column.name} states no unit, and was taken to be in {UNITS[amount.unit].symbol}.")
     elif amount.plain_unit and column is not None:
+        own_units = (lexicon().tags(word).get("plain_unit") for word in name_words(column.name)[1:])
+        sizes = [_SECONDS.get(unit.name) for unit in (amount.plain_unit, *filter(None, own_units))]
+        if len(sizes) == 2 and sizes[0] and sizes[1] and value.kind == "number":
+            return number(amount.amount * sizes[0] / sizes[1])
         require(value.kind == "number" and amount.plain_unit.rivals.isdisjoint(name_words(column.name)))
     else:
         require(value.kind != "flag")

@@ -14,13 +14,14 @@ from mapchat.language.linking.schema_words import (
     figure_beside,
     holds_times,
     is_listed,
+    likeness,
     unit_in,
     words_in_name,
     year_in,
 )
 from mapchat.language.queries.writing import ground
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, explore, given, maybe, pick, require, searched
+from mapchat.language.search import charge, expect, explore, given, maybe, pick, require, searched
 from mapchat.language.trees import (
     COUNT,
     Through,
@@ -79,7 +80,8 @@ def bound(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expression:
 def compared_by(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expression:
     """A text field that is itself a superlative, such as TALLEST_TREE, ranks by the figure beside it."""
     value = value_of(scene, bound(scene, measure, layer), layer)
-    figure = figure_beside(value.column, layer.columns.values()) if value.column else None
+    column = value.column
+    figure = figure_beside(column, layer.columns.values()) if column and extreme_in(column.name) else None
     return n.Name(figure.name) if figure else value.expression
 
 
@@ -149,6 +151,8 @@ def _quality(scene: Scene, adjective: Adjective, layer: MapLayer) -> n.Expressio
         found = _measured(scene, nouns, layer)
         charge("bind.guess", bool(adjective.word), (adjective, found))
         return found
+    if nouns == ("speed",) and explore(_measured, scene, ("duration",), layer):
+        return call("inverse", _measured(scene, ("duration",), layer))
     if nouns[:1] == ("density",) and (people := field_links(scene, "population")):
         return bound(scene, m.Formula("/", m.Field(people), m.Shape("area")), layer)
     amounts = [each for each in layer.figures if kind_of(each) == "number" and not each.is_identifier]
@@ -164,7 +168,7 @@ def _measured(scene: Scene, nouns: tuple[str, ...], layer: MapLayer) -> n.Expres
     lifts = noun == "population" and m.shape_of(layer) == Kind.POLYGON
     links = [k for k in field_links(scene, noun) if k.column.numbers is not None and not k.is_unsure]
     require(links := [link for link in links if lifts or link.layer is layer])
-    charge("bind.concept", nouns.index(noun))
+    charge("bind.concept", min(nouns.index(noun), 3))
     charge("link.doubt", 1 - links[0].score)
     return _field(scene, tuple(links), layer)
 
@@ -176,7 +180,8 @@ def _time(layer: MapLayer) -> n.Expression:
     column = pick([*times, *ages])
     if column in ages:
         return call("inverse", n.Name(column.name))
-    charge("bind.concept", 2 * (not is_listed(column.name, "beginnings")) + (column.dates is None))
+    oddness = {each: 2 * (not is_listed(each.name, "beginnings")) + (each.dates is None) for each in times}
+    charge("bind.concept", oddness[column] + 2 if ages else oddness[column] - min(oddness.values()))
     return n.Name(column.name)
 
 
@@ -249,9 +254,20 @@ def _whole_of(part: n.Expression, layer: MapLayer) -> n.Expression:
         each: {w for w in map(singular, name_words(each.name)) if not lexicon().has("neutral", w)}
         for each in layer.figures
     }
-    named = [each for each in layer.figures if {w for w in words[each] if not w.isdigit()} < said]
+    named = [
+        each
+        for each, own in words.items()
+        if n.Name(each.name) != part
+        and all(word.isdigit() or any(likeness(it, word, False, True) > 0.85 for it in said) for word in own)
+    ]
     charge("link.joined" if named else "rule.rare")
-    return n.Name(pick(named or [each for each in layer.figures if "population" in words_in_name(each.name)]).name)
+    others = named or [each for each in layer.figures if "population" in words_in_name(each.name)]
+    others = [each for each in others if _without_year(each.name) != _without_year(expect(part, n.Name).name)]
+    return n.Name(pick(others).name)
+
+
+def _without_year(name: str) -> str:
+    return name.replace(str(year_in(name)), "")
 
 
 def _in_unit(value: n.Expression, kind: str, unit: str) -> n.Expression:
@@ -305,7 +321,7 @@ def _yearly_pair(scene: Scene, change: m.Change, layer: MapLayer) -> tuple[n.Nam
     series: dict[str, list[str]] = {}
     for name in sorted(each.name for each in columns if each.numbers is not None):
         if (year := year_in(name)) and (not years or year in years):
-            series.setdefault(name.replace(str(year), ""), []).append(name)
+            series.setdefault(_without_year(name), []).append(name)
     first, *_, last = map(n.Name, pick(each for each in series.values() if len(each) > 1))
     is_known = scene.previous and scene.previous.plan and first in n.walk(scene.previous.plan)
     charge("rule.implied_field", not (change.measure or is_known))

@@ -165,7 +165,7 @@ def _by_key(
         )
         nouns = scene.vocabularies[other if link.layer is subject else subject].own_words
         charge("link.doubt", -0.18 * bool(link.score < 0.8 and nouns & words_in_name(link.field)))  # said beside it
-    charge("bind.unnamed_key", not relation.role)
+    charge("bind.unnamed_key", not relation.role and (1 if len(keys) > 1 else 0.4))
     return Path("matching", (n.KeyMatch(n.Name(left), n.Name(right)),), is_unique(other.columns[right]))
 
 

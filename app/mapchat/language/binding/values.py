@@ -20,7 +20,7 @@ _KINDS = {
     "day": "date",
     **dict.fromkeys(("length", "distance"), "m"),
     **dict.fromkeys(("percent", "percent_change", "share", "share_of", "coverage"), "%"),
-    **dict.fromkeys(("label", "quarter", "month", "month_name", "weekday"), "text"),
+    **dict.fromkeys(("label", "quarter", "month", "month_name", "weekday", "hour"), "text"),
     **dict.fromkeys(("count", "count_distinct", "/", "*"), "number"),
 }
 

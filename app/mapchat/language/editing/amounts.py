@@ -40,6 +40,15 @@ def with_amount(scene: Scene, clause: Clause, mention: object, query: Query) -> 
     layer = scene.layer_of(query.rows)
     if layer and isinstance(mention, m.Field) and any(n.Name(link.field) in query.keys for link in mention.links):
         mention = None  # "only the cities with 5 or more"
+    if (
+        isinstance(mention, m.Things)
+        and mention.is_bare
+        and mention.layer is layer
+        and query.columns
+        and limit.operator
+        and not query.keys
+    ):
+        mention = None  # "only the schools with 2 or more"
     olds = {each.amount for each in clause.replaced if isinstance(each, m.Number)}
     found = [site for site in _sites(scene, query) if explore(_changed, scene, clause, mention, site, limit, query)]
     found = [
@@ -48,7 +57,7 @@ def with_amount(scene: Scene, clause: Clause, mention: object, query: Query) -> 
         if not olds
         or olds & {getattr(each, "amount", None) or getattr(each, "value", None) for each in amounts_in(site[0])}
     ]
-    if mention is None and (not found or maybe(clause.says("only"))):
+    if mention is None and (not found or maybe(clause.says("only") or clause.opens("wh", "relative"))):
         return _with_figure_limited(scene, limit, query)
     site = pick(found)
     charge("edit.older", found.index(site) * (mention is None))

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from mapchat.language import meaning as m
+from mapchat.language.binding import sets
 from mapchat.language.clause import Clause
 from mapchat.language.editing import amounts, filters, reports, subjects
-from mapchat.language.planning.questions import compared
+from mapchat.language.planning.questions import beside_each_other, compared
 from mapchat.language.planning.reports import with_percentages
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.recovering import queries_of
@@ -19,6 +20,10 @@ from mapchat.plan.rewriting import rewritten
 def edited(scene: Scene, clause: Clause) -> list[Query]:
     """Each side of a comparison is changed, except one that lacks what is to be replaced."""
     previous = given(scene.previous)
+    if len(clause.wholes) == 1 and clause.says("that", "percent"):  # "what share of the population is that?"
+        whole, last = clause.wholes[0], scene.remembered("queries", lambda: queries_of(scene, previous))[0]
+        require(whole == m.amount_of(m.Things(scene.layer_of(last.rows))) or filters.is_used(scene, whole, last))
+        clause = replace(clause, wholes=(), marks=clause.marks | {"percent"})
     require(not (clause.command or clause.wholes or clause.contrasts or clause.says("same_area")))
     require(clause.says("instead") or not any(each.is_referent and not each.is_single for each in clause.sets))
     # A question about "those" is about exactly those.
@@ -34,6 +39,9 @@ def edited(scene: Scene, clause: Clause) -> list[Query]:
     require(spoken and (scene.selection or n.Origin("selection") not in old[0].rows.source.scopes))
     new = [_scoped(clause, _applied(scene, clause, each)) if each in spoken else each for each in old]
     new = [*dict.fromkeys(side for each in new for side in compared(each, "versus"))]
+    if clause.says("against"):
+        require(len(old) == 1 and new != old)
+        new = beside_each_other([*old, *new])
     require(len(new) >= len(old) and (new != old or clause.marks or clause.unit))
     charge("edit.any")
     return new
@@ -76,7 +84,9 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
             len(clause.amounts) == 1 and len(mentions) < 2 and not (has_more or clause.stats or clause.says("count"))
         )
         return amounts.with_amount(scene, clause, next(iter(mentions), None), query)
-    require(not clause.says("clause_word", "details", "distinct", "common", "there"))
+    require(
+        not clause.says("clause_word", "details", "distinct", "there") and (query.keys or not clause.says("common"))
+    )
     require(not clause.says("how_much") or (clause.says("that") and query.has_figures))
     if (
         "use" in clause.said
@@ -90,10 +100,10 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
     query = filters.without_places(query) if "wide" in clause.said else query  # "and citywide?"
     for things in clause.sets:
         is_asked = (
-            things.is_bare and clause.ranks and things.layer is scene.layer_of(query.rows) and query.form == "inside"
+            things.is_bare and clause.ranks and things.layer is scene.layer_of(query.rows) and _has_a_figure_each(query)
         )
         charge("edit.asked", is_asked)  # "which district has the most?"
-        query = query if is_asked else subjects.with_things(scene, clause, things, query)
+        query = _of_them_all(scene, query) if is_asked else subjects.with_things(scene, clause, things, query)
     for condition in clause.conditions:
         query = filters.with_condition(scene, clause, condition, query)
     require(
@@ -104,3 +114,18 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         charge("edit.report")
         query = reports.with_report(scene, clause, query)
     return with_percentages(query) if clause.says("percent", "share") else query
+
+
+def _has_a_figure_each(query: Query) -> bool:
+    """Whether it worked something out for each feature."""
+    return query.form == "inside" or (
+        not query.has_figures and any(isinstance(each, n.Call) and each.arguments for each in query.columns)
+    )
+
+
+def _of_them_all(scene: Scene, query: Query) -> Query:
+    """What was asked of a named feature, of every feature of its layer."""
+    steps = tuple(step for step in query.rows.steps if not isinstance(step, n.Named | n.Rows))
+    if steps == query.rows.steps:
+        return query
+    return replace(query, rows=sets.query(scene, m.Things(scene.own(query.rows), steps=steps)).rows)

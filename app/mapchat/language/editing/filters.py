@@ -8,7 +8,7 @@ from mapchat.language.binding.sets import is_named
 from mapchat.language.binding.values import chosen
 from mapchat.language.clause import Clause
 from mapchat.language.editing import subjects
-from mapchat.language.linking.schema_words import is_listed
+from mapchat.language.linking.schema_words import is_listed, years_in
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene, measures_distance
@@ -148,6 +148,8 @@ def with_test(
         new = joined("or", [old, new])
     elif old is not None and old != new:
         old, new = (old, changed) if (changed := in_place_of(clause, old, new, keeps_comparison)) else (None, new)
+    if clause.says("same_time"):
+        new = _in_year_of(given(old), new)
     if old is not None and old != new:
         charge("edit.change")
         return swapped(query, old, [new]) if is_main else replaced(query, table, swapped(table, old, [new]))
@@ -162,6 +164,7 @@ def with_test(
         or _is_a_place(new)
         or clause.says("only")
         or "among" in clause.said
+        or clause.opens("in", "at", "during")
         or query.keys
     )
     if (
@@ -185,6 +188,17 @@ def with_test(
             query, lambda part: part if part is query.rows and part == table else added if part == table else None
         )
     )
+
+
+def _in_year_of(old: n.Expression, new: n.Expression) -> n.Expression:
+    """The old dates, which have to be of one year, in the year of the new condition."""
+    olds, news = years_in(old), years_in(new)
+    require(len(olds) == len(news) == 1)
+
+    def change(part: n.Node) -> n.Node | None:
+        return n.Literal(str(part.value).replace(str(*olds), str(*news))) if isinstance(part, n.Literal) else None
+
+    return rewritten(old, change)
 
 
 def in_place_of(
@@ -274,7 +288,8 @@ def dropped(scene: Scene, mention: object, query: Query) -> Query:
     require(found)
     charge("edit.change")
     charge("edit.drop", mention is not None)
-    for test, _, _ in [each for each in found if not each[2]] or found:
+    is_inner = isinstance(mention, m.Field | m.Has)  # a field goes from the table that has it
+    for test, _, _ in [each for each in found if (not tables_in(each[0]) if is_inner else not each[2])] or found:
         query = swapped(query, test, [])
     return query
 

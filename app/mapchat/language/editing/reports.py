@@ -90,8 +90,9 @@ def _with_measures(scene: Scene, clause: Clause, query: Query) -> Query:
         require(old or adds)
     else:
         require(not (is_list and clause.measures) or any(map(related_of, shown)))
+    is_turned = query.order and not clause.measures and {each.function for each in clause.stats} <= {"min", "max"}
     new = [_in_place_of(scene, each, old, query) for each in asked]
-    charge("edit.unlike", is_list and clause.stats and clause.opens("relative"))
+    charge("edit.unlike", clause.stats and (clause.opens("relative") or is_turned))
     layer = scene.layer_of(query.rows)
     charge("plan.flag_column", any((column := value_of(scene, each, layer).column) and is_flag(column) for each in new))
     kept = shown if adds else shown[:-1] if is_list and not any(map(is_figure, new)) else []
@@ -204,6 +205,8 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
         rank = replace(rank, count=old.count, sorts=old.count is None)
     if old and rank.descending is None and not clause.ranks:
         rank = replace(rank, descending=old.descending)
+    if old and old.count is None and rank.measure is None and "top" in clause.said:  # of the list as it is sorted
+        rank = replace(rank, descending=old.descending == rank.descending)
     noun = rank.measure.adjective.nouns[:1] if isinstance(rank.measure, m.Quality) and rank.is_vague else ()
     is_size = noun == ("size",) and layer.shapes.kind > Kind.POINT and not (query.has_figures or query.form == "inside")
     shown = old.key if old else next((each for each in reversed(query.columns) if each != call("label")), None)
@@ -214,9 +217,15 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
     )
     is_far = rank.measure == m.Distance() and shown and (is_call(shown, "distance") or isinstance(shown, Through))
     is_same = bool(shown and (rank.measure is None or is_far or (noun and noun[0] in _MAGNITUDES and not is_size)))
+    is_same = is_same or (rank.measure == m.Figure(m.COUNT) and shown == COUNT)
+    if noun and shown and query.keys and not is_same:  # "which is cheapest?", of the mean prices
+        value = measures.bound(scene, given(rank.measure), layer)
+        inverse = is_call(value, "inverse")
+        is_same = (inverse.arguments[0] if inverse else value) in n.walk(shown)
+        shown = call("inverse", shown) if inverse else shown
     require(not (old and (old.count or 0) > 1 and (clause.says("only") or clause.is_opened) and not rank.count))
     is_same = is_same and (bool(query.keys) or not is_figure(given(shown)))
-    require(is_same or not (query.has_figures and clause.is_opened))
+    require(is_same or not (query.has_figures and (clause.is_opened or clause.opens("relative"))))
     charge("edit.unlike", not (is_same or old))
     order = sets.order_of(scene, rank, layer, shown if is_same else None)
     order = replace(order, key=total(order.key)) if query.keys and order.key not in query.keys else order

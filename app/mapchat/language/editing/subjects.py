@@ -147,6 +147,8 @@ def _as_subject(scene: Scene, clause: Clause, things: m.Things, query: Query) ->
         and query.columns in ((), (call("count"),))
     ):
         return replace(query, rows=rows.then(n.Union(with_subject(scene, clause, things, Query(rows)).rows)))
+    targets = {scene.layer_of(it) for test in conditions_of(rows.steps) for it in tables_in(test) if not is_named(it)}
+    charge("edit.unlike", 2 * (things.layer is not layer and things.layer in targets))
     charge("edit.unlike", 0.3 * unlikeness + (query.form == "inside" and things.kind != Kind.POLYGON) * 2)
     return with_subject(scene, clause, things, query)
 

@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 from mapchat.language import meaning as m
+from mapchat.language.binding.limits import REVERSED
 from mapchat.language.binding.values import field_links, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
+from mapchat.language.grammar.times import years_ago
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.schema_words import holds_times, is_flag
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, expect, given, require
+from mapchat.language.search import charge, expect, given, maybe, require
 from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
 
@@ -44,8 +46,13 @@ simple("Cond <- -comparative Cond -than Cond", lambda first, second: m.Joined("v
 simple("Cond <- Trait")
 simple("Cond <- When", lambda limit: m.Compare(None, limit))
 simple("Cond <- -with|have field -present?", m.Has, "rule.loose")
+simple("Cond <- -relative|someone -is? field", lambda links: m.Has(narrowed_to(links, _counts_from_none)), "rule.loose")
 simple("Cond <- -with|have -any field", m.Has, "link.joined")
 simple("Cond <- -with|have? -without field -is? -related?", lambda links: m.Not(m.Has(links)))
+
+
+def _counts_from_none(link: Link) -> bool:
+    return bool(link.column.value_range and link.column.value_range[0] == 0)
 
 
 @rule("Trait <- value")
@@ -78,6 +85,7 @@ simple("Trait <- value -is|in|at? field", lambda values, fields: field_is(fields
 
 
 simple("Trait <- field -is -not value|name", lambda fields, values: m.Not(field_is(fields, values)))
+simple("Trait <- -any field -but value|name", lambda fields, values: m.Not(field_is(fields, values)), "link.joined")
 
 
 @rule("Trait <- field -is? word|code|quoted|yes_no", "rule.loose")
@@ -109,6 +117,8 @@ def joined(first: m.Condition, word: str, second: m.Condition) -> m.Joined:
         word if word in ("or", "and", "versus") else getattr(second, "operator", "") * isinstance(second, m.Joined)
     )
     require(operator and first != second and not (isinstance(first, m.Joined) and first.operator == operator))
+    if isinstance(first, m.Not) and isinstance(first.condition, m.Equals) and isinstance(second, m.Equals):
+        require(operator != "or")  # "not A or B" denies both
     rest = second.conditions if isinstance(second, m.Joined) and second.operator == operator else (second,)
     return m.Joined(operator, (first, *rest))
 
@@ -119,6 +129,7 @@ def or_another(first: m.Compare | m.Joined, word: str, other: m.Number | m.Limit
     """The first condition again with another number or limit: "ward 4 or 7"."""
     *before, last = first.conditions if isinstance(first, m.Joined) and first.operator == word else (first,)
     last = expect(last, m.Compare)
+    require(not (isinstance(other, m.Limit) and not isinstance(other.operands[0], m.Number | m.Moment)))
     require(last.measure if isinstance(other, m.Limit) else last.limit.operator in ("", "="))
     return m.Joined(
         word, (*before, last, m.Compare(last.measure, other if isinstance(other, m.Limit) else m.Limit("=", (other,))))
@@ -192,6 +203,18 @@ def blank(measure: m.Field) -> m.Blank:
     return m.Blank(measure)
 
 
+@rule("Cond <- -not -is? field")
+def never_inspected(links: m.Links) -> m.Blank:
+    """A verb that names a date."""
+    return m.Blank(m.Field(narrowed_to(links, lambda link: holds_times(link.column) and link.said[-1].endswith("ed"))))
+
+
+@rule("Cond <- Cond Stat", "link.joined")
+def over_ten_in_total(condition: m.Compare, stat: m.Stat) -> m.Compare | None:
+    is_plain = isinstance(condition.measure, m.Field | m.Quality) and stat.function in ("sum", "mean")
+    return replace(condition, measure=m.Figure(stat, condition.measure)) if is_plain else None
+
+
 @rule("Trait <- -not Trait")
 @rule("Cond <- -not -have|is? Cond")
 def negation(condition: m.Condition) -> m.Condition:
@@ -232,6 +255,7 @@ def equal_to(measure: m.Field | m.Period, amount: m.Number) -> m.Compare:
 
 @rule("Cond <- -with|have? Limit -in|of|for? Amount")
 @rule("Cond <- -verb|do Limit -in|of? Amount", "rule.loose")
+@rule("Cond <- -with|have? Limit -per Measure", "rule.loose")
 def over_a_hundred_beds(limit: m.Limit, amount: m.Measure) -> m.Compare | None:
     return m.Compare(amount, limit) if isinstance(limit.operands[0], m.Number | m.Stat) else None
 
@@ -246,7 +270,7 @@ def eight_floors(count: m.Number, amount: m.Field | m.Figure | m.Of | m.Formula,
 @rule("Cond <- -with|have? Limit", "rule.loose")
 def over_two_acres(limit: m.Limit) -> m.Compare | None:
     first = limit.operands[0]
-    charge("rule.rare", getattr(first, "is_bare", False))  # an age
+    charge("rule.loose", getattr(first, "is_bare", False))  # an age
     return m.Compare(None, limit) if isinstance(first, m.Number) and not first.could_be_a_year else None
 
 
@@ -312,9 +336,14 @@ def holds_people(scene: Scene, limit: m.Limit) -> m.Compare | None:
 
 
 @rule("Cond <- Limit period adjective")
-def years_old(scene: Scene, limit: m.Limit, period: str, adjective: Adjective) -> m.Compare | None:
-    ages = field_links(scene, "age") if period == "year" and adjective.nouns == ("time",) else ()
-    return m.Compare(m.Field(ages), limit) if ages else None
+def years_old(scene: Scene, limit: m.Limit, period: str, adjective: Adjective) -> m.Compare:
+    """By a field of ages, or else by when a thing began."""
+    require(period == "year" and adjective.nouns == ("time",))
+    if maybe(ages := field_links(scene, "age")):
+        return m.Compare(m.Field(ages), limit)
+    charge("rule.loose", bool(ages))
+    ago = years_ago(scene, expect(limit.operands[0], m.Number).amount)
+    return m.Compare(m.TIME, m.Limit(given(REVERSED.get(limit.operator)), (ago,)))
 
 
 @rule("Cond <- comparative -than Number period -adjective?")

@@ -61,15 +61,10 @@ def ratio(top: m.Measure, bottom: m.Measure) -> m.Formula:
 
 @rule("Measure <- Amount -density", "rule.loose")
 @rule("Measure <- -density -of Amount", "rule.loose")
-def density(top: m.Field | m.Figure | m.Of | m.Shape) -> m.Formula:
+def density(scene: Scene, top: m.Field | m.Figure | m.Of | m.Shape) -> m.Formula:
+    stored = {link.layer for link in field_links(scene, "density") if link.score > 0.95}
+    charge("rule.rare", not stored.isdisjoint(m.layers_of(top)))  # the data's own figure comes first
     return m.Formula("/", top, m.Shape("area"))
-
-
-@rule("Measure <- Amount field", "link.joined")
-def population_density(top: m.Field, links: m.Links) -> m.Field:
-    """A field that is called just DENSITY is of people."""
-    require(any("pop" in link.field.lower() for link in top.links))
-    return m.Field(narrowed_to(links, lambda link: link.field.lower() == "density"))
 
 
 @rule("Measure <- Amount -minus Amount")
@@ -89,6 +84,13 @@ def weighted_mean(figure: m.Figure, weight: m.Field | m.Shape) -> m.Measure:
     require(figure.stat == m.Stat("mean") and figure.measure)
     found = m.Formula("weighted", figure.measure, weight)
     return m.Figure(m.SUM, found, figure.things)
+
+
+@rule("Figure <- -change -between Stat -and Figure")
+def spread(stat: m.Stat, figure: m.Figure) -> m.Formula | None:
+    """Between the highest and the lowest, in either order."""
+    high, low = (replace(figure, stat=m.Stat(end)) for end in ("max", "min"))
+    return m.Formula("-", high, low) if {stat.function, figure.stat.function} == {"max", "min"} else None
 
 
 @rule("Measure <- -share -of? Measure", "rule.loose")
@@ -145,6 +147,11 @@ def growth_of(amount: m.Field | m.Figure | m.Of, share: str | None, sense: str) 
 def change_between(change: m.Change, limit: m.Limit) -> m.Change | None:
     ends = tuple(each for each in limit.operands if isinstance(each, m.Number | m.Moment))
     return replace(change, ends=ends) if len(ends) == 2 and is_time(limit) and not change.ends else None
+
+
+@rule("Measure <- Measure -in? Year -versus|than -in? Year")
+def change_against(change: m.Change, year: int, other: int) -> m.Change | None:
+    return change_between(change, m.Limit("between", tuple(map(m.Number, sorted((year, other))))))
 
 
 simple("Contrast <- comparative -than Set Stat?", lambda adjective, things, stat: (m.Quality(adjective), stat, things))

@@ -8,7 +8,8 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words
 from mapchat.language import meaning as m
 from mapchat.language.binding.measures import shape_in, unit_of
-from mapchat.language.binding.values import narrowed_to
+from mapchat.language.binding.paths import is_unique
+from mapchat.language.binding.values import field_links, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import Adjective, PlainUnit
 from mapchat.language.linking.schema_words import figure_beside, holds_times, is_listed, year_in
@@ -21,12 +22,13 @@ simple("Measure <- field", m.Field)
 simple("Measure <- shape", m.Shape)
 simple("Measure <- unit", shape_in)
 simple("Measure <- -how adjective", m.Quality)
+simple("Measure <- quality", m.Quality)
 simple("Measure <- -size_word", lambda: m.Quality(Adjective(("size",), more=True)))
 simple("Measure <- -when", lambda: m.TIME)
 simple("Measure <- period", m.Period)
 simple("Measure <- -how_far", m.Distance)
 simple("Measure <- -how_far -to|from -there", m.Distance)
-simple("Measure <- -how_far -to|from Set", m.Distance)
+simple("Measure <- -how_far to|from Set", lambda word, things: m.Distance(things, word == "to"))
 
 
 @rule("Measure <- -kind", "rule.loose")
@@ -98,12 +100,13 @@ def period_of(function: str, measure: m.Measure) -> m.Period | None:
 simple("Measure <- Measure period", lambda measure, function: period_of(function, measure))
 
 
-@rule("Measure <- Measure -is|of Measure")
-def height_of_the_highest(measure: m.Field | m.Quality, extreme: m.Field) -> m.Field | None:
-    """Of a text field that is a superlative, the figure beside it."""
-    figures = [(link, figure_beside(link.column, link.layer.figures)) for link in extreme.links]
-    found = tuple(replace(link, field=figure.name) for link, figure in figures if figure)
-    return m.Field(found) if found and m.is_numeric(measure) else None
+@rule("Measure <- Measure -is|of field")
+def figure_of_a_field(scene: Scene, measure: m.Field | m.Quality, named: m.Links) -> m.Field:
+    """A text field names a thing, and one that starts with the same word measures it: OWNER_NAME and OWNER_AGE."""
+    nouns = measure.links[0].said[-1:] if isinstance(measure, m.Field) else measure.adjective.nouns[:1]
+    figures = {link.column for noun in nouns for link in field_links(scene, noun)}
+    found = [(link, figure_beside(link.column, figures & {*link.layer.figures})) for link in named]
+    return m.Field(given(tuple(replace(link, field=figure.name) for link, figure in found if figure) or None))
 
 
 @rule("Of <- Measure -of|in|at|for Set")
@@ -138,6 +141,7 @@ simple(
     "link.joined",
 )
 simple("Stat <- stat", m.Stat)
+simple("Stats <- -range", lambda: (m.Stat("min"), m.Stat("max")), "rule.loose")
 simple(
     "Stats <- Stat -and|comma superlative",
     lambda stat, adjective: (
@@ -210,8 +214,17 @@ def amount_of_things(things: m.Things) -> m.Figure:
 
 simple("Grouping <- periodic", m.Period)
 simple("Grouping <- Measure -by|each period", lambda measure, function: period_of(function, measure))
-simple("Grouping <- -by|each Of", lambda of: of if isinstance(of.measure, m.Field) and of.things.is_bare else None)
 simple("Grouping <- Set -by Set", lambda first, second: first if first == second else None)
+
+
+@rule("Grouping <- -by|each Of")
+def by_a_field_of(of: m.Of) -> m.Of | m.Things | None:
+    """Each feature's name is each feature, and so keeps those that have none of what is counted."""
+    if not (isinstance(of.measure, m.Field) and of.things.is_bare):
+        return None
+    label = of.things.own.data.label_column
+    is_name = label and is_unique(label) and any(link.column is label and link.score > 0.9 for link in of.measure.links)
+    return of.things if is_name else of
 
 
 @rule("Grouping <- -by|each Measure")

@@ -25,11 +25,14 @@ from mapchat.project.map_layer import MapLayer
 
 _REFERS = 0.6  # of a field's values, which must be another layer's names for the field to stand for its features
 
-simple("Noun <- Noun -generic", lambda things: things if things.is_bare else None, "rule.loose")
+simple("Noun <- Noun -generic", lambda things: things if things.is_bare or things.is_implied else None, "rule.loose")
 simple("Noun <- field", lambda links: m.Things(links[0].layer) if _stands_for_rows(links[0]) else None, "rule.loose")
 simple("Noun <- Noun -thing", lambda things: replace(things, amount=None) if things.amount else None, "link.joined")
 simple("Noun <- done Noun", lambda links, things: things if things.layer is links[0].layer else None)
-simple("Set <- Set -is? done", lambda things, links: things if things.layer is links[0].layer else None)
+simple(
+    "Set <- Set -is? done",
+    lambda things, links: things if things.layer is links[0].layer and not things.is_referent else None,
+)
 simple(
     "Set <- -its Noun",
     lambda scene, kind: conditions.narrowed(scene, kind, m.Relation("any", scene.referent(several=True))),
@@ -222,8 +225,8 @@ simple("Set <- -pronoun? Noun -earlier", lambda scene, kind: those_stations(scen
 
 @rule("Set <- -pronoun Noun", "rule.loose")
 def these_parcels(scene: Scene, kind: m.Things) -> m.Things | None:
-    """Those on the map, if none has been shown or selected."""
-    return kind if kind.is_bare and not scene.earlier and not scene.selection else None
+    """Those on the map, if nothing has been asked or selected."""
+    return kind if kind.is_bare and not scene.turns and not scene.earlier and not scene.selection else None
 
 
 @rule("Set <- -first_list")

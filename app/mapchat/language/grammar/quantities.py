@@ -18,6 +18,8 @@ simple("Limit <- cmp Number|Moment", lambda operator, operand: m.Limit(operator,
 simple("Limit <- Number|Moment or_more", lambda operand, operator: m.Limit(operator, (operand,)))
 simple("Limit <- Number or_more unit", lambda amount, operator, unit: m.Limit(operator, (replace(amount, unit=unit),)))
 simple("Limit <- cmp? Times Stat|Figure|Measure", lambda operator, times, of: m.Limit(operator or ">=", (of,), times))
+simple("Limit <- cmp Times", lambda operator, times: m.Limit(operator, (m.Number(times),)), "rule.loose")
+simple("Limit <- -none", lambda: m.Limit("=", (m.Number(0),)))
 simple("Times <- Number -times -pronoun?", lambda amount: amount.amount if amount.is_bare else None)
 simple("Times <- times_word -pronoun?", float)
 

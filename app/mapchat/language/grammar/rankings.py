@@ -4,13 +4,19 @@ from dataclasses import replace
 
 from mapchat.language import meaning as m
 from mapchat.language.binding.values import narrowed_to
+from mapchat.language.grammar.formulas import change_between
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.lexicon import Adjective
+from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.schema_words import extreme_in, holds_times, words_in_name
-from mapchat.language.search import charge, given, require
+from mapchat.language.search import charge, expect, given, require
 
 simple("Rank <- superlative", lambda adjective: m.Rank(m.Quality(adjective), adjective.more, is_vague=True))
-simple("Rank <- most|top", lambda way: m.Rank(None, way == "desc", is_vague=True), "rule.loose")
+simple(
+    "Rank <- superlative -figure_word",
+    lambda it: m.Rank(None, it.more, is_vague=True) if it.nouns[:1] in (("height",), ("size",)) else None,
+    "rule.loose",
+)
+simple("Rank <- utmost|top", lambda way: m.Rank(None, way == "desc", is_vague=True), "rule.loose")
 simple(
     "Rank <- most Amount",
     lambda way, amount: m.Rank(
@@ -41,24 +47,33 @@ simple("Order <- Rank -first", lambda rank: None if rank.count else replace(rank
 simple("By <- -by Amount|Measure")
 
 
-@rule("Rank <- superlative Amount")
+@rule("Rank <- superlative Amount|Measure")
 def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
     require(not (m.is_count(amount) or adjective.word))  # "the largest city" counts no cities
+    if isinstance(amount, m.Field):
+        own = tuple(link for link in amount.links if extreme_in(link.field) == adjective)
+        charge("link.doubt", own and amount.links[0].score - min(own[0].score + 0.2, 1))  # its name has the superlative
+        amount = replace(amount, links=own) if own else amount
+        if adjective.nouns[:1] == ("rating",):  # the best reviewed is not the most reviewed
+            amount = m.Field(
+                narrowed_to(amount.links, lambda link: not words_in_name(link.field) & {"number", "count"})
+            )
+        require(own or any(link.column.holds_figures for link in amount.links))
     words = {word for link in m.links_in(amount)[:1] for word in (*words_in_name(link.field), *link.said)}
+    if adjective.nouns[:1] == ("rating",):
+        is_merit, is_fault = (any(lexicon().has(kind, word) for word in words) for kind in ("merits", "faults"))
+        require(is_merit != is_fault)
+        return m.Rank(amount, adjective.more == is_merit)
     opposite = {"time": {"age"}, "speed": {"time", "minute", "duration"}}.get("".join(adjective.nouns), set())
     return m.Rank(amount, adjective.more == words.isdisjoint(opposite))
 
 
-@rule("Rank <- superlative Measure")
-def oldest_inspection(adjective: Adjective, measure: m.Field) -> m.Rank | None:
-    is_date = any(link.column.dates is not None for link in measure.links)
-    return m.Rank(measure, adjective.more) if is_date and not adjective.word else None
-
-
 @rule("Rank <- Measure superlative", "rule.loose")
-def opened_most_recently(measure: m.Field, adjective: Adjective) -> m.Rank | None:
-    is_figure = any(link.column.holds_figures for link in measure.links)
-    return m.Rank(measure, adjective.more) if is_figure and not adjective.word else None
+def opened_most_recently(field: m.Field, adjective: Adjective) -> m.Rank:
+    return highest_population(adjective, field)
+
+
+simple("By <- -per field", lambda links: m.Field(links) if m.is_numeric(m.Field(links)) else None, "rule.loose")
 
 
 @rule("Rank <- Measure ordinal")
@@ -72,6 +87,18 @@ def grew_the_most(measure: m.Change | m.Field, direction: str) -> m.Rank | None:
     return m.Rank(measure, direction == "desc") if m.is_numeric(measure) else None
 
 
+@rule("Rank <- change|loses most Amount", "link.joined")
+def lost_the_most(sense: str, direction: str, amount: m.Measure) -> m.Rank:
+    return m.Rank(m.Change(amount, is_fall=sense != "up"), direction == "desc")
+
+
+simple(
+    "Rank <- Rank Limit",
+    lambda rank, limit: replace(rank, measure=given(change_between(expect(rank.measure, m.Change), limit))),
+    "link.joined",
+)
+
+
 @rule("Rank <- stat Amount", "rule.loose")
 def maximum_points(function: str, amount: m.Measure) -> m.Rank | None:
     return m.Rank(amount, function == "max") if function in ("min", "max") and not m.is_count(amount) else None
@@ -82,13 +109,6 @@ def borders_the_most(link: m.Relation, direction: str, things: m.Things) -> m.Ra
     require(not (things.is_single or things.reach))
     charge("rule.rare", things.is_described)
     return m.Rank(m.Figure(m.COUNT, None, replace(things, reach=link)), direction == "desc")
-
-
-@rule("Rank <- field", "rule.loose")
-def highest_point(links: m.Links) -> m.Rank:
-    """A field whose name is a superlative."""
-    found = narrowed_to(links, lambda link: extreme_in(link.field) and link.score > 0.95)
-    return m.Rank(m.Field(found), given(extreme_in(found[0].field)).more)
 
 
 @rule("Rank <- nearest -to|from Set")

@@ -66,6 +66,12 @@ def related(link: m.Relation, things: m.Things) -> m.Relation:
     return replace(link, things=things)
 
 
+@rule("Cond <- Cond -and -not Name")
+def but_not_the_other(link: m.Relation, other: m.Things) -> m.Joined | None:
+    is_alike = link.things and link.things.name and link.things.layer is other.layer
+    return m.Joined("and", (link, m.Not(replace(link, things=other)))) if is_alike else None
+
+
 @rule("Cond <- -not Set")
 def other_than(things: m.Things) -> m.Not | None:
     return m.Not(m.Relation("is", things)) if things.name or things.is_referent or things.steps else None

@@ -74,6 +74,15 @@ def neighbouring(kind: str, things: m.Things) -> m.Things | None:
     return replace(things, reach=m.Relation(kind)) if kind == "borders" and things.kind == Kind.POLYGON else None
 
 
+@rule("Set <- relation Name", "rule.loose")
+def neighbours_of(scene: Scene, kind: str, place: m.Things) -> m.Things:
+    require(kind == "borders" and place.kind == Kind.POLYGON)
+    return conditions.narrowed(scene, m.Things(place.layer), m.Relation(kind, place))
+
+
+simple("Set <- -its relation", lambda scene, kind: neighbours_of(scene, kind, scene.referent(several=False)))
+
+
 @rule("Set <- field Noun", "rule.loose")
 def with_role(role: m.Links, things: m.Things) -> m.Things | None:
     is_key = things.is_bare and any(link.layer is things.layer and not link.column.is_category for link in role)
@@ -110,6 +119,7 @@ def _ranked(scene: Scene, things: m.Things, rank: m.Rank) -> m.Things:
     """A ranking that names its measure takes the place of a vague one."""
     old = things.rank
     require(things.layer and not things.name and (not old or (old.is_vague and rank.measure and not rank.is_vague)))
+    charge("rule.rare", things.is_referent and things.size == 1)
     rank = replace(rank, count=rank.count or old.count, skip=old.skip) if old else rank
     found = replace(things, rank=rank, size=None if things.is_referent else things.size)
     require(not rank.measure or rank.is_vague or rank.measure == m.Distance() or explore(sets.table, scene, found))

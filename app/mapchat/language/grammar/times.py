@@ -1,12 +1,14 @@
 """Dates, times of day, and periods counted from today."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 
 from mapchat.language import meaning as m
 from mapchat.language.binding.limits import is_time
 from mapchat.language.grammar.rules import rule, simple
+from mapchat.language.linking.schema_words import years_in
 from mapchat.language.scene import Scene
+from mapchat.language.search import given, require
 from mapchat.language.trees import call, number
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import MONTHS, WEEKDAYS
@@ -20,6 +22,12 @@ def _text(text: str, period: str = "") -> m.Moment:
 
 def _days_ago(days: float) -> m.Moment:
     return m.Moment(call("-", call("today"), n.Quantity(round(days), "day")) if days else call("today"))
+
+
+def years_ago(scene: Scene, years: float) -> m.Moment:
+    require(years == int(years) and 0 < years < 1000)
+    then = date(scene.today.year - int(years), scene.today.month, 1) + timedelta(days=scene.today.day - 1)
+    return _days_ago((scene.today - then).days)
 
 
 simple("Year <- Number", lambda amount: int(amount.amount) if amount.could_be_a_year else None)
@@ -94,6 +102,13 @@ def last_days(which: str, amount: m.Number, period: str) -> m.Limit | None:
     days = _DAYS.get(period.lower().removesuffix("s"))
     is_past = which == "last" and amount.is_whole
     return m.Limit("between", (_days_ago(amount.amount * days), _days_ago(0))) if days and is_past else None
+
+
+@rule("Year <- adjacent_year")
+def the_year_before(scene: Scene, step: str) -> int | None:
+    """Counted from the one year that the last question spoke of."""
+    years = years_in(given(given(scene.previous).plan))
+    return years.pop() + int(step) if len(years) == 1 else None
 
 
 @rule("Limit <- -between Moment|Year -and|to Moment|Year")

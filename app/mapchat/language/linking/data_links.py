@@ -95,14 +95,16 @@ class _Span:
                 ]
         for category, link in scanned.get(_text_of(self._tokens), ()) if scanned else ():
             found[category].append(link)
-        if self._words[-1].endswith("ed") and any(
-            link.score > 0.75 and holds_times(link.column) for link in found["field"]
+        if wordnet.base(self._words[-1], "v") not in (None, self._words[-1]) and any(
+            link.score > 0.65 and holds_times(link.column) for link in found["field"]
         ):
             found["value"] = [
                 link for link in found["value"] if link.score == 1
             ]  # "opened" is when, and not the status Open
         if len(self._words) == 1 and lexicon().has("dwellers", self._words[0]):
             found["field"] = _of_dwellers(found["field"])
+        if len(self._words) == 1 and self._singles[0] & {"share", "stat", "count"}:  # any rate is not "the percentage"
+            found["field"] = [link for link in found["field"] if link.score > 0.75]
         if self._words[-1].endswith(("ed", "ing")):  # a verb names no id
             found["field"] = [link for link in found["field"] if not is_listed(link.field, "ids")]
         if len(self._tokens) == 1 and self._is_everyday(found):

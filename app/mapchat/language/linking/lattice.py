@@ -41,8 +41,12 @@ OPEN = frozenset(
         "radius",
         "present",
         "place_word",
+        "remark",
+        "loses",
+        "figure_word",
     }
 )
+GUESSES = ("verb", "gap", "word", "code", "quoted", "novel", "remark")  # what any word may be, known or not
 DATA = ("layer", "field", "value", "name")
 
 
@@ -111,7 +115,7 @@ class Lattice:
         known = positions(
             [
                 *self.skips,
-                *(e for e in self.edges if e.category not in ("verb", "gap", "word", "code", "quoted", "novel")),
+                *(e for e in self.edges if e.category not in GUESSES),
             ]
         )
         return [at for at in range(len(self.tokens)) if at not in known]

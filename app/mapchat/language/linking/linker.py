@@ -70,8 +70,10 @@ def _degrees(words: Words) -> Iterator[tuple[str, Adjective]]:
     category, flipped, rest = "adjective", words[0] in ("less", "least"), " ".join(words)
     if len(words) > 1 and words[0] in ("more", "less", "most", "least"):
         category, rest = "comparative" if words[0] in ("more", "less") else "superlative", " ".join(words[1:])
-    elif rest.endswith(("er", "est")) and (plain := wordnet.base(rest, "a") or rest) != rest:
-        category, rest = "comparative" if rest.endswith("er") else "superlative", plain
+    elif rest.endswith(("er", "est", "worse", "worst")) and (plain := wordnet.base(rest, "a") or rest) != rest:
+        category, rest = "comparative" if rest.endswith(("er", "worse")) else "superlative", plain
+    if category == "adjective" and rest in ("good", "well", "bad"):  # only their degrees measure anything
+        return
     if known := lexicon().adjectives.get(rest):
         yield category, known._replace(more=known.more != (flipped and len(words) > 1))
     elif (
@@ -89,7 +91,7 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
     linked, nouns = positions(lattice.sure(0.56)), positions(lattice.sure(0.86, "layer"))
     for at, token in enumerate(lattice.tokens):
         before, after = {edge.category for edge in lattice.edges if edge.stop == at}, lattice.categories(at + 1)
-        is_linked = at in linked
+        is_linked, is_asked = at in linked, any("do" in each for each in singles[: max(at - 1, 0)])  # "does each teach"
         if token.words and not singles[at] & (GRAMMAR_WORDS | {"quoted"}):
             is_grammar = singles[at] - OPEN - {"number"} and not token.text[0].isupper()
             lattice.add(at, at + 1, "code" if is_grammar else "word", token.text)
@@ -104,14 +106,20 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
         ):
             lattice.add(at, at + 1, "verb", word, features("skip.linked" * is_linked))
             if not singles[at] and (
-                after & {"there", "pronoun"} or lattice.tokens[at - 1].words in (("it",), ("they",))
+                (is_asked and at + 1 == lattice.end_of_words)
+                or after & {"there", "pronoun"}
+                or lattice.tokens[at - 1].words in (("it",), ("they",))
             ):
                 lattice.add(at, at + 1, "gap", word)
-        if before & {"who", "not"} or (
-            (verb := wordnet.base(word, "v"))
-            and not word.startswith(verb + "s")
-            and verb != word
-            and not word.endswith("ing")
+        if (
+            before & {"who", "not"}
+            or (is_asked and wordnet.is_surely_verb(word) and at not in nouns)
+            or (
+                (verb := wordnet.base(word, "v"))
+                and not word.startswith(verb + "s")
+                and verb != word
+                and not word.endswith("ing")
+            )
         ):
             forms = [noun for noun, kind in wordnet.relatives(word).items() if kind == "form"]
             named = [
@@ -142,6 +150,18 @@ def _add_by_position(lattice: Lattice) -> None:
         )
         lattice.clear(start, end - 2)  # it asks for the same figure, which may be of people and not of features
         lattice.add(start, end, "mark", "rest")
+    counted = {edge.start for edge in lattice.sure(0.84, "layer")}
+    for edge in [each for each in lattice.edges if each.category == "most" and each.stop not in counted]:
+        lattice.add(edge.start, edge.stop, "utmost", edge.value)  # of whatever is being measured
+    for edge in [each for each in lattice.edges if each.category == "mark" and _is_misplaced(lattice, each)]:
+        lattice.add(edge.start, edge.stop, "verb", lattice.tokens[edge.start].words[0])
+    for edge in [each for each in lattice.edges if each.category == "versus" and sure.isdisjoint(range(each.start))]:
+        lattice.add(edge.start, edge.stop, "mark", "against")  # "and compared with 2023?"
+    for at in [each.start for each in lattice.edges if each.category == "remark"]:
+        is_apart = lattice.categories(at + 1) & {"comma", "stop"} and at + 1 < end
+        is_opening = at == 0 or lattice.categories(at - 1) & {"filler", "comma", "stop"}
+        if is_opening and (is_apart or at not in sure):
+            lattice.add(at, at + 1, "filler", "filler")
     if words[:1] == ["or"]:
         lattice.add(0, 1, "either", "either")
     if lattice.categories(end - 1) & {"at", "to", "from", "of"}:
@@ -169,15 +189,19 @@ def _add_by_position(lattice: Lattice) -> None:
     ]:
         lattice.add(0, edge.stop, "purpose", "purpose")
     degrees = [edge for edge in lattice.edges if edge.category in ("more", "comparative")]
-    if (
-        degrees and "or" in words[degrees[0].stop :] and "than" not in words and lattice.opening & {"is", "do"}
-    ):  # "is it longer in A or in B?"
-        lattice.add(degrees[0].start, degrees[0].stop, "filler", "filler")
+    if degrees and "or" in words[degrees[0].stop :] and "than" not in words and _offers_a_choice(lattice):
+        first = degrees[0]  # "is it longer in A or in B?", "which has more schools, A or B?"
+        if lattice.opening & {"is", "do"}:
+            lattice.add(first.start, first.stop, "filler", "filler")
+        for edge in (each for each in degrees if each.start == first.start):
+            lattice.add(*edge[:2], *(("count", "count") if edge.category == "more" else ("quality", edge.value)))
         lattice.edges = [
             edge._replace(category="versus", value="versus") if edge.category == "or" else edge
             for edge in lattice.edges
         ]
     for at, word in enumerate(words):
+        if word == "out" and "verb" in lattice.categories(at - 1):  # "handed out"
+            lattice.add(at, at + 1, "filler", "filler")
         if word in ("with", "to", "and") and any(
             edge.category == "compare" and edge.stop <= at for edge in lattice.edges
         ):
@@ -197,6 +221,11 @@ def _add_by_position(lattice: Lattice) -> None:
                 )
 
 
+def _offers_a_choice(lattice: Lattice) -> bool:
+    is_limit = any(edge.category == "or_more" for edge in lattice.edges)
+    return bool(lattice.opening & {"is", "do", "wh", "relative"}) and not is_limit
+
+
 def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
     """Whether its words cannot have that meaning beside their neighbours."""
     before, after = lattice.categories(edge.start - 1), lattice.categories(edge.stop)
@@ -207,7 +236,11 @@ def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         return all(link.field == link.namesake for link in links_of(edge))
     if edge.category in ("count", "stat") and _holds_a_field(lattice, edge):
         return True
-    if edge.value == "instead" and wordnet.base(word, "v") == word:  # an order comes first
+    if edge.category == "change":
+        return any(each[:2] == edge[:2] for each in lattice.sure(0.95, "field"))
+    if edge.category == "relative" and word == "that":  # "of that school" points at one
+        return bool(before & {"of", "in", "at", "to", "from", "for", "with", "do"} and "layer" in after)
+    if edge.value in ("instead", "only") and wordnet.base(word, "v") == word:  # an order comes first
         return any(each.stop == edge.start and each.category in DATA for each in lattice.edges)
     return edge.category == "with" and word == "where" and edge.start == 0
 
@@ -224,7 +257,8 @@ def _guard(lattice: Lattice) -> None:
     whole = [
         e
         for e in lattice.edges
-        if e.stop - e.start > 1 and (e.category in ("cmp", "instead_of", "soft") or e.value in ("instead", "only"))
+        if e.stop - e.start > 1
+        and (e.category in ("cmp", "instead_of", "soft", "change") or e.value in ("instead", "only"))
     ]
 
     def is_split(start: int, stop: int) -> bool:
@@ -249,6 +283,7 @@ def _guard(lattice: Lattice) -> None:
     named = {edge.start for edge in lattice.sure(0.56, "layer", "field", "value", "period")}
     stops = {edge.stop for edge in lattice.edges if edge.category == "layer"}
     sure = {edge[:2] for edge in (*lattice.sure(0.84, "layer"), *lattice.sure(0.95, "field", "value"))}
+    sure |= {(e.start, e.start + 1) for e in lattice.sure(0.84, "field") if "soft" in lattice.categories(e.start)}
     sure |= is_there | {(edge.start, edge.start + 1) for edge in whole}
     sure |= {edge[:2] for edge in lattice.edges if edge.category == "pronoun" and edge.stop in starts}
     skips, extra = [], features("skip.linked")
@@ -269,6 +304,9 @@ def _guard(lattice: Lattice) -> None:
         qualifies = qualifies or (
             lattice.tokens[skip.start].text == "A" and "article" in lattice.categories(skip.start - 1)
         )  # "an A road"
+        qualifies = qualifies or (
+            skip[:2] in sure and "value" in categories and lattice.tokens[skip.start].text.isupper()
+        )
         if not (
             qualifies
             or (is_split(*skip[:2]) and "soft" not in categories)

@@ -10,6 +10,7 @@ from mapchat.geo.column import Column
 from mapchat.geo.text import name_words, singular
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.words import Words, commonness, is_english, singulars, stem
+from mapchat.plan import nodes as n
 
 SYNONYM = 0.85
 NEAR = 0.55  # a match that is asked about
@@ -24,7 +25,10 @@ _YEAR_WORDS = ("year", "built", "date", "installed", "opened", "founded")
 @lru_cache(maxsize=10_000)
 def forms_of(name: str) -> list[Words]:
     """The ways to spell a name out: BORONAME is "boroname" and "borough name"."""
-    options = [_spellings(word) for word in name_words(name)]
+    words = name_words(name)
+    options = [
+        [(word,)] if word == "no" and 0 < at < len(words) - 1 else _spellings(word) for at, word in enumerate(words)
+    ]
     return [sum(choice, ()) for choice in islice(product(*options), _MOST_FORMS)] if options else []
 
 
@@ -45,7 +49,10 @@ def _spellings(word: str) -> list[Words]:
     head, tail = max(cuts, key=lambda cut: min(map(weight, cut)))
     if not min(weight(head), weight(tail)):
         return [(word,)]
-    return [(word,), *(a + b for a in known.get(head, [(head,)]) for b in known.get(tail, [(tail,)]))]
+    return [
+        (word,),
+        *(a + b for a in (known.get(head, []) * (head != "no") or [(head,)]) for b in known.get(tail, [(tail,)])),
+    ]
 
 
 @lru_cache(maxsize=200_000)
@@ -81,15 +88,18 @@ def _abbreviates(said: str, written: str, cut_short: bool) -> float:
         return 0
     if len(written) == 2:  # RM, for "room"
         return _CLIPPED * (written[1] == singular(said)[-1] and len(said) > 3 and written[1] not in "aeiou")
+    if written in lexicon().abbreviations and singular(said).endswith("or"):  # INSP is no inspector
+        return 0
     abbreviated = commonness(written) < _COMMON
     if said.startswith(written) and (abbreviated or (cut_short and len(written) > 3)):
         return 0.9
     letters = iter(singular(said) + "s")
     if said.startswith(written) and len(said) > len(written) + 2:
         return _CLIPPED
-    skeleton = abbreviated and not set(written[1:]) & set("aeiou") and 2 * len(written) + 1 >= len(singular(said))
-    skeleton |= abbreviated and len(written) > 5 and len(written) + 2 >= len(singular(said))  # a letter or two left out
-    return 0.88 if skeleton and all(letter in letters for letter in written) else 0
+    skeleton = not set(written[1:]) & set("aeiou") and 2 * len(written) + 1 >= len(singular(said))
+    skeleton |= len(written) > 5 and len(written) + 2 >= len(singular(said))  # a letter or two left out
+    skeleton |= len(written) > 3 and 2 * len(written) >= len(said) and not is_english(written)
+    return 0.88 if abbreviated and skeleton and all(letter in letters for letter in written) else 0
 
 
 @lru_cache(maxsize=10_000)
@@ -113,7 +123,9 @@ def _reworded(words: Words, synonyms: dict[Words, list[Words]]) -> Iterator[tupl
         yield tuple(synonym.split()), _RELATED["synonym"]
     if len(words) == 1 and wordnet.is_surely_verb(words[0]):  # those who work are staff
         nouns = [singulars((noun,)) for noun, kind in wordnet.relatives(words[0]).items() if kind == "form"]
-        yield from ((other, 0.8) for noun in nouns for other in synonyms.get(noun, ()))
+        yield from (
+            (other, 0.8) for noun in nouns if noun != (wordnet.base(words[0], "v"),) for other in synonyms.get(noun, ())
+        )
     for start in range(len(plain)):
         for stop in range(start + 1, len(plain) + 1):
             for other in synonyms.get(plain[start:stop], ()):
@@ -156,7 +168,8 @@ class SchemaName:
                 )
                 scores.append(score)
                 used.add(position)
-            least = min(0.88 * (max(scores) > 0.85) if each == _CLIPPED else each for each in scores)
+            is_sure = max(scores) > 0.85 or (words[-1].endswith("ed") and form[-1] in ("year", "date"))  # PUB_YEAR
+            least = min(0.88 * is_sure if each == _CLIPPED else each for each in scores)
             if least:
                 yield form, used, least
 
@@ -175,18 +188,19 @@ class SchemaName:
                 and all(self.is_neutral(form[at]) or form[at].isdigit() for at in used)
             ):
                 continue
-            scores.append(
-                least
-                - sum(
-                    0.02
-                    if self.is_neutral(word) or _is_unit(word) or (len(word) == 1 and any(map(_is_unit, unsaid)))
-                    else 0.1
-                    if word in ("year", "date") and used and words[-1].endswith(("ed", "lt"))
-                    else 0.2
-                    for word in unsaid
-                )
-            )
+            scores.append(least - sum(self._cost_of_omitting(word, unsaid, words) for word in unsaid))
         return max(scores)
+
+    def _cost_of_omitting(self, word: str, unsaid: list[str], said: Words) -> float:
+        if self.is_neutral(word) or _is_unit(word) or (len(word) == 1 and any(map(_is_unit, unsaid))):
+            return 0.02
+        if lexicon().has("qualifiers", word) and (
+            word not in ("year", "date") or said[-1].endswith(("ed", "lt", "rn"))
+        ):
+            return 0.1
+        if word == "no":  # HOUSEHOLDS_NO_CAR counts no cars
+            return 0.45
+        return 0.35 if lexicon().has("properties", word) else 0.2  # HOUSEHOLD_INCOME counts no households
 
 
 def _is_unit(word: str) -> bool:
@@ -233,6 +247,11 @@ def year_in(name: str) -> int | None:
     return int(found[0]) if (found := re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)) else None
 
 
+def years_in(node: n.Node) -> set[int]:
+    """Those of the dates and the numbers in a piece of plan."""
+    return {*filter(None, (year_in(str(part.value)) for part in n.walk(node) if isinstance(part, n.Literal)))}
+
+
 def extreme_in(name: str) -> Adjective | None:
     """The superlative that a field's name starts with."""
     first, *rest = name_words(name) or [""]
@@ -240,7 +259,7 @@ def extreme_in(name: str) -> Adjective | None:
 
 
 def figure_beside(column: Column, columns: Iterable[Column]) -> Column | None:
-    """The one numeric field that starts with the same superlative as this text field."""
-    first = name_words(column.name)[:1] if not column.holds_figures and extreme_in(column.name) else None
+    """The one numeric field that starts with the same word as this text field."""
+    first = name_words(column.name)[:1] if not column.holds_figures else None
     found = [each for each in columns if each.numbers is not None and name_words(each.name)[:1] == first]
     return found[0] if len(found) == 1 else None

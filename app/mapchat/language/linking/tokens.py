@@ -18,7 +18,7 @@ _TOKEN = re.compile(
   | (?P<clock>\b\d\d?:00\b)
   | (?P<slash>\bw/o?(?!\w)|\bw/)
   | (?P<arrow>->|→)
-  | (?P<decade>\b\d{{3}}0['’]?s\b)
+  | (?P<decade>\b\d{{3}}0['’]?s\b|(?<=the\ )[3-9]0['’]?s\b)
   | (?P<money>[$€£]\d+(?:\.\d+)?\ ?[kmb]\b)
   | (?P<fraction>\b[1-9]/[2-9]\b)
   | (?P<word>\d+(?:st|nd|rd|th)\b|[^\W\d_]\w*(?:[\u0300-\u036f]\w*)*[²]?)
@@ -38,10 +38,12 @@ class Digits(float):
     """A number that remembers how it was typed, since 01 and a 20-digit id are more than their values."""
 
     text: str
+    is_amount: bool  # it has a currency sign or a separator, as no year does
 
-    def __new__(cls, text: str) -> "Digits":
+    def __new__(cls, typed: str) -> "Digits":
+        text = re.sub(r"[$€£,]", "", typed)
         number = super().__new__(cls, text)
-        number.text = text
+        number.text, number.is_amount = text, text != typed
         return number
 
 
@@ -91,9 +93,9 @@ def _meanings(kind: str, match: re.Match[str]) -> list[tuple[Words, dict[str, An
         case "fraction":
             return [(words, {"number": int(text[0]) / int(text[2])})]
         case "number":
-            return [(words, {"number": Digits(re.sub(r"[$€£,]", "", text.replace("−", "-")))})]
+            return [(words, {"number": Digits(text.replace("−", "-"))})]
         case "decade":
-            return [(words, {"decade": int(text[:4])})]
+            return [(words, {"decade": int(words[0]) if len(words[0]) == 4 else 1900 + int(words[0])})]
         case "money":
             return [(words, {"number": float(text[1:-1]) * 1000 ** ("kmb".index(text[-1].lower()) + 1)})]
         case "range":

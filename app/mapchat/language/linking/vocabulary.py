@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from weakref import WeakKeyDictionary
 
 from mapchat import wordnet
@@ -13,9 +14,18 @@ from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, name_words, singular
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import NEAR, SYNONYM, SchemaName, is_listed, is_years, rewordings
+from mapchat.language.linking.schema_words import (
+    NEAR,
+    SYNONYM,
+    SchemaName,
+    is_listed,
+    is_years,
+    rewordings,
+    words_in_name,
+    year_in,
+)
 from mapchat.language.linking.value_index import ValueIndex, name_key, stems_of, value_key
-from mapchat.language.words import Words, singulars
+from mapchat.language.words import Words, is_english, singulars
 from mapchat.project.map_layer import MapLayer
 
 PARTIAL = 0.6
@@ -91,25 +101,40 @@ class Vocabulary:
 
     @cached_property
     def _titles(self) -> list[SchemaName]:
-        """Polygons also go by the field that names them: BoroName makes them boroughs."""
+        """Features also go by the field that names them: BoroName makes them boroughs."""
         label = self.layer.data.label_column
         words = (
             [w for w in name_words(label.name) if w not in ("name", "id", "no", "number")]
             if label and not label.is_identifier
             else []
         )
-        if self.layer.shapes.kind != Kind.POLYGON or not words:
+        is_named = label and "name" in words_in_name(label.name) and not self.layer.data.is_table
+        if not (words and (is_named or self.layer.shapes.kind == Kind.POLYGON)):
             return [self._title]
         forms = SchemaName("_".join(words), frozenset()).forms
+        forms = [form for form in forms if self.layer.shapes.kind == Kind.POLYGON or all(map(is_english, form))]
         nouns = dict.fromkeys(" ".join(w for w in form if not lexicon().has("neutral", w)) for form in forms)
         return [
             self._title,
             *(SchemaName(f"{self.layer.name} {noun}", frozenset(), exact=True) for noun in nouns if noun),
         ]
 
+    @cached_property
+    def _in_units(self) -> dict[Words, list[str]]:
+        """Numeric fields, by what the unit in each one's name measures: QTY_GAL is a volume."""
+        found: dict[Words, list[str]] = defaultdict(list)
+        for column in self.layer.figures:
+            for unit in filter(None, (lexicon().tags(word).get("plain_unit") for word in name_words(column.name)[1:])):
+                found[unit.measures,] += [column.name] * (
+                    unit.measures in ("volume", "weight", "cost", "speed", "power")
+                )
+        return found
+
     def as_layer(self, words: Words) -> list[Link]:
         """The words must include the name's head ("stations") or, if that says little, the word before ("police")."""
         scores = [0.0]
+        if words[1:] in (("network",), ("system",)) and self.layer.shapes.kind == Kind.LINE:  # of sewer mains
+            scores.append(SYNONYM * (singular(words[0]) in self.own_words))
         for wording, weight in rewordings(words):
             for title in self._titles:
                 for form, used, least in title.matches(wording):
@@ -135,10 +160,12 @@ class Vocabulary:
         is_term = len(words) > 1 and all(len(word) > 3 and not lexicon().tags(word).keys() & _GLUE for word in words)
         if is_term and (initials := "".join(w[0] for w in words).upper()) != "ID":
             scores = {name: 0.8 for name in self.layer.columns if initials in name.split("_")} | scores
+        scores = dict.fromkeys(self._in_units.get(singulars(words), ()), 0.75) | scores
         label = self.layer.data.label_column
         if label and singulars(words) == ("name",):
             scores[label.name] = 0.7 if label.is_identifier else 1
         links = [Link(self.layer, score, field, is_unsure=score <= NEAR) for field, score in scores.items()]
+        links = _latest_first(links)
         links = links if _BOUNDS.intersection(words) else _bounds_alike(links)
         return links if "year" in singulars(words) else _figures_before_their_years(links)
 
@@ -154,6 +181,8 @@ class Vocabulary:
             and singulars(words) not in lexicon().attributes
         ):
             return
+        if any(word == "with" and singular(before) in self.own_words for before, word in pairwise(words)):
+            return  # "homes with vacancies" are homes
         meant = (
             tuple(
                 word
@@ -166,6 +195,8 @@ class Vocabulary:
             word for at, word in enumerate(meant) if at in (0, len(meant) - 1) or singular(word) not in self.own_words
         )
         wordings = {*rewordings(meant, True), *rewordings(words, True)}
+        if words[1:2] == ("and",) and len(words) == 3:  # PARK_RIDE
+            wordings.add((words[::2], 1))
         if len(meant) > 1 and singular(meant[0]) in self.own_words:  # "rental units", of rental buildings
             wordings |= {
                 (wording, 0.97 * weight)
@@ -183,7 +214,9 @@ class Vocabulary:
             column = self.layer.columns[field]
             score = max(weight * name.score(wording) for wording, weight in wordings)
             short = max((0.98 * weight * name.score(wording) for wording, weight in shortened), default=0)
-            yield column, short if short > score and column.holds_figures != ends_as_text else score
+            if ending in ("size", "rate") and singular(last := name_words(field)[-1]) != last:  # a count is neither
+                short = 0
+            yield column, short if short > max(score, 0.7) and column.holds_figures != ends_as_text else score
 
     def as_value(self, words: Words) -> list[Link]:
         found: dict[str, Link] = {}
@@ -291,6 +324,20 @@ def _bounds_alike(links: list[Link]) -> list[Link]:
         else link
         for link in links
     ]
+
+
+def _latest_first(links: list[Link]) -> list[Link]:
+    """Of POP_2010 and POP_2020, the population is the later."""
+
+    def is_outdated(link: Link) -> bool:
+        year = year_in(link.field)
+        return year is not None and any(
+            later > year and other.field == link.field.replace(str(year), str(later)) and other.score == link.score
+            for other in links
+            if (later := year_in(other.field))
+        )
+
+    return [replace(link, score=link.score - 0.04) if is_outdated(link) else link for link in links]
 
 
 def _figures_before_their_years(links: list[Link]) -> list[Link]:

@@ -55,8 +55,14 @@ def fresh(scene: Scene, clause: Clause) -> list[Query]:
 
 def compared(query: Query, *joints: str) -> list[Query]:
     """One for each side, with the number of its features if it has no other figure."""
-    sides = sides_of(query, *joints)
-    if len(sides) > 1 and query.keys:
+    return beside_each_other(sides_of(query, *joints))
+
+
+def beside_each_other(sides: list[Query]) -> list[Query]:
+    if len(sides) > 1 and len({side.rows for side in sides}) == 1 and not sides[0].has_figures:  # of each feature
+        require(sides[0].columns and not sides[0].order)
+        return [Query(sides[0].rows, tuple(each for side in sides for each in side.columns))]
+    if len(sides) > 1 and sides[0].keys:
         return [_in_columns(sides)]
     return [replace(each, columns=each.columns or (COUNT,)) for each in sides] if len(sides) > 1 else sides
 

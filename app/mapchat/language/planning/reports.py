@@ -1,16 +1,19 @@
 """Binds what is asked of a subject, and settles whether that is a list, figures or groups."""
 
 from dataclasses import replace
+from functools import partial
 
 from mapchat import wordnet
+from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures, sets
 from mapchat.language.binding.paths import is_unique
-from mapchat.language.binding.values import value_of
+from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import merged_rank
+from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import is_flag, is_listed
-from mapchat.language.planning.subjects import Request
+from mapchat.language.planning.subjects import Request, merged
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import cut_to_ground, ground
 from mapchat.language.scene import Scene
@@ -19,6 +22,7 @@ from mapchat.language.trees import (
     COUNT,
     SIZES,
     Through,
+    are_same_rows,
     call,
     conditions_of,
     equated,
@@ -27,7 +31,6 @@ from mapchat.language.trees import (
     own_parts,
     positive,
     relation_in,
-    replaced,
     statistic,
     tables_in,
     total,
@@ -46,6 +49,9 @@ def query_of(scene: Scene, request: Request) -> Query:
         return sets.query(scene, subject)
     require(not clause.keys or subject.rank or clause.ranks or (subject.size and not subject.is_referent))
     asked = _defaults(request)
+    if maybe(request.groupings and any(m.is_count(getattr(each, "measure", None)) for each in asked)):
+        return _over_groups(scene, request)
+    require(not (any(isinstance(each, m.Share) for each in asked) and any(isinstance(each, m.Shape) for each in asked)))
     columns = [_column(scene, each, subject) for each in asked]
     keys = [
         *dict.fromkeys(key_of(scene, each, subject.own) for each in request.groupings if not isinstance(each, n.Bins))
@@ -71,10 +77,8 @@ def query_of(scene: Scene, request: Request) -> Query:
     query = replace(query, columns=tuple(dict.fromkeys(columns)), keys=tuple(keys), having=having)
     if is_open:
         query = _ranked(scene, request, query, merged_rank(subject.rank, rank) if rank else given(subject.rank))
-    charge(
-        "rule.rare",
-        len(keys) == 1 and isinstance(request.groupings[0], m.Things) and not getattr(query.order, "per", ()),
-    )
+    is_top_of_each = query.order and (query.order.per or (query.columns and is_figure(query.order.key)))
+    charge("rule.rare", len(keys) == 1 and isinstance(request.groupings[0], m.Things) and not is_top_of_each)
     if query.order and _ranks_totals(scene, request, query):
         query = replace(query, order=replace(query.order, key=total(query.order.key)))
     charge("bind.lift", -0.6 * (request.is_for_each and was_charged("bind.lift")))
@@ -84,6 +88,18 @@ def query_of(scene: Scene, request: Request) -> Query:
         is_of_groups=clause.says("common") or _starts_with_a_field(request),
     )
     return _of_groups(scene, request, query) if query.has_figures else _of_features(scene, request, query)
+
+
+def _over_groups(scene: Scene, request: Request) -> Query:
+    """A statistic of the groups' counts: "the average number of fires per year"."""
+    match request.asked, request.groupings:
+        case (m.Figure(stat, m.Figure(m.COUNT, None, things)),), (m.Period() | m.Field(),) if not request.rank:
+            subject = given(merged(request.subject, things) if things else request.subject)
+            counts = query_of(scene, replace(request, subject=subject, asked=(m.Figure(m.COUNT),), conditions=()))
+            charge("note", about="Groups that have none are left out.")
+            figure = statistic_of(stat, value_of(scene, n.Name("count"), None))
+            return replace(counts, tail=(n.Aggregate((n.Item(figure),)),))
+    return given(None)
 
 
 def _ranks_totals(scene: Scene, request: Request, query: Query) -> bool:
@@ -112,14 +128,21 @@ def _with_conditions_inside(request: Request, query: Query) -> Query:
     """A condition on the rows that each feature's figure is taken over picks those rows, and not the features."""
     for test in conditions_of(query.rows.steps):
         related = relation_in(test, "matching", "inside")
-        whole = related and related.table.steps and replace(related, table=replace(related.table, steps=()))
-        if related and whole and (changed := replaced(query, whole, related)) != query and was_charged("bind.lift"):
-            query = replace(
-                changed,
-                rows=replace(query.rows, steps=tuple(each for each in query.rows.steps if each != n.Filter(test))),
-            )
-            charge("bind.lift", -0.6)
+        if related and related.table.steps and was_charged("bind.lift"):
+            steps = tuple(each for each in query.rows.steps if each != n.Filter(test))
+            rest = replace(query, rows=replace(query.rows, steps=steps))
+            if (changed := rewritten(rest, partial(_narrowed_as, related))) != rest:
+                query = changed
+                charge("bind.lift", -0.6)
     return query
+
+
+def _narrowed_as(picked: n.Related, node: n.Node) -> n.Node | None:
+    found = None if is_call(node, "any") else related_of(node)
+    if not (found and isinstance(node, n.Call) and are_same_rows(found, picked)):
+        return None
+    table = replace(found.table, steps=tuple(dict.fromkeys((*picked.table.steps, *found.table.steps))))
+    return replace(node, arguments=(replace(found, table=table), *node.arguments[1:]))
 
 
 def _starts_with_a_field(request: Request) -> bool:
@@ -164,6 +187,8 @@ def _with_distances(scene: Scene, request: Request) -> Request:
         charge("refer.implied", bool(scene.measured_to))
         end = scene.things_of(scene.measured_to[0]) if scene.measured_to else scene.anchor()
     subject, end = (end, subject) if subject.layer is None and not subject.is_referent else (subject, end)
+    if subject.name and end.name and far.is_destination:
+        subject, end = end, subject  # so that a follow-up can tell which end is which
     require(subject != end)
     if subject.is_nearest:  # "how far is the nearest school from X"
         require(end.is_single or end.size or not given(subject.rank).is_own)
@@ -177,6 +202,7 @@ def _defaults(request: Request) -> tuple[m.Measure, ...]:
     clause, subject = request.clause, request.subject
     is_near = any(getattr(part, "distance", None) for step in subject.steps for part in n.walk(step))
     if not request.asked and clause.says("how_much"):
+        require("do" not in clause.said or "shape" in clause.said)  # "how much did it spend?" is no size
         return (m.Figure(m.SUM, m.Shape("length" if subject.kind == Kind.LINE else "area")),)
     if not request.asked and clause.unit and subject.kind > Kind.POINT and not (subject.rank or is_near):
         return (measures.shape_in(clause.unit),)
@@ -204,9 +230,11 @@ def key_of(scene: Scene, grouping: m.Measure | m.Things, layer: MapLayer) -> n.E
     column = key.column
     require(column is not None or isinstance(grouping, m.Period | m.Things))
     if column is not None and key.kind == "number" and not is_listed(column.name, "place_fields"):
-        charge("rule.rare", column.distinct > max(30, len(column) // 4))
+        charge("rule.rare", column.distinct > max(30, len(column) // 4) or (len(column) > 4 and is_unique(column)))
     elif column is not None and key.kind == "number" and column in layer.columns.values():
         charge("rule.rare", is_unique(column))  # groups of one, and known by a number: the features are meant
+    charge("rule.rare", column is not None and column is layer.data.label_column and is_unique(column))
+    charge("rule.rare", column is not None and column.is_identifier)
     return key.expression
 
 
@@ -298,11 +326,13 @@ def settled(scene: Scene, query: Query, *, is_of_groups: bool = False) -> Query:
     ]
     stats = [found.function for each in query.columns if (found := statistic(each)) and found.arguments]
     stat = stats[-1] if stats and stats[-1] in ("mean", "median", "min", "max") else "sum"
+    if is_top_of_each := order and ranks_groups and order.count and keys and query.keys:  # the commonest type in each
+        order = replace(order, per=query.keys)
     for each in keys:
         column = values[each].column
-        charge("plan.by_groups", 1 + 2 * bool(query.keys or any(map(is_figure, query.columns))))
-        require(not (query.keys and column is not None and column is label))
-        charge("rule.rare", column is not None and (column is label or is_unique(column)))
+        charge("plan.by_groups", 1 + 2 * bool(query.keys or any(map(is_figure, query.columns))) * (not is_top_of_each))
+        require(not (query.keys and column is not None and column is label) and not related_of(each))
+        charge("rule.rare", column is not None and (is_unique(column) or (column is label and not _repeats(column))))
     charge(
         "plan.unnamed",
         any(
@@ -327,6 +357,10 @@ def settled(scene: Scene, query: Query, *, is_of_groups: bool = False) -> Query:
         )
     is_bare = not (figures or query.having or (order and is_figure(order.key)))
     return replace(query, columns=tuple(figures or [COUNT] * is_bare), keys=(*query.keys, *keys), order=order)
+
+
+def _repeats(column: Column) -> bool:
+    return 2 * column.distinct <= len(column)
 
 
 def _of_groups(scene: Scene, request: Request, query: Query) -> Query:
@@ -391,7 +425,12 @@ def with_percentages(query: Query) -> Query:
     )
     if changed != query or any(is_call(each, "percent", "share", "share_of") for each in query.columns):
         return changed
-    require((query.keys or query.form == "inside") and query.columns and not query.order)
+    require(query.columns and not query.order)
+    if not (query.keys or query.form == "inside"):  # of what there was before the one condition
+        figure, tests = given(is_call(query.columns[0], "count", "sum")), conditions_of(query.rows.steps)
+        require(len(tests) == len(query.columns) == 1 and not figure.where)
+        whole = replace(query.rows, steps=tuple(step for step in query.rows.steps if step != n.Filter(tests[0])))
+        return Query(whole, (call("share_of", *figure.arguments, where=tests[0]),))
     return replace(query, columns=(call("share", query.columns[0]),))
 
 
@@ -446,6 +485,9 @@ def _of_features(scene: Scene, request: Request, query: Query) -> Query:
     charge(
         "plan.flag_column", column and is_flag(column) and (not subject.is_single or clause.opens("relative", "among"))
     )
+    is_tested = column and column.value_range and column.value_range[0] == 0 and not subject.is_single
+    before = [word for each in request.asked for link in m.links_in(each)[:1] for word in link.before if word != "a"]
+    charge("plan.flag_column", is_tested and before and lexicon().has("before_tests", before[-1]))
     if column and not subject.is_single and not (query.order and not query.order.count):
         is_kinds = column.is_category and not (
             subject.is_referent
@@ -469,6 +511,9 @@ def _of_features(scene: Scene, request: Request, query: Query) -> Query:
         "plan.second_set",
         not (request.is_for_each or subject.is_single) and len(columns) == 1 and m.SUM in clause.stats,
     )
+    is_one_figure = (clause.opens("count") or clause.order[0] != "Set") and all(map(related_of, columns))
+    is_each = request.is_for_each or subject.is_single or query.order or clause.said & {"each", "each_of_them"}
+    charge("plan.idle_each", is_one_figure and not is_each)
     *picks, last = query.rows.steps or [n.Filter(COUNT)]
     if (
         request.is_for_each

@@ -1,11 +1,12 @@
 """Finds a question's subject, and makes all else that the question names relative to it."""
 
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, product
 
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures
+from mapchat.language.binding.paths import path
 from mapchat.language.clause import Clause
 from mapchat.language.grammar.formulas import change_between
 from mapchat.language.linking.schema_words import is_listed, words_in_name
@@ -102,6 +103,11 @@ def _with_share(request: Request) -> Request:
         return request
     require(len(clause.wholes) < 2 and len(asked) < 2 and not any(isinstance(each, m.Figure) for each in asked))
     whole, others = next(iter(clause.wholes), None), clause.sets[not clause.wholes :]
+    if isinstance(whole, m.Field) and asked and isinstance(asked[0], m.Field):  # one field, of another
+        require(not others)
+        return replace(request, asked=(m.Formula("percent", asked[0], whole),))
+    is_of_a_place = [getattr(each, "kind", "") for each in request.conditions] == ["in"]
+    charge("rule.rare", isinstance(whole, m.Field) and is_of_a_place and clause.said.isdisjoint(("is", "live", "soft")))
     groupings = (*request.groupings, whole) if isinstance(whole, m.Things) else request.groupings
     things = next(
         iter([whole] if isinstance(whole, m.Things) else [*_holder(whole), *clause.sets[: whole is None]]), None
@@ -189,16 +195,11 @@ def _gathered(request: Request, sets: list[m.Things], scene: Scene) -> Request:
                     first, things=conditions.narrowed(scene, given(first.things), tests.pop(tests.index(test)))
                 )
             ]
-    owners = [
-        layer
-        for each in asked[:1]
-        if isinstance(each, m.Field)
-        for layer in m.layers_of(each)[:1]
-        if layer is not subject.layer
-    ]
-    others = others or [
-        m.Things(layer) for layer in owners if request.is_for_each and tests and "live" in request.clause.said
-    ]
+    fields = [each for each in asked[:1] if isinstance(each, m.Field | m.Figure) and not _holder(each)]
+    owners = [layer for each in fields for layer in m.layers_of(each)[:1] if layer is not subject.layer]
+    if request.is_for_each and owners and tests and not others:  # the conditions may be on the rows that are totalled
+        is_theirs = "live" in request.clause.said or maybe(subject.layer not in m.layers_of(fields[0]))
+        others = [m.Things(owners[0])] * is_theirs
     for things in others:
         for test in [
             each for each in tests if request.is_for_each and explore(conditions.narrowed, scene, things, each)
@@ -243,7 +244,9 @@ def _implied(scene: Scene, request: Request) -> m.Things:
     counted = [
         things.layer for part in named for each in m.walk(part) if m.is_count(each) for things in m.things_in(each)
     ]
-    layers = [*dict.fromkeys([*(layer for part in named for layer in m.layers_of(part)), *filter(None, counted)])]
+    owners = [m.things_in(part)[:1] if isinstance(part, m.Rank) and m.links_in(part) else [] for part in named]
+    found = [[it.layer for it in own] or m.layers_of(part) for part, own in zip(named, owners, strict=True)]
+    layers = [*dict.fromkeys(filter(None, chain(*found, counted)))]
     require(request.asked or not clause.opens("count"))  # "how many" was taken into a condition
     visible = scene.drawn
     shapes = [part for each in named for part in m.walk(each) if isinstance(part, m.Shape)]
@@ -269,6 +272,12 @@ def _implied(scene: Scene, request: Request) -> m.Things:
         all(map(m.is_count, request.asked)) and not request.groupings and (clause.opens("wh") or request.asked or rank)
     )
     require(not clause.opens("who"))
+    tables = [each.things for each in request.conditions if isinstance(each, m.Relation) and each.things]
+    if tables and tables[0].kind == Kind.NONE:  # "what did they write?": a layer that has their key
+        charge("plan.anything")
+        layer = pick(scene.vocabularies)
+        require(not path(scene, layer, tables[0].layer, m.Relation("any")).onward)
+        return m.Things(layer, is_implied=True)
     require(request.conditions or request.asked or (rank and isinstance(rank.measure, m.Distance)))
     is_near = any(getattr(each, "kind", "") == "near" for each in request.conditions)
     points = [

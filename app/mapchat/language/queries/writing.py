@@ -132,7 +132,7 @@ def plan_of(scene: Scene, query: Query, *, cuts: bool = True) -> n.Pipeline:
         return (cut_to_ground(scene, part, with_view=share.arguments[0] in SIZES) if is_cut else part).then(
             n.Share(made.plan, *share.arguments)
         )
-    items = made.items(figures, named=bool(later or query.having or of_groups))
+    items = made.items(figures, named=bool(later or query.having or of_groups or query.tail))
     if polygons:
         made.add(n.GroupInside(polygons, items, is_cut))
     elif query.bins:
@@ -146,7 +146,7 @@ def plan_of(scene: Scene, query: Query, *, cuts: bool = True) -> n.Pipeline:
         made.add(n.Aggregate((n.Item(COUNT),)))
     elif query.having and len(items) > 1 and not (query.columns or order) and isinstance(query.keys[0], n.Name):
         made.add(n.Distinct(n.Item(query.keys[0])))
-    return made.plan
+    return made.plan.then(*query.tail)
 
 
 def _with_joins(part: n.Node) -> n.Node | None:

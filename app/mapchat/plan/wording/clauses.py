@@ -9,7 +9,7 @@ from mapchat.plan.schema import Schema
 from mapchat.plan.travel import manner
 from mapchat.plan.units import number_text
 from mapchat.plan.wording.measures import measure, near
-from mapchat.plan.wording.names import Term, for_one, holds_years, is_own_time, place_word, with_article
+from mapchat.plan.wording.names import Term, for_one, holds_years, is_own_time, place_word, says_a_status, with_article
 from mapchat.plan.wording.things import Clause, Verb
 from mapchat.plan.wording.voice import Voice, points_at_some
 
@@ -167,7 +167,7 @@ def _value(
     texts = [f"{each:.15g}" if isinstance(each, float) else str(each) for each in values]
     listed = " or ".join(f"“{text}”" for text in texts)
     is_own = "." not in field.field.name
-    if place and is_own and function in ("=", "in"):
+    if place and is_own and function in ("=", "in") and not (place == "state" and says_a_status(field.field.stored)):
         prefix = f"{place.replace('zip', 'ZIP ').replace(' code', '').strip()} " * (
             len(texts[0]) < 2 or texts[0].isdigit()
         )

@@ -222,6 +222,17 @@ def place_word(title: str) -> str | None:
     return words[0] if len(words) == 1 and words[0] in _PLACES else None
 
 
+def says_a_status(columns: Sequence[Column]) -> bool:
+    """Whether a field called STATE holds codes or conditions, such as 2 or "Closed", and not places."""
+    texts = [text for column in columns for text in column.folded.filter(column.usable_texts)[:20].to_pylist()]
+    coded = [
+        len(text) < 2 or text.isdigit() or any(wordnet.base(text, part) for part in "av")
+        for text in texts
+        if len(text) != 2 or text.isdigit()
+    ]
+    return 2 * sum(coded) > len(texts)
+
+
 def is_own_time(title: str, layer: MapLayer) -> bool:
     """Whether the field says when the feature itself happened, and not when it is due, or was last seen."""
     return _are_about([word for word in _spelled_out(title) if word not in _TIMES], layer)
