@@ -22,6 +22,7 @@ def county(store):
         POP_2020=[200, 350, 310],
         HHOLDS=[80, 150, 120],
         HH_NOVEH=[20, 15, 0],
+        BASIN=["Western", "Western", "Eastern"],
         MED_HH_INC=[50000, 30000, 35000],
     )
     sheds = map_layer(
@@ -36,6 +37,8 @@ def county(store):
         NUM_FIRES=[0, 2, 0, 1, 0],
         INSP_SCORE=[71, 55, 93, 60, 82],
         REPAIR_MIN=[30, 150, 45, 200, 10],
+        CAPACITY=[5, 6, 7, 8, 9],
+        PROPS_SERVED=[1, 2, 3, 4, 5],
         WKLY_RENT=[90, 300, 120, 500, 80],
     )
     return Talk(Snapshot((wards, sheds)), store)
@@ -63,12 +66,15 @@ def last_answer(talk, questions):
         ("which shed has the best inspection score?", "Chisel"),
         ("which shed has the worst repair time?", "Drill"),
         ("the cheapest shed per week", "Edger"),
-        ("the largest shed", "Brace"),
+        ("the shed with the largest volume", "Brace"),
         ("sheds in Ash but not Birch", "Adze Brace Chisel"),
         ("which ward lost the most population between 2010 and 2020?", "Birch"),
         ("wards with above average income and below average population", "Ash"),
         ("the richest ward / its neighbours", "Birch"),
         ("sheds, oldest first / the top 2", "Edger Adze"),
+        ("sheds, oldest first / just the first two", "Edger Adze"),
+        ("which wards grew between 2010 and 2020?", "Ash Cedar"),
+        ("wards with a closed shed / any shed", "Ash Birch Cedar"),
         ("cheapest shed / and the most expensive one", "Drill"),
         ("for each shed, how many sheds are within 3 km? / which have none?", "Drill Edger"),
         ("what percent of Ash is within 1 km of a shed? / which ward has the highest coverage?", "Ash"),
@@ -85,6 +91,10 @@ def test_features(county, questions, names):
         ("how many households are there?", 350),
         ("how many households without a car?", 35),
         ("% of households without a car in Ash", 25),
+        ("the richest ward / and how many sheds?", 3),
+        ("the cheapest shed / how many can it hold?", 9),
+        ("how many properties are served?", 15),
+        ("how many sheds are within 1 km of the Eastern basin?", 1),
         ("total volume of the sheds", 750),
         ("difference between the highest and the lowest rent", 420),
         ("average number of sheds per material", pytest.approx(5 / 3)),
@@ -104,6 +114,7 @@ def test_values(county, questions, value):
 @pytest.mark.parametrize(
     ("questions", "rows"),
     [
+        ("the two most common materials", [["Brick", 2], ["Steel", 2]]),
         ("the range of the rents", [[80, 500]]),
         ("how many sheds are in Ash? / compared to Birch", [[3, 1]]),
         ("which ward has more sheds, Ash or Birch?", [["Ash", 3], ["Birch", 1]]),

@@ -52,6 +52,15 @@ def test_a_period_picks_the_rows_that_are_totalled(ports):
     assert {row[0]: row[-1] for row in rows} == {"Egret": 5, "Fulmar": 50, "Gannet": None}
 
 
+def test_a_period_picks_the_rows_of_a_rate(ports):
+    rows = ports.ask("passengers per seat for each boat in 2022").table.rows
+    assert {row[0]: row[-1] for row in rows} == {"Egret": 0.5, "Fulmar": 1.25, "Gannet": None}
+
+
+def test_by_after_a_verb_names_who_did_it_and_no_groups(ports):
+    assert ports.ask("total number of passengers carried by boats with over 20 seats").value == 60
+
+
 def test_values_that_two_sets_share(ports):
     answer = ports.ask("which regions have both harbours with over 8 berths and harbours with under 3 berths?")
     assert [group.key for group in answer.groups] == ["North"]

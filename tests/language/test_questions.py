@@ -25,6 +25,7 @@ from support.talk import Talk
         ("hospitals with no phone number", [HOSPICE]),
         ("hospitals opened between 2000 and 2010", [RIVERSIDE]),
         ("hospitals opened in the 1970s", [GENERAL]),
+        ("hospitals opened in the 70s", [GENERAL]),
         ("oldest hospital", [GENERAL]),
         ("hospitals that offer oncology", [GENERAL, HOSPICE]),
         ("fire stations with 3+ engines", ["Station 1", "Station 5"]),

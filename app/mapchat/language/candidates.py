@@ -123,6 +123,7 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
             edge.category == "count" and edge.start < 2 and lattice.categories(edge.stop) & {"is", "have"}
             for edge in lattice.edges
         )
+        is_phrase = is_phrase or (clause.order in (("Set",), ("Grouping",)) and clause.opens("by", "in", "for", "with"))
         leans = leans or is_phrase or (is_elided and not scene.earlier) or was_charged("refer.unsaid", "refer.number")
     unit = clause.unit or next(filter(None, map(unit_of, clause.measures)), "")
     whether = clause.opens("is", "do") and not clause.reports and not clause.said & {"wh", "or"} and len(plans) == 1

@@ -141,6 +141,7 @@ def _check_table(scene: Scene, table: n.Pipeline, is_both: bool) -> None:
         )
     )
     parts = [part for step in table.steps for part in own_parts(step)]
+    require(not any(scene.layer_of(step.polygons) is layer for step in table.steps if isinstance(step, n.GroupInside)))
     united = [scene.layer_of(step.table) for step in table.steps if isinstance(step, n.Union)]
     ranked_by = {name for step in table.steps if isinstance(step, n.Sort) for name in fields_in(step)}
     require(not layer or all(ranked_by & layer.columns.keys() <= each.columns.keys() for each in united if each))
@@ -221,10 +222,20 @@ def _charge_looseness(lattice: Lattice, run: list[Edge], clause: Clause) -> None
         is_joined = any(
             lattice.categories(at) & {"and", "comma", "with", "stop", "in"} for at in range(a.stop, b.start)
         )
+        is_split = any(edge.start < a.stop == b.start < edge.stop for edge in lattice.sure(0.84, "field"))
+        charge("part.unjoined", is_split and a.category in ("Set", "Rank") and b.category == "Measure")
+        is_one_name = (a.category, a.stop) == ("Grouping", b.start) and isinstance(a.value, m.Things)
+        charge(
+            "part.unjoined", is_one_name and isinstance(b.value, m.Field) and not m.is_numeric(b.value)
+        )  # "each book genre"
         is_counted = b.category in ("Measure", "Of") and "number" in lattice.categories(b.start - 1)
         charge(
             "part.unjoined", is_counted or ({a.category, b.category} <= {"Measure", "Of", "Figure"} and not is_joined)
         )
+    for edge in (each for each in run if each.category == "Grouping" and isinstance(each.value, m.Things)):
+        word, last = (" ".join(lattice.tokens[at].words) for at in (edge.start, edge.stop - 1))
+        is_agent = word == "by" and singular(last) != last and "verb" in lattice.categories(edge.start - 1)
+        charge("rule.rare", is_agent)  # "sold by bakers", unlike "sold by town"
     charge("part.run_on", run and any(token.text in ".?!" for token in lattice.tokens[run[0].stop : run[-1].start]))
     first = next((edge for edge in run if edge.category in ("Set", "Cond")), None)
     is_late = first and first.category == "Cond" and clause.sets and "comma" not in lattice.categories(first.stop)
@@ -250,7 +261,9 @@ def _is_a_figure(edge: Edge) -> bool:
 def _names_someone(scene: Scene, layer: MapLayer, plan: n.Pipeline) -> bool:
     """Whether it shows any text, or lists features that have names and were not just spoken of."""
     shown = [layer.columns.get(name) for step in plan.steps if _reports(step) for name in fields_in(step)]
-    is_known = shown and (scene.said or plan.source.scopes[:1] not in ((), (VIEW,)))
+    is_known = (shown or not (plan.steps or layer.data.is_table)) and (
+        scene.said or plan.source.scopes[:1] not in ((), (VIEW,))
+    )
     columns = [*shown, *filter(None, [layer.data.label_column] * (not is_known))]
     return any(column is None or not (column.is_identifier or column.holds_figures) for column in columns)
 
@@ -279,7 +292,11 @@ def _misses_head(scene: Scene, lattice: Lattice, plan: n.Pipeline, is_grouped: b
     }
     if "who" in lattice.opening and (layer := scene.layer_of(plan)) and not summaries(plan):
         return not _names_someone(scene, layer, plan)
-    if lattice.tokens[0].words == ("what",) and "do" in lattice.categories(1) and "it" in lattice.categories(2):
+    if (
+        lattice.tokens[0].words == ("what",)
+        and lattice.categories(1) & {"do", "have"}
+        and "it" in lattice.categories(2)
+    ):
         is_itself = any(scope.name == "answer" for scope in plan.source.scopes)  # "what does it sell?"
         return is_itself and not any(map(_reports, plan.steps))
     is_of_those = any(

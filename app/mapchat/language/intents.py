@@ -32,4 +32,8 @@ def intent_of(scene: Scene, clause: Clause) -> tuple[str, tuple[str, ...]] | Non
     )
     is_of_view = clause.says("view") or (clause.says("details", "breakdown") and not scene.previous)
     is_summary = only_sets and (is_anything or not clause.sets) and is_asked and is_of_view
-    return ("summary", ()) if is_summary and not clause.says("instead", "now", "all") else None
+    return (
+        ("summary", ())
+        if is_summary and not (clause.says("instead", "now", "all") or (scene.unanswered and clause.opens("and")))
+        else None
+    )

@@ -88,7 +88,7 @@ def with_test(things: m.Things, test: n.Expression) -> m.Things:
     relative = [test for test in conditions_of(steps) if _is_relative(test)]
     if len(relative) > 1:  # each average is of the same features, and not of those that passed the other
         first = steps.index(n.Filter(relative[0]))
-        rest = [step for step in steps[first:] if step not in map(n.Filter, relative)]
+        rest = [step for step in steps[first:] if getattr(step, "condition", None) not in relative]
         steps = (*steps[:first], n.Filter(joined("and", relative)), *rest)
     return replace(things, steps=steps, size=1 if key and key.is_identifier and is_unique(key) else things.size)
 
@@ -99,10 +99,12 @@ def _is_relative(test: n.Expression) -> bool:
 
 def lifted(scene: Scene, condition: m.Condition, layer: MapLayer, role: m.Links = ()) -> n.Expression:
     """A condition on another layer's fields, by the key that joins the two or by what a polygon holds."""
-    tables = [each for each in scene.vocabularies if each.data.is_table]
-    other = pick(each for each in m.layers_of(condition)[:3] or tables if each is not layer)
+    others = m.layers_of(condition)[:3]
+    other = pick(each for each in others or scene.vocabularies if each is not layer)
     way = path(scene, layer, other, m.Relation("any", role=role))
-    require(way.kind in ("matching", "inside", "containing"))
+    require(
+        way.kind in ("matching", "inside", "containing") and (others or other.data.is_table or way.kind == "inside")
+    )
     test = bound(scene, condition, other)
     require(fields_in(test) and not is_figure(test))
     is_place = way.kind == "containing" and isinstance(condition, m.Equals) and condition.is_place
@@ -156,8 +158,9 @@ def _lacks(column: Column) -> n.Expression:
     if column.yes_no and column.yes_no[1]:
         return one_of(name, map(n.Literal, column.yes_no[1]))
     is_count = column.value_range and column.value_range[0] == 0
-    charge("bind.presence", 0.5 * (not is_count and column.numbers is not None and column.present.all()))
-    return call("=", name, number(0)) if is_count else call("is null", name)
+    is_full = column.numbers is not None and column.present.all()
+    charge("bind.presence", 0.5 * (is_full and not is_count))
+    return call("=", name, number(0)) if is_count or (is_full and column.type == "integer") else call("is null", name)
 
 
 def _measure_or_name(scene: Scene, measure: m.Measure | None, layer: MapLayer) -> n.Expression:

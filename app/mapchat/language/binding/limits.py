@@ -15,7 +15,7 @@ from mapchat.language.linking.tokens import as_typed
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, expect, explore, given, maybe, pick, require
+from mapchat.language.search import charge, explore, given, maybe, pick, require
 from mapchat.language.trees import call, is_figure, number
 from mapchat.language.words import singulars
 from mapchat.plan import nodes as n
@@ -55,11 +55,10 @@ def is_time(limit: m.Limit) -> bool:
 def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     """What a limit with no field beside it is about: a time, what has its unit, or else an age."""
     first = limit.operands[0]
-    charge("rule.implied_field")
+    charge("rule.implied_field", not isinstance(first, m.Moment) or first.value == call("today"))
     if is_time(limit):
-        found = measures.bound(scene, m.TIME, layer)
-        name = expect(found, n.Name).name
-        require(not limit.is_unexplained or all(lexicon().has("plain_times", word) for word in name_words(name)))
+        found = measures.time_of(layer)
+        require(not limit.is_unexplained or all(lexicon().has("plain_times", word) for word in name_words(found.name)))
         return found
     amount = given(first if isinstance(first, m.Number) else None)
     if amount.unit and explore(measures.bound, scene, shape := m.Shape(measures.shape_in(amount.unit).function), layer):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words, singular
 from mapchat.language import meaning as m
@@ -51,9 +52,9 @@ def bound(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expression:
         case m.Shape():
             return _shape(measure, layer)
         case m.Quality(adjective):
-            return _time(layer) if adjective.nouns[:1] == ("time",) else _quality(scene, adjective, layer)
+            return _newness(scene, layer) if adjective.nouns[:1] == ("time",) else _quality(scene, adjective, layer)
         case m.Period(function, of):
-            date = value_of(scene, bound(scene, of or m.TIME, layer), layer)
+            date = value_of(scene, bound(scene, of, layer) if of else time_of(layer), layer)
             require(date.kind == "date" or date.kind == function == "year")
             charge("rule.rare", date.kind == "date" and not of and function in map(str.casefold, layer.columns))
             return call(function, date.expression) if date.kind == "date" else date.expression
@@ -136,7 +137,14 @@ def _shape(measure: m.Shape, layer: MapLayer) -> n.Expression:
     if function == "label" or (shape == needed if needed else shape != Kind.NONE):
         return call("length" if function == "perimeter" else function)
     charge("rule.loose")
-    return n.Name(pick(each for each in layer.figures if measure.unit and unit_in(each) == measure.unit).name)
+    stored = [each for each in layer.figures if measure.unit and unit_in(each) == measure.unit]
+    return n.Name(pick(stored or _in_units_of(layer, "m2") * (measure == m.Shape("area"))).name)
+
+
+def _in_units_of(layer: MapLayer, base: str) -> list[Column]:
+    """Its fields of amounts in such a unit, and not of rates per one."""
+    found = [each for each in layer.figures if unit_in(each) and UNITS[unit_in(each)].base == base]
+    return [each for each in found if not (is_listed(each.name, "intensive") or "per" in name_words(each.name))]
 
 
 def _quality(scene: Scene, adjective: Adjective, layer: MapLayer) -> n.Expression:
@@ -146,6 +154,8 @@ def _quality(scene: Scene, adjective: Adjective, layer: MapLayer) -> n.Expressio
     if nouns[:1] == ("size",):
         if shape == Kind.POLYGON:
             return call("area")
+        if areas := _in_units_of(layer, "m2"):
+            return n.Name(pick(areas).name)
         nouns = (*(noun for (noun,) in lexicon().lists["size_fields"]), "area")
     if explore(_measured, scene, nouns, layer):
         found = _measured(scene, nouns, layer)
@@ -173,16 +183,25 @@ def _measured(scene: Scene, nouns: tuple[str, ...], layer: MapLayer) -> n.Expres
     return _field(scene, tuple(links), layer)
 
 
-def _time(layer: MapLayer) -> n.Expression:
-    """One of its dates, years or ages. A date is preferred, and then one that says when a thing began."""
-    ages = [each for each in layer.figures if "age" in words_in_name(each.name)]
+def time_of(layer: MapLayer) -> n.Name:
+    """One of its dates or years. A date is preferred, and then one that says when a thing began."""
     times = [each for each in layer.columns.values() if holds_times(each) and not is_listed(each.name, "bookkeeping")]
-    column = pick([*times, *ages])
-    if column in ages:
-        return call("inverse", n.Name(column.name))
     oddness = {each: 2 * (not is_listed(each.name, "beginnings")) + (each.dates is None) for each in times}
-    charge("bind.concept", oddness[column] + 2 if ages else oddness[column] - min(oddness.values()))
+    column = pick(times)
+    charge("bind.concept", oddness[column] - min(oddness.values()))
     return n.Name(column.name)
+
+
+def _newness(scene: Scene, layer: MapLayer) -> n.Expression:
+    """By its own age if it has one, and otherwise by a time or by another's age, such as VICTIM_AGE."""
+    ages = [each for each in layer.figures if "age" in words_in_name(each.name)]
+    own = [link.column for link in field_links(scene, "age") if link.column in ages and link.score > 0.85]
+    if maybe(ages):
+        column = pick(own or ages)
+        charge("bind.concept", 3 * (not own))
+        return call("inverse", n.Name(column.name))
+    charge("bind.concept", 3 * bool(own))
+    return time_of(layer)
 
 
 def _figure(scene: Scene, figure: m.Figure, layer: MapLayer) -> n.Expression:

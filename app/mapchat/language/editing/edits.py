@@ -75,6 +75,8 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
             and {*clause.stats} <= {m.SUM}
             and (mentions or clause.says("clause_word", "that"))
         )
+        if clause.says("any") and clause.order == ("mark", "Set") and clause.sets[0].is_bare:  # "any camera"
+            return filters.of_any(scene, clause.sets[0], query)
         require(clause.says("drop") or (len(clause.measures) == len(mentions) > 0 and not clause.is_opened))
         for mention in mentions or [None]:
             query = filters.dropped(scene, mention, query)

@@ -294,6 +294,16 @@ def dropped(scene: Scene, mention: object, query: Query) -> Query:
     return query
 
 
+def of_any(scene: Scene, things: m.Things, query: Query) -> Query:
+    """Without the conditions on a layer that it refers to."""
+    table = pick(
+        each for each in all_tables(query)[1:] if scene.layer_of(each) is things.layer and conditions_of(each.steps)
+    )
+    charge("edit.change")
+    charge("edit.drop")
+    return replaced(query, table, replace(table, steps=tuple(it for it in table.steps if not isinstance(it, n.Filter))))
+
+
 def without_places(query: Query) -> Query:
     charge("edit.change")
     steps = (step for step in query.rows.steps if not (isinstance(step, n.Filter) and _is_a_place(step.condition)))

@@ -215,7 +215,11 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
         if isinstance(shown, Through) and isinstance(shown.step, n.Nearest)
         else shown
     )
-    is_far = rank.measure == m.Distance() and shown and (is_call(shown, "distance") or isinstance(shown, Through))
+    is_far = (
+        (rank.measure == m.Distance() or noun == ("length",))
+        and shown
+        and (is_call(shown, "distance") or isinstance(shown, Through))
+    )
     is_same = bool(shown and (rank.measure is None or is_far or (noun and noun[0] in _MAGNITUDES and not is_size)))
     is_same = is_same or (rank.measure == m.Figure(m.COUNT) and shown == COUNT)
     if noun and shown and query.keys and not is_same:  # "which is cheapest?", of the mean prices

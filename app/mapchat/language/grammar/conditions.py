@@ -32,11 +32,6 @@ simple(
     ),
     "rule.loose",
 )
-simple(
-    "Cond <- Cond -per field",
-    lambda test, links: test if any(link.column is links[0].column for link in m.links_in(test)[:1]) else None,
-    "link.joined",
-)
 simple("Trait <- -unnamed", lambda: m.Blank(None))
 simple(
     "Trait <- -both Trait", lambda listed: replace(listed, operator="both") if isinstance(listed, m.Joined) else None
@@ -46,7 +41,9 @@ simple("Cond <- -comparative Cond -than Cond", lambda first, second: m.Joined("v
 simple("Cond <- Trait")
 simple("Cond <- When", lambda limit: m.Compare(None, limit))
 simple("Cond <- -with|have field -present?", m.Has, "rule.loose")
-simple("Cond <- -relative|someone -is? field", lambda links: m.Has(narrowed_to(links, _counts_from_none)), "rule.loose")
+simple(
+    "Cond <- -relative|someone|and -is? field", lambda links: m.Has(narrowed_to(links, _counts_from_none)), "rule.loose"
+)
 simple("Cond <- -with|have -any field", m.Has, "link.joined")
 simple("Cond <- -with|have? -without field -is? -related?", lambda links: m.Not(m.Has(links)))
 
@@ -68,6 +65,9 @@ def flag(links: m.Links) -> m.Has:
 
 
 simple("Trait <- -out_of|denies field", lambda links: m.Not(flag(links)))
+simple(
+    "Trait <- -out_of field", lambda links: m.Not(m.Has(narrowed_to(links, lambda link: link.column.type == "integer")))
+)
 
 
 simple("Trait <- negative_flag", lambda links: m.Not(flag(links)))
@@ -330,6 +330,11 @@ def more_than_in(operator: str, amount: m.Measure, year: int, other: int) -> m.C
     return m.Compare(change, m.Limit(operator, (m.Number(0),)))
 
 
+@rule("Cond <- -with|have? Measure", "rule.loose")
+def that_grew(change: m.Change) -> m.Compare:
+    return m.Compare(change, m.Limit(">", (m.Number(0),)))
+
+
 @rule("Cond <- -holds Limit -people")
 def holds_people(scene: Scene, limit: m.Limit) -> m.Compare | None:
     return m.Compare(m.Field(links), limit) if (links := field_links(scene, "capacity")) else None
@@ -354,7 +359,6 @@ def older_than_years(scene: Scene, adjective: Adjective, amount: m.Number, perio
 simple("Text <- -word_word? quoted")
 simple("Text <- -word_word word")
 simple("Text <- word", lambda text: text, "rule.rare")
-simple("Text <- -word_word? word word", lambda first, second: f"{first} {second}", "rule.rare", "rule.rare")
 
 
 @rule("Cond <- -with|have|in? Measure -relative|have? text Text")
@@ -369,7 +373,6 @@ def starting_with(operator: str, text: str) -> m.Matches:
 
 
 @rule("Cond <- -with|have Text -thing? -in -pronoun? Measure")
-@rule("Cond <- -with|have quoted Measure", "rule.loose")
 def in_the_name(text: str, measure: m.Measure) -> m.Matches | None:
     return m.Matches("contains", measure, text) if isinstance(measure, m.Field) else None
 

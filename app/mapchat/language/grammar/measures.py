@@ -31,6 +31,12 @@ simple("Measure <- -how_far -to|from -there", m.Distance)
 simple("Measure <- -how_far to|from Set", lambda word, things: m.Distance(things, word == "to"))
 
 
+@rule("Of <- -count Set -holds", "link.joined")
+def how_many_it_holds(scene: Scene, things: m.Things) -> m.Of:
+    links = narrowed_to(field_links(scene, "capacity"), lambda link: link.layer is things.layer)
+    return m.Of(m.Field(links, is_counted=True), things) if things.is_single else given(None)
+
+
 @rule("Measure <- -kind", "rule.loose")
 def kind(scene: Scene) -> m.Field | None:
     """Whatever field says what kind of thing a feature is."""
@@ -255,7 +261,6 @@ def by_hexagon(width: m.Number, shape: str) -> n.Bins | None:
     )
 
 
-@rule("Groupings <- Measure -times Measure")
 @rule("Groupings <- Grouping -and|comma -by? Measure|Noun")
 def by_two_fields(first: object, second: m.Field | m.Period | m.Things) -> tuple[object, ...] | None:
     is_key = not m.is_numeric(second) if isinstance(second, m.Field) else getattr(second, "is_bare", True)

@@ -11,7 +11,7 @@ from mapchat.language import meaning as m
 from mapchat.language import names
 from mapchat.language.binding import conditions, sets
 from mapchat.language.binding.paths import alias_of, is_unique, share_found
-from mapchat.language.binding.values import chosen
+from mapchat.language.binding.values import chosen, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import is_listed, words_in_name
@@ -42,10 +42,6 @@ simple("Name <- name", lambda scene, links: names.named(scene, links))
 simple(
     "Name <- Noun -hash|row? Number",
     lambda scene, kind, amount: names.numbered(scene, kind.own, amount) if kind.is_bare else None,
-)
-simple(
-    "Name <- Name -comma Noun -comma",
-    lambda things, kind: things if kind.is_bare and kind.layer is things.layer else None,
 )
 simple(
     "Name <- field Name",
@@ -97,6 +93,16 @@ def kind_of_thing(scene: Scene, links: m.Links) -> m.Things:
     charge("rule.value_noun" if is_noun else "rule.value_not_noun")
     charge("bind.other_field", names.rarity(links, layer))
     return conditions.narrowed(scene, m.Things(layer, is_implied=True), m.Equals(links))
+
+
+@rule("Noun <- value field", "rule.loose")
+def the_western_basin(scene: Scene, values: m.Links, fields: m.Links) -> m.Things:
+    """The polygons that have the value, as one place."""
+    link = narrowed_to(values, lambda link: link.column is fields[0].column and link.layer.shapes.kind == Kind.POLYGON)[
+        0
+    ]
+    charge("rule.value_not_noun")
+    return conditions.narrowed(scene, m.Things(link.layer, is_implied=True), m.Equals((link,)))
 
 
 @rule("Noun <- -thing", "rule.any_thing")
@@ -236,7 +242,6 @@ def the_first_list(scene: Scene) -> m.Things | None:
 
 @rule("Set <- ordinal -ones")
 @rule("Set <- -article ordinal")
-@rule("Set <- ordinal", "rule.rare")
 def the_second_one(scene: Scene, ordinal: str) -> m.Things:
     return _at(scene.referent(several=True), int(ordinal))
 
@@ -246,6 +251,13 @@ simple(
     lambda scene, at: the_second_one(scene, f"{at.amount:g}") if at.is_whole else None,
     "rule.loose",
 )
+
+
+@rule("Set <- ordinal Number -ones?")
+def the_first_two(scene: Scene, ordinal: str, count: m.Number) -> m.Things:
+    things = scene.referent(several=True)
+    require(ordinal == "1" and count.is_whole and 1 < count.amount <= (things.size or 0) and not things.others)
+    return replace(things, steps=(*things.steps, n.Take(int(count.amount))), size=int(count.amount))
 
 
 def _at(things: m.Things, place: int) -> m.Things:

@@ -10,6 +10,8 @@ from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.schema_words import extreme_in, holds_times, words_in_name
 from mapchat.language.search import charge, expect, given, require
 
+_OPPOSITES = {"time": {"age"}, "speed": {"time", "minute", "duration", "day", "hour"}}  # the newest has the least age
+
 simple("Rank <- superlative", lambda adjective: m.Rank(m.Quality(adjective), adjective.more, is_vague=True))
 simple(
     "Rank <- superlative -figure_word",
@@ -59,13 +61,16 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
                 narrowed_to(amount.links, lambda link: not words_in_name(link.field) & {"number", "count"})
             )
         require(own or any(link.column.holds_figures for link in amount.links))
+    if adjective.nouns == ("speed",) and isinstance(amount, m.Field):
+        amount = m.Field(
+            narrowed_to(amount.links, lambda link: words_in_name(link.field) & {"speed", *_OPPOSITES["speed"]})
+        )
     words = {word for link in m.links_in(amount)[:1] for word in (*words_in_name(link.field), *link.said)}
     if adjective.nouns[:1] == ("rating",):
         is_merit, is_fault = (any(lexicon().has(kind, word) for word in words) for kind in ("merits", "faults"))
         require(is_merit != is_fault)
         return m.Rank(amount, adjective.more == is_merit)
-    opposite = {"time": {"age"}, "speed": {"time", "minute", "duration"}}.get("".join(adjective.nouns), set())
-    return m.Rank(amount, adjective.more == words.isdisjoint(opposite))
+    return m.Rank(amount, adjective.more == words.isdisjoint(_OPPOSITES.get("".join(adjective.nouns), ())))
 
 
 @rule("Rank <- Measure superlative", "rule.loose")
@@ -130,6 +135,7 @@ def three_biggest(count: m.Number, rank: m.Rank) -> m.Rank:
     return replace(rank, count=int(count.amount))
 
 
+simple("Rank <- Number common", lambda count, way: three_biggest(count, m.Rank(m.Figure(m.COUNT), way == "desc")))
 simple(
     "Rank <- Rank Number",
     lambda rank, count: three_biggest(count, rank) if rank.is_vague or rank.measure == m.Distance() else None,

@@ -98,11 +98,6 @@ simple("Cond <- Set -is? Rel", lambda things, link: inverse(link, things), "rule
 simple("Cond <- -relative|do|is|have Set -is? Rel", lambda things, link: inverse(link, things), "rule.loose")
 
 
-@rule("Cond <- -relative Set -verb?", "rule.rare")
-def where_there_are(things: m.Things) -> m.Relation | None:
-    return None if things.is_bare or things.is_implied else m.Relation("any", things)
-
-
 @rule("Cond <- Trait Set", "rule.loose")
 def failed_an_inspection(scene: Scene, condition: m.Condition, things: m.Things) -> m.Relation | None:
     return m.Relation("has", narrowed(scene, things, condition)) if things.kind == Kind.NONE else None

@@ -83,12 +83,6 @@ def neighbours_of(scene: Scene, kind: str, place: m.Things) -> m.Things:
 simple("Set <- -its relation", lambda scene, kind: neighbours_of(scene, kind, scene.referent(several=False)))
 
 
-@rule("Set <- field Noun", "rule.loose")
-def with_role(role: m.Links, things: m.Things) -> m.Things | None:
-    is_key = things.is_bare and any(link.layer is things.layer and not link.column.is_category for link in role)
-    return replace(things, reach=m.Relation("any", role=role)) if is_key else None
-
-
 simple("Set <- Rel Noun", lambda link, things: replace(things, reach=link) if link.end and things.is_bare else None)
 
 

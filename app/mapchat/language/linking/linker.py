@@ -9,7 +9,7 @@ from mapchat.geo.text import singular
 from mapchat.language.chart import Edge
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.data_links import add_data, add_links
-from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, words_in
+from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, sureness, words_in
 from mapchat.language.linking.spelling import spelled_out, word_meant
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import Vocabulary
@@ -95,6 +95,11 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
         if token.words and not singles[at] & (GRAMMAR_WORDS | {"quoted"}):
             is_grammar = singles[at] - OPEN - {"number"} and not token.text[0].isupper()
             lattice.add(at, at + 1, "code" if is_grammar else "word", token.text)
+        if singles[at] == {"sort"} and token.text.endswith("ed") and not after & {"by", "in", "direction", "from"}:
+            orders = [
+                link for each in vocabularies for link in each.as_layer((token.words[0][:-2],)) if link.score == 1
+            ]
+            add_links(lattice, at, at + 1, "done", orders)
         if len(token.words) != 1 or singles[at] - OPEN:
             continue
         (word,), is_verb = token.words, wordnet.is_verb(token.words[0]) and not before & _BEFORE_NOUNS
@@ -236,6 +241,10 @@ def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         return all(link.field == link.namesake for link in links_of(edge))
     if edge.category in ("count", "stat") and _holds_a_field(lattice, edge):
         return True
+    if edge.category == "sort" and "done" in lattice.categories(edge.start):
+        return True
+    if edge.category in DATA and sureness(edge) < 0.9:  # no park is in "most common"
+        return any(each.category == "common" and each.start < edge.start < each.stop for each in lattice.edges)
     if edge.category == "change":
         return any(each[:2] == edge[:2] for each in lattice.sure(0.95, "field"))
     if edge.category == "relative" and word == "that":  # "of that school" points at one

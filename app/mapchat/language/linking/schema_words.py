@@ -63,7 +63,7 @@ def likeness(said: str, written: str, cut_short: bool, exact: bool) -> float:
     if singular(said) == singular(written):
         return 1
     if not exact and stem(said) == stem(written):
-        return 0.97
+        return 0.8 if written.endswith("ing") and not said.endswith(("ed", "ing", "s")) else 0.97  # a rate is no rating
     return max(_abbreviates(said, written, cut_short), _related(said, written, exact))
 
 
@@ -92,7 +92,9 @@ def _abbreviates(said: str, written: str, cut_short: bool) -> float:
         return 0
     abbreviated = commonness(written) < _COMMON
     if said.startswith(written) and (abbreviated or (cut_short and len(written) > 3)):
-        return 0.9
+        return 0.9 if len(written) > 3 else 0.87
+    if written.endswith("s") and singular(said) != said and len(written) > 4 and said.startswith(written[:-1]):
+        return 0.87 * (len(said) > len(written) + 3)  # PROPS, for "properties"
     letters = iter(singular(said) + "s")
     if said.startswith(written) and len(said) > len(written) + 2:
         return _CLIPPED
@@ -200,7 +202,9 @@ class SchemaName:
             return 0.1
         if word == "no":  # HOUSEHOLDS_NO_CAR counts no cars
             return 0.45
-        return 0.35 if lexicon().has("properties", word) else 0.2  # HOUSEHOLD_INCOME counts no households
+        if lexicon().has("properties", word):  # HOUSEHOLD_INCOME counts no households
+            return 0.35 if singular(said[-1]) == said[-1] else 0.42
+        return 0.2
 
 
 def _is_unit(word: str) -> bool:

@@ -214,7 +214,9 @@ class Vocabulary:
             column = self.layer.columns[field]
             score = max(weight * name.score(wording) for wording, weight in wordings)
             short = max((0.98 * weight * name.score(wording) for wording, weight in shortened), default=0)
-            if ending in ("size", "rate") and singular(last := name_words(field)[-1]) != last:  # a count is neither
+            if (
+                ending in ("size", "rate") and singular(last := "".join(name_words(field)[-1:])) != last
+            ):  # a count is neither
                 short = 0
             yield column, short if short > max(score, 0.7) and column.holds_figures != ends_as_text else score
 
@@ -232,6 +234,8 @@ class Vocabulary:
             ):
                 found |= {field: Link(self.layer, 0.95, field, tuple(values))} if is_listed(field, "initialled") else {}
         forms = [(other,) for other, kind in wordnet.relatives(" ".join(words)).items() if kind == "form"]
+        adjective = " ".join(words).removesuffix("ly")
+        forms += [(adjective,)] * ("a" in wordnet.entry(adjective).parts)
         for wording in (words, *forms * "".join(words).endswith(("ly", "ure"))):
             for field, values in self.index.stems.get(stems_of(wording), {}).items():
                 found.setdefault(field, Link(self.layer, 0.95 if wording is words else 0.9, field, tuple(values)))

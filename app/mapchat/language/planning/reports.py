@@ -70,6 +70,8 @@ def query_of(scene: Scene, request: Request) -> Query:
         extreme = measures.is_extreme(asked[0])  # "the tallest tree" of many parks
         rank = m.Rank(asked[0], extreme.more) if extreme and not m.links_in(asked[0])[0].is_plural else None
     require(not (rank and subject.name))
+    is_bare = not (clause.is_opened or "pronoun" in clause.said)
+    charge("rule.rare", rank and is_bare and subject.is_referent and subject.size == 1)  # one is no list to rank
     require(not subject.size or rank or subject.rank or subject.is_referent or subject.is_single or subject.steps)
     bins = next((each for each in request.groupings if isinstance(each, n.Bins)), None)
     is_open = rank or (subject.rank and (subject.rank.measure is None or (keys and not any(map(is_figure, columns)))))
@@ -128,12 +130,18 @@ def _with_conditions_inside(request: Request, query: Query) -> Query:
     """A condition on the rows that each feature's figure is taken over picks those rows, and not the features."""
     for test in conditions_of(query.rows.steps):
         related = relation_in(test, "matching", "inside")
+        is_idle = related and not related.table.steps and request.is_for_each and "done" in request.clause.said
+        if is_idle and related and any(are_same_rows(it, related) for it in map(related_of, query.columns) if it):
+            query = replace(
+                query, rows=replace(query.rows, steps=tuple(it for it in query.rows.steps if it != n.Filter(test)))
+            )
         if related and related.table.steps and was_charged("bind.lift"):
             steps = tuple(each for each in query.rows.steps if each != n.Filter(test))
             rest = replace(query, rows=replace(query.rows, steps=steps))
             if (changed := rewritten(rest, partial(_narrowed_as, related))) != rest:
                 query = changed
                 charge("bind.lift", -0.6)
+                charge("rule.rare", -(related.kind == "inside" and was_charged("rule.rare")))
     return query
 
 
@@ -487,7 +495,10 @@ def _of_features(scene: Scene, request: Request, query: Query) -> Query:
     )
     is_tested = column and column.value_range and column.value_range[0] == 0 and not subject.is_single
     before = [word for each in request.asked for link in m.links_in(each)[:1] for word in link.before if word != "a"]
-    charge("plan.flag_column", is_tested and before and lexicon().has("before_tests", before[-1]))
+    is_listed_with_tests = before[-1:] == ["and"] and subject.steps and "its" not in clause.said
+    charge(
+        "plan.flag_column", is_tested and before and (is_listed_with_tests or lexicon().has("before_tests", before[-1]))
+    )
     if column and not subject.is_single and not (query.order and not query.order.count):
         is_kinds = column.is_category and not (
             subject.is_referent

@@ -292,6 +292,10 @@ def scoped(scene: Scene, clause: Clause, things: m.Things, tests: tuple[m.Condit
     """Applies "anywhere", "in view", "the same area" and "there"."""
     if clause.says("same_area") or (clause.says("there") and things.layer and not things.name):
         return _in_same_area(scene, things, is_loose=not clause.says("same_area"))
+    shown = scene.previous.things if scene.previous and clause.opens("and") and clause.reports else None
+    is_about_a_place = shown and shown.kind == Kind.POLYGON and shown.layer is not things.layer
+    if maybe(is_about_a_place and things.layer and not (things.scopes or tests or any(map(tables_in, things.steps)))):
+        return _in_same_area(scene, things, is_loose=True)  # "and how many schools?"
     is_all_of = any(each.is_whole and each.name for test in tests for each in m.things_in(test))
     is_zoom = clause.command == "zoom" and not (clause.says("view") or things.rank)
     if clause.says("all") or is_zoom or (is_all_of and not any(map(relation_in, conditions_of(things.steps)))):
