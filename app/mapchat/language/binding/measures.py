@@ -15,6 +15,7 @@ from mapchat.language.linking.schema_words import (
     figure_beside,
     holds_times,
     is_listed,
+    is_unit,
     likeness,
     unit_in,
     words_in_name,
@@ -177,6 +178,7 @@ def _measured(scene: Scene, nouns: tuple[str, ...], layer: MapLayer) -> n.Expres
     noun = pick(nouns)
     lifts = noun == "population" and m.shape_of(layer) == Kind.POLYGON
     links = [k for k in field_links(scene, noun) if k.column.numbers is not None and not k.is_unsure]
+    links = [k for k in links if not ("rating" in nouns and any(map(is_unit, name_words(k.field))))]  # as RATED_KW has
     require(links := [link for link in links if lifts or link.layer is layer])
     charge("bind.concept", min(nouns.index(noun), 3))
     charge("link.doubt", 1 - links[0].score)

@@ -12,7 +12,7 @@ from mapchat.language.queries.query import Query
 from mapchat.language.queries.recovering import queries_of
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, require, was_charged
-from mapchat.language.trees import VIEW
+from mapchat.language.trees import VIEW, tables_in
 from mapchat.plan import nodes as n
 from mapchat.plan.rewriting import rewritten
 
@@ -66,6 +66,11 @@ def _scoped(clause: Clause, query: Query) -> Query:
     return query
 
 
+def _tests(scene: Scene, query: Query) -> set[n.Expression]:
+    """Its conditions, but for those on other tables, which change along with them."""
+    return {test for test, _, _ in filters.sites(scene, query) if not tables_in(test)}
+
+
 def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
     mentions: list[object] = [*clause.sets, *clause.measures, *clause.conditions]
     has_more = clause.ranks or clause.groupings or clause.rates
@@ -85,6 +90,7 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         require(
             len(clause.amounts) == 1 and len(mentions) < 2 and not (has_more or clause.stats or clause.says("count"))
         )
+        require(not any(isinstance(each, m.Not) for each in mentions))  # it would only name the topic, and be lost
         return amounts.with_amount(scene, clause, next(iter(mentions), None), query)
     require(
         not clause.says("clause_word", "details", "distinct", "there") and (query.keys or not clause.says("common"))
@@ -106,8 +112,11 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         )
         charge("edit.asked", is_asked)  # "which district has the most?"
         query = _of_them_all(scene, query) if is_asked else subjects.with_things(scene, clause, things, query)
+    earlier = _tests(scene, query)
     for condition in clause.conditions:
+        added = _tests(scene, query) - earlier
         query = filters.with_condition(scene, clause, condition, query)
+        require(added <= _tests(scene, query))  # no condition takes the place of one that was said with it
     require(
         not clause.conditions or all(filters.is_used(scene, each, query) for each in clause.sets if each.is_implied)
     )

@@ -224,11 +224,8 @@ def in_place_of(
     is_other_end = (directions[0] != directions[1] or is_negative[0] != is_negative[1]) and amounts_in(
         old
     ) != amounts_in(new)
-    return (
-        None
-        if is_other_end and (clause.says("also", "only") or clause.opens("and")) and not clause.says("instead")
-        else new
-    )
+    narrows = clause.says("also", "only") or clause.opens("and") or (is_negative[1] and clause.opens("not", "without"))
+    return None if is_other_end and narrows and not clause.says("instead") else new
 
 
 def amounts_in(node: n.Node) -> list[n.Expression]:
@@ -285,13 +282,25 @@ def dropped(scene: Scene, mention: object, query: Query) -> Query:
     """With no mention, the last condition goes."""
     found = sites(scene, query)
     found = [each for each in found if speaks_of(scene, mention, *each[:2])] if mention else found[:1]
-    require(found)
+    # With a number of its own, "drop those over 20" leaves features out, and forgets nothing.
+    require(found and _numbers_said(mention) <= {size for each in found for size in _sizes(amounts_in(each[0]))})
     charge("edit.change")
     charge("edit.drop", mention is not None)
     is_inner = isinstance(mention, m.Field | m.Has)  # a field goes from the table that has it
     for test, _, _ in [each for each in found if (not tables_in(each[0]) if is_inner else not each[2])] or found:
         query = swapped(query, test, [])
     return query
+
+
+def _sizes(amounts: list[n.Expression]) -> set[str]:
+    sizes = (each.amount if isinstance(each, n.Quantity) else getattr(each, "value", "") for each in amounts)
+    return {str(each).removesuffix(".0") for each in sizes}
+
+
+def _numbers_said(mention: object) -> set[str]:
+    parts = [*m.walk(mention)]
+    bound = [it for each in parts if isinstance(each, m.Things) for step in each.steps for it in amounts_in(step)]
+    return _sizes([*bound, *(n.Literal(each.amount) for each in parts if isinstance(each, m.Number))])
 
 
 def of_any(scene: Scene, things: m.Things, query: Query) -> Query:

@@ -39,6 +39,7 @@ simple(
 simple("Trait <- Trait -is? -related", lambda trait: trait, "rule.loose")
 simple("Cond <- -comparative Cond -than Cond", lambda first, second: m.Joined("versus", (first, second)))
 simple("Cond <- Trait")
+simple("Cond <- -not|without -pronoun|ones Cond", m.Not, "rule.loose")  # "leave out those with a pool"
 simple("Cond <- When", lambda limit: m.Compare(None, limit))
 simple("Cond <- -with|have field -present?", m.Has, "rule.loose")
 simple(

@@ -268,7 +268,11 @@ def by_two_fields(first: object, second: m.Field | m.Period | m.Things) -> tuple
 
 
 simple("Old <- -instead_of -by? Set|Measure|Number|Trait|Stat|Grouping|count")
-simple("Old <- -comma? -not Set|Measure|Number|Trait|Stat", lambda old: old, "rule.loose")
+simple(
+    "Old <- -comma? -and_not Set|Measure|Number|Trait|Stat",  # "in acres, not hectares"; "not those with..." leaves out
+    lambda old: None if getattr(old, "is_referent", False) else old,
+    "rule.loose",
+)
 simple("Key <- -join -at|by? field -to|with|and|is field", lambda first, second: (first, second))
 simple("Key <- -join -at|by field field?", lambda first, second: tuple(filter(None, (first, second))))
 simple(

@@ -33,6 +33,13 @@ def between(low: m.Number, high: m.Number) -> m.Limit | None:
     return m.Limit("between", (low if low.unit else replace(high, amount=low.amount), high))
 
 
+simple("Cond <- Cond -comma? -inclusive", lambda test: test if _is_a_range(test) else None)
+
+
+def _is_a_range(test: m.Condition) -> bool:
+    return isinstance(test, m.Compare) and test.limit.operator == "between"
+
+
 @rule("Limit <- cmp Stat|Figure|Measure|Of")
 @rule("Limit <- cmp -pronoun Measure")
 @rule("Limit <- cmp Average")

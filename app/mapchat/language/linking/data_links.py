@@ -95,7 +95,7 @@ class _Span:
                 ]
         for category, link in scanned.get(_text_of(self._tokens), ()) if scanned else ():
             found[category].append(link)
-        if wordnet.base(self._words[-1], "v") not in (None, self._words[-1]) and any(
+        if wordnet.is_verb(self._words[-1]) and any(
             link.score > 0.65 and holds_times(link.column) for link in found["field"]
         ):
             found["value"] = [

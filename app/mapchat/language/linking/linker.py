@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from mapchat import wordnet
@@ -155,6 +156,7 @@ def _add_by_position(lattice: Lattice) -> None:
         )
         lattice.clear(start, end - 2)  # it asks for the same figure, which may be of people and not of features
         lattice.add(start, end, "mark", "rest")
+    _join_particle(lattice, words)
     counted = {edge.start for edge in lattice.sure(0.84, "layer")}
     for edge in [each for each in lattice.edges if each.category == "most" and each.stop not in counted]:
         lattice.add(edge.start, edge.stop, "utmost", edge.value)  # of whatever is being measured
@@ -229,6 +231,18 @@ def _add_by_position(lattice: Lattice) -> None:
 def _offers_a_choice(lattice: Lattice) -> bool:
     is_limit = any(edge.category == "or_more" for edge in lattice.edges)
     return bool(lattice.opening & {"is", "do", "wh", "relative"}) and not is_limit
+
+
+def _join_particle(lattice: Lattice, words: list[str]) -> None:
+    """A command whose last words come after its object: "turn the roads off"."""
+    end = lattice.end_of_words
+    for verb, start in product(range(min(3, end)), range(max(end - 2, 2), end)):
+        command = lexicon().tags(words[verb], *words[start:end]).get("command") if verb + 1 < start else None
+        if command in ("hide", "show"):
+            lattice.clear(start, end)
+            lattice.add(verb, verb + 1, "command", command)
+            lattice.add(start, end, "filler", "filler")
+            return
 
 
 def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:

@@ -96,7 +96,7 @@ def _abbreviates(said: str, written: str, cut_short: bool) -> float:
     if written.endswith("s") and singular(said) != said and len(written) > 4 and said.startswith(written[:-1]):
         return 0.87 * (len(said) > len(written) + 3)  # PROPS, for "properties"
     letters = iter(singular(said) + "s")
-    if said.startswith(written) and len(said) > len(written) + 2:
+    if said.startswith(written) and len(said) > len(written) + 1:
         return _CLIPPED
     skeleton = not set(written[1:]) & set("aeiou") and 2 * len(written) + 1 >= len(singular(said))
     skeleton |= len(written) > 5 and len(written) + 2 >= len(singular(said))  # a letter or two left out
@@ -185,7 +185,7 @@ class SchemaName:
             unsaid = [word for at, word in enumerate(form) if at not in used]
             is_own_id = singulars(words) == ("id",) and all(map(self.is_neutral, unsaid))
             if (
-                not all(map(_is_unit, unsaid))
+                not all(map(is_unit, unsaid))
                 and not is_own_id
                 and all(self.is_neutral(form[at]) or form[at].isdigit() for at in used)
             ):
@@ -194,7 +194,7 @@ class SchemaName:
         return max(scores)
 
     def _cost_of_omitting(self, word: str, unsaid: list[str], said: Words) -> float:
-        if self.is_neutral(word) or _is_unit(word) or (len(word) == 1 and any(map(_is_unit, unsaid))):
+        if self.is_neutral(word) or is_unit(word) or (len(word) == 1 and any(map(is_unit, unsaid))):
             return 0.02
         if lexicon().has("qualifiers", word) and (
             word not in ("year", "date") or said[-1].endswith(("ed", "lt", "rn"))
@@ -207,7 +207,7 @@ class SchemaName:
         return 0.2
 
 
-def _is_unit(word: str) -> bool:
+def is_unit(word: str) -> bool:
     return bool({"unit", "plain_unit"} & lexicon().tags(word).keys())
 
 

@@ -114,6 +114,8 @@ def _is_data(lattice: Lattice, mention: TripWords) -> bool:
     """
     is_measuring = any(edge.category in ("nearest", "how_far", "unit") for edge in lattice.edges)
     size = mention.stop - mention.start
+    if any(mention.start < edge.start < mention.stop < edge.stop for edge in lattice.sure(0.95, "field")):
+        return True  # "by road class"
     return any(
         sureness(edge) >= (0.6 if edge.stop - edge.start > size == 1 else 0.95 if is_measuring else _SURE)
         for edge in lattice.sure(0)

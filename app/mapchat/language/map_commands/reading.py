@@ -330,7 +330,7 @@ class _Reader:
                 if is_pronoun(frame.subject) and not summaries(table):
                     table = rows.then(*table.steps)
                 return self._shown(frame, layer, table)
-        if refusal and refusal.status == "needs_clarification" and refusal.choices:
+        if refusal and refusal.status == "needs_clarification" and len(refusal.choices) > 1:
             raise replace(refusal, text=f"{refusal.text} Then say “map that”.")
         raise (
             replace(refusal, choices=[])
