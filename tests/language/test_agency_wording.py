@@ -79,3 +79,11 @@ def test_what_is_left_out_is_never_what_is_listed(quarry, verb, subject):
     quarry.ask("permits with a slope of at least 5")
     answer = quarry.ask(f"{verb} {subject} with a slope over 20")
     assert answer.status != "answered" or [each.label for each in answer.features] == ["Birch", "Damson"]
+
+
+@pytest.mark.parametrize("verb", ["leave out", "drop", "without", "ignore"])
+@pytest.mark.parametrize("subject", ["those", "active permits"])
+def test_leaving_out_the_closest_keeps_the_wider_distance(quarry, verb, subject):
+    assert quarry.names("active permits within 2500 m of Alder") == ["Birch", "Cedar"]
+    answer = quarry.ask(f"{verb} {subject} within 1500 m of Alder")
+    assert answer.status != "answered" or [each.label for each in answer.features] == ["Cedar"]

@@ -1,5 +1,6 @@
 """What makes a plan no reading of a question, or an unlikely one, whatever the grammar allows."""
 
+import re
 from itertools import combinations, pairwise
 
 from mapchat.geo.shapes import Kind
@@ -57,6 +58,8 @@ def check_reading(
     charge("edit.unlike", 3 * (is_edit and _keeps_the_end_it_replaces(scene, clause, plan)))
     charge("edit.unlike", 2 * (is_edit and _uses_a_new_layer(scene, plan)))
     old = scene.previous.plan if scene.previous and (clause.says("drop", "any") or clause.replaced) else None
+    require(not (is_edit and old and clause.says("drop") and _has_a_new_number(lattice, old)))
+    require(not (clause.opens("not", "without") and _denies_a_part(scene, plan)))
     charge("part.lost", _lost_words(scene, lattice, plan.then(n.Union(old)) if old else plan))
 
 
@@ -78,6 +81,21 @@ def _keeps_the_end_it_replaces(scene: Scene, clause: Clause, plan: n.Pipeline) -
     ends = {"to": old, "from": scene.measured_to[0]}
     replaced = [Subject.of(table).name for word, table in ends.items() if word in clause.said]
     return len(replaced) == 1 and replaced[0] in {Subject.of(table).name for table in all_tables(plan)}
+
+
+def _denies_a_part(scene: Scene, plan: n.Pipeline) -> bool:
+    """Whether one condition is turned round beside another change. "Without the cafes near a park" denies both."""
+    before = {*conditions_of(scene.previous.plan.steps)} if scene.previous and scene.previous.plan else set()
+    added = {*conditions_of(plan.steps)} - before
+    return len(added) > 1 and not before.isdisjoint(map(negated, added))
+
+
+def _has_a_new_number(lattice: Lattice, plan: n.Pipeline) -> bool:
+    """With a number of its own, "drop those over 20" leaves features out, and forgets no condition."""
+    texts = (str(getattr(part, name, "")) for part in n.walk(plan) for name in ("value", "amount", "name"))
+    known = {float(each) for text in texts for each in re.findall(r"\d+(?:\.\d+)?", text)}
+    written = (each for each in lattice.tokens if "number" in each.tags and each.text[0].isdigit())
+    return any(abs(each.tags["number"]) not in known for each in written)
 
 
 def _drops_a_pronoun(scene: Scene, lattice: Lattice, own: Features, plan: n.Pipeline) -> bool:

@@ -82,6 +82,8 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         )
         if clause.says("any") and clause.order == ("mark", "Set") and clause.sets[0].is_bare:  # "any camera"
             return filters.of_any(scene, clause.sets[0], query)
+        is_subject = any(each.layer is scene.layer_of(query.rows) for each in clause.sets)
+        require(not (clause.says("drop") and is_subject and clause.conditions))  # those features are to be left out
         require(clause.says("drop") or (len(clause.measures) == len(mentions) > 0 and not clause.is_opened))
         for mention in mentions or [None]:
             query = filters.dropped(scene, mention, query)

@@ -281,26 +281,16 @@ def is_used(scene: Scene, mention: object, query: Query) -> bool:
 def dropped(scene: Scene, mention: object, query: Query) -> Query:
     """With no mention, the last condition goes."""
     found = sites(scene, query)
+    if isinstance(mention, m.Things) and mention.layer is scene.layer_of(query.rows):
+        require(len(mention.steps) < 2)  # "ignore cafes with no name" leaves those out
     found = [each for each in found if speaks_of(scene, mention, *each[:2])] if mention else found[:1]
-    # With a number of its own, "drop those over 20" leaves features out, and forgets nothing.
-    require(found and _numbers_said(mention) <= {size for each in found for size in _sizes(amounts_in(each[0]))})
+    require(found)
     charge("edit.change")
     charge("edit.drop", mention is not None)
     is_inner = isinstance(mention, m.Field | m.Has)  # a field goes from the table that has it
     for test, _, _ in [each for each in found if (not tables_in(each[0]) if is_inner else not each[2])] or found:
         query = swapped(query, test, [])
     return query
-
-
-def _sizes(amounts: list[n.Expression]) -> set[str]:
-    sizes = (each.amount if isinstance(each, n.Quantity) else getattr(each, "value", "") for each in amounts)
-    return {str(each).removesuffix(".0") for each in sizes}
-
-
-def _numbers_said(mention: object) -> set[str]:
-    parts = [*m.walk(mention)]
-    bound = [it for each in parts if isinstance(each, m.Things) for step in each.steps for it in amounts_in(step)]
-    return _sizes([*bound, *(n.Literal(each.amount) for each in parts if isinstance(each, m.Number))])
 
 
 def of_any(scene: Scene, things: m.Things, query: Query) -> Query:

@@ -77,6 +77,13 @@ def other_than(things: m.Things) -> m.Not | None:
     return m.Not(m.Relation("is", things)) if things.name or things.is_referent or things.steps else None
 
 
+@rule("Cond <- -without Set", "rule.loose")
+def without_some_of_those(scene: Scene, things: m.Things) -> m.Not | None:
+    """Features of the kind that was just listed are left out of the list."""
+    is_listed = scene.previous and scene.previous.plan and scene.layer_of(scene.previous.plan) is things.layer
+    return other_than(things) if is_listed and len(things.steps) > 1 else None
+
+
 @rule("Cond <- Rel Limit Set")
 def borders_at_least(link: m.Relation, limit: m.Limit, things: m.Things) -> m.Compare:
     require(all(getattr(each, "is_whole", False) for each in limit.operands) and not things.reach)

@@ -327,6 +327,8 @@ def _guard(lattice: Lattice) -> None:
         qualifies = qualifies or (
             lattice.tokens[skip.start].text == "A" and "article" in lattice.categories(skip.start - 1)
         )  # "an A road"
+        # The "m" of "100 m" is not that of "I'm".
+        qualifies = qualifies or ("unit" in categories and "number" in lattice.categories(skip.start - 1))
         qualifies = qualifies or (
             skip[:2] in sure and "value" in categories and lattice.tokens[skip.start].text.isupper()
         )
