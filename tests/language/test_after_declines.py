@@ -16,8 +16,7 @@ LARGE = "hospitals with over 100 beds"
         ["zorbly hospitals", "how many are general?"],
         ["zorbly hospitals", "how many beds in total?"],
         ["which district is zorbly?", "how many hospitals does it have?"],
-        [LARGE, "zorbly fire stations", "which of those is farthest north?"],
-        [LARGE, "which of them zorb in Millbrook?", "how many beds do they have?"],
+        [LARGE, "zorbly fire stations", "in Millbrook"],
     ],
 )
 def test_it_is_declined(talk, questions):
@@ -39,8 +38,10 @@ def test_it_is_answered_if_nothing_is_left_hanging(talk, declined, question, nam
     assert talk.names(question) == names
 
 
-def test_the_older_answer_is_offered(talk):
+@pytest.mark.parametrize("declined", ["zorbly fire stations", "which of them zorb in Millbrook?"])
+def test_those_are_still_the_features_last_shown(talk, declined):
     talk.ask(LARGE)
-    talk.ask("which of them zorb in Millbrook?")
-    (choice,) = talk.ask("which of them is the oldest?").choices
-    assert talk.names(choice.question) == [GENERAL]
+    talk.ask(declined)
+    answer = talk.ask("which of them is the oldest?")
+    assert [each.label for each in answer.features] == [GENERAL]
+    assert "is not applied" in answer.text

@@ -1,12 +1,12 @@
 """Whether a follow-up can be answered when the question before it was not.
 
-"Those" would then be the features of an older answer, which is wrong if the declined question was meant to change them.
+A few bare words would then change an older answer, which is wrong if they were meant for the declined question.
+"Those" is always the features last shown.
 """
 
 from mapchat.conversation.turn import Turn
 from mapchat.language.candidates import Reading
 from mapchat.language.glossary import lattice_of
-from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import Lattice, links_of, positions
 from mapchat.language.scene import Scene
 from mapchat.language.trees import conditions_of
@@ -19,22 +19,26 @@ _PICKING = ("number", "date", "superlative", "most", "top", "nearest", "without"
 def goes_on_from_a_decline(scene: Scene, lattice: Lattice, reading: Reading) -> bool:
     """Whether the reading leans on earlier turns, and the asker may well mean one that was declined."""
     declined = scene.unanswered
-    refers = reading.plan and any(isinstance(part, n.Origin) and part.name == "answer" for part in n.walk(reading.plan))
-    if not (declined and (refers or reading.is_edit or reading.is_fragment or _lacks_its_subject(scene, reading))):
+    if not (declined and (reading.is_fragment or _lacks_its_subject(scene, reading))):
         return False
     if scene.question in (choice.question for choice in declined[0].answer.choices):
         return False
-    is_conceded = lattice.tokens[0].words in lexicon().lists["concessions"] and _has_its_noun(lattice)
-    if is_conceded or any(edge.category in ("back", "earlier", "first_list", "concedes") for edge in lattice.edges):
+    if any(edge.category in ("back", "earlier", "first_list", "concedes") for edge in lattice.edges):
         return False
     if reading.is_fragment and not reading.has("edit.change"):
         return True
     return any(_would_have_picked(scene, turn, lattice, reading) for turn in declined)
 
 
+def refers_back(reading: Reading) -> bool:
+    """Whether its plan uses the features of an earlier answer."""
+    parts = n.walk(reading.plan) if reading.plan else ()
+    return any(isinstance(part, n.Origin) and part.name == "answer" for part in parts)
+
+
 def _lacks_its_subject(scene: Scene, reading: Reading) -> bool:
     """Whether it has no noun and no condition, and covers all of a layer that a declined question named."""
-    if reading.plan is None or conditions_of(reading.plan.steps):
+    if reading.plan is None or conditions_of(reading.plan.steps) or refers_back(reading):
         return False
     if not reading.has("plan.no_subject"):
         return reading.has("plan.anything")
@@ -46,11 +50,8 @@ def _would_have_picked(scene: Scene, turn: Turn, now: Lattice, reading: Reading)
     """Whether it named other features, or narrowed the last ones in a way that this question does not say again."""
     then = lattice_of(scene, turn.question, scene.glossary)
     said = {edge.category for edge in then.edges}
-    nouns, own = _layers_in(then), _layers_in(now)
-    if own and nouns and own.isdisjoint(nouns) and not reading.is_edit and _has_its_noun(now):
-        return False
     if (
-        nouns
+        _layers_in(then)
         and said.isdisjoint(("pronoun", "ones", "there"))
         and then.opening.isdisjoint(("mark", "and", "not", "with"))
     ):
@@ -63,12 +64,6 @@ def _would_have_picked(scene: Scene, turn: Turn, now: Lattice, reading: Reading)
 
 def _layers_in(words: Lattice) -> set[object]:
     return {links_of(edge)[0].layer for edge in words.sure(0.84, "layer")}
-
-
-def _has_its_noun(words: Lattice) -> bool:
-    """As "those schools" does."""
-    starts = {edge.start for edge in words.sure(0.84, "layer")}
-    return any(edge.category == "pronoun" and edge.stop in starts for edge in words.edges)
 
 
 def _picks_in(words: Lattice, *, with_fields: bool) -> set[object]:

@@ -9,6 +9,7 @@ from mapchat.conversation.turn import Turn
 from mapchat.engine.running import run_plan
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.language import declines, doubts, glossary
+from mapchat.language.after_declines import refers_back
 from mapchat.language.candidates import Reading
 from mapchat.language.chart import TooAmbiguousError
 from mapchat.language.declines import Decline
@@ -129,7 +130,8 @@ def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood
     if decline:
         raise replace(decline, rivals=shown)
     notes = [each.about for each in best.features if each.name == "note"]
-    notes += ["What I could not answer just now is not applied."] * bool(scene.unanswered and best.is_edit)
+    if scene.unanswered and (best.is_edit or refers_back(best)):
+        notes.append("What I could not answer just now is not applied.")
     plan = written(_with_unit(scene, best)) if best.plan else None
     return Understood(best.intent, plan, best.layers, best.asks_whether, tuple(dict.fromkeys(notes)), shown)
 
