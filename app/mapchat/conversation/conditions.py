@@ -11,7 +11,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.parsing import parse
 from mapchat.plan.rewriting import rewritten
-from mapchat.plan.subject import is_view
+from mapchat.plan.subject import is_view, uses_an_answer
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Condition:
 def whole_plan(turn: Turn, turns: Sequence[Turn]) -> n.Plan:
     """The turn's plan, with the earlier answers that it starts from written out as steps where they can be."""
     plan = parse(turn.answer.plan or "")
-    if any(isinstance(node, n.Origin) and node.name == "answer" for node in n.walk(plan)):
+    if uses_an_answer(plan):
         with suppress(QueryError):
             box = standalone(n.Plan(n.table("view")), turn.view, (), None).main.source.origin
             written_out = standalone(plan, turn.view, turns, None)

@@ -10,7 +10,7 @@ from mapchat.language.glossary import lattice_of
 from mapchat.language.linking.lattice import Lattice, links_of, positions
 from mapchat.language.scene import Scene
 from mapchat.language.trees import conditions_of
-from mapchat.plan import nodes as n
+from mapchat.plan.subject import uses_an_answer
 
 GOES_ON = "That goes on from a question that I could not answer. Ask it in full"
 _PICKING = ("number", "date", "superlative", "most", "top", "nearest", "without", "cmp")
@@ -32,8 +32,7 @@ def goes_on_from_a_decline(scene: Scene, lattice: Lattice, reading: Reading) -> 
 
 def refers_back(reading: Reading) -> bool:
     """Whether its plan uses the features of an earlier answer."""
-    parts = n.walk(reading.plan) if reading.plan else ()
-    return any(isinstance(part, n.Origin) and part.name == "answer" for part in parts)
+    return reading.plan is not None and uses_an_answer(reading.plan)
 
 
 def _lacks_its_subject(scene: Scene, reading: Reading) -> bool:

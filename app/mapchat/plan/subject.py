@@ -124,3 +124,8 @@ def wanted_units(table: n.Pipeline) -> list[str]:
     shown = [step.unit for step in table.steps if isinstance(step, n.Show)]
     written = [node.unit for node in n.walk(table) if isinstance(node, n.Quantity)]
     return list(dict.fromkeys([*shown, *written]))
+
+
+def uses_an_answer(plan: n.Node) -> bool:
+    """Whether any table in it starts from, or is limited to, the features of an earlier answer."""
+    return any(isinstance(node, n.Origin) and node.name == "answer" for node in n.walk(plan))

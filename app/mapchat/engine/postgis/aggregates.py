@@ -16,7 +16,7 @@ from mapchat.geo.arrays import NO_ROWS, Ints
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS
 from mapchat.project.features import MAX_LISTED, FeatureSet
-from mapchat.services.postgis.layer import MOST_KEYS, MOST_ROWS
+from mapchat.services.postgis.layer import MOST_KEYS
 from mapchat.services.postgis.statements import Row, packed_keys, unpacked_keys
 from mapchat.services.postgis.values import NotOnServerError
 
@@ -95,13 +95,10 @@ def grouped(selection: Selection, keys: Sequence[n.Expression] = (), calls: Sequ
         *(f"count(*) filter (where {test})" for test in tests),
     ]
     grouping = [each for each in by if each != "(false)"]
-    rows = data.database.rows(
+    rows = selection.groups(
         f"select {', '.join(columns)} from {data.table.sql} where {selection.rows} "
-        f"{'group by ' * bool(grouping)}{', '.join(grouping)} limit {MOST_ROWS + 1:d}",
-        selection.parameters,
+        f"{'group by ' * bool(grouping)}{', '.join(grouping)}"
     )
-    if len(rows) > MOST_ROWS:
-        raise NotOnServerError
     first, size, packed, figure = range(len(by), len(by) + 4)
     undecided, picked = ([row for row in rows if row[0] == wanted] for wanted in (True, False))
     groups = sorted((row for row in picked if not any(row[1:first]) and row[size]), key=lambda row: row[first])

@@ -17,7 +17,6 @@ from mapchat.geo.arrays import Ints
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import FUNCTIONS, related_of
 from mapchat.plan.schema import BOOLEAN, TEXT
-from mapchat.services.postgis.layer import MOST_ROWS
 from mapchat.services.postgis.values import NotOnServerError
 from mapchat.services.postgres import StatementError
 
@@ -66,13 +65,10 @@ def _by_key(call: n.Call, related: n.Related, frame: Frame, selection: Selection
     statistics = Statistics.of([] if call.function == "any" else [replace(call, where=None)], expressions)
     columns = ["count(*)", *statistics.figures, *(f"count(*) filter (where {each})" for _, each in statistics.lacking)]
     by = [f"coalesce({where}, false)", *keys]
-    rows = data.database.rows(
+    rows = selection.groups(
         f"select {', '.join([*by, *columns])} from {data.table.sql} where {selection.kept} "
-        f"group by {', '.join(str(at + 1) for at in range(len(by)))} limit {MOST_ROWS + 1:d}",
-        selection.parameters,
+        f"group by {', '.join(str(at + 1) for at in range(len(by)))}"
     )
-    if len(rows) > MOST_ROWS:
-        raise NotOnServerError
     texts = {
         key.right.name: Vector.of(pa.array([row[at] for row in rows], pa.large_string()), TEXT)
         for at, key in enumerate(related.keys, 1)

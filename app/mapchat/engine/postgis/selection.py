@@ -31,7 +31,7 @@ from mapchat.plan.subject import Subject, is_view
 from mapchat.project.map_layer import MapLayer
 from mapchat.services.postgis.geometry import Geometry
 from mapchat.services.postgis.layer import MOST_ROWS, ServerLayer
-from mapchat.services.postgis.statements import Parameters
+from mapchat.services.postgis.statements import Parameters, Row
 from mapchat.services.postgis.values import NotOnServerError
 
 _MOST_POINTS_MEASURED = 50  # to which a server measures each row
@@ -221,6 +221,13 @@ class Selection:
         if expected > MOST_ROWS:
             raise NotOnServerError
         return self.context.table(table)
+
+    def groups(self, statement: str) -> list[Row]:
+        """The rows of a statement that groups the selection. Raises NotOnServerError if they are too many to fetch."""
+        rows = self.data.database.rows(f"{statement} limit {MOST_ROWS + 1:d}", self.parameters)
+        if len(rows) > MOST_ROWS:
+            raise NotOnServerError
+        return rows
 
     def estimate(self) -> float:
         """How many rows the server expects."""
