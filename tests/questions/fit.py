@@ -1,11 +1,10 @@
-"""Fit the parser's weights to question files, and write resources/english/fitted.json.
+"""Fit the parser's strain weights to question files, and write resources/english/strain.json.
 
     python fit.py FILE.json... [--data DIR] [--folds N]
 
-Every reading of every turn is run and judged. A cost weight is fitted so that the right readings are the cheapest. A
-strain weight is fitted so that the winner is under the limit when it is right, and over it when it is wrong or the
-right readings are taken away. Both are drawn towards weights.toml. With --folds nothing is written: each part of the
-files is scored by weights that were fitted to the others.
+Every reading of every turn is run and judged. The weights are fitted so that the right readings have the best odds,
+and so that no reading has good odds where none is right. With --folds nothing is written: each part of the files is
+scored by weights that were fitted to the others.
 """
 
 import argparse
@@ -18,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.sparse import csr_array
 from score import judge
 
 from mapchat.assistant.builtin import answer_builtin
@@ -27,43 +26,49 @@ from mapchat.assistant.reply import computed_reply
 from mapchat.bundled import RESOURCES
 from mapchat.errors import QueryError
 from mapchat.geo.view import View
+from mapchat.language.candidates import DOUBTS
 from mapchat.language.chart import TooAmbiguousError
 from mapchat.language.deciding import Understood
+from mapchat.language.declines import Decline
 from mapchat.language.glossary import lattice_of
 from mapchat.language.scene import Scene
-from mapchat.language.scoring import priors
+from mapchat.language.scoring import weights
 from mapchat.language.sentences import readings
 from mapchat.language.stored import written
+from mapchat.language.travelling import with_trips
 from mapchat.project.opening import open_sources, posed
 
-PRIORS = priors()
-NAMES = [name for name in PRIORS if not name.startswith(("limit.", "note"))]
+COSTS = weights()
 GLUE = ("article", "filler", "comma", "stop", "is", "do", "wh", "there", "and", "relative", "soft", "purpose")
 ORDINARY = ("link.span", "part.any", "part.mark", "part.condition", "fresh.background", "fresh.sentence")
-MOST_READINGS = 8
-TEMPERATURE = 0.6
-COST_PULL, STRAIN_PULL = 8.0, 1.5
-RIVAL_WEIGHT, WRONG_WEIGHT = 0.03, 3.0  # of a wrong reading that lost, and of one that won
+MOST_READINGS = 10
+FEWEST_FILES = 4  # that a cue must occur in, so that none knows one data set
+PULL = 0.5  # towards the starting weights
+WITHOUT_THE_RIGHT = 0.4  # the weight of a turn with its right readings taken away, as if the grammar lacked them
+SMALLEST = 0.02  # of a weight that is kept
 
 
 def judged_readings(turn, snapshot, turns):
     """Each as its amounts of the features and whether it is right, and the reply of the first that is."""
     scene, found, reply = Scene(turn["question"], snapshot, turns), [], None
-    with suppress(TooAmbiguousError):
-        for reading in readings(scene, lattice_of(scene, scene.question, {}))[:MOST_READINGS]:
-            if reading.plan is None or reading.doubts:
-                break
+    with suppress(TooAmbiguousError, Decline):
+        lattice = lattice_of(scene, scene.question, {})
+        for reading in with_trips(scene, lattice, readings(scene, lattice))[:MOST_READINGS]:
             with suppress(QueryError):
-                own = computed_reply(
-                    compute(written(reading.plan), snapshot, turns), snapshot, turns, Understood(reading.intent)
-                )
-                is_right = judge(own.full_answer(snapshot).model_dump(mode="json"), turn) == "right"
-                amounts = Counter()
-                for feature in reading.features:
-                    amounts[feature.name] += feature.amount
-                found.append(([amounts[name] for name in NAMES], is_right))
-                reply = reply or (own if is_right else None)
+                if reading.plan and not reading.doubts:
+                    result = compute(written(reading.plan), snapshot, turns)
+                    own = computed_reply(result, snapshot, turns, Understood(reading.intent))
+                    is_right = judge(own.full_answer(snapshot).model_dump(mode="json"), turn) == "right"
+                    found.append((amounts_of(reading), is_right))
+                    reply = reply or (own if is_right else None)
     return found, reply
+
+
+def amounts_of(reading):
+    amounts = Counter()
+    for feature in reading.features:
+        amounts[feature.name] += feature.amount
+    return amounts
 
 
 def examples_of(path, data):
@@ -74,74 +79,64 @@ def examples_of(path, data):
     for talk in suite["conversations"]:
         turns = []
         for turn in talk:
-            if turn["kind"] in ("streets", "command"):
+            if turn["kind"] == "command":
                 break
             view = View.checked(turn["bbox"]) if "bbox" in turn else None
             snapshot = posed(base, view, turn.get("select", {}), turn.get("hide", ()))
             found, reply = judged_readings(turn, snapshot, turns)
-            if found:
-                examples.append((np.array([each[0] for each in found], float), np.array([each[1] for each in found])))
+            examples += [found] * bool(found)
             reply = reply or answer_builtin(turn["question"], snapshot, turns, "")
-            if judge(reply.full_answer(snapshot).model_dump(mode="json"), turn) != "right" and not turn["expect"].get(
-                "declined"
-            ):
+            if judge(reply.full_answer(snapshot).model_dump(mode="json"), turn) != "right":
                 break
             turns.append(reply.as_turn(turn["question"], snapshot).model_copy(update={"number": len(turns) + 1}))
     return examples
 
 
-def fitted(loss, prior, pull, bounds):
-    scale = np.maximum(np.abs(prior), 0.7)
-
-    def total(weights):
-        value, gradient = loss(weights)
-        return value + pull * (((weights - prior) / scale) ** 2).sum(), gradient + 2 * pull * (
-            weights - prior
-        ) / scale**2
-
-    return minimize(total, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
+def starting_weight(name):
+    """Ordinary words and parts start free, or a long question would be declined for its length."""
+    is_ordinary = name in ORDINARY or (name.startswith("skip.") and name.split(".")[1] in GLUE)
+    return 0 if is_ordinary else COSTS.get(name, 0)
 
 
-def fit(examples):
-    prior = np.array([PRIORS[name] for name in NAMES])
-    rivalled = [(rows, right) for rows, right in examples if right.any() and not right.all()]
+def fit(files):
+    """From the examples of each file, the weight of each feature."""
+    seen = Counter(name for own in files for name in {name for turn in own for each, _ in turn for name in each})
+    names = sorted({*COSTS, *(name for name in seen if seen[name] >= FEWEST_FILES)} - {"note"})
+    names = [name for name in names if not name.startswith("limit.")]
+    columns, turns = {name: at for at, name in enumerate(names)}, [turn for own in files for turn in own]
+    turn_of, amounts, right = zip(*((at, *each) for at, turn in enumerate(turns) for each in turn), strict=True)
+    cells = [(row, columns[name], own[name]) for row, own in enumerate(amounts) for name in own if name in columns]
+    rows, places, values = zip(*cells, strict=True)
+    matrix = csr_array((values, (rows, places)), shape=(len(amounts), len(names)), dtype=float)
+    turn_of, right, start = np.array(turn_of), np.array(right), np.array([*map(starting_weight, names)], float)
+    is_possible = np.bincount(turn_of, right) > 0
 
-    def ranking_loss(weights):
-        value, gradient = 0.0, np.zeros(len(NAMES))
-        for rows, right in rivalled:
-            odds = np.exp(-(rows @ weights - (rows @ weights).min()) / TEMPERATURE)
-            value -= np.log(odds[right].sum() / odds.sum())
-            gradient += (odds * right / odds[right].sum() - odds / odds.sum()) @ rows / TEMPERATURE
-        return value, gradient
+    def loss(strains):
+        odds = np.exp(np.clip(COSTS["limit.strain"] - matrix @ strains, -30, 30))
+        good = np.where(is_possible, np.bincount(turn_of, odds * right), 1)
+        bad, total = 1 + np.bincount(turn_of, odds * ~right), 1 + np.bincount(turn_of, odds)
+        value = np.log(total / good).sum() + WITHOUT_THE_RIGHT * np.log(bad)[is_possible].sum()
+        slopes = 1 / total[turn_of] - right / good[turn_of] + WITHOUT_THE_RIGHT * ~right * (is_possible / bad)[turn_of]
+        return value + PULL * ((strains - start) ** 2).sum(), 2 * PULL * (strains - start) - matrix.T @ (odds * slopes)
 
-    cost = fitted(ranking_loss, prior, COST_PULL, [sorted((0.6 * each, 1.4 * each)) for each in prior])
-    cases = []
-    for rows, right in examples:
-        order = np.argsort(rows @ cost)
-        cases.append((rows[order[0]], right[order[0]], 1 if right[order[0]] else WRONG_WEIGHT))
-        cases += [(rows[at], False, RIVAL_WEIGHT) for at in order if right[order[0]] and not right[at]][:1]
-    rows, right, counts = map(np.array, zip(*cases, strict=True))
-
-    def strain_loss(weights):
-        chance = expit(PRIORS["limit.strain"] - rows @ weights)
-        value = -(counts * np.log(np.where(right, chance, 1 - chance) + 1e-12)).sum()
-        return value, (counts * (right - chance)) @ rows
-
-    is_ordinary = [name in ORDINARY or (name.startswith("skip.") and name.split(".")[1] in GLUE) for name in NAMES]
-    prior = np.where(is_ordinary, 0, prior) + 2 * (np.array(NAMES) == "whole.skipped")
-    # Ordinary words and parts may not add up to strain, or a long question would be declined for its length.
-    bounds = [
-        (-0.3, 0.1) if free else (min(each, 0.2 * each), None) for each, free in zip(prior, is_ordinary, strict=True)
-    ]
-    return cost, fitted(strain_loss, prior, STRAIN_PULL, bounds)
+    bounds = [(each, each) if name in DOUBTS else (None, None) for name, each in zip(names, start, strict=True)]
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x.round(2).tolist()
+    return {name: each for name, each in zip(names, found, strict=True) if name in COSTS or abs(each) >= SMALLEST}
 
 
-def tally(examples, cost, strain):
+def tally(files, strains):
+    """Rivals count against the winner here even where their result is the same."""
     found = Counter()
-    for rows, right in examples:
-        best = np.argmin(rows @ cost)
-        found["declined" if rows[best] @ strain > PRIORS["limit.strain"] else "right" if right[best] else "wrong"] += 1
+    for turn in (turn for own in files for turn in own):
+        own = [sum(strains.get(name, 0) * amount for name, amount in each.items()) for each, _ in turn]
+        odds = np.exp(COSTS["limit.strain"] - np.array(own))
+        is_sure = odds.max() >= COSTS["limit.sure"] * (1 + odds.sum())
+        found["declined" if not is_sure else "right" if turn[odds.argmax()][1] else "wrong"] += 1
     return found
+
+
+def write(strains):
+    (RESOURCES / "english" / "strain.json").write_text(json.dumps(strains, indent=0) + "\n", encoding="utf-8")
 
 
 def main():
@@ -154,16 +149,11 @@ def main():
         files = list(pool.map(partial(examples_of, data=args.data), args.files))
     found = Counter()
     for fold in range(args.folds):
-        others = [each for at, own in enumerate(files) if at % args.folds != fold for each in own]
-        found += tally([each for own in files[fold :: args.folds] for each in own], *fit(others))
+        others = [own for at, own in enumerate(files) if at % args.folds != fold]
+        found += tally(files[fold :: args.folds], fit(others))
     if not args.folds:
-        weights = fit(everything := [each for own in files for each in own])
-        found = tally(everything, *weights)
-        tables = {
-            of: dict(zip(NAMES, own.round(2).tolist(), strict=True))
-            for of, own in zip(("cost", "strain"), weights, strict=True)
-        }
-        (RESOURCES / "english" / "fitted.json").write_text(json.dumps(tables, indent=1) + "\n", encoding="utf-8")
+        write(strains := fit(files))
+        found = tally(files, strains)
     print(dict(found))
 
 

@@ -23,7 +23,7 @@ _IRREGULAR_PLURALS = {
     "movies": "movie",
 }
 _ACCENTS = "[\u0300-\u036f]"
-_NAME_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_NAME_WORD = re.compile(r"(?:[A-Z]{2,}s|(?<![^\W_])k[VW]h?|[A-Z]+)(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
 def fold(text: str) -> str:

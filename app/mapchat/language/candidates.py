@@ -1,5 +1,6 @@
 """Every reading of one sentence that has a use for all its words."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -9,10 +10,11 @@ from mapchat.language.binding.measures import unit_of
 from mapchat.language.chart import Chart, Edge
 from mapchat.language.checks import check_reading
 from mapchat.language.clause import PARTS, Clause
+from mapchat.language.cues import cues
 from mapchat.language.editing.edits import edited
 from mapchat.language.grammar import GRAMMAR
 from mapchat.language.intents import intent_of
-from mapchat.language.linking.lattice import Lattice
+from mapchat.language.linking.lattice import Lattice, links_of
 from mapchat.language.planning.questions import fresh
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of, side_by_side
@@ -24,8 +26,8 @@ from mapchat.plan import nodes as n
 from mapchat.plan.subject import before_summary, is_count, summaries
 
 _MOST_CLAUSES = 60
-_WINDOW = 1.6  # in cost beyond the best reading, where the search stops; some features are a gain
-_DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.unfit", "refer.empty")
+_WINDOW = 2.2  # in cost beyond the best reading, where the search stops; some features are a gain
+DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.unfit", "refer.empty")
 _ONLY_OF_EDITS = ("drop", "any", "rest", "clause_word", "same_time", "against")
 _CONTINUING = ("instead", "also", "only", "now", "that", "those", *_ONLY_OF_EDITS)
 
@@ -40,29 +42,37 @@ class Reading:
     is_edit: bool = False
     is_fragment: bool = False  # it leans on an earlier question, and has no pronoun to say which
     asks_whether: bool = False
-    relief: float = 0  # from strain, where a dearer way to the same plan has less
 
     @cached_property
     def cost(self) -> float:
         return cost_of(self.features)
 
-    @property
+    @cached_property
     def strain(self) -> float:
-        """What its liberties cost, by weights that tell a right reading from a wrong one that has no rival."""
-        return cost_of(tuple(each for each in self.features if each.name not in _DOUBTS), "strain") - self.relief
+        """How unlikely it is to be right, by the learned weights."""
+        return cost_of(self.features, "strain")
+
+    @property
+    def odds(self) -> float:
+        """That it is right, against that no reading is."""
+        return math.exp(min(weights()["limit.strain"] - self.strain, 30))
 
     @property
     def is_strained(self) -> bool:
-        """Whether it takes so many liberties that it is only a guess."""
-        return self.strain > weights()["limit.strain"]
+        """Whether it takes so many liberties that it is only a guess, even if its doubts are settled."""
+        return self.strain - cost_of(tuple(self.doubts), "strain") > weights()["limit.strain"]
 
     @property
     def doubts(self) -> list[Feature]:
         """The features that have to be asked about."""
         is_unsettled = sum(each.amount for each in self.features if each.name == "name.several") > 0
         return [
-            each for each in self.features if each.amount > 0 and each.name in (*_DOUBTS, "name.several" * is_unsettled)
+            each for each in self.features if each.amount > 0 and each.name in (*DOUBTS, "name.several" * is_unsettled)
         ]
+
+    @property
+    def meaning(self) -> object:
+        return self.plan, self.intent, self.layers
 
     def has(self, feature: str) -> bool:
         return any(each.name == feature for each in self.features)
@@ -72,12 +82,13 @@ class Reading:
 
 
 def chart_of(scene: Scene, lattice: Lattice) -> Chart:
+    scene.mentioned.update(link.column for edge in lattice.sure(0.65, "field") for link in links_of(edge)[:1])
     return Chart(GRAMMAR, scene, len(lattice.tokens), lattice.edges, lattice.skips)
 
 
 def sentence_readings(scene: Scene, lattice: Lattice) -> list[Reading]:
     opening, said = lattice.opening, frozenset(edge.category for edge in lattice.edges)
-    found: list[Reading] = []
+    found, clauses = list[Reading](), list[Clause]()
     for run, own, cost in islice(chart_of(scene, lattice).covers(PARTS), _MOST_CLAUSES):
         if found and cost > min(each.cost for each in found) + _WINDOW:
             break
@@ -85,10 +96,28 @@ def sentence_readings(scene: Scene, lattice: Lattice) -> list[Reading]:
         is_echo = clause.order == ("Set",) and lattice.tokens[-1].text == "?" and run[0].start == 0
         if is_echo and not (clause.sets[0].is_described or clause.is_opened):  # just a noun and a question mark
             clause = replace(clause, opening=opening | {"echo"})
-        found += [
-            each.value.plus(_once(own + each.features)) for each in explore(_reading, scene, lattice, run, own, clause)
-        ]
-    return sorted(found, key=lambda each: each.cost)
+        for reading, more, _ in explore(_reading, scene, lattice, run, own, clause):
+            found.append(reading.plus(_once(own + more)))
+            clauses.append(clause)
+    cheapest: dict[object, Reading] = {}
+    for reading, clause in sorted(zip(found, clauses, strict=True), key=lambda each: each[0].cost):
+        if reading.meaning not in cheapest:
+            learned = (
+                cues(scene, lattice, clause, reading.features, reading.plan, reading.is_edit) if reading.plan else ()
+            )
+            cheapest[reading.meaning] = reading.plus(learned)
+    return ranked([*cheapest.values()])
+
+
+def ranked(readings: list[Reading]) -> list[Reading]:
+    """The likeliest first, and each meaning once. One with no plan counts only if it is the cheapest."""
+    cheapest = min(readings, key=lambda each: each.cost, default=None)
+    if cheapest and cheapest.plan is None:
+        return [cheapest]
+    found: dict[object, Reading] = {}
+    for reading in sorted((each for each in readings if each.plan), key=lambda each: each.strain):
+        found.setdefault(reading.meaning, reading)
+    return [*found.values()]
 
 
 def _once(found: Features) -> Features:
@@ -100,6 +129,7 @@ def _once(found: Features) -> Features:
 
 def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, clause: Clause) -> Reading:
     if intent := intent_of(scene, clause):
+        require(all(each.name != "skip.again" for each in own))
         return Reading(None, features("rule.rare" * (intent[0] == "help" and not clause.command)), *intent)
     require(clause.command in ("", "zoom", "select"))
     is_edit = maybe(scene.previous and _could_be_an_edit(clause))
@@ -149,7 +179,7 @@ def _says_whom_to_count(clause: Clause) -> bool:
 def _could_be_an_edit(clause: Clause) -> bool:
     """A clause with a subject of its own is one only by its marks, or if it is just a name or a value."""
     sets = clause.named_sets
-    if not sets or clause.says("instead", "drop", "any") or clause.replaced or clause.amounts:
+    if not sets or clause.says("instead", "drop", "any", "that") or clause.replaced or clause.amounts:
         return _is_marked(clause) or not _is_about_anything(clause)
     if any(getattr(each.rank and each.rank.measure, "to", None) for each in sets):
         return False

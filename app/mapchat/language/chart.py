@@ -33,7 +33,7 @@ class Skip(NamedTuple):
     start: int
     stop: int
     between: Features
-    within: Features
+    within: Features | None  # None if it cannot be done there
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Chart:
         self._grammar, self._context, self._size, self._steps = grammar, context, size, 0
         self._cells: dict[tuple[int, int], dict[tuple[str, Hashable], Edge]] = defaultdict(dict)
         self._ending: list[dict[str, list[Edge]]] = [defaultdict(list) for _ in range(size + 1)]
-        self._within = _gaps(size, [(skip.start, skip.stop, skip.within) for skip in skips])
+        self._within = _gaps(size, [(start, stop, own) for start, stop, _, own in skips if own is not None])
         self._between = _gaps(size, [(skip.start, skip.stop, skip.between) for skip in skips])
         for edge in words:
             self._offer(edge)

@@ -1,6 +1,7 @@
 """What makes a plan no reading of a question, or an unlikely one, whatever the grammar allows."""
 
 import re
+from collections.abc import Callable
 from itertools import combinations, pairwise
 
 from mapchat.geo.shapes import Kind
@@ -35,6 +36,7 @@ from mapchat.plan.subject import Subject, summaries
 from mapchat.project.map_layer import MapLayer
 
 _REFERENTS = ("answer", "selection", "pin")
+_OPEN = (*DATA, "word", "novel", "verb", "gap", "code")  # which do not explain a word
 _RESHAPING = (n.Buffer, n.Dissolve, n.Intersect, n.Bins)
 
 
@@ -49,7 +51,8 @@ def check_reading(
     is_one_figure = any(isinstance(step, n.Aggregate) and len(step.figures) == 1 for step in plan.steps)
     is_divided = clause.groupings or ((clause.measures or clause.stats) and not is_one_figure)
     charge("part.unused", clause.says("breakdown") and not is_divided)
-    require(tables_in(plan) or not any(each.name.startswith("skip.gap") for each in own))  # a verb needs a relation
+    is_linking = tables_in(plan) or clause.groupings or (clause.measures and "do" in clause.said)
+    require(is_linking or not any(each.name.startswith("skip.gap") for each in own))  # a verb needs two things
     charge("part.other_head", not is_edit and _misses_head(scene, lattice, plan, "each" in clause.said))
     is_placeless = (layer := scene.layer_of(plan)) and layer.data.is_table and not any(map(_reports, plan.steps))
     require(not (is_placeless and lattice.tokens[0].words == ("where",)))
@@ -60,7 +63,10 @@ def check_reading(
     old = scene.previous.plan if scene.previous and (clause.says("drop", "any") or clause.replaced) else None
     require(not (is_edit and old and clause.says("drop") and _has_a_new_number(lattice, old)))
     require(not (clause.opens("not", "without") and _denies_a_part(scene, plan)))
-    charge("part.lost", _lost_words(scene, lattice, plan.then(n.Union(old)) if old else plan))
+    is_used = _traced_in(scene, plan.then(n.Union(old)) if old else plan)
+    require(all(is_used(each.about) for each in own if each.name == "skip.again"))
+    used = (it for it in lattice.edges if it.category not in _OPEN or any(map(is_used, links_of(it))))
+    charge("part.lost", len(positions(lattice.sure(0.95, "field", "value", "name")) - positions(used)))
 
 
 def _leans_on_itself(scene: Scene, plan: n.Pipeline) -> bool:
@@ -117,8 +123,8 @@ def _uses_a_new_layer(scene: Scene, plan: n.Pipeline) -> bool:
     return bool(made) and any(layer and layer.name in made for layer in map(scene.layer_of, all_tables(plan)))
 
 
-def _lost_words(scene: Scene, lattice: Lattice, plan: n.Pipeline) -> int:
-    """How many words surely name a field, a value or a feature, and leave no trace in the plan."""
+def _traced_in(scene: Scene, plan: n.Pipeline) -> Callable[[Link], bool]:
+    """Tells whether a layer, a field, a value or a feature leaves a trace in the plan."""
     parts = [part for part in n.walk(plan) if not isinstance(part, n.Origin)]
     layers = {scene.layer_of(table) for table in all_tables(plan)}
     texts = {getattr(part, name, None) for part in parts for name in ("name", "title")}
@@ -136,12 +142,7 @@ def _lost_words(scene: Scene, lattice: Lattice, plan: n.Pipeline) -> int:
         )
 
     texts.discard(None)
-    used = [
-        edge
-        for edge in lattice.edges
-        if edge.category not in (*DATA, "word", "novel", "verb", "gap", "code") or any(map(is_used, links_of(edge)))
-    ]
-    return len(positions(lattice.sure(0.95, "field", "value", "name")) - positions(used))
+    return is_used
 
 
 def _check_table(scene: Scene, table: n.Pipeline, is_both: bool) -> None:

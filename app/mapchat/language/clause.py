@@ -26,7 +26,7 @@ _SLOTS = {
     "Grouping": "groupings",
     "Groupings": "groupings",
     **dict.fromkeys(("Measure", "Figure", "Of"), "measures"),
-    **dict.fromkeys(("Number", "Limit", "Span", "nth"), "amounts"),
+    **dict.fromkeys(("Number", "Limit", "Span", "nth", "Turn"), "amounts"),
 }
 _MARKS = ("count", "distinct", "clause_word", "there", "share", "common")
 # What a clause may be made of, and the features of each piece.
@@ -53,7 +53,7 @@ class Clause:
     rates: tuple[m.Formula, ...] = ()
     wholes: tuple[m.Measure | m.Things, ...] = ()  # that a share is of
     contrasts: tuple[tuple[m.Measure, m.Stat | None, m.Things], ...] = ()
-    amounts: tuple[m.Number | m.Limit | int, ...] = ()  # with nothing beside them
+    amounts: tuple[m.Number | m.Limit | int | str, ...] = ()  # with nothing beside them
     replaced: tuple[object, ...] = ()  # "instead of X"
     join_keys: tuple[tuple[m.Links, ...], ...] = ()
     unit: str = ""
@@ -119,8 +119,10 @@ class Clause:
         """Its measures. A statistic that stands alone goes with each: "the least and the mean height"."""
         measures = [self._in_percent(each) for each in self.measures]
         for rate in self.rates if measures else ():  # "per 10,000 residents", apart from what it divides
-            require(len(measures) == 1 and not isinstance(measures[0], m.Formula))
-            measures = [replace(rate, left=measures[0])]
+            top = measures[0]
+            is_density = getattr(top, "right", None) == m.Shape("area") and isinstance(rate.right, m.Shape)
+            require(len(measures) == 1 and (is_density or not isinstance(top, m.Formula)))
+            measures = [replace(rate, left=top.left if isinstance(top, m.Formula) else top)]
         figures = [each for each in measures if isinstance(each, m.Figure)]
         counts = [m.Figure(m.COUNT)] * (
             self.says("count") and not any(each.stat.function.startswith("count") for each in figures)

@@ -21,7 +21,6 @@ from mapchat.language.sentences import readings
 from mapchat.language.stored import one_line, written
 from mapchat.language.travelling import with_trips
 from mapchat.plan import nodes as n
-from mapchat.plan.catalogue import Catalogue
 from mapchat.plan.checking import check
 from mapchat.plan.grammar import is_written_as_plan
 from mapchat.plan.parsing import parse
@@ -48,7 +47,7 @@ class Understood:
     layers: tuple[str, ...] = ()
     yes_or_no: bool = False
     notes: tuple[str, ...] = ()  # assumptions to tell the user of
-    rivals: tuple[tuple[float, str], ...] = ()  # the cheapest readings, each with its cost
+    rivals: tuple[tuple[float, str], ...] = ()  # the likeliest readings, each with its strain
     defined: Mapping[str, str | None] = field(default_factory=dict)  # terms; None for one to forget
     command: MapCommand | None = None
 
@@ -113,20 +112,15 @@ def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood
     if not sound:
         raise declines.unread(scene, lattice)
     best, *rivals = sound
-    shown = tuple((each.cost, one_line(each.plan) if each.plan else each.intent) for each in found[:_RIVALS_SHOWN])
+    shown = tuple((each.strain, one_line(each.plan) if each.plan else each.intent) for each in found[:_RIVALS_SHOWN])
     decline = doubts.doubt_about(scene, lattice, best, found)
-    if (
-        decline is None
-        and best.plan
-        and best.strain > weights()["limit.strain_of_nothing"]
-        and not len(run_plan(written(best.plan), scene.catalogue).features)
-        and scene.layer_of(best.plan) is not None
-    ):
-        decline = doubts.unsure(scene, lattice, best)
-    if decline is None:
-        rivals = [each for each in rivals if each.strain < best.strain + weights()["limit.strain_of_a_rival"]]
-        best, *different = _differing(scene.catalogue, best, rivals)
-        decline = doubts.which_reading(scene, [best, *different]) if different else None
+    total = 1 + sum(each.odds for each in sound)
+    if decline is None and best.plan and best.odds < weights()["limit.sure_of_nothing"] * total:
+        is_empty, best, different = _compared(scene, best, rivals)
+        chance = 1 - (1 + sum(each.odds for each in different)) / total
+        if chance < weights()["limit.sure_of_nothing" if is_empty else "limit.sure"]:
+            close = [each for each in different if each.odds > 1]
+            decline = doubts.which_reading(scene, [best, *close]) if close else doubts.unsure(scene, lattice, best)
     if decline:
         raise replace(decline, rivals=shown)
     notes = [each.about for each in best.features if each.name == "note"]
@@ -140,17 +134,17 @@ def _sound(scene: Scene, found: list[Reading]) -> list[Reading]:
     """The best reading whose types fit, and its close rivals. Raises if a far better one lacks data."""
     sound, failure = list[Reading](), None
     for reading in found:
-        if sound and (reading.cost > sound[0].cost + weights()["limit.margin"] or len(sound) > _RIVALS_TRIED):
+        if sound and (reading.strain > sound[0].strain + weights()["limit.margin"] or len(sound) > _RIVALS_TRIED):
             break
         try:
             if reading.plan:
                 check(written(reading.plan), scene.catalogue)
             sound.append(reading)
         except MissingDataError as error:
-            failure = failure or (reading.cost, error)
+            failure = failure or (reading.strain, error)
         except QueryError:
             continue
-    if failure and (not sound or sound[0].cost > failure[0] + 1):
+    if failure and (not sound or sound[0].strain > failure[0] + 1):
         raise failure[1]
     return sound
 
@@ -175,29 +169,31 @@ def _is_same(one: object, other: object) -> bool:
     )
 
 
-def _differing(catalogue: Catalogue, best: Reading, rivals: list[Reading]) -> list[Reading]:
-    """The winner, and the rivals that would give another answer. One that only adds columns takes its place."""
+def _compared(scene: Scene, best: Reading, rivals: list[Reading]) -> tuple[bool, Reading, list[Reading]]:
+    """Whether the winner finds nothing, the winner, and the rivals that would give another answer.
+
+    A likely rival that only adds columns takes the winner's place.
+    """
 
     def outcome(reading: Reading) -> tuple[object, object, set[str]]:
-        if reading.plan is None:
-            return None, (reading.intent, reading.layers), set()
+        assert reading.plan
         try:
-            result = run_plan(written(reading.plan), catalogue)
+            result = run_plan(written(reading.plan), scene.catalogue)
         except QueryError as error:
             return None, str(error), set()
-        rows = {layer: row_bytes(own) for layer, own in result.features.items()}
+        rows = {layer: row_bytes(own) for layer, own in result.features.items() if len(own)}
         cells = {str(column.cells()) for column in result.columns if column.role in ("asked", "key")}
         figures = {str(key): value for key, value in result.groups} or (
             result.value if len(cells) < 2 or not result.lists_features else None
         )
         return figures, rows, cells
 
-    figures, rows, cells = outcome(best) if rivals else (None, None, set())
+    figures, rows, cells = outcome(best)
     different = []
     for rival in rivals:
         theirs, same, shown = outcome(rival)
-        if same == rows and cells < shown and not (rival.doubts or rival.is_strained):
+        if same == rows and cells < shown and not rival.doubts and rival.odds > best.odds / 2:
             best, cells = rival if figures is None else best, shown
         elif not (same == rows and shown <= cells) and (figures is None or not _is_same(theirs, figures)):
             different.append(rival)
-    return [best, *different]
+    return rows == {} and best.plan is not None and scene.layer_of(best.plan) is not None, best, different

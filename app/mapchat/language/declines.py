@@ -14,7 +14,7 @@ from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import Lattice, links_of, positions, words_in
 from mapchat.language.linking.schema_words import holds_times
 from mapchat.language.scene import Scene
-from mapchat.language.scoring import features
+from mapchat.language.scoring import features, weights
 from mapchat.language.sentences import readings
 from mapchat.language.stored import one_line, written
 from mapchat.plan.checking import check
@@ -34,7 +34,7 @@ class Decline(Exception):
     status: Status
     text: str
     choices: list[Choice] = field(default_factory=list)
-    rivals: tuple[tuple[float, str], ...] = ()  # the cheapest readings, each with its cost
+    rivals: tuple[tuple[float, str], ...] = ()  # the likeliest readings, each with its strain
 
 
 def too_long(most: int) -> Decline:
@@ -58,7 +58,7 @@ def offer(scene: Scene, reading: Reading) -> Choice | None:
         found
         and found[0].plan == reading.plan
         and not (found[0].is_strained or found[0].doubts)
-        and all(each.cost > found[0].cost + 1 for each in found[1:])
+        and found[0].odds > weights()["limit.sure_of_nothing"] * (1 + sum(each.odds for each in found))
     )
     return Choice(label=words, question=words if is_same else one_line(reading.plan))
 
@@ -103,8 +103,8 @@ def unable(lattice: Lattice, shortest: int = 1) -> Decline | None:
     """For words that ask for what MapChat cannot do, unless the data has a sure use for them."""
     used = positions(lattice.sure(0.81))
     used |= {edge.stop for edge in lattice.edges if edge.category == "which"}  # "what colour" asks for a field
-    for start in (at for at in range(len(lattice.tokens)) if at not in used):
-        for size in (3, 2, 1):
+    for start in range(len(lattice.tokens)):
+        for size in (each for each in (3, 2, 1) if used.isdisjoint(range(start, start + each))):
             if len(words := words_in(lattice.tokens[start : start + size])) >= shortest and (
                 text := lexicon().unable.get(words)
             ):

@@ -38,7 +38,8 @@ class Lexicon:
     shorthand: dict[str, str] = field(default_factory=dict)
     lists: dict[str, list[Words]] = field(default_factory=dict)
     unable: dict[Words, str] = field(default_factory=dict)  # what to say of something that MapChat cannot do
-    known_words: set[str] = field(default_factory=set)
+    grammar_words: set[str] = field(default_factory=set)
+    known_words: set[str] = field(default_factory=set)  # those, and the synonyms
 
     def add(self, phrases: str, category: str, meaning: object) -> None:
         for phrase in expand(phrases):
@@ -83,8 +84,9 @@ def lexicon() -> Lexicon:
     found.phrases["/",] = [("per", "per"), ("or", "or"), ("filler", "filler")]
     _add_quantities(found, read_words("quantities"))
     _add_synonyms(found, read_words("synonyms"))
-    lists = (*found.phrases, *found.things, *found.attributes, *map(words_of, found.adjectives))
-    found.known_words = {word for phrase in lists for word in phrase}
+    found.grammar_words = {word for phrase in found.phrases for word in phrase}
+    lists = (*found.things, *found.attributes, *map(words_of, found.adjectives))
+    found.known_words = found.grammar_words.union(*lists)
     return found
 
 

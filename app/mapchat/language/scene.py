@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from mapchat.conversation.turn import Turn, earlier_result
 from mapchat.errors import QueryError
+from mapchat.geo.column import Column
 from mapchat.geo.view import View
 from mapchat.language.linking.vocabulary import Vocabulary
 from mapchat.language.meaning import Things, union_of
@@ -53,6 +54,7 @@ class Scene:
     glossary: Mapping[str, str] = field(default_factory=dict)
     today: date = field(default_factory=date.today)
     said: tuple[Earlier, ...] = ()  # by this question's earlier sentences, the latest first
+    mentioned: set[Column] = field(default_factory=set)  # the fields that its words may name
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
     def remembered(self, key: Hashable, work: Callable[[], T]) -> T:

@@ -29,27 +29,19 @@ def note(text: str) -> Features:
     return (Feature("note", 0, text),)
 
 
-def priors() -> dict[str, float]:
-    """The weights as they were set by hand."""
+@cache
+def weights(of: str = "cost") -> dict[str, float]:
+    """Of each feature in a reading's "cost", which guides the search, or its "strain", which is learned."""
+    if of == "strain":
+        return weights() | dict(json.loads((_FOLDER / "strain.json").read_text(encoding="utf-8")))
     found = {"note": 0.0}
     for group, table in tomllib.loads((_FOLDER / "weights.toml").read_text(encoding="utf-8")).items():
         for name, weight in table.items():
-            found |= dict(
-                zip(
-                    (f"{group}.{name}", f"{group}.{name}.within"),
-                    weight if isinstance(weight, list) else [weight],
-                    strict=False,
-                )
-            )
+            pair = weight if isinstance(weight, list) else [weight]
+            found |= dict(zip((f"{group}.{name}", f"{group}.{name}.within"), pair, strict=False))
     return found
-
-
-@cache
-def weights(of: str = "cost") -> dict[str, float]:
-    """Of each feature in a reading's "cost" or its "strain". One that has not been fitted has its prior."""
-    return priors() | dict(json.loads((_FOLDER / "fitted.json").read_text(encoding="utf-8"))[of])
 
 
 def cost_of(found: Features, of: str = "cost") -> float:
     table = weights(of)
-    return sum(table[name] * amount for name, amount, _ in found) if found else 0
+    return sum(table.get(name, 0) * amount for name, amount, _ in found) if found else 0

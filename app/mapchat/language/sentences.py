@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from mapchat.language import meaning as m
-from mapchat.language.candidates import Reading, chart_of, sentence_readings
+from mapchat.language.candidates import Reading, chart_of, ranked, sentence_readings
 from mapchat.language.linking.lattice import Lattice, positions, sureness
 from mapchat.language.queries.recovering import query_of
 from mapchat.language.queries.writing import plan_of, side_by_side
 from mapchat.language.scene import Earlier, Scene
-from mapchat.language.scoring import Feature, Features, cost_of, features, note
+from mapchat.language.scoring import Features, features, note
 from mapchat.language.search import explore
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import summaries
@@ -19,24 +19,9 @@ _PERSONAL = ("i", "im", "we", "my", "our", "for", "if")
 
 
 def readings(scene: Scene, lattice: Lattice) -> list[Reading]:
-    """The cheapest first, and each plan once."""
+    """The likeliest first, and each plan once."""
     found, cuts = sentence_readings(scene, lattice), _cuts(lattice)[-_MOST_SENTENCES:]
-    found += _of_sentences(scene, lattice, cuts) if cuts else []
-    best: dict[object, Reading] = {}
-    for reading in sorted(found, key=lambda each: each.cost):
-        reading = reading.plus((Feature("whole.skipped", _idle_words(reading)),))
-        first = best.setdefault(key := (reading.plan, reading.intent, reading.layers), reading)
-        if reading.strain < first.strain and not reading.doubts:
-            best[key] = replace(first, relief=first.relief + first.strain - reading.strain)
-    return [*best.values()]
-
-
-def _idle_words(reading: Reading) -> int:
-    is_bare = reading.plan is not None and not reading.plan.steps
-    return sum(
-        is_bare and each.name.startswith("skip.") and "soft" not in each.name and cost_of((each,)) > 0.65
-        for each in reading.features
-    )
+    return ranked(found + _of_sentences(scene, lattice, cuts)) if cuts else found
 
 
 def _cuts(lattice: Lattice) -> list[int]:
@@ -186,13 +171,12 @@ def _is_an_aside(words: Lattice) -> bool:
 
 def _asks_only_how_many(words: Lattice) -> bool:
     asking = positions(edge for edge in words.edges if edge.category == "count" or edge.value == "how_much")
-    rest = positions([*words.skips, *(edge for edge in words.edges if edge.category == "pronoun")])
+    rest = words.idle | positions(edge for edge in words.edges if edge.category == "pronoun")
     return bool(asking) and len(asking | rest) == len(words.tokens) and not words.sure(0.81)
 
 
 def _says_nothing(words: Lattice) -> bool:
     """Whether it is only a courtesy, or asks to be shown what was asked for: "Thanks.", "Which ones?" """
-    covered = positions(words.skips)
     meant = (edge for edge in words.edges if edge.value not in ("that", "those", "drop", "any"))
     is_said = any(
         edge.category in ("layer", "mark", "count")
@@ -200,7 +184,7 @@ def _says_nothing(words: Lattice) -> bool:
         or (edge.category == "gap" and "who" in words.opening)
         for edge in meant
     )
-    return len(covered) == len(words.tokens) and not is_said
+    return len(words.idle) == len(words.tokens) and not is_said
 
 
 def _constrains(words: Lattice) -> bool:

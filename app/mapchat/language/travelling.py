@@ -55,9 +55,7 @@ def _asked_again(scene: Scene, lattice: Lattice) -> Reading | None:
     if not (lattice.trips and previous and previous.plan):
         return None
     marks = (each for each in lattice.edges if each.category in ("mark", "pronoun", "show"))
-    covered = positions(
-        [*lattice.skips, *lattice.trips, *(each for each in marks if each.value not in ("rest", "drop"))]
-    )
+    covered = lattice.idle | positions([*lattice.trips, *(it for it in marks if it.value not in ("rest", "drop"))])
     if len(covered) < len(lattice.tokens):
         return None
     last = [step for step in previous.plan.steps if not isinstance(step, n.Show)][-1:]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pyarrow.compute as pc
 
 from mapchat.geo.column import Column
-from mapchat.geo.text import fold, name_words
+from mapchat.geo.text import fold, name_words, singular
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures, sets
 from mapchat.language.binding.values import Value, field_links, statistic_of, value_of
@@ -24,7 +24,7 @@ from mapchat.plan.units import UNITS
 from mapchat.project.map_layer import MapLayer
 
 REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
-_SECONDS = {"sec": 1, "min": 60, "hour": 3600}
+_SIZES = {"sec": 1, "min": 60, "hour": 3600, "g": 1, "kg": 1000, "kw": 1, "mw": 1000, "mm": 1, "cm": 10, "inch": 25.4}
 
 
 def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
@@ -57,7 +57,7 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     first = limit.operands[0]
     charge("rule.implied_field", not isinstance(first, m.Moment) or first.value == call("today"))
     if is_time(limit):
-        found = measures.time_of(layer)
+        found = measures.time_of(scene, layer)
         require(not limit.is_unexplained or all(lexicon().has("plain_times", word) for word in name_words(found.name)))
         return found
     amount = given(first if isinstance(first, m.Number) else None)
@@ -67,8 +67,11 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     named = [
         each for each in layer.figures if (plain and _has_unit(each, plain)) or unit_in(each) == (amount.unit or None)
     ]
-    links = field_links(scene, plain.measures if plain else "age") if not amount.unit else ()
-    named = named or [link.column for link in links if link.column in layer.figures and link.score > 0.75]
+    noun = plain.measures if plain else "cost" if getattr(amount.amount, "is_money", False) else "age"
+    links = field_links(scene, noun) if not amount.unit else ()
+    named = named or [
+        link.column for link in links if link.column in layer.figures and link.score > (0.75 if noun == "age" else 0.55)
+    ]
     return n.Name(pick(named).name)
 
 
@@ -85,6 +88,9 @@ def compared(
     if isinstance(first, m.Moment) and first.period:
         require(value.kind == "date")
         subject = call(first.period, subject)
+    if operator == "=" and isinstance(first, m.Things):
+        theirs = measures.bound(scene, given(measure), first.own)
+        return call("in", subject, plan_of(scene, Query(sets.table(scene, first), (theirs,))))
     operands = [_operand(scene, value, each, layer, measure) for each in limit.operands]
     if operator == "=" and value.column and isinstance(first, m.Number) and _is_code(value.column, first):
         return call("=", subject, n.Literal(as_typed(first.amount)))
@@ -158,7 +164,8 @@ def _operand(
 
 def _amount(value: Value, amount: m.Number) -> n.Expression:
     """The number in the value's own unit."""
-    column, plain = value.column, number(amount.amount)
+    column = value.column
+    plain = number(amount.amount / _scale_of(column, amount.amount) if column else amount.amount)
     if value.kind in ("m", "m2"):
         bases = (
             (value.kind, "s") if any(is_call(part, "distance") for part in n.walk(value.expression)) else (value.kind,)
@@ -178,7 +185,9 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         charge("note", about=f"{column.name} states no unit, and was taken to be in {UNITS[amount.unit].symbol}.")
     elif amount.plain_unit and column is not None:
         own_units = (lexicon().tags(word).get("plain_unit") for word in name_words(column.name)[1:])
-        sizes = [_SECONDS.get(unit.name) for unit in (amount.plain_unit, *filter(None, own_units))]
+        said = amount.plain_unit
+        units = (said, *(unit for unit in own_units if unit and unit.measures == said.measures))
+        sizes = [_SIZES.get(unit.name) for unit in units]
         if len(sizes) == 2 and sizes[0] and sizes[1] and value.kind == "number":
             return number(amount.amount * sizes[0] / sizes[1])
         require(value.kind == "number" and amount.plain_unit.rivals.isdisjoint(name_words(column.name)))
@@ -191,3 +200,18 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
             amount.is_likely_a_year and not (is_held and (value.kind == "text" or given(column).is_identifier)),
         )
     return plain
+
+
+def _scale_of(column: Column, amount: float) -> float:
+    """A field that is in thousands or millions says so, as COST_MUSD does. It counts if the amount is too large."""
+    words = [singular(word) for word in name_words(column.name)]
+    words += [{"k": "k", "m": "million"}[word[0]] for word in words if word[0] in "km" and _is_currency(word[1:])]
+    scale = next(filter(None, (lexicon().tags(word).get("scale") for word in words)), 1)
+    if scale > 1 and column.value_range and amount > max(column.value_range[1], scale / 10):
+        charge("note", about=f"{column.name} was taken to be in units of {scale:,.0f}.")
+        return float(scale)
+    return 1
+
+
+def _is_currency(word: str) -> bool:
+    return getattr(lexicon().tags(word).get("plain_unit"), "measures", "") == "cost"

@@ -29,6 +29,7 @@ from mapchat.language.trees import (
     Through,
     call,
     conditions_of,
+    fields_in,
     is_figure,
     joined,
     negated,
@@ -55,7 +56,7 @@ def bound(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expression:
         case m.Quality(adjective):
             return _newness(scene, layer) if adjective.nouns[:1] == ("time",) else _quality(scene, adjective, layer)
         case m.Period(function, of):
-            date = value_of(scene, bound(scene, of, layer) if of else time_of(layer), layer)
+            date = value_of(scene, bound(scene, of, layer) if of else time_of(scene, layer), layer)
             require(date.kind == "date" or date.kind == function == "year")
             charge("rule.rare", date.kind == "date" and not of and function in map(str.casefold, layer.columns))
             return call(function, date.expression) if date.kind == "date" else date.expression
@@ -73,6 +74,8 @@ def bound(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expression:
             return _of(scene, measure, m.Things(pick(layers[:2])), layer)
         case m.Formula():
             return formula(scene, measure, bound(scene, given(measure.left), layer), layer)
+        case m.Change(m.Field(links)) if layer not in m.layers_of(measure) and year_in(links[0].field):
+            return _of(scene, measure, m.Things(links[0].layer), layer)
         case m.Change():
             return _change(scene, measure, layer)
         case m.Share():
@@ -185,10 +188,18 @@ def _measured(scene: Scene, nouns: tuple[str, ...], layer: MapLayer) -> n.Expres
     return _field(scene, tuple(links), layer)
 
 
-def time_of(layer: MapLayer) -> n.Name:
-    """One of its dates or years. A date is preferred, and then one that says when a thing began."""
+def time_of(scene: Scene, layer: MapLayer) -> n.Name:
+    """One of its dates or years: one that was spoken of, or that says when a thing began, or else a date."""
     times = [each for each in layer.columns.values() if holds_times(each) and not is_listed(each.name, "bookkeeping")]
-    oddness = {each: 2 * (not is_listed(each.name, "beginnings")) + (each.dates is None) for each in times}
+    plan = scene.previous and scene.previous.plan
+    before = {name for step in plan.steps for name in fields_in(step)} if plan else ()
+    oddness = {
+        each: 2 * (not is_listed(each.name, "beginnings"))
+        + 2 * ("last" in name_words(each.name))
+        + (each.dates is None)
+        - 5 * (each in scene.mentioned or each.name in before)
+        for each in times
+    }
     column = pick(times)
     charge("bind.concept", oddness[column] - min(oddness.values()))
     return n.Name(column.name)
@@ -198,12 +209,13 @@ def _newness(scene: Scene, layer: MapLayer) -> n.Expression:
     """By its own age if it has one, and otherwise by a time or by another's age, such as VICTIM_AGE."""
     ages = [each for each in layer.figures if "age" in words_in_name(each.name)]
     own = [link.column for link in field_links(scene, "age") if link.column in ages and link.score > 0.85]
+    is_dated = any(holds_times(each) for each in layer.columns.values() if each in scene.mentioned)
     if maybe(ages):
         column = pick(own or ages)
-        charge("bind.concept", 3 * (not own))
+        charge("bind.concept", 3 * (not own or is_dated))
         return call("inverse", n.Name(column.name))
-    charge("bind.concept", 3 * bool(own))
-    return time_of(layer)
+    charge("bind.concept", 3 * bool(own and not is_dated))
+    return time_of(scene, layer)
 
 
 def _figure(scene: Scene, figure: m.Figure, layer: MapLayer) -> n.Expression:

@@ -41,7 +41,9 @@ class Value(NamedTuple):
     @property
     def adds_up(self) -> bool:
         if self.column is not None:
-            return self.kind == "number" and not (self.column.is_identifier or is_listed(self.column.name, "intensive"))
+            return self.kind == "number" and not (
+                self.column.is_identifier or any(is_listed(self.column.name, kind) for kind in ("intensive", "ids"))
+            )
         return self.is_amount and not is_call(self.expression, "/", "*", "distance", "mean", "median")
 
 

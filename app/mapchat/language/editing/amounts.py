@@ -36,6 +36,11 @@ def with_amount(scene: Scene, clause: Clause, mention: object, query: Query) -> 
         old = pick(each for node in n.walk(query) if amount <= 100 and (each := is_call(node, "percentile")))
         charge("edit.report")
         return replaced(query, old, replace(old, arguments=(*old.arguments[:-1], number(amount))))
+    if isinstance(amount, str):  # the other way round
+        old = pick(each for test, *_ in sites(scene, query) if (each := is_call(test, *limits.REVERSED)))
+        require(old.function[0] != amount[0] and mention is None and clause.says("instead"))
+        charge("edit.change")
+        return swapped(query, old, [replace(old, function=amount)])
     limit = amount if isinstance(amount, m.Limit) else m.Limit("", (amount,))
     layer = scene.layer_of(query.rows)
     if layer and isinstance(mention, m.Field) and any(n.Name(link.field) in query.keys for link in mention.links):

@@ -108,12 +108,14 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
     require(not clause.is_empty or clause.says("rest", "now", "view", "all", "instead", "percent") or clause.unit)
     query = filters.the_rest(query) if clause.says("rest") else query
     query = filters.without_places(query) if "wide" in clause.said else query  # "and citywide?"
+    own = [it for it in (*clause.sets, *clause.groupings) if it == m.Things(scene.layer_of(query.rows))]
+    if own and _has_a_figure_each(query) and (clause.ranks or clause.said & {"each", "every"}):
+        charge("edit.asked")  # "which district has the most?", "and for every district?"
+        query = _of_them_all(scene, query)
+        groupings = tuple(each for each in clause.groupings if each not in own)
+        clause = replace(clause, sets=tuple(each for each in clause.sets if each not in own), groupings=groupings)
     for things in clause.sets:
-        is_asked = (
-            things.is_bare and clause.ranks and things.layer is scene.layer_of(query.rows) and _has_a_figure_each(query)
-        )
-        charge("edit.asked", is_asked)  # "which district has the most?"
-        query = _of_them_all(scene, query) if is_asked else subjects.with_things(scene, clause, things, query)
+        query = subjects.with_things(scene, clause, things, query)
     earlier = _tests(scene, query)
     for condition in clause.conditions:
         added = _tests(scene, query) - earlier

@@ -62,6 +62,10 @@ def with_report(scene: Scene, clause: Clause, query: Query) -> Query:
 def _with_measures(scene: Scene, clause: Clause, query: Query) -> Query:
     """A new statistic keeps the old measure, and a new measure the old statistic."""
     asked, adds = clause.asked, clause.says("also") and not clause.replaced
+    kinds = [each for each in query.columns if not value_of(scene, each, scene.layer_of(query.rows)).is_amount]
+    if maybe(asked == [m.Figure(m.COUNT)] and len(kinds) == len(query.columns) == 1 and not query.has_figures):
+        charge("edit.asked" if clause.said & {"each", "each_of_them"} else "edit.unlike")  # "and how many of each?"
+        return replace(query, columns=(COUNT,), keys=query.columns, form="")
     things = next((each for measure in asked[:1] for each in m.things_in(measure)), None)
     if (
         things

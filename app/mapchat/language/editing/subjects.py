@@ -54,7 +54,7 @@ def _measured_to(scene: Scene, clause: Clause, things: m.Things) -> Query | None
     tables = [each for each in scene.measured_to if scene.layer_of(each) is things.layer and not is_named(each)]
     table = next((each for each in tables if {*things.steps} <= {*each.steps}), None)
     shown = given(scene.previous).things
-    if things.rank or not (clause.opens("which") and clause.order == ("Set",) and scene.measured_to):
+    if things.rank or not (clause.opens("which") and clause.order in (("Set",), ("Set", "mark")) and scene.measured_to):
         return None
     if table is None:
         return (

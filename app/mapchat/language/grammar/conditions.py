@@ -8,7 +8,7 @@ from mapchat.language.binding.values import field_links, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.grammar.times import years_ago
 from mapchat.language.lexicon import Adjective, lexicon
-from mapchat.language.linking.schema_words import holds_times, is_flag
+from mapchat.language.linking.schema_words import holds_times, is_flag, is_listed
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, given, maybe, require
@@ -240,7 +240,8 @@ def compared(measure: m.Measure, limit: m.Limit) -> m.Compare | None:
             or ((last.is_plural or last.said == ("people",)) and "people" in lexicon().tags(*last.said))
         )
     )
-    return None if is_text or is_age or measure == m.Distance() else m.Compare(measure, limit)
+    is_key = last and is_listed(last.field, "ids") and not is_listed(" ".join(last.said), "ids") and len(last.said) == 1
+    return None if is_text or is_age or is_key or measure == m.Distance() else m.Compare(measure, limit)
 
 
 @rule("Cond <- -with|have? Amount -is? Limit -of -pronoun? Amount", "link.joined")
@@ -261,6 +262,7 @@ def over_a_hundred_beds(limit: m.Limit, amount: m.Measure) -> m.Compare | None:
     return m.Compare(amount, limit) if isinstance(limit.operands[0], m.Number | m.Stat) else None
 
 
+@rule("Cond <- -verb Number Amount or_more", "rule.verb")
 @rule("Cond <- -with|have? Number Amount or_more?")
 def eight_floors(count: m.Number, amount: m.Field | m.Figure | m.Of | m.Formula, operator: str | None) -> m.Compare:
     charge("rule.loose", not operator)
@@ -329,6 +331,17 @@ def longer_than_ten_minutes(adjective: Adjective, amount: m.Number) -> m.Compare
 def more_than_in(operator: str, amount: m.Measure, year: int, other: int) -> m.Compare:
     change = m.Change(amount, (m.Number(min(year, other)), m.Number(max(year, other))), is_fall=year < other)
     return m.Compare(change, m.Limit(operator, (m.Number(0),)))
+
+
+simple(
+    "Cond <- -with|have? Amount -is more -in Year -than -in? Year",
+    lambda of, way, *years: more_than_in(way, of, *years),
+)
+
+
+@rule("Cond <- -with|have|in|at|from|of? -same Measure -is Set", "link.joined")
+def same_as(measure: m.Field | m.Period, things: m.Things) -> m.Compare | None:
+    return m.Compare(measure, m.Limit("=", (things,))) if things.is_single else None
 
 
 @rule("Cond <- -with|have? Measure", "rule.loose")

@@ -10,7 +10,7 @@ from mapchat.language.binding.values import field_links, kind_of, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.linking.schema_words import is_listed
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, require
+from mapchat.language.search import charge, pick, require
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 
@@ -18,7 +18,12 @@ simple("Per <- -per Number", lambda size: m.Formula("/", None, shape_in(size.uni
 simple("Per <- -ratio Per")
 simple("Per <- -relative_to -pronoun? Amount", lambda divisor: m.Formula("/", None, divisor))
 simple("Measure <- -ratio -of Measure", lambda measure: measure if isinstance(measure, m.Formula) else None)
-simple("Measure <- Amount -is? -share -of -pronoun? Amount", lambda part, whole: m.Formula("percent", part, whole))
+simple("Measure <- Amount -is? -which? -share -of -pronoun? Amount", lambda *sides: m.Formula("percent", *sides))
+simple(
+    "Measure <- -share -of Amount -among|out_of -pronoun? Amount",
+    lambda *sides: m.Formula("percent", *sides),
+    "link.joined",
+)
 simple("Measure <- -running Amount", lambda amount: m.Formula("running_sum", amount, None))
 
 
@@ -113,7 +118,7 @@ def coverage(size: str | None, condition: m.Relation | m.Not) -> m.Share | None:
 @rule("Measure <- -share -of Noun -relative|is|have? Cond", "rule.loose")
 @rule("Measure <- Noun? Trait -ratio|share", "rule.loose")
 def share_that_do(things: m.Things | None, condition: m.Condition) -> m.Share:
-    return m.Share(m.Figure(m.COUNT, None, things or m.Things(next(iter(m.layers_of(condition)), None))), condition)
+    return m.Share(m.Figure(m.COUNT, None, things or m.Things(pick(m.layers_of(condition)[:1]))), condition)
 
 
 @rule("Limit <- -with|have? -ratio|share -is? Limit")
@@ -136,6 +141,9 @@ def share_of_an_amount(amount: m.Field | m.Figure | m.Of | m.Shape) -> m.Measure
 @rule("Measure <- share? change -in|of? Amount?")
 def change_in(share: str | None, sense: str, amount: m.Field | m.Figure | m.Of | None) -> m.Change:
     return m.Change(amount, in_percent=bool(share), is_fall=sense == "down")
+
+
+simple("Measure <- -loses Amount", lambda of: m.Change(of, is_fall=True) if isinstance(of, m.Field) else None)
 
 
 @rule("Measure <- Amount share? change")

@@ -150,9 +150,11 @@ simple("Stat <- stat", m.Stat)
 simple("Stats <- -range", lambda: (m.Stat("min"), m.Stat("max")), "rule.loose")
 simple(
     "Stats <- Stat -and|comma superlative",
-    lambda stat, adjective: (
-        (stat, m.Stat("max" if adjective.more else "min")) if adjective.nouns[:1] == ("length",) else None
-    ),
+    lambda stat, adjective: (stat, _extreme(adjective)) if adjective.nouns[:1] == ("length",) else None,
+)
+simple(
+    "Stats <- superlative -and superlative",
+    lambda a, b: (_extreme(a), _extreme(b)) if a.nouns == b.nouns != ("time",) and a.more != b.more else None,
 )
 simple(
     "Average <- -novel|place_word|mark? Stat -for|of|among? -layer?",
@@ -162,7 +164,12 @@ simple(
 simple("Figure <- -count Set", lambda things: None if things.name else m.Figure(m.COUNT, None, things))
 simple("Figure <- Set -count", lambda things: None if things.name else m.Figure(m.COUNT, None, things), "rule.loose")
 simple("Figure <- -count -distinct Measure", lambda measure: m.Figure(m.Stat("count_distinct"), measure))
+simple("Figure <- -count -distinct Of", lambda of: m.Figure(m.Stat("count_distinct"), of.measure, of.things))
 simple("Figure <- -count? unit -of Set", lambda unit, things: m.Figure(m.SUM, shape_in(unit), things))
+
+
+def _extreme(adjective: Adjective) -> m.Stat:
+    return m.Stat("max" if adjective.more else "min")
 
 
 @rule("Stat <- nth|Number|ordinal -percentile")
@@ -209,6 +216,7 @@ def mean_distance(stat: m.Stat, things: m.Things, target: m.Things) -> m.Figure 
 # An Amount is how much there is, in a rate, a ranking or a comparison: a count, a total, or a field.
 simple("Amount <- Measure|Figure", lambda measure: measure if m.is_numeric(measure) else None)
 simple("Amount <- Amount -each_of_them")
+simple("Amount <- -distinct Measure", lambda of: None if m.is_numeric(of) else m.Figure(m.Stat("count_distinct"), of))
 simple("Amount <- Of", lambda measure: measure if m.is_numeric(measure) and not measure.things.is_single else None)
 
 
@@ -219,6 +227,11 @@ def amount_of_things(things: m.Things) -> m.Figure:
 
 
 simple("Grouping <- periodic", m.Period)
+simple(
+    "Grouping <- -each_one",
+    lambda scene: it if (it := scene.referent(several=True)).size != 1 else None,
+    "refer.implied",
+)
 simple("Grouping <- Measure -by|each period", lambda measure, function: period_of(function, measure))
 simple("Grouping <- Set -by Set", lambda first, second: first if first == second else None)
 
@@ -233,6 +246,7 @@ def by_a_field_of(of: m.Of) -> m.Of | m.Things | None:
     return of.things if is_name else of
 
 
+@rule("Grouping <- Measure -wise")
 @rule("Grouping <- -by|each Measure")
 def by_field(measure: m.Field | m.Period) -> m.Measure:
     return measure

@@ -27,6 +27,7 @@ _REFERS = 0.6  # of a field's values, which must be another layer's names for th
 
 simple("Noun <- Noun -generic", lambda things: things if things.is_bare or things.is_implied else None, "rule.loose")
 simple("Noun <- field", lambda links: m.Things(links[0].layer) if _stands_for_rows(links[0]) else None, "rule.loose")
+simple("Noun <- field", lambda links: _events(links[0]), "rule.loose")
 simple("Noun <- Noun -thing", lambda things: replace(things, amount=None) if things.amount else None, "link.joined")
 simple("Noun <- done Noun", lambda links, things: things if things.layer is links[0].layer else None)
 simple(
@@ -123,6 +124,15 @@ def _stands_for_rows(link: Link) -> bool:
     return is_listed(link.field, "ids") and is_unique(link.column) and not is_listed(" ".join(link.said), "ids")
 
 
+def _events(link: Link) -> m.Things | None:
+    """A date that is named by a plural noun stands for the rows that have one: "premieres"."""
+    is_event = link.is_plural and not lexicon().tags(link.said[-1]).keys() - {"generic"} and link.said[-1] != "dates"
+    if not (is_event and link.column.dates is not None) or "last" in name_words(link.field):
+        return None
+    dated = n.Filter(call("not", call("is null", n.Name(link.field))))
+    return m.Things(link.layer, steps=(dated,) * (not link.column.present.all()))
+
+
 def _named_by(scene: Scene, link: Link) -> list[MapLayer]:
     is_text = not link.column.holds_figures and link.column is not link.layer.data.label_column
     others = scene.vocabularies if is_text and link.score >= 0.9 and link.layer.shapes.kind == Kind.POLYGON else {}
@@ -185,13 +195,13 @@ def all_named(scene: Scene, kind: m.Things, links: m.Links) -> m.Things:
     return replace(names.without_doubt(names.named(scene, links, kind)), name="", is_whole=True)
 
 
-@rule("Set <- -selected -thing|ones?")
+@rule("Set <- -pronoun? -selected -thing|ones?")
 @rule("Set <- -thing|ones -selected")
 def selection(scene: Scene) -> m.Things:
     return scene.selection or m.Things(None, (n.Origin("selection"),))
 
 
-@rule("Set <- -selected Set")
+@rule("Set <- -pronoun? -selected Set")
 @rule("Set <- Set -selected")
 def selected_parks(scene: Scene, things: m.Things) -> m.Things:
     require(not (things.scopes or things.others or things.name or things.is_open or things.rank))

@@ -12,6 +12,8 @@ simple("Number <- Number scale", lambda amount, scale: m.Number(amount.amount * 
 simple("Number <- Number unit", lambda amount, unit: replace(amount, unit=unit) if amount.is_bare else None)
 simple("Number <- Number plain_unit", lambda amount, unit: replace(amount, plain_unit=unit) if amount.is_bare else None)
 simple("Number <- -article unit", lambda unit: m.Number(1, unit), "rule.loose")
+simple("Number <- Number -and_half", lambda it: replace(it, amount=it.amount + 0.5) if it.amount % 1 == 0 else None)
+simple("Turn <- cmp", lambda operator: operator if operator != "=" else None, "rule.rare")  # "no, above"
 simple("Unit <- -in|comma unit")
 
 simple("Limit <- cmp Number|Moment", lambda operator, operand: m.Limit(operator, (operand,)))

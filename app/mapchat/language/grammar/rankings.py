@@ -46,6 +46,11 @@ simple(
     "Order <- direction? -alphabetical", lambda way: m.Rank(m.Shape("label"), way == "desc", sorts=True, is_vague=True)
 )
 simple("Order <- Rank -first", lambda rank: None if rank.count else replace(rank, sorts=True))
+simple("Order <- adjective -first", lambda it: m.Rank(m.Quality(it), it.more, sorts=True, is_vague=True))
+simple(
+    "Order <- -from? adjective -to adjective",
+    lambda a, b: m.Rank(m.Quality(a), a.more, sorts=True, is_vague=True) if b == a._replace(more=not a.more) else None,
+)
 simple("By <- -by Amount|Measure")
 
 
@@ -76,6 +81,11 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
 @rule("Rank <- Measure superlative", "rule.loose")
 def opened_most_recently(field: m.Field, adjective: Adjective) -> m.Rank:
     return highest_population(adjective, field)
+
+
+@rule("Rank <- Measure superlative")
+def grew_fastest(change: m.Change, adjective: Adjective) -> m.Rank | None:
+    return m.Rank(replace(change, in_percent=True), adjective.more) if adjective.nouns == ("speed",) else None
 
 
 simple("By <- -per field", lambda links: m.Field(links) if m.is_numeric(m.Field(links)) else None, "rule.loose")

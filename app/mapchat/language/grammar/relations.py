@@ -5,6 +5,8 @@ from dataclasses import replace
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding.conditions import narrowed
+from mapchat.language.binding.paths import is_unique
+from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import lexicon
 from mapchat.language.scene import Scene
@@ -119,3 +121,27 @@ def in_all_of(things: m.Things) -> m.Relation | None:
 def overlap(scene: Scene, first: m.Things, second: m.Things) -> m.Things | None:
     is_ground = first.kind > Kind.POINT and second.kind == Kind.POLYGON
     return narrowed(scene, first, m.Relation("crosses", second)) if is_ground else None
+
+
+@rule("Cond <- -with|have|in|at|from|of? -same Noun -is Set", "link.joined")
+def in_the_same(scene: Scene, kind: m.Things, things: m.Things) -> m.Relation | None:
+    return m.Relation("any", narrowed(scene, kind, m.Relation("any", things))) if things.is_single else None
+
+
+@rule("Cond <- Rel Set -in|from|of|with|at Limit -distinct? field")
+def in_several(link: m.Relation, things: m.Things, limit: m.Limit, links: m.Links) -> m.Compare:
+    """As in "with shops in more than one town"."""
+    own = m.Field(narrowed_to(links, lambda each: each.layer is things.layer and not is_unique(each.column)))
+    require(not m.is_numeric(own) and getattr(limit.operands[0], "is_whole", False) and not things.reach)
+    return m.Compare(m.Figure(m.Stat("count_distinct"), own, replace(things, reach=link)), limit)
+
+
+simple(
+    "Cond <- -have|is? done Limit -times", lambda links, limit: m.Compare(m.amount_of(m.Things(links[0].layer)), limit)
+)
+simple("Cond <- Rel -every Set", lambda link, things: related(link, things) if _is_beyond(link) else None)
+
+
+def _is_beyond(link: m.Relation) -> bool:
+    """Far from every one is near none."""
+    return link.distance is not None and link.distance.operator in (">", ">=")

@@ -34,7 +34,7 @@ def rule(declaration: str, *costs: str) -> Callable[[Action], Action]:
                 return action(scene, *given) if takes_scene else action(*given)
             return None
 
-        GRAMMAR.add(category, pattern.replace("-", ""), apply, features(*costs))
+        GRAMMAR.add(category, pattern.replace("-", ""), apply, features(*costs, declaration))
         return action
 
     return declare

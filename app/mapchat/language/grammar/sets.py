@@ -12,8 +12,19 @@ from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.names import is_several
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, explore, given, require
-from mapchat.language.trees import call, conditions_of, equated, joined, number, one_of, unlisted
+from mapchat.language.search import charge, explore, given, pick, require
+from mapchat.language.trees import (
+    all_tables,
+    call,
+    conditions_of,
+    equated,
+    joined,
+    negated,
+    number,
+    one_of,
+    relation_in,
+    unlisted,
+)
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 
@@ -109,6 +120,27 @@ def who_brews(scene: Scene, links: m.Links, things: m.Things) -> m.Things:
     return conditions.narrowed(scene, m.Things(links[0].layer), m.Relation("any", things))
 
 
+simple("Set <- -who done -there", lambda scene, links: who_brews(scene, links, scene.referent(several=False)))
+simple(
+    "Set <- -have|do|is Set -is? done",
+    lambda scene, things, links: who_brews(scene, links, things) if things.is_single else None,
+    "rule.loose",
+)
+
+
+@rule("Set <- -other Set", "link.joined")
+def other_than_itself(scene: Scene, things: m.Things) -> m.Things:
+    """Those that have something in common with a feature, but for that one."""
+    shared = [
+        test
+        for test in conditions_of(things.steps[-1:])
+        if is_call(test, "in") or relation_in(test, "matching", "containing")
+    ]
+    own = pick(each for test in shared for each in all_tables(test) if scene.layer_of(each) is things.layer)
+    require(sets.is_named(own))
+    return conditions.with_test(things, negated(sets.is_among(replace(own, steps=scene.things_of(own).steps))))
+
+
 def _ranked(scene: Scene, things: m.Things, rank: m.Rank) -> m.Things:
     """A ranking that names its measure takes the place of a vague one."""
     old = things.rank
@@ -125,6 +157,13 @@ simple(
     lambda scene, rank, things: None if things.is_referent or things.rank else _ranked(scene, things, rank),
 )
 simple("Set <- Rank -ones", lambda scene, rank: _ranked(scene, scene.referent(several=True), rank))
+simple(
+    "Set <- ordinal Set",  # "the last race"
+    lambda scene, at, things: (
+        _ranked(scene, things, m.Rank(m.TIME, at == "-1")) if at in ("1", "-1") and not things.is_referent else None
+    ),
+    "rule.rare",
+)
 simple("Set <- -to|from Set", lambda things: things if things.is_nearest else None, "rule.loose")
 
 

@@ -128,6 +128,11 @@ def range_of_times(start: m.Moment | int, end: m.Moment | int) -> m.Limit | None
     return m.Limit("between", (first, last)) if first.period == last.period else None
 
 
+@rule("Limit <- -from|between? Number|nth -to|and Day -comma? Year")
+def range_of_days(first: m.Number | int, last: tuple[int, int], year: int) -> m.Limit | None:
+    return range_of_times(day_of_year(given(month_and_day(last[0], first)), year), day_of_year(last, year))
+
+
 @rule("When <- -in|during? Limit")
 def limit_in_time(limit: m.Limit) -> m.Limit | None:
     if getattr(limit.operands[0], "period", "") == "hour" and limit.operator == ">":

@@ -77,10 +77,11 @@ class _Span:
         found: dict[str, list[Link]] = {category: [] for category in DATA}
         if not self._could_be_data():
             return found
+        could_be_schema = self._could_be_schema()
         for vocabulary in vocabularies:
             found["name"] += self._trimmed(vocabulary.as_name(self._words))
             found["value"] += self._values(vocabulary)
-            if self._could_be_schema():
+            if could_be_schema:
                 found["layer"] += vocabulary.as_layer(self._words)
                 found["field"] += vocabulary.as_field(self._words)
             elif quoted := len(self._tokens) == 1 and self._tokens[0].tags.get("quoted"):
@@ -149,12 +150,12 @@ class _Span:
 
     def _trimmed(self, links: list[Link]) -> list[Link]:
         """Names are matched without their small words, so one at the span's edge must really be part of the name."""
-        ends = {0: self._singles[0], -1: self._singles[-1]}
-        checked = [at for at, categories in ends.items() if categories & {"and", "article", "hash"}]
+        checked = [at for at in (0, -1) if links and self._singles[at] & {"and", "article", "hash"}]
         return [link for link in links if all(words_of(link.values[0])[at] == self._words[at] for at in checked)]
 
     def _values(self, vocabulary: Vocabulary) -> list[Link]:
-        links = self._trimmed(vocabulary.as_value(self._words) or vocabulary.as_street(self._words))
+        if not (links := self._trimmed(vocabulary.as_value(self._words) or vocabulary.as_street(self._words))):
+            return []
         if len(self._tokens) > 1 and ((self._singles[0] | self._singles[-1]) & GRAMMAR_WORDS or not self._is_unbroken):
             return [link for link in links if link.score >= 0.85 and (link.score == 1 or self._is_unbroken)]
         if (
@@ -165,7 +166,7 @@ class _Span:
                 for link in links
                 if len(link.values[0]) > 3
                 or not link.values[0].isupper()
-                or (fold(link.values[0]) == self._words[0] and not self._singles[0])
+                or (fold(link.values[0]) == "".join(self._words) and not self._singles[0])
                 or link.score < 1
             ]
         is_place_word = len(self._words) == 1 and lexicon().has("place_fields", singular(self._words[0]))
@@ -202,7 +203,16 @@ def add_links(lattice: Lattice, a: int, b: int, category: str, links: list[Link]
         own = (Feature("link.span"), Feature("link.doubt", 1 - ranked[0].score))
         extra = ["link.grammar" * is_statistic, "link.layer" * (is_layer and is_field), "link.joined" * is_joined]
         extra += ["link.key" * (is_layer and (is_loose_value or (is_field and ranked[0].column.is_identifier)))]
-        lattice.add(a, b, category, ranked, features(own, *extra))
+        lattice.add(a, b, category, ranked, features(own, *extra, *_cues(category, ranked[0])))
+
+
+def _cues(category: str, link: Link) -> list[str]:
+    """How sure the link is, and what else its last word could be."""
+    word = link.said[-1]
+    is_verb = wordnet.base(word, "v") and wordnet.is_surely_verb(word)
+    kind = "verb" if is_verb else "grammar word" if word in lexicon().grammar_words else "noun"
+    sureness = next(least for least in (1, 0.95, 0.86, 0.81, 0.7, 0) if link.score >= least)
+    return [f"{category} from {sureness}", f"{category} by a {kind}{', loosely' * (link.score < 0.95)}"]
 
 
 def _add_parts_of_names(

@@ -43,6 +43,8 @@ OPEN = frozenset(
         "place_word",
         "remark",
         "loses",
+        "locale",
+        "same",
         "figure_word",
     }
 )
@@ -86,6 +88,11 @@ class Lattice:
 
     def categories(self, start: int, stop: int | None = None) -> set[str]:
         return {edge.category for edge in self.edges if edge.start == start and edge.stop == (stop or start + 1)}
+
+    @property
+    def idle(self) -> set[int]:
+        """The positions of the words that can be passed over, whatever else is said."""
+        return positions(skip for skip in self.skips if skip.within is not None)
 
     @property
     def end_of_words(self) -> int:

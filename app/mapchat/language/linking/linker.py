@@ -7,25 +7,27 @@ from typing import Any
 
 from mapchat import wordnet
 from mapchat.geo.text import singular
-from mapchat.language.chart import Edge
+from mapchat.language.chart import Edge, Skip
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.data_links import add_data, add_links
 from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, sureness, words_in
 from mapchat.language.linking.spelling import spelled_out, word_meant
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import Vocabulary
-from mapchat.language.scoring import features, note
+from mapchat.language.scoring import Feature, features, note
 from mapchat.language.words import Words, singulars
 
 _LONGEST_SPAN = 12
 _BEFORE_NOUNS = frozenset({"count", "article", "most", "each", "per", "of", "in", "by", "number"})
+_LINKING = "“{}” was read as a linking word, and adds no condition."
 _BEFORE_VERBS = frozenset({"relative", "not", "do", "pronoun", "and", "to", "name", "value"})
 
 
 def linked(tokens: list[Token], vocabularies: Sequence[Vocabulary], terms: frozenset[str] = frozenset()) -> Lattice:
     """`terms` are words that the analyst has defined, and that are therefore no slips."""
     tokens = [
-        token if terms.intersection(token.words) else _mended(spelled_out(token), vocabularies) for token in tokens
+        token if terms.intersection(token.words) else _mended(spelled_out(token, vocabularies), vocabularies)
+        for token in tokens
     ]
     lattice = Lattice(tokens)
     spans = [(a, b) for a in range(len(tokens)) for b in range(a + 1, min(a + _LONGEST_SPAN, len(tokens)) + 1)]
@@ -110,13 +112,18 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
         if is_verb and (
             wordnet.is_surely_verb(word) or before & _BEFORE_VERBS or ("layer" in before and "and" not in after)
         ):
-            lattice.add(at, at + 1, "verb", word, features("skip.linked" * is_linked))
-            if not singles[at] and (
-                (is_asked and at + 1 == lattice.end_of_words)
+            own = features("skip.linked") if is_linked else () if singles[at] else note(_LINKING.format(token.text))
+            lattice.add(at, at + 1, "verb", word, own)
+            if after & {"cmp", "at", "to"} and "by" in lattice.categories(at + 2):  # "looked after by"
+                lattice.add(at, at + 2, "verb", word, own)
+            is_before_groups = any(each.category == "each" and each.start == at + 1 for each in lattice.edges)
+            if singles[at] <= {"holds"} and (
+                (at + 1 == lattice.end_of_words and (is_asked or any("each" in each for each in singles[:at])))
                 or after & {"there", "pronoun"}
+                or is_before_groups
                 or lattice.tokens[at - 1].words in (("it",), ("they",))
             ):
-                lattice.add(at, at + 1, "gap", word)
+                lattice.add(at, at + 1, "gap", word, own)
         if (
             before & {"who", "not"}
             or (is_asked and wordnet.is_surely_verb(word) and at not in nouns)
@@ -147,7 +154,7 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
 def _add_by_position(lattice: Lattice) -> None:
     """What some words are only where they stand."""
     words, end = [" ".join(token.words) or token.text for token in lattice.tokens], lattice.end_of_words
-    sure = positions(lattice.sure(0.89, *DATA, "number"))
+    sure = positions(lattice.sure(0.89, *DATA, "number", "selected"))
     if words[:1] == ["no"] and "".join(words[1:2]) in (",", ".", "-"):
         lattice.add(0, 2, "mark", "instead")
     if "not" in lattice.categories(end - 1) and lattice.categories(end - 2) & {"do", "is"}:  # "and how many do not?"
@@ -200,12 +207,15 @@ def _add_by_position(lattice: Lattice) -> None:
         first = degrees[0]  # "is it longer in A or in B?", "which has more schools, A or B?"
         if lattice.opening & {"is", "do"}:
             lattice.add(first.start, first.stop, "filler", "filler")
-        for edge in (each for each in degrees if each.start == first.start):
+        for edge in (each for each in degrees if words[each.start] == words[first.start]):
             lattice.add(*edge[:2], *(("count", "count") if edge.category == "more" else ("quality", edge.value)))
         lattice.edges = [
             edge._replace(category="versus", value="versus") if edge.category == "or" else edge
             for edge in lattice.edges
         ]
+    elif degrees and degrees[-1].stop == end and "than" not in words:  # "which of the two is taller?"
+        for edge in (each for each in degrees if each.category == "comparative" and each.stop == end):
+            lattice.add(*edge[:2], "superlative", edge.value, features("rule.loose"))
     for at, word in enumerate(words):
         if word == "out" and "verb" in lattice.categories(at - 1):  # "handed out"
             lattice.add(at, at + 1, "filler", "filler")
@@ -261,11 +271,17 @@ def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         return any(each.category == "common" and each.start < edge.start < each.stop for each in lattice.edges)
     if edge.category == "change":
         return any(each[:2] == edge[:2] for each in lattice.sure(0.95, "field"))
-    if edge.category == "relative" and word == "that":  # "of that school" points at one
-        return bool(before & {"of", "in", "at", "to", "from", "for", "with", "do"} and "layer" in after)
+    if edge.category == "relative" and word == "that":  # "of that school" and "which is that?" point at one
+        is_last = edge.stop + bool(after & {"in", "at", "from"}) >= lattice.end_of_words
+        return is_last or bool(before & {"of", "in", "at", "to", "from", "for", "with", "do"} and "layer" in after)
+    if edge.category == "command" and edge.value == "zoom":  # "where can I go to swim?"
+        return "wh" in lattice.opening
+    if edge.category == "stat" and word == "mean":
+        return lattice.tokens[edge.start - 1].words == ("i",)
     if edge.value in ("instead", "only") and wordnet.base(word, "v") == word:  # an order comes first
         return any(each.stop == edge.start and each.category in DATA for each in lattice.edges)
-    return edge.category == "with" and word == "where" and edge.start == 0
+    is_asking = after & {"is", "do", "filler", "in"} or edge.stop == lattice.end_of_words
+    return edge.category == "with" and (word == "when" or (word, edge.start) == ("where", 0)) and bool(is_asking)
 
 
 def _holds_a_field(lattice: Lattice, edge: Edge) -> bool:
@@ -332,11 +348,30 @@ def _guard(lattice: Lattice) -> None:
         qualifies = qualifies or (
             skip[:2] in sure and "value" in categories and lattice.tokens[skip.start].text.isupper()
         )
+        if "locale" in categories:
+            qualifies = any(each.stop == skip.stop for each in lattice.sure(0.84, "layer", "field", "name"))
+        if "filler" in categories and any(each[:2] == skip[:2] and each.value == "drop" for each in lattice.edges):
+            qualifies = skip.stop < lattice.end_of_words and not lattice.categories(skip.stop) & {"comma", "stop"}
         if not (
             qualifies
             or (is_split(*skip[:2]) and "soft" not in categories)
             or (skip.start in stops and last in (("value",), ("amount",)))
         ):
             is_dear = skip[:2] in sure and not (skip.start == 0 and "soft" in categories)
-            skips.append(skip._replace(between=skip.between + extra, within=skip.within + extra) if is_dear else skip)
-    lattice.skips = skips
+            skips.append(
+                skip._replace(between=skip.between + extra, within=features(skip.within or (), extra))
+                if is_dear
+                else skip
+            )
+    lattice.skips = [*skips, *_repeats(lattice)]
+
+
+def _repeats(lattice: Lattice) -> Iterator[Skip]:
+    """A layer or a field can be passed over if other words name it too. A check sees that the plan has it."""
+    data, is_timed = lattice.sure(0.65), any(edge.category in ("period", "periodic") for edge in lattice.edges)
+    for edge in (each for each in lattice.sure(0.75, "layer", "field") if each.start):
+        own = links_of(edge)[0]
+        others = (link for it in data if it.stop <= edge.start or it.start >= edge.stop for link in links_of(it)[:2])
+        is_repeated = any(link.layer is own.layer and own.field in ("", link.field) for link in others)
+        if is_repeated or (is_timed and own.field and own.column.dates is not None):
+            yield Skip(edge.start, edge.stop, (Feature("skip.again", 1, own),), None)

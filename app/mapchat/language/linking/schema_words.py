@@ -19,6 +19,7 @@ _CLIPPED = 0.3  # a word that is also the start of another, as in PROD_TYPE; it 
 _MOST_FORMS = 24
 _COMMON = 300  # how often a word must occur in English to be taken for part of a compound
 _DBF_NAME_LENGTH = 10
+_IMPLIED_BY_UNITS = ("volume", "weight", "cost", "speed", "power")  # QTY_GAL is a volume
 _YEAR_WORDS = ("year", "built", "date", "installed", "opened", "founded")
 
 
@@ -37,8 +38,12 @@ def _spellings(word: str) -> list[Words]:
     known = lexicon().abbreviations
     if word in known:
         return [*known[word], (word,)]
+    if (unit := lexicon().tags(word).get("plain_unit")) and unit.measures in _IMPLIED_BY_UNITS:
+        return [(word,), (unit.measures,)]
     if word.isdigit() or len(word) < 5 or commonness(word) > _COMMON or commonness(singular(word)) > _COMMON:
         return [(word,)]
+
+    known = {} if wordnet.is_word(word) else known  # "centres" hides no abbreviation
 
     def weight(part: str) -> int:
         if part in known or singular(part) in lexicon().known_words:
@@ -71,6 +76,8 @@ def _related(said: str, written: str, exact: bool) -> float:
     kind = wordnet.relatives(said).get(singular(written), "") * (len(written) > 2)
     if not kind and not exact and (verb := wordnet.base(written, "v")):  # "organizer" for ORGANIZED_BY
         kind = "form" * (wordnet.relatives(said).get(verb) == "form")
+    if not kind and not exact and written.endswith(("er", "or")) and len(written) > 5:
+        kind = "form" * (written[:-2] == (wordnet.base(said, "v") or "").removesuffix("e"))
     noun = singular(said)
     if (
         exact
@@ -183,11 +190,9 @@ class SchemaName:
         scores = [0.0]
         for form, used, least in self.matches(words):
             unsaid = [word for at, word in enumerate(form) if at not in used]
-            is_own_id = singulars(words) == ("id",) and all(map(self.is_neutral, unsaid))
-            if (
-                not all(map(is_unit, unsaid))
-                and not is_own_id
-                and all(self.is_neutral(form[at]) or form[at].isdigit() for at in used)
+            is_head = singulars(words) in lexicon().lists["heads"]
+            if not all(is_unit(word) or (is_head and self.is_neutral(word)) for word in unsaid) and all(
+                self.is_neutral(form[at]) or form[at].isdigit() for at in used
             ):
                 continue
             scores.append(least - sum(self._cost_of_omitting(word, unsaid, words) for word in unsaid))
@@ -200,6 +205,8 @@ class SchemaName:
             word not in ("year", "date") or said[-1].endswith(("ed", "lt", "rn"))
         ):
             return 0.1
+        if sum(map(str.isdigit, unsaid)) == 2 and (word.isdigit() or word == "to"):  # a range of ages
+            return 0.07
         if word == "no":  # HOUSEHOLDS_NO_CAR counts no cars
             return 0.45
         if lexicon().has("properties", word):  # HOUSEHOLD_INCOME counts no households

@@ -16,10 +16,11 @@ from mapchat.language.words import commonness, corrected, is_english
 _RARE = 150  # in English text; a rarer word may be a slip for one that the data has
 
 
-def spelled_out(token: Token) -> Token:
-    """With chat shorthand, such as "btwn", written in full."""
+def spelled_out(token: Token, vocabularies: Collection[Vocabulary]) -> Token:
+    """With chat shorthand, such as "btwn", written in full, unless a field has that name."""
     meant = lexicon().shorthand.get(token.words[0]) if len(token.words) == 1 and not token.text.isupper() else None
-    return replace(token, words=(meant,)) if meant else token
+    is_field = meant and any(name.casefold() == token.words[0] for each in vocabularies for name in each.layer.columns)
+    return replace(token, words=(meant,)) if meant and not is_field else token
 
 
 def word_meant(token: Token, vocabularies: Collection[Vocabulary]) -> str | None:

@@ -13,7 +13,8 @@ _TOKEN = re.compile(
   | (?P<point>(?:lat\w*[ :=]*)?(?P<lat>{_DEGREES})°?\s*(?P<ns>[NS]\b)?\s*[,\s]\s*
         (?:lo?ng?\w*[ :=]*)?(?P<lon>{_DEGREES})°?(?:\s*(?P<ew>[EW])\b)?)
   | (?P<date>\d{{4}}-\d\d(?:-\d\d)?(?![\d-])|\d\d?/\d\d?/\d{{4}})
-  | (?P<contraction>\b(?:is|are|was|were|do|does|did|has|have|had|ca|wo)n['’]?t\b)
+  | (?P<contraction>\b(?:is|are|was|were|do|does|did|has|have|had|ca|wo)n['’]?t\b|\bcannot\b)
+  | (?P<latin>\bi\.e\b\.?)
   | (?P<quarter>\b\d{{4}}[- ]?q[1-4]\b|\bq[1-4](?:[- ](?:of\ )?\d{{4}})?\b)
   | (?P<clock>\b\d\d?:00\b)
   | (?P<slash>\bw/o?(?!\w)|\bw/)
@@ -39,11 +40,12 @@ class Digits(float):
 
     text: str
     is_amount: bool  # it has a currency sign or a separator, as no year does
+    is_money: bool
 
     def __new__(cls, typed: str) -> "Digits":
         text = re.sub(r"[$€£,]", "", typed)
         number = super().__new__(cls, text)
-        number.text, number.is_amount = text, text != typed
+        number.text, number.is_amount, number.is_money = text, text != typed, bool(re.search("[$€£]", typed))
         return number
 
 
@@ -81,7 +83,7 @@ def _meanings(kind: str, match: re.Match[str]) -> list[tuple[Words, dict[str, An
         case "date":
             return [(words, {"date": _iso_date(text)})]
         case "contraction":
-            verb = re.sub(r"n['’]?t$", "", text.lower())
+            verb = re.sub(r"n['’o]?t$", "", text.lower())
             return [(({"ca": "can", "wo": "will"}.get(verb, verb),), {}), (("not",), {})]
         case "quarter":
             year, quarter = re.search(r"\d{4}", text), re.search(r"[qQ](\d)", text)
@@ -97,7 +99,8 @@ def _meanings(kind: str, match: re.Match[str]) -> list[tuple[Words, dict[str, An
         case "decade":
             return [(words, {"decade": int(words[0]) if len(words[0]) == 4 else 1900 + int(words[0])})]
         case "money":
-            return [(words, {"number": float(text[1:-1]) * 1000 ** ("kmb".index(text[-1].lower()) + 1)})]
+            amount = float(text[1:-1]) * 1000 ** ("kmb".index(text[-1].lower()) + 1)
+            return [(words, {"number": Digits(f"{text[0]}{amount:.15g}")})]
         case "range":
             return [((), {"to": "to"})]
         case "other":  # an emoji is a courtesy; any other sign may mean something

@@ -18,6 +18,7 @@ _MOST_PARTIAL_CATEGORIES = 60
 _DIGITS = re.compile(r"\d+")
 
 
+@lru_cache(maxsize=50_000)
 def name_key(words: Words) -> Words:
     """A name as it is compared: "St. Mary's Ave" and "Saint Marys Avenue" are one."""
     spellings, key = lexicon().spellings, list[str]()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from weakref import WeakKeyDictionary
 
@@ -25,7 +25,7 @@ from mapchat.language.linking.schema_words import (
     year_in,
 )
 from mapchat.language.linking.value_index import ValueIndex, name_key, stems_of, value_key
-from mapchat.language.words import Words, is_english, singulars
+from mapchat.language.words import Words, is_english, singulars, stem
 from mapchat.project.map_layer import MapLayer
 
 PARTIAL = 0.6
@@ -33,7 +33,7 @@ WEAKEST_FIELD = 0.4
 _OTHER_NAME = 0.97  # for a name in a field that is not the label
 _MOST_NAMES_OFFERED = 12
 _MOST_ADDRESSES = 250
-_GLUE = {"than", "more", "cmp", "with", "from", "have", "wh", "relative"}  # no abbreviation has their initials
+_GLUE = {"soft", "than", "more", "cmp", "with", "from", "have", "wh", "relative"}  # no abbreviation has their initials
 _BOUNDS = frozenset({"min", "max", "minimum", "maximum"})
 _indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
 _schemas: WeakKeyDictionary[MapLayer, list[tuple[str, SchemaName]]] = WeakKeyDictionary()
@@ -67,23 +67,24 @@ class Link:
     def namesake(self) -> str | None:
         """The figure of a table that the same words name, as INCOME does in income.csv."""
         figures = self.layer.figures if self.layer.data.is_table and singulars(self.said) == self.said else ()
-        same = (each.name for each in figures if tuple(name_words(each.name)) == self.said and not each.is_identifier)
+        said = [*map(stem, self.said)]
+        same = (each.name for each in figures if [*map(stem, name_words(each.name))] == said and not each.is_identifier)
         return next(same, None)
 
 
 class Vocabulary:
     def __init__(self, layer: MapLayer) -> None:
-        self.layer, self._seen = layer, dict[str, bool]()
+        self.layer, self._fields_with = layer, cache(self._find_fields_with)
         self._title = SchemaName(layer.name, frozenset(), exact=True)
         self.own_words = frozenset(singular(word) for form in self._title.forms for word in form)
 
-    @property
+    @cached_property
     def index(self) -> ValueIndex:
         if self.layer.data not in _indexes:
             _indexes[self.layer.data] = ValueIndex(self.layer.data)
         return _indexes[self.layer.data]
 
-    @property
+    @cached_property
     def _fields(self) -> list[tuple[str, SchemaName]]:
         if self.layer not in _schemas:
             neutral = self.own_words | {word for (word,) in lexicon().lists["neutral"]}
@@ -102,7 +103,9 @@ class Vocabulary:
     @cached_property
     def _titles(self) -> list[SchemaName]:
         """Features also go by the field that names them: BoroName makes them boroughs."""
-        label = self.layer.data.label_column
+        label, (*first, last) = self.layer.data.label_column, name_words(self.layer.name) or [""]
+        if first and last.endswith("ing") and (verb := wordnet.base(last, "v")):  # a fly-tip is a case of fly-tipping
+            return [self._title, SchemaName(" ".join([*first, verb]), frozenset(), exact=True)]
         words = (
             [w for w in name_words(label.name) if w not in ("name", "id", "no", "number")]
             if label and not label.is_identifier
@@ -118,17 +121,6 @@ class Vocabulary:
             self._title,
             *(SchemaName(f"{self.layer.name} {noun}", frozenset(), exact=True) for noun in nouns if noun),
         ]
-
-    @cached_property
-    def _in_units(self) -> dict[Words, list[str]]:
-        """Numeric fields, by what the unit in each one's name measures: QTY_GAL is a volume."""
-        found: dict[Words, list[str]] = defaultdict(list)
-        for column in self.layer.figures:
-            for unit in filter(None, (lexicon().tags(word).get("plain_unit") for word in name_words(column.name)[1:])):
-                found[unit.measures,] += [column.name] * (
-                    unit.measures in ("volume", "weight", "cost", "speed", "power")
-                )
-        return found
 
     def as_layer(self, words: Words) -> list[Link]:
         """The words must include the name's head ("stations") or, if that says little, the word before ("police")."""
@@ -160,7 +152,6 @@ class Vocabulary:
         is_term = len(words) > 1 and all(len(word) > 3 and not lexicon().tags(word).keys() & _GLUE for word in words)
         if is_term and (initials := "".join(w[0] for w in words).upper()) != "ID":
             scores = {name: 0.8 for name in self.layer.columns if initials in name.split("_")} | scores
-        scores = dict.fromkeys(self._in_units.get(singulars(words), ()), 0.75) | scores
         label = self.layer.data.label_column
         if label and singulars(words) == ("name",):
             scores[label.name] = 0.7 if label.is_identifier else 1
@@ -169,10 +160,11 @@ class Vocabulary:
         links = links if _BOUNDS.intersection(words) else _bounds_alike(links)
         return links if "year" in singulars(words) else _figures_before_their_years(links)
 
+    def _find_fields_with(self, word: str) -> frozenset[int]:
+        return frozenset(at for at, (_, name) in enumerate(self._fields) if name.has(word))
+
     def _is_in_a_field(self, word: str) -> bool:
-        if word not in self._seen:
-            self._seen[word] = singular(word) in self.own_words or any(name.has(word) for _, name in self._fields)
-        return self._seen[word]
+        return bool(self._fields_with(word)) or singular(word) in self.own_words
 
     def _field_scores(self, words: Words) -> Iterator[tuple[Column, float]]:
         """By each field's name, and by its alias."""
@@ -206,11 +198,9 @@ class Vocabulary:
         # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
         ending = singular(meant[-1]) if len(meant) > 1 else ""
         shortened = rewordings(meant[:-1], True) if lexicon().has("field_endings", ending) else []
-        openings = {wording[0] for wording, _ in (*wordings, *shortened)}
+        fitting = (frozenset.intersection(*map(self._fields_with, wording)) for wording, _ in (*wordings, *shortened))
         ends_as_text = ending in ("status", "flag", "type", "name")
-        for field, name in self._fields:
-            if not any(map(name.has, openings)):
-                continue
+        for field, name in (self._fields[at] for at in sorted(set().union(*fitting))):
             column = self.layer.columns[field]
             score = max(weight * name.score(wording) for wording, weight in wordings)
             short = max((0.98 * weight * name.score(wording) for wording, weight in shortened), default=0)
@@ -222,7 +212,7 @@ class Vocabulary:
 
     def as_value(self, words: Words) -> list[Link]:
         found: dict[str, Link] = {}
-        if sum(not self._is_in_a_value(word) for word in words) > 2:
+        if len(words) > 2 and sum(not self._is_in_a_value(word) for word in words) > 2:
             return []
         for wording, weight in rewordings(words):
             key = value_key(wording)
@@ -270,7 +260,10 @@ class Vocabulary:
         ]
 
     def as_name(self, words: Words) -> list[Link]:
-        return self._name_links(name_key(words), 1)
+        """With or without the apostrophe of a possessive."""
+        is_possessive = words[-1].endswith("s") and len(words[-1]) > 4 and not is_english(words[-1][:-1])
+        bare = (*words[:-1], words[-1][:-1]) if is_possessive else ()
+        return self._name_links(name_key(words), 1) or self._name_links(name_key(bare), 0.95)
 
     def as_part_of_name(self, words: Words) -> list[Link]:
         """Names that have all the words, in order. The fewer words they have besides, the higher the score."""

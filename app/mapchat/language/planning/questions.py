@@ -35,7 +35,10 @@ def fresh(scene: Scene, clause: Clause) -> list[Query]:
         return [_ground(scene, clause)]
     charge("plan.second_set", len(owners) > 1 and not (clause.sets or clause.groupings))
     request = request_of(scene, clause)
-    subject, joints = request.subject, ("versus", *["each"] * clause.says("compare"))
+    is_listed = request.asked and any(is_call(part, "each") for step in request.subject.steps for part in n.walk(step))
+    is_split = clause.says("compare") or maybe(is_listed and not (request.groupings or is_several(request.subject)))
+    charge("plan.sides", is_split and not clause.says("compare"))
+    subject, joints = request.subject, ("versus", *["each"] * is_split)
     if subject.others and subject.joint in joints:
         parts = [replace(request, subject=part, asked=request.asked or (m.Figure(m.COUNT),)) for part in subject.parts]
         return [query_of(scene, part) for part in parts]

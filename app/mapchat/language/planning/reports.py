@@ -421,7 +421,7 @@ def _living_in(scene: Scene, figure: n.Expression) -> n.Expression:
 def apportioned(figure: n.Expression) -> n.Expression:
     """People within a distance are a share of each polygon's."""
     match figure:
-        case n.Call("sum" | "share_of", (n.Name() as field,)):
+        case n.Call("sum" | "share_of", (n.Name() | Through() as field,)):
             return replace(figure, arguments=(call("apportioned", field),))
     return figure
 
@@ -510,7 +510,11 @@ def _of_features(scene: Scene, request: Request, query: Query) -> Query:
         is_which = (
             column.is_category and clause.opens("relative") and not (query.order or scene.said or "each" in clause.said)
         )
-        if "distinct" in clause.said or is_kinds or is_which:
+        is_distinct = bool("distinct" in clause.said or is_kinds or is_which)
+        if maybe(column.is_category and not query.order and "distinct" not in clause.said):
+            charge("plan.kinds")
+            is_distinct = not is_distinct
+        if is_distinct:
             return replace(query, form="distinct")
         charge("plan.repeated", subject.is_implied and not (query.order or subject.steps))
     query = (

@@ -1,7 +1,7 @@
 """Finds a question's subject, and makes all else that the question names relative to it."""
 
 from dataclasses import dataclass, replace
-from itertools import chain, product
+from itertools import chain, product, takewhile
 
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
@@ -103,9 +103,14 @@ def _with_share(request: Request) -> Request:
         return request
     require(len(clause.wholes) < 2 and len(asked) < 2 and not any(isinstance(each, m.Figure) for each in asked))
     whole, others = next(iter(clause.wholes), None), clause.sets[not clause.wholes :]
-    if isinstance(whole, m.Field) and asked and isinstance(asked[0], m.Field):  # one field, of another
+    field = whole.measure if isinstance(whole, m.Of) else whole
+    if isinstance(field, m.Field) and asked and isinstance(asked[0], m.Field):  # one field, of another
         require(not others)
-        return replace(request, asked=(m.Formula("percent", asked[0], whole),))
+        share = m.Formula("percent", asked[0], field)
+        return replace(request, asked=(m.Of(share, whole.things) if isinstance(whole, m.Of) else share,))
+    opening = takewhile(lambda category: category == "Cond", clause.order)  # "in 2024, what share of…"
+    fronted = request.conditions[: len([*opening])] if clause.wholes and len(request.conditions) > 1 else ()
+    request = replace(request, conditions=request.conditions[len(fronted) :])
     is_of_a_place = [getattr(each, "kind", "") for each in request.conditions] == ["in"]
     charge("rule.rare", isinstance(whole, m.Field) and is_of_a_place and clause.said.isdisjoint(("is", "live", "soft")))
     groupings = (*request.groupings, whole) if isinstance(whole, m.Things) else request.groupings
@@ -127,7 +132,9 @@ def _with_share(request: Request) -> Request:
         and (things.is_single or things in groupings)
         and not isinstance(by, m.Field)
     ):
-        return replace(request, asked=(m.Of(m.Share(None, given(part)), things),), conditions=(), groupings=groupings)
+        return replace(
+            request, asked=(m.Of(m.Share(None, given(part)), things),), conditions=fronted, groupings=groupings
+        )
     if (
         part is None and things and things.steps and not (groupings and maybe())
     ):  # "the percentage of general hospitals"
@@ -138,7 +145,7 @@ def _with_share(request: Request) -> Request:
         charge("rule.rare", part is None and things and things.steps)
     require(part or groupings)
     amount = m.Figure(m.SUM if by else m.COUNT, by, things)
-    return replace(request, asked=(m.Share(amount, part),), conditions=(), groupings=groupings)
+    return replace(request, asked=(m.Share(amount, part),), conditions=fronted, groupings=groupings)
 
 
 def _is_foreign(request: Request, place: m.Things) -> bool:
@@ -255,6 +262,11 @@ def _implied(scene: Scene, request: Request) -> m.Things:
         layers = [each for each in visible if explore(measures.bound, scene, shapes[0], each)]
     elif any(isinstance(each, m.Formula) and isinstance(each.right, m.Shape) for each in request.asked):
         layers = [*dict.fromkeys([*(each for each in visible if each.shapes.kind == Kind.POLYGON), *layers])]
+    if layers and layers[0].data.is_table and any(getattr(each, "kind", "") == "near" for each in request.conditions):
+        ways = (
+            (each, way.value) for each in visible for way in explore(path, scene, each, layers[0], m.Relation("any"))
+        )
+        layers = [each for each, way in ways if way.ends_in_one and not way.onward] or layers  # that a table describes
     if layers:
         layer = pick(layers[:5])
         links = [link for part in named for link in m.links_in(part) if link.layer is layer]

@@ -128,9 +128,11 @@ def plan_of(scene: Scene, query: Query, *, cuts: bool = True) -> n.Pipeline:
     if is_cut and not (_is_referent(made.plan.source) and not conditions_of(made.plan.steps)):
         made.plan = cut_to_ground(scene, made.plan, with_view=not is_call(sums[0].arguments[0], "apportioned"))
     if len(figures) == 1 and (share := is_call(figures[0], "share_of")) and not (query.keys or polygons):
+        joins, by = hoisted(replace(share, where=None))
         part = _Steps(query.rows.source, (*query.rows.steps, *map(n.Filter, n.conjuncts(given(share.where))))).plan
+        part, made.plan = (each.then(*(it for it in joins if it not in each.steps)) for each in (part, made.plan))
         return (cut_to_ground(scene, part, with_view=share.arguments[0] in SIZES) if is_cut else part).then(
-            n.Share(made.plan, *share.arguments)
+            n.Share(made.plan, *by.arguments)
         )
     items = made.items(figures, named=bool(later or query.having or of_groups or query.tail))
     if polygons:
