@@ -14,7 +14,7 @@ _ENDINGS = {
 
 
 class Entry(NamedTuple):
-    parts: str = ""  # of speech, as n, v, a and r, the likeliest first; then c if it can name a communication
+    parts: str = ""  # of speech, as n, v, a and r, the likeliest first; then c for a communication, p for a person
     synonyms: tuple[str, ...] = ()
     forms: tuple[str, ...] = ()  # "manager" for "manage"
     near: tuple[str, ...] = ()  # synonyms in a rarer sense, and what it is a kind of

@@ -2,8 +2,8 @@
 
 python resources/english/build_wordnet.py [FOLDER]
 
-A line has a word or a phrase of two, then: its parts of speech, the likeliest first, and "c" if it can name a
-communication; its synonyms as a noun; the words formed from it; words of a near meaning; and, for an adjective, the
+A line has a word or a phrase of two, then: its parts of speech, the likeliest first, "c" if it can name a
+communication and "p" if it mostly names a person; its synonyms as a noun; the words formed from it; words of a near meaning; and, for an adjective, the
 nouns that it is a degree of. An irregular form has only "=" and its base. Rare senses are left out, since they
 match what nobody meant.
 """
@@ -27,6 +27,7 @@ class Synset:
     pointers: list[tuple[str, tuple[str, str], int, int]]  # the kind, the target, and the word numbers at each end
     is_satellite: bool
     is_message: bool
+    is_person: bool
 
     def targets(self, kinds: str, word: str | None = None) -> list[tuple[tuple[str, str], int]]:
         own = (0, self.words.index(word) + 1) if word else range(99)
@@ -53,7 +54,7 @@ def synset_of(line: str) -> Synset:
         )
         for at in range(end + 1, end + 1 + 4 * int(parts[end]), 4)
     ]
-    return Synset([plain(word) for word in parts[4:end:2]], pointers, parts[2] == "s", parts[1] == "10")
+    return Synset([plain(word) for word in parts[4:end:2]], pointers, parts[2] == "s", parts[1] == "10", parts[1] == "18")
 
 
 class WordNet:
@@ -97,6 +98,7 @@ class WordNet:
         lists = [same, forms, [other for other in near if other not in same]]
         lists = [[other for other in each if other != word and WORD.fullmatch(other)] for each in lists]
         parts += ["c"] * any(self.synsets[key].is_message for key in self.first(word, NEAR_SENSES, "n"))
+        parts += ["p"] * any(self.synsets[key].is_person for key in self.first(word, 1, "n"))
         return [word, "".join(parts), *(",".join(dict.fromkeys(each)) for each in (*lists, self.degree(word)))]
 
 

@@ -3,8 +3,8 @@
     python fit.py FILE.json... [--data DIR] [--folds N]
 
 Every reading of every turn is run and judged. The weights are fitted so that the right readings have the best odds,
-and so that no reading has good odds where none is right. With --folds nothing is written: each part of the files is
-scored by weights that were fitted to the others.
+and so that no reading has good odds where none is right. A file that is named twice counts twice. With --folds nothing
+is written: each part of the files is scored by weights that were fitted to the others.
 """
 
 import argparse
@@ -44,7 +44,9 @@ ORDINARY = ("link.span", "part.any", "part.mark", "part.condition", "fresh.backg
 MOST_READINGS = 10
 FEWEST_FILES = 4  # that a cue must occur in, so that none knows one data set
 PULL = 0.5  # towards the starting weights
-WITHOUT_THE_RIGHT = 0.4  # the weight of a turn with its right readings taken away, as if the grammar lacked them
+WITHOUT_THE_RIGHT = 0.3  # the weight of a turn with its right readings taken away, as if the grammar lacked them
+KEPT = 0.5  # of a starting weight, at least
+DEARER = 0.5  # the least weight of costing more than the cheapest reading
 SMALLEST = 0.02  # of a weight that is kept
 
 
@@ -98,9 +100,18 @@ def starting_weight(name):
     return 0 if is_ordinary else COSTS.get(name, 0)
 
 
+def bounds_of(name):
+    """A liberty keeps some of its cost however often it was harmless, so that the order of rare readings holds."""
+    start = starting_weight(name)
+    if name in DOUBTS:
+        return start, start
+    return (DEARER, None) if name == "whole.dearer" else (KEPT * start if start > 0 else None, None)
+
+
 def fit(files):
     """From the examples of each file, the weight of each feature."""
-    seen = Counter(name for own in files for name in {name for turn in own for each, _ in turn for name in each})
+    distinct = {id(own): own for own in files}.values()
+    seen = Counter(name for own in distinct for name in {name for turn in own for each, _ in turn for name in each})
     names = sorted({*COSTS, *(name for name in seen if seen[name] >= FEWEST_FILES)} - {"note"})
     names = [name for name in names if not name.startswith("limit.")]
     columns, turns = {name: at for at, name in enumerate(names)}, [turn for own in files for turn in own]
@@ -119,7 +130,7 @@ def fit(files):
         slopes = 1 / total[turn_of] - right / good[turn_of] + WITHOUT_THE_RIGHT * ~right * (is_possible / bad)[turn_of]
         return value + PULL * ((strains - start) ** 2).sum(), 2 * PULL * (strains - start) - matrix.T @ (odds * slopes)
 
-    bounds = [(each, each) if name in DOUBTS else (None, None) for name, each in zip(names, start, strict=True)]
+    bounds = [*map(bounds_of, names)]
     found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x.round(2).tolist()
     return {name: each for name, each in zip(names, found, strict=True) if name in COSTS or abs(each) >= SMALLEST}
 
@@ -146,14 +157,16 @@ def main():
     parser.add_argument("--folds", type=int, default=0)
     args = parser.parse_args()
     with ProcessPoolExecutor() as pool:
-        files = list(pool.map(partial(examples_of, data=args.data), args.files))
+        paths = [*dict.fromkeys(args.files)]
+        examples = dict(zip(paths, pool.map(partial(examples_of, data=args.data), paths), strict=True))
+    files = [examples[path] for path in args.files]
     found = Counter()
     for fold in range(args.folds):
-        others = [own for at, own in enumerate(files) if at % args.folds != fold]
-        found += tally(files[fold :: args.folds], fit(others))
+        held = paths[fold :: args.folds]
+        found += tally(map(examples.get, held), fit([examples[path] for path in args.files if path not in held]))
     if not args.folds:
         write(strains := fit(files))
-        found = tally(files, strains)
+        found = tally(examples.values(), strains)
     print(dict(found))
 
 

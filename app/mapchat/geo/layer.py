@@ -218,6 +218,8 @@ def _label_rank(column: Column) -> tuple[_Naming, float]:
     words = name_words(column.name)
     if column.alias and not any(name in word for word in words for name in _NAME_WORDS):
         words = name_words(column.alias) or words
+    if words == ["title"] and column.type == "text" and _variety(column) < 0.2:  # such as Dr or Ms
+        return _Naming.NOT, 0
     if len(words) == 1 and words[0] in _NAME_WORDS:
         return (_Naming.CALLED_NAME if words == ["name"] else _Naming.CALLED_TITLE), 0
     variety = _variety(column)

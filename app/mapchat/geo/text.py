@@ -21,6 +21,9 @@ _IRREGULAR_PLURALS = {
     "buses": "bus",
     "pois": "poi",
     "movies": "movie",
+    **{f"{word}es": word for word in ("volcano", "tornado", "cargo", "hero", "potato", "tomato", "mosquito")},
+    **{f"{word}es": word for word in ("campus", "census", "status", "virus", "gas")},
+    **{f"{word[:-1]}ves": word for word in ("wharf", "shelf", "leaf", "calf", "wolf", "half")},
 }
 _ACCENTS = "[\u0300-\u036f]"
 _NAME_WORD = re.compile(r"(?:[A-Z]{2,}s|(?<![^\W_])k[VW]h?|[A-Z]+)(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")

@@ -77,6 +77,10 @@ class Reading:
     def has(self, feature: str) -> bool:
         return any(each.name == feature for each in self.features)
 
+    def beside(self, cheapest: "Reading") -> "Reading":
+        own = tuple(each for each in self.features if each.name != "whole.dearer")
+        return replace(self, features=(*own, Feature("whole.dearer", self.cost - cheapest.cost)))
+
     def plus(self, *more: Features | str) -> "Reading":
         return replace(self, features=features(self.features, *more))
 
@@ -115,7 +119,8 @@ def ranked(readings: list[Reading]) -> list[Reading]:
     if cheapest and cheapest.plan is None:
         return [cheapest]
     found: dict[object, Reading] = {}
-    for reading in sorted((each for each in readings if each.plan), key=lambda each: each.strain):
+    compared = (each.beside(cheapest) for each in readings if each.plan and cheapest)
+    for reading in sorted(compared, key=lambda each: each.strain):
         found.setdefault(reading.meaning, reading)
     return [*found.values()]
 

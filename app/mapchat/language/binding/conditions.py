@@ -13,6 +13,7 @@ from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, explore, given, pick, require, searched
 from mapchat.language.trees import (
+    Through,
     call,
     conditions_of,
     equated,
@@ -51,7 +52,8 @@ def bound(scene: Scene, condition: m.Condition, layer: MapLayer) -> n.Expression
             return call("is null", _measure_or_name(scene, measure, layer))
         case m.Matches(operator, measure, text):
             value = value_of(scene, _measure_or_name(scene, measure, layer), layer)
-            require(value.column is not None and (value.kind == "text" or operator == "starts with"))
+            is_stored = value.column is not None or isinstance(value.expression, Through)
+            require(is_stored and (value.kind == "text" or operator == "starts with"))
             charge("rule.implied_field", measure is None)
             return call(operator, value.expression, n.Literal(text))
         case m.Not(inner):

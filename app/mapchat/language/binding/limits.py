@@ -24,6 +24,7 @@ from mapchat.plan.units import UNITS
 from mapchat.project.map_layer import MapLayer
 
 REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
+_DURATIONS = {"sec": "s", "min": "min", "hour": "h", "day": "day"}
 _SIZES = {"sec": 1, "min": 60, "hour": 3600, "g": 1, "kg": 1000, "kw": 1, "mw": 1000, "mm": 1, "cm": 10, "inch": 25.4}
 
 
@@ -172,6 +173,8 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         )
         require(amount.unit and UNITS[amount.unit].base in bases)
         return n.Quantity(amount.amount, amount.unit)
+    if value.kind == "s":
+        return n.Quantity(amount.amount, given(_DURATIONS.get(given(amount.plain_unit).name)))
     if value.kind in ("date", "year"):
         require(amount.could_be_a_year)
         return n.Literal(f"{amount.amount:.0f}") if value.kind == "date" else plain

@@ -75,7 +75,8 @@ def bound(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expression:
         case m.Formula():
             return formula(scene, measure, bound(scene, given(measure.left), layer), layer)
         case m.Change(m.Field(links)) if layer not in m.layers_of(measure) and year_in(links[0].field):
-            return _of(scene, measure, m.Things(links[0].layer), layer)
+            change = _of(scene, replace(measure, is_fall=False), m.Things(links[0].layer), layer)
+            return call("inverse", change) if measure.is_fall else change
         case m.Change():
             return _change(scene, measure, layer)
         case m.Share():
@@ -267,7 +268,8 @@ def formula(scene: Scene, asked: m.Formula, left: n.Expression, layer: MapLayer)
         return call(asked.operator, total(left))
     right = bound(scene, asked.right, layer) if asked.right else _whole_of(left, layer)
     top, bottom = value_of(scene, left, layer), value_of(scene, right, layer)
-    require(top.is_amount and bottom.is_amount and left != right)
+    is_period = asked.operator == "-" and top.kind == bottom.kind == "date"
+    require((is_period or (top.is_amount and bottom.is_amount)) and left != right)
     if asked.operator == "weighted":
         # A row with no value must add no weight either.
         weights = call("sum", right, where=negated(call("is null", left)))

@@ -27,7 +27,7 @@ _KINDS = {
 
 class Value(NamedTuple):
     expression: n.Expression
-    kind: str  # "number", "year", "date", "text", "flag", "m", "m2" or "%"
+    kind: str  # "number", "year", "date", "text", "flag", "m", "m2", "s" or "%"
     column: Column | None = None  # if it is a field as it is stored
 
     @property
@@ -36,7 +36,7 @@ class Value(NamedTuple):
 
     @property
     def is_amount(self) -> bool:
-        return self.kind in ("number", "m", "m2")
+        return self.kind in ("number", "m", "m2", "s")
 
     @property
     def adds_up(self) -> bool:
@@ -56,6 +56,8 @@ def value_of(scene: Scene, expression: n.Expression, layer: MapLayer | None) -> 
             return inner._replace(expression=expression)
         case n.Call(function) if function in _KINDS:
             return Value(expression, _KINDS[function])
+        case n.Call("-", (first, _)) if value_of(scene, first, layer).kind == "date":
+            return Value(expression, "s")
         case n.Call(function, (*_, last)) if function in (*RATIOS, "apportioned") or statistic(expression):
             related = related_of(expression)
             inner_layer = scene.layer_of(related.table) if related else layer

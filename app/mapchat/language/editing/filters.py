@@ -8,7 +8,7 @@ from mapchat.language.binding.sets import is_named
 from mapchat.language.binding.values import chosen
 from mapchat.language.clause import Clause
 from mapchat.language.editing import subjects
-from mapchat.language.linking.schema_words import is_listed, years_in
+from mapchat.language.linking.schema_words import is_listed, year_in, years_in
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene, measures_distance
@@ -107,6 +107,10 @@ def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: 
         and maybe(condition.kind in ("any", "in") and not condition.role)
     ):
         return subjects.with_target(scene, clause, condition.things, query, is_sure=True)  # "and from the library?"
+    match condition:
+        case m.Compare(None, m.Limit("" | "=", (m.Number(year),))) if maybe(_yearly_fields(query)):
+            charge("edit.change")
+            return _of_another_year(query, int(year))
     limit = getattr(condition, "limit", None) or getattr(condition, "distance", None)
     table = pick(each for each in all_tables(query) if each is query.rows or not is_named(each))
     charge("attach.named", is_named(table) and isinstance(condition, m.Relation) and condition.kind == "any")
@@ -188,6 +192,18 @@ def with_test(
             query, lambda part: part if part is query.rows and part == table else added if part == table else None
         )
     )
+
+
+def _yearly_fields(query: Query) -> set[n.Name]:
+    return {part for part in n.walk(query) if isinstance(part, n.Name) and year_in(part.name)}
+
+
+def _of_another_year(query: Query, year: int) -> Query:
+    """With the fields whose names differ only in that. The checker refuses any that the layer lacks."""
+    names = _yearly_fields(query)
+    require(len(years := {year_in(each.name) for each in names}) == 1)
+    others: dict[n.Node, n.Node] = {each: n.Name(each.name.replace(str(*years), str(year))) for each in names}
+    return rewritten(query, lambda part: others.get(part))
 
 
 def _in_year_of(old: n.Expression, new: n.Expression) -> n.Expression:

@@ -213,6 +213,7 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
         rank = replace(rank, descending=old.descending == rank.descending)
     noun = rank.measure.adjective.nouns[:1] if isinstance(rank.measure, m.Quality) and rank.is_vague else ()
     is_size = noun == ("size",) and layer.shapes.kind > Kind.POINT and not (query.has_figures or query.form == "inside")
+    is_size = is_size and not maybe(old)  # after "the biggest population", "the smallest" may be that or the area
     shown = old.key if old else next((each for each in reversed(query.columns) if each != call("label")), None)
     shown = (
         replace(shown, value=call("distance"))

@@ -39,6 +39,7 @@ simple(
 simple("Trait <- Trait -is? -related", lambda trait: trait, "rule.loose")
 simple("Cond <- -comparative Cond -than Cond", lambda first, second: m.Joined("versus", (first, second)))
 simple("Cond <- Trait")
+simple("Cond <- Trait -generic", lambda trait: trait, "rule.loose")  # "unsolved cases"
 simple("Cond <- -not|without -pronoun|ones Cond", m.Not, "rule.loose")  # "leave out those with a pool"
 simple("Cond <- When", lambda limit: m.Compare(None, limit))
 simple("Cond <- -with|have field -present?", m.Has, "rule.loose")
@@ -334,7 +335,7 @@ def more_than_in(operator: str, amount: m.Measure, year: int, other: int) -> m.C
 
 
 simple(
-    "Cond <- -with|have? Amount -is more -in Year -than -in? Year",
+    "Cond <- -with|have? Amount -is? more -in Year -than -in? Year",
     lambda of, way, *years: more_than_in(way, of, *years),
 )
 
@@ -349,7 +350,7 @@ def that_grew(change: m.Change) -> m.Compare:
     return m.Compare(change, m.Limit(">", (m.Number(0),)))
 
 
-@rule("Cond <- -holds Limit -people")
+@rule("Cond <- -holds Limit -people?")
 def holds_people(scene: Scene, limit: m.Limit) -> m.Compare | None:
     return m.Compare(m.Field(links), limit) if (links := field_links(scene, "capacity")) else None
 

@@ -51,6 +51,11 @@ def per_capita(scene: Scene) -> m.Formula | None:
     return m.Formula("/", None, m.Field(links)) if (links := field_links(scene, "population")) else None
 
 
+simple(
+    "Amount <- Amount plain_unit", lambda of, unit: of if isinstance(of, m.Field) and unit.measures == "cost" else None
+)
+
+
 @rule("Measure <- Amount -ratio|density? Per")
 def rate(top: m.Field | m.Figure | m.Of | m.Shape, divisor: m.Formula) -> m.Formula | None:
     return replace(divisor, left=top) if getattr(top, "stat", m.SUM) in (m.COUNT, m.SUM) else None
@@ -76,6 +81,17 @@ def density(scene: Scene, top: m.Field | m.Figure | m.Of | m.Shape) -> m.Formula
 @rule("Measure <- -change -between Amount -and Amount")
 def difference(left: m.Measure, right: m.Measure) -> m.Formula:
     return m.Formula("-", left, right)
+
+
+@rule("Measure <- -elapsed? -from|between field -to|and field")
+def time_between(*ends: m.Links) -> m.Formula:
+    first, last = (m.Field(narrowed_to(links, lambda link: link.column.dates is not None)) for links in ends)
+    return m.Formula("-", last, first)
+
+
+@rule("Cond <- field Limit cmp -pronoun? -is? field")
+def days_after(last: m.Links, limit: m.Limit, operator: str, first: m.Links) -> m.Compare:
+    return m.Compare(time_between(*(first, last)[:: 1 if operator == ">" else -1]), limit)
 
 
 @rule("Measure <- share? -change -from Measure -to Measure")

@@ -12,7 +12,7 @@ from mapchat.language.binding.paths import is_unique
 from mapchat.language.binding.values import field_links, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import Adjective, PlainUnit
-from mapchat.language.linking.schema_words import figure_beside, holds_times, is_listed, year_in
+from mapchat.language.linking.schema_words import figure_beside, holds_times, is_flag, is_listed, names_people, year_in
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, require
@@ -23,6 +23,7 @@ simple("Measure <- shape", m.Shape)
 simple("Measure <- unit", shape_in)
 simple("Measure <- -how adjective", m.Quality)
 simple("Measure <- quality", m.Quality)
+simple("Measure <- -how field", lambda links: m.Field(links) if "a" in wordnet.entry(links[0].said[0]).parts else None)
 simple("Measure <- -size_word", lambda: m.Quality(Adjective(("size",), more=True)))
 simple("Measure <- -when", lambda: m.TIME)
 simple("Measure <- period", m.Period)
@@ -47,6 +48,17 @@ def kind(scene: Scene) -> m.Field | None:
     return m.Field(links) if links else None
 
 
+@rule("Measure <- -who -verb?", "rule.rare")
+def who(scene: Scene) -> m.Field | None:
+    """Whatever field names a person."""
+    texts = ((layer, it) for layer in scene.vocabularies for it in layer.columns.values() if it.type == "text")
+    found = (
+        Link(layer, 0.9, it.name) for layer, it in texts if it is not layer.data.label_column and not it.is_identifier
+    )
+    links = tuple(link for link in found if names_people(link.field) and not is_flag(link.column))
+    return m.Field(links) if links else None
+
+
 @rule("Measure <- Measure -kind", "rule.loose")
 @rule("Measure <- -kind -of Measure", "rule.loose")
 def owner_category(measure: m.Field) -> m.Field | None:
@@ -68,6 +80,11 @@ def of_a_year(year: int, measure: m.Measure) -> m.Measure:
 
 
 simple("Measure <- Measure -in|for|of? Year", lambda measure, year: of_a_year(year, measure))
+
+
+@rule("Cond <- Cond -in|for Year", "link.joined")
+def compared_in_a_year(test: m.Compare, year: int) -> m.Compare:
+    return replace(test, measure=of_a_year(year, given(test.measure)))
 
 
 @rule("Measure <- Year", "rule.loose")
@@ -254,6 +271,7 @@ def by_field(measure: m.Field | m.Period) -> m.Measure:
 
 @rule("Grouping <- -by|each Set")
 @rule("Grouping <- -each_of Set")
+@rule("Grouping <- -to|at? Noun -wise")
 def by_polygon(things: m.Things) -> m.Things | None:
     return None if things.name or things.reach or things.is_nearest or (things.is_implied and things.others) else things
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mapchat import wordnet
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import name_words
+from mapchat.geo.text import name_words, singular
 from mapchat.language import meaning as m
 from mapchat.language import names
 from mapchat.language.binding import conditions, sets
@@ -14,7 +15,7 @@ from mapchat.language.binding.paths import alias_of, is_unique, share_found
 from mapchat.language.binding.values import chosen, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import is_listed, words_in_name
+from mapchat.language.linking.schema_words import is_flag, is_listed, names_people, words_in_name
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, pick, require
@@ -96,6 +97,13 @@ def kind_of_thing(scene: Scene, links: m.Links) -> m.Things:
     return conditions.narrowed(scene, m.Things(layer, is_implied=True), m.Equals(links))
 
 
+@rule("Noun <- field", "rule.value_not_noun")
+def flagged(scene: Scene, links: m.Links) -> m.Things:
+    """A yes-or-no field that is named like a thing stands for the features that are one: "evacuation routes"."""
+    own = narrowed_to(links, lambda link: is_flag(link.column) and "n" in wordnet.entry(singular(link.said[-1])).parts)
+    return conditions.narrowed(scene, m.Things(own[0].layer, is_implied=True), m.Has(own[:1]))
+
+
 @rule("Noun <- value field", "rule.loose")
 def the_western_basin(scene: Scene, values: m.Links, fields: m.Links) -> m.Things:
     """The polygons that have the value, as one place."""
@@ -110,6 +118,11 @@ def the_western_basin(scene: Scene, values: m.Links, fields: m.Links) -> m.Thing
 def anything(scene: Scene) -> m.Things | None:
     parts = [m.Things(layer) for layer in scene.drawn]
     return m.union_of(parts, is_implied=True) if parts else None
+
+
+@rule("Noun <- -anyone", "rule.loose")
+def people(scene: Scene) -> m.Things:
+    return m.Things(pick(layer for layer in scene.vocabularies if names_people(layer.name)))
 
 
 @rule("Noun <- field -layer?", "rule.rare")
@@ -210,7 +223,7 @@ def selected_parks(scene: Scene, things: m.Things) -> m.Things:
     return replace(things, scopes=(n.Origin("selection"),), size=size)
 
 
-simple("Set <- pronoun -ones|thing?", lambda scene, number: scene.referent(several=number == "many"))
+simple("Set <- pronoun -ones|thing|anyone?", lambda scene, number: scene.referent(several=number == "many"))
 simple(
     "Set <- -among -article Number",
     lambda scene, size: found if (found := scene.referent(several=True)).size == size.amount else None,
@@ -243,6 +256,19 @@ simple("Set <- -pronoun? Noun -earlier", lambda scene, kind: those_stations(scen
 def these_parcels(scene: Scene, kind: m.Things) -> m.Things | None:
     """Those on the map, if nothing has been asked or selected."""
     return kind if kind.is_bare and not scene.turns and not scene.earlier and not scene.selection else None
+
+
+@rule("Set <- -pronoun Number? Noun", "refer.selection")
+def these_two_towns(scene: Scene, size: m.Number | None, kind: m.Things) -> m.Things | None:
+    """Those that are selected, if no answer has shown any."""
+    found = selected_parks(scene, kind)
+    is_shown = any(part.layer is kind.layer for each in scene.earlier for part in each.things.parts)
+    return found if found.size and not is_shown and (size is None or size.amount == found.size) else None
+
+
+@rule("Set <- -neighbours")
+def neighbours(scene: Scene) -> m.Things:
+    return m.Things(pick(it for it in scene.drawn if it.shapes.kind == Kind.POLYGON), reach=m.Relation("borders"))
 
 
 @rule("Set <- -first_list")

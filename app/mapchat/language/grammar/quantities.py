@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mapchat.language import meaning as m
+from mapchat.language.binding.limits import REVERSED
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.plan.units import UNITS
 
@@ -24,6 +25,17 @@ simple("Limit <- cmp Times", lambda operator, times: m.Limit(operator, (m.Number
 simple("Limit <- -none", lambda: m.Limit("=", (m.Number(0),)))
 simple("Times <- Number -times -pronoun?", lambda amount: amount.amount if amount.is_bare else None)
 simple("Times <- times_word -pronoun?", float)
+
+
+@rule("Limit <- Number or_older")
+def or_older(amount: m.Number, operator: str) -> m.Limit:
+    """More of an age, but less of a year."""
+    return m.Limit(REVERSED[operator] if amount.could_be_a_year else operator, (amount,))
+
+
+@rule("Limit <- -between Number -and|to Number scale", "link.joined")
+def between_thousands(low: m.Number, high: m.Number, scale: float) -> m.Limit | None:
+    return between(*(replace(each, amount=each.amount * scale) for each in (low, high)))
 
 
 @rule("Limit <- -between Number -and|to Number")

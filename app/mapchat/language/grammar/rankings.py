@@ -45,13 +45,25 @@ simple("Order <- sort", lambda way: m.Rank(None, None, sorts=True, is_vague=True
 simple(
     "Order <- direction? -alphabetical", lambda way: m.Rank(m.Shape("label"), way == "desc", sorts=True, is_vague=True)
 )
-simple("Order <- Rank -first", lambda rank: None if rank.count else replace(rank, sorts=True))
+simple("Order <- direction? -chronological", lambda way: m.Rank(m.TIME, way == "desc", sorts=True, is_vague=True))
+simple("Rank <- common done", lambda way, links: m.Rank(m.amount_of(m.Things(links[0].layer)), way == "desc"))
+simple(
+    "Rank <- -verb|soft ordinal",
+    lambda at: m.Rank(m.TIME, at == "-1", is_vague=True) if at in ("1", "-1") else None,
+    "rule.verb",
+)
 simple("Order <- adjective -first", lambda it: m.Rank(m.Quality(it), it.more, sorts=True, is_vague=True))
 simple(
     "Order <- -from? adjective -to adjective",
     lambda a, b: m.Rank(m.Quality(a), a.more, sorts=True, is_vague=True) if b == a._replace(more=not a.more) else None,
 )
 simple("By <- -by Amount|Measure")
+
+
+@rule("Order <- Rank -first")
+@rule("Order <- -starting Rank")
+def biggest_first(rank: m.Rank) -> m.Rank | None:
+    return None if rank.count else replace(rank, sorts=True)
 
 
 @rule("Rank <- superlative Amount|Measure")
@@ -96,7 +108,10 @@ def opened_first(measure: m.Field, ordinal: str) -> m.Rank | None:
     return m.Rank(measure, ordinal == "-1") if holds_times(measure.links[0].column) and ordinal in ("1", "-1") else None
 
 
-@rule("Rank <- Measure most")
+simple("Rank <- ordinal -to Measure", lambda at, field: opened_first(expect(field, m.Field), at))
+
+
+@rule("Rank <- Measure most -people?")
 def grew_the_most(measure: m.Change | m.Field, direction: str) -> m.Rank | None:
     charge("rule.loose", isinstance(measure, m.Field))
     return m.Rank(measure, direction == "desc") if m.is_numeric(measure) else None

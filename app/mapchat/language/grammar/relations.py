@@ -145,3 +145,11 @@ simple("Cond <- Rel -every Set", lambda link, things: related(link, things) if _
 def _is_beyond(link: m.Relation) -> bool:
     """Far from every one is near none."""
     return link.distance is not None and link.distance.operator in (">", ">=")
+
+
+@rule("Cond <- -have|with|is? Name -is? nearest Noun?", "rule.loose")
+def nearest_is(things: m.Things, way: str, kind: m.Things | None) -> m.Matches:
+    """As in "that have Mill School as their nearest"."""
+    kind = kind or m.Things(things.layer)
+    require(way != "desc" and kind.layer is things.layer and things.kind != Kind.NONE)
+    return m.Matches("=", m.Of(None, replace(kind, rank=m.Rank(m.Distance(), False))), things.name)

@@ -12,7 +12,7 @@ from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.names import is_several
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, explore, given, pick, require
+from mapchat.language.search import charge, explore, given, maybe, pick, require
 from mapchat.language.trees import (
     all_tables,
     call,
@@ -91,6 +91,7 @@ def neighbours_of(scene: Scene, kind: str, place: m.Things) -> m.Things:
     return conditions.narrowed(scene, m.Things(place.layer), m.Relation(kind, place))
 
 
+simple("Set <- Name -of? -neighbours", lambda scene, place: neighbours_of(scene, "borders", place))
 simple("Set <- -its relation", lambda scene, kind: neighbours_of(scene, kind, scene.referent(several=False)))
 
 
@@ -206,6 +207,8 @@ def three_churches(count: m.Number, things: m.Things) -> m.Things | None:
     require(count.is_whole and count.amount and things.layer and not (count.could_be_a_year or things.name))
     if things.is_referent and not things.rank:
         return things if things.size == count.amount else None
+    if things.is_bare and count.amount == len(things.own.data) and maybe():  # "all twelve wards"
+        return things
     is_taken = things.size or (things.rank.count if things.rank else count.amount == 1)
     return None if is_taken else replace(things, size=int(count.amount))
 

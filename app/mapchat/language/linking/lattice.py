@@ -44,6 +44,9 @@ OPEN = frozenset(
         "remark",
         "loses",
         "locale",
+        "anyone",
+        "elapsed",
+        "wise",
         "same",
         "figure_word",
     }

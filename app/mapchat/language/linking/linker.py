@@ -110,7 +110,7 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
             lattice.add(at, at + 1, "novel", word)
         is_verb &= token.words not in lexicon().unable and (at not in nouns or word.endswith(("ed", "ing")))
         if is_verb and (
-            wordnet.is_surely_verb(word) or before & _BEFORE_VERBS or ("layer" in before and "and" not in after)
+            wordnet.is_surely_verb(word) or before & _BEFORE_VERBS or ("layer" in before and not after & {"and", "in"})
         ):
             own = features("skip.linked") if is_linked else () if singles[at] else note(_LINKING.format(token.text))
             lattice.add(at, at + 1, "verb", word, own)
@@ -203,7 +203,7 @@ def _add_by_position(lattice: Lattice) -> None:
     ]:
         lattice.add(0, edge.stop, "purpose", "purpose")
     degrees = [edge for edge in lattice.edges if edge.category in ("more", "comparative")]
-    if degrees and "or" in words[degrees[0].stop :] and "than" not in words and _offers_a_choice(lattice):
+    if degrees and "or" in words and "than" not in words and _offers_a_choice(lattice):
         first = degrees[0]  # "is it longer in A or in B?", "which has more schools, A or B?"
         if lattice.opening & {"is", "do"}:
             lattice.add(first.start, first.stop, "filler", "filler")
@@ -213,9 +213,11 @@ def _add_by_position(lattice: Lattice) -> None:
             edge._replace(category="versus", value="versus") if edge.category == "or" else edge
             for edge in lattice.edges
         ]
-    elif degrees and degrees[-1].stop == end and "than" not in words:  # "which of the two is taller?"
-        for edge in (each for each in degrees if each.category == "comparative" and each.stop == end):
-            lattice.add(*edge[:2], "superlative", edge.value, features("rule.loose"))
+    elif "or" not in words and "than" not in words:  # "which of the two is taller?"
+        for edge in degrees:
+            most = "desc" if edge.value == ">" else "asc"
+            meaning = ("most", most) if edge.category == "more" else ("superlative", edge.value)
+            lattice.add(*edge[:2], *meaning, features("rule.rare"))
     for at, word in enumerate(words):
         if word == "out" and "verb" in lattice.categories(at - 1):  # "handed out"
             lattice.add(at, at + 1, "filler", "filler")
@@ -239,8 +241,9 @@ def _add_by_position(lattice: Lattice) -> None:
 
 
 def _offers_a_choice(lattice: Lattice) -> bool:
-    is_limit = any(edge.category == "or_more" for edge in lattice.edges)
-    return bool(lattice.opening & {"is", "do", "wh", "relative"}) and not is_limit
+    is_limit = any(edge.category in ("or_more", "or_older") for edge in lattice.edges)
+    asks = lattice.opening & {"is", "do"} or any(edge.category in ("wh", "relative") for edge in lattice.edges)
+    return bool(asks) and not is_limit
 
 
 def _join_particle(lattice: Lattice, words: list[str]) -> None:
@@ -269,6 +272,8 @@ def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         return True
     if edge.category in DATA and sureness(edge) < 0.9:  # no park is in "most common"
         return any(each.category == "common" and each.start < edge.start < each.stop for each in lattice.edges)
+    if edge.category == "change" and word in ("fall", "fell") and after & {"in", "outside"}:  # into a place
+        return not lattice.categories(edge.stop + 1) & {"number", "field"}
     if edge.category == "change":
         return any(each[:2] == edge[:2] for each in lattice.sure(0.95, "field"))
     if edge.category == "relative" and word == "that":  # "of that school" and "which is that?" point at one

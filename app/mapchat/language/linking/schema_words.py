@@ -274,3 +274,10 @@ def figure_beside(column: Column, columns: Iterable[Column]) -> Column | None:
     first = name_words(column.name)[:1] if not column.holds_figures else None
     found = [each for each in columns if each.numbers is not None and name_words(each.name)[:1] == first]
     return found[0] if len(found) == 1 else None
+
+
+def names_people(name: str) -> bool:
+    """Whether a layer or a field is called after a kind of person, as "riders" and MANAGER_NAME are."""
+    words = [word for word in singulars(next(iter(forms_of(name)), ())) if not lexicon().has("neutral", word)]
+    is_person = any("p" in wordnet.entry(word).parts or lexicon().has("persons", word) for word in words[-1:])
+    return is_person and not is_listed(name, "place_fields")

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
   | (?P<latin>\bi\.e\b\.?)
   | (?P<quarter>\b\d{{4}}[- ]?q[1-4]\b|\bq[1-4](?:[- ](?:of\ )?\d{{4}})?\b)
   | (?P<clock>\b\d\d?:00\b)
-  | (?P<slash>\bw/o?(?!\w)|\bw/)
+  | (?P<slash>\bkm/h\b|\bw/o?(?!\w)|\bw/)
   | (?P<arrow>->|→)
   | (?P<decade>\b\d{{3}}0['’]?s\b|(?<=the\ )[3-9]0['’]?s\b)
   | (?P<money>[$€£]\d+(?:\.\d+)?\ ?[kmb]\b)
@@ -32,7 +32,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_SYMBOLS = {"≥": ">=", "≤": "<=", "->": "to", "→": "to", "w/": "with", "w/o": "without"}
+_SYMBOLS = {"≥": ">=", "≤": "<=", "->": "to", "→": "to", "km/h": "kmh", "w/": "with", "w/o": "without"}
 
 
 class Digits(float):

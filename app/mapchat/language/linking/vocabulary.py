@@ -34,6 +34,7 @@ _OTHER_NAME = 0.97  # for a name in a field that is not the label
 _MOST_NAMES_OFFERED = 12
 _MOST_ADDRESSES = 250
 _GLUE = {"soft", "than", "more", "cmp", "with", "from", "have", "wh", "relative"}  # no abbreviation has their initials
+_DERIVED = ("ly", "ure", "al", "als", "ish", "an", "ans", "ese", "ch", "iss")  # "refusal", "Polish"
 _BOUNDS = frozenset({"min", "max", "minimum", "maximum"})
 _indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
 _schemas: WeakKeyDictionary[MapLayer, list[tuple[str, SchemaName]]] = WeakKeyDictionary()
@@ -226,7 +227,7 @@ class Vocabulary:
         forms = [(other,) for other, kind in wordnet.relatives(" ".join(words)).items() if kind == "form"]
         adjective = " ".join(words).removesuffix("ly")
         forms += [(adjective,)] * ("a" in wordnet.entry(adjective).parts)
-        for wording in (words, *forms * "".join(words).endswith(("ly", "ure"))):
+        for wording in (words, *forms * "".join(words).endswith(_DERIVED)):
             for field, values in self.index.stems.get(stems_of(wording), {}).items():
                 found.setdefault(field, Link(self.layer, 0.95 if wording is words else 0.9, field, tuple(values)))
         for wording, weight in rewordings(words):

@@ -268,13 +268,8 @@ def _is_a_total(request: Request, measure: m.Measure, value: n.Expression) -> bo
     if not isinstance(measure, m.Field) or not m.is_numeric(measure) or len(request.asked) > 1:
         return False
     is_implied = subject.is_implied and not measure.links[0].is_plural
-    return (
-        measure.is_counted
-        or is_implied
-        or clause.says("how_much")
-        or "live" in clause.said
-        or measures.said_with(measure) is not None
-    )
+    is_said = measure.is_counted or clause.says("how_much") or "live" in clause.said or measures.said_with(measure)
+    return bool(is_said or is_implied)
 
 
 def _ranked(scene: Scene, request: Request, query: Query, rank: m.Rank) -> Query:
@@ -305,6 +300,8 @@ def _ranked(scene: Scene, request: Request, query: Query, rank: m.Rank) -> Query
     charge("rule.rare", any(map(is_figure, query.columns)) and not (subject.rank or is_figure(order.key)))
     if is_top_of_each:
         charge("rule.loose", not subject.rank)
+        if query.columns == (order.key,) and (order.count, order.skip) == (1, 0):  # only the figure is asked for
+            return replace(query, columns=(call("max" if order.descending else "min", order.key),), order=None)
         shown = [each for each in query.keys if not isinstance(each, Through) or isinstance(each.step, n.Join)]
         return replace(query, order=replace(order, per=query.keys), keys=(), columns=(*shown, *query.columns))
     return query

@@ -290,6 +290,8 @@ def _implied(scene: Scene, request: Request) -> m.Things:
         layer = pick(scene.vocabularies)
         require(not path(scene, layer, tables[0].layer, m.Relation("any")).onward)
         return m.Things(layer, is_implied=True)
+    if tables and [getattr(each, "kind", "") for each in request.conditions] == ["borders"]:
+        return m.Things(tables[0].own, is_implied=True)
     require(request.conditions or request.asked or (rank and isinstance(rank.measure, m.Distance)))
     is_near = any(getattr(each, "kind", "") == "near" for each in request.conditions)
     points = [
@@ -308,6 +310,10 @@ def scoped(scene: Scene, clause: Clause, things: m.Things, tests: tuple[m.Condit
     is_about_a_place = shown and shown.kind == Kind.POLYGON and shown.layer is not things.layer
     if maybe(is_about_a_place and things.layer and not (things.scopes or tests or any(map(tables_in, things.steps)))):
         return _in_same_area(scene, things, is_loose=True)  # "and how many schools?"
+    last = scene.previous.things if scene.previous and not (tests or clause.ranks or clause.groupings) else None
+    if last and maybe(things.is_bare and last.layer not in (None, things.layer) and clause.said & {"wh", "count"}):
+        charge("refer.related")  # "who were the riders?"
+        return conditions.narrowed(scene, things, m.Relation("any", last))
     is_all_of = any(each.is_whole and each.name for test in tests for each in m.things_in(test))
     is_zoom = clause.command == "zoom" and not (clause.says("view") or things.rank)
     if clause.says("all") or is_zoom or (is_all_of and not any(map(relation_in, conditions_of(things.steps)))):
@@ -328,7 +334,8 @@ def _in_same_area(scene: Scene, things: m.Things, *, is_loose: bool) -> m.Things
     """The previous question's view and place or, for "there", the polygon that was just shown."""
     previous = given(scene.previous)
     shown, plan = previous.things, given(previous.plan)
-    if (shown.is_single or is_loose) and shown.kind == Kind.POLYGON and shown.layer is not things.layer:
+    is_place = shown.kind == Kind.POLYGON or (shown.is_single and things.kind == Kind.NONE)
+    if (shown.is_single or is_loose) and is_place and shown.layer is not things.layer:
         charge("refer.there", is_loose)
         return conditions.narrowed(scene, things, m.Relation("in", shown))
     for older in scene.earlier:  # "those" are where they were first found

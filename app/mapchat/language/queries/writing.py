@@ -124,7 +124,7 @@ def plan_of(scene: Scene, query: Query, *, cuts: bool = True) -> n.Pipeline:
     figures = [each for each in wanted if each not in later]
     figures += [figure for each in later for figure in _first_arguments(each, *WINDOWS)]
     sums = [found for each in figures for part in own_parts(each) if (found := statistic(part))]
-    is_cut = cuts and all(_is_of_ground(each) for each in sums) and not (order and not of_groups)
+    is_cut = cuts and bool(sums) and all(_is_of_ground(each) for each in sums) and not (order and not of_groups)
     if is_cut and not (_is_referent(made.plan.source) and not conditions_of(made.plan.steps)):
         made.plan = cut_to_ground(scene, made.plan, with_view=not is_call(sums[0].arguments[0], "apportioned"))
     if len(figures) == 1 and (share := is_call(figures[0], "share_of")) and not (query.keys or polygons):
