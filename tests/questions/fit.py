@@ -44,7 +44,7 @@ ORDINARY = ("link.span", "part.any", "part.mark", "part.condition", "fresh.backg
 MOST_READINGS = 10
 FEWEST_FILES = 4  # that a cue must occur in, so that none knows one data set
 PULL = 0.5  # towards the starting weights
-WITHOUT_THE_RIGHT = 0.3  # the weight of a turn with its right readings taken away, as if the grammar lacked them
+WITHOUT_THE_RIGHT = 0.2  # the weight of a turn with its right readings taken away
 KEPT = 0.5  # of a starting weight, at least
 DEARER = 0.5  # the least weight of costing more than the cheapest reading
 SMALLEST = 0.02  # of a weight that is kept
@@ -108,6 +108,14 @@ def bounds_of(name):
     return (DEARER, None) if name == "whole.dearer" else (KEPT * start if start > 0 else None, None)
 
 
+def without_the_right(turn):
+    """The turn as it would be if the grammar lacked its right readings, as it often does for new wording."""
+    wrong = [amounts for amounts, is_right in turn if not is_right]
+    least = min((each["whole.dearer"] for each in wrong), default=0)
+    others = [({**each, "whole.dearer": each["whole.dearer"] - least}, False) for each in wrong]
+    return others if len(others) < len(turn) else None
+
+
 def fit(files):
     """From the examples of each file, the weight of each feature."""
     distinct = {id(own): own for own in files}.values()
@@ -115,6 +123,8 @@ def fit(files):
     names = sorted({*COSTS, *(name for name in seen if seen[name] >= FEWEST_FILES)} - {"note"})
     names = [name for name in names if not name.startswith("limit.")]
     columns, turns = {name: at for at, name in enumerate(names)}, [turn for own in files for turn in own]
+    lacking = [*filter(None, map(without_the_right, turns))]
+    counts, turns = np.array([1] * len(turns) + [WITHOUT_THE_RIGHT] * len(lacking)), turns + lacking
     turn_of, amounts, right = zip(*((at, *each) for at, turn in enumerate(turns) for each in turn), strict=True)
     cells = [(row, columns[name], own[name]) for row, own in enumerate(amounts) for name in own if name in columns]
     rows, places, values = zip(*cells, strict=True)
@@ -125,9 +135,8 @@ def fit(files):
     def loss(strains):
         odds = np.exp(np.clip(COSTS["limit.strain"] - matrix @ strains, -30, 30))
         good = np.where(is_possible, np.bincount(turn_of, odds * right), 1)
-        bad, total = 1 + np.bincount(turn_of, odds * ~right), 1 + np.bincount(turn_of, odds)
-        value = np.log(total / good).sum() + WITHOUT_THE_RIGHT * np.log(bad)[is_possible].sum()
-        slopes = 1 / total[turn_of] - right / good[turn_of] + WITHOUT_THE_RIGHT * ~right * (is_possible / bad)[turn_of]
+        total = 1 + np.bincount(turn_of, odds)
+        value, slopes = counts @ np.log(total / good), (counts / total)[turn_of] - right * (counts / good)[turn_of]
         return value + PULL * ((strains - start) ** 2).sum(), 2 * PULL * (strains - start) - matrix.T @ (odds * slopes)
 
     bounds = [*map(bounds_of, names)]

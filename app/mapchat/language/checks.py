@@ -11,7 +11,7 @@ from mapchat.language.binding.conditions import leave_no_room
 from mapchat.language.chart import Edge
 from mapchat.language.clause import Clause
 from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness
-from mapchat.language.linking.schema_words import is_listed, words_in_name
+from mapchat.language.linking.schema_words import is_listed, names_people, words_in_name
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Features
@@ -57,7 +57,8 @@ def check_reading(
     is_placeless = (layer := scene.layer_of(plan)) and layer.data.is_table and not any(map(_reports, plan.steps))
     require(not (is_placeless and lattice.tokens[0].words == ("where",)))
     require(not (is_edit and _leans_on_itself(scene, plan)))
-    charge("refer.dropped", not is_edit and _drops_a_pronoun(scene, lattice, own, plan))
+    require(is_edit or not _drops_a_pronoun(scene, lattice, own, plan))
+    require(not (clause.opens("who") and scene.previous and plan == scene.previous.plan))
     charge("edit.unlike", 3 * (is_edit and _keeps_the_end_it_replaces(scene, clause, plan)))
     charge("edit.unlike", 2 * (is_edit and _uses_a_new_layer(scene, plan)))
     old = scene.previous.plan if scene.previous and (clause.says("drop", "any") or clause.replaced) else None
@@ -283,6 +284,8 @@ def _names_someone(scene: Scene, layer: MapLayer, plan: n.Pipeline) -> bool:
     is_known = (shown or not (plan.steps or layer.data.is_table)) and (
         scene.said or plan.source.scopes[:1] not in ((), (VIEW,))
     )
+    if not (shown or names_people(layer.name)) and any(names_people(each.name) for each in scene.vocabularies):
+        return False
     columns = [*shown, *filter(None, [layer.data.label_column] * (not is_known))]
     return any(column is None or not (column.is_identifier or column.holds_figures) for column in columns)
 

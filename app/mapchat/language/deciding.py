@@ -141,7 +141,8 @@ def _sound(scene: Scene, found: list[Reading]) -> list[Reading]:
                 check(written(reading.plan), scene.catalogue)
             sound.append(reading)
         except MissingDataError as error:
-            failure = failure or (reading.strain, error)
+            is_misfit = reading.is_edit and str(error).startswith("Line ")  # of the old plan, which was not typed
+            failure = failure or (None if is_misfit else (reading.strain, error))
         except QueryError:
             continue
     if failure and (not sound or sound[0].strain > failure[0] + 1):

@@ -86,6 +86,10 @@ def compared(
     operator, subject, first = limit.operator or "=", value.expression, limit.operands[0]
     if inverse := is_call(subject, "inverse"):
         operator, subject = REVERSED.get(operator, operator), inverse.arguments[0]
+    if getattr(getattr(first, "plain_unit", None), "measures", "") == "percent" and value.column is None:
+        if change := is_call(subject, "change"):
+            subject = replace(change, function="percent_change")
+        require(change or value.kind == "%" or is_call(subject, "*", "mean", "median", "min", "max", "-"))
     if isinstance(first, m.Moment) and first.period:
         require(value.kind == "date")
         subject = call(first.period, subject)
@@ -187,6 +191,7 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         charge("rule.implied_field")
         charge("note", about=f"{column.name} states no unit, and was taken to be in {UNITS[amount.unit].symbol}.")
     elif amount.plain_unit and column is not None:
+        require(amount.plain_unit.measures != "percent" or not column.value_range or column.value_range[1] <= 1000)
         own_units = (lexicon().tags(word).get("plain_unit") for word in name_words(column.name)[1:])
         said = amount.plain_unit
         units = (said, *(unit for unit in own_units if unit and unit.measures == said.measures))

@@ -198,6 +198,7 @@ def time_of(scene: Scene, layer: MapLayer) -> n.Name:
         each: 2 * (not is_listed(each.name, "beginnings"))
         + 2 * ("last" in name_words(each.name))
         + (each.dates is None)
+        - 3 * (not scene.vocabularies[layer].own_words.isdisjoint(words_in_name(each.name)))
         - 5 * (each in scene.mentioned or each.name in before)
         for each in times
     }
@@ -249,6 +250,8 @@ def _statistic(scene: Scene, figure: m.Figure, layer: MapLayer) -> n.Expression:
     if stat == m.SUM and (isinstance(measure, m.Formula | m.Change) or is_figure(value.expression)):
         return total(value.expression)
     require(not is_figure(value.expression))
+    if (inverse := is_call(value.expression, "inverse")) and stat.function in ("mean", "median"):
+        return call("inverse", statistic_of(stat, value_of(scene, inverse.arguments[0], layer)))
     stat = said_with(measure) or stat if stat == m.SUM else stat
     charge("plan.unnamed", stat == m.SUM and not value.adds_up)
     charge("plan.second_set", isinstance(measure, m.Field) and related_of(value.expression) and stat != m.SUM)

@@ -110,7 +110,7 @@ def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: 
     match condition:
         case m.Compare(None, m.Limit("" | "=", (m.Number(year),))) if maybe(_yearly_fields(query)):
             charge("edit.change")
-            return _of_another_year(query, int(year))
+            return _of_another_year(scene, query, int(year))
     limit = getattr(condition, "limit", None) or getattr(condition, "distance", None)
     table = pick(each for each in all_tables(query) if each is query.rows or not is_named(each))
     charge("attach.named", is_named(table) and isinstance(condition, m.Relation) and condition.kind == "any")
@@ -198,11 +198,13 @@ def _yearly_fields(query: Query) -> set[n.Name]:
     return {part for part in n.walk(query) if isinstance(part, n.Name) and year_in(part.name)}
 
 
-def _of_another_year(query: Query, year: int) -> Query:
-    """With the fields whose names differ only in that. The checker refuses any that the layer lacks."""
+def _of_another_year(scene: Scene, query: Query, year: int) -> Query:
+    """With the fields whose names differ only in that."""
     names = _yearly_fields(query)
     require(len(years := {year_in(each.name) for each in names}) == 1)
     others: dict[n.Node, n.Node] = {each: n.Name(each.name.replace(str(*years), str(year))) for each in names}
+    stored = {n.Name(name) for layer in scene.vocabularies for name in layer.columns}
+    require(stored.issuperset(others.values()))
     return rewritten(query, lambda part: others.get(part))
 
 

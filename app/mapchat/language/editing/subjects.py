@@ -29,14 +29,14 @@ from mapchat.language.trees import (
 )
 from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import related_of
+from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.rewriting import with_parts
 from mapchat.project.map_layer import MapLayer
 
 
 def with_things(scene: Scene, clause: Clause, things: m.Things, query: Query) -> Query:
     require(not things.reach)
-    if found := _measured_to(scene, clause, things):
+    if found := _measured_to(scene, clause, things) or _holder_of(scene, clause, things, query):
         charge("edit.asked")
         return found
     olds = [each.layer for each in clause.replaced if isinstance(each, m.Things)]
@@ -65,6 +65,14 @@ def _measured_to(scene: Scene, clause: Clause, things: m.Things) -> Query | None
     if shown.is_single:
         return Query(table, order=Order(call("distance", sets.table(scene, shown)), False, 1))
     return Query(sets.table(scene, shown), (Through(n.Nearest(table, alias=alias_of(scene, things.own, "nearest_"))),))
+
+
+def _holder_of(scene: Scene, clause: Clause, things: m.Things, query: Query) -> Query | None:
+    """The feature that has the highest or the lowest figure, which was just given."""
+    extreme = is_call(query.columns[0], "min", "max") if len(query.columns) == 1 and not query.keys else None
+    if extreme and things == m.Things(scene.layer_of(query.rows)) and clause.opens("which") and not related_of(extreme):
+        return Query(query.rows, order=Order(extreme.arguments[0], extreme.function == "max", 1))
+    return None
 
 
 def _unlikeness(scene: Scene, things: m.Things, table: n.Pipeline) -> float:

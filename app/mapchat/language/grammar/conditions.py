@@ -245,7 +245,7 @@ def compared(measure: m.Measure, limit: m.Limit) -> m.Compare | None:
     return None if is_text or is_age or is_key or measure == m.Distance() else m.Compare(measure, limit)
 
 
-@rule("Cond <- -with|have? Amount -is? Limit -of -pronoun? Amount", "link.joined")
+@rule("Cond <- -with|have? Amount -is|soft? Limit -of -pronoun? Amount", "link.joined")
 def over_a_fifth_of(part: m.Measure, limit: m.Limit, whole: m.Measure) -> m.Compare | None:
     unit = getattr(limit.operands[-1], "plain_unit", None)
     return m.Compare(m.Formula("percent", part, whole), limit) if unit and unit.measures == "percent" else None
@@ -293,6 +293,14 @@ simple("Cond <- Limit adjective", lambda limit, adjective: m.Compare(m.Quality(a
 @rule("Cond <- -with|have? more Amount -than Set|Of|Stat|Average|Amount")
 def more_beds_than(operator: str, amount: m.Measure | None, operand: m.Operand) -> m.Compare | None:
     return m.Compare(amount, m.Limit(operator, (operand,))) if getattr(operand, "is_single", True) else None
+
+
+simple("Cond <- Amount more -per? -period? -than Set", lambda amount, way, other: more_beds_than(way, amount, other))
+
+
+@rule("Cond <- -with|have? Limit -and Limit Amount", "link.joined")
+def two_limits(first: m.Limit, second: m.Limit, amount: m.Measure) -> m.Joined:
+    return m.Joined("and", tuple(given(over_a_hundred_beds(limit, amount)) for limit in (first, second)))
 
 
 @rule("Cond <- -with|have? Measure -is? comparative -than Number|Set|Of|Stat|Average|Figure|Measure")

@@ -114,6 +114,13 @@ def last_inspected(which: str, measure: m.Field) -> m.Field | None:
     return measure if which == "last" and any(holds_times(link.column) for link in measure.links) else None
 
 
+@rule("Figure <- ordinal field", "rule.loose")
+def last_visited(ordinal: str, links: m.Links) -> m.Figure | None:
+    """Of the many dates that a table has for each feature."""
+    dates = m.Field(narrowed_to(links, lambda link: link.column.dates is not None and link.layer.data.is_table))
+    return m.Figure(m.Stat("max" if ordinal == "-1" else "min"), dates) if ordinal in ("1", "-1") else None
+
+
 @rule("Measure <- period -of? Measure")
 def period_of(function: str, measure: m.Measure) -> m.Period | None:
     is_date = isinstance(measure, m.Field) and any(link.column.dates is not None for link in measure.links)
@@ -171,7 +178,7 @@ simple(
 )
 simple(
     "Stats <- superlative -and superlative",
-    lambda a, b: (_extreme(a), _extreme(b)) if a.nouns == b.nouns != ("time",) and a.more != b.more else None,
+    lambda a, b: (_extreme(a), _extreme(b)) if a.nouns == b.nouns and a.more != b.more else None,
 )
 simple(
     "Average <- -novel|place_word|mark? Stat -for|of|among? -layer?",
@@ -182,7 +189,12 @@ simple("Figure <- -count Set", lambda things: None if things.name else m.Figure(
 simple("Figure <- Set -count", lambda things: None if things.name else m.Figure(m.COUNT, None, things), "rule.loose")
 simple("Figure <- -count -distinct Measure", lambda measure: m.Figure(m.Stat("count_distinct"), measure))
 simple("Figure <- -count -distinct Of", lambda of: m.Figure(m.Stat("count_distinct"), of.measure, of.things))
+simple("Figure <- -count field", lambda links: _kinds_of(m.Field(links)) if links[0].is_plural else None, "rule.loose")
 simple("Figure <- -count? unit -of Set", lambda unit, things: m.Figure(m.SUM, shape_in(unit), things))
+
+
+def _kinds_of(measure: m.Measure) -> m.Figure | None:
+    return None if m.is_numeric(measure) else m.Figure(m.Stat("count_distinct"), measure)
 
 
 def _extreme(adjective: Adjective) -> m.Stat:
@@ -233,7 +245,7 @@ def mean_distance(stat: m.Stat, things: m.Things, target: m.Things) -> m.Figure 
 # An Amount is how much there is, in a rate, a ranking or a comparison: a count, a total, or a field.
 simple("Amount <- Measure|Figure", lambda measure: measure if m.is_numeric(measure) else None)
 simple("Amount <- Amount -each_of_them")
-simple("Amount <- -distinct Measure", lambda of: None if m.is_numeric(of) else m.Figure(m.Stat("count_distinct"), of))
+simple("Amount <- -distinct Measure", _kinds_of)
 simple("Amount <- Of", lambda measure: measure if m.is_numeric(measure) and not measure.things.is_single else None)
 
 

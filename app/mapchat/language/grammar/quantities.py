@@ -12,6 +12,7 @@ simple("Number <- -article scale", m.Number)
 simple("Number <- Number scale", lambda amount, scale: m.Number(amount.amount * scale) if amount.is_bare else None)
 simple("Number <- Number unit", lambda amount, unit: replace(amount, unit=unit) if amount.is_bare else None)
 simple("Number <- Number plain_unit", lambda amount, unit: replace(amount, plain_unit=unit) if amount.is_bare else None)
+simple("Number <- -article plain_unit", lambda unit: m.Number(1, plain_unit=unit), "rule.rare")
 simple("Number <- -article unit", lambda unit: m.Number(1, unit), "rule.loose")
 simple("Number <- Number -and_half", lambda it: replace(it, amount=it.amount + 0.5) if it.amount % 1 == 0 else None)
 simple("Turn <- cmp", lambda operator: operator if operator != "=" else None, "rule.rare")  # "no, above"

@@ -90,6 +90,12 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
     return m.Rank(amount, adjective.more == words.isdisjoint(_OPPOSITES.get("".join(adjective.nouns), ())))
 
 
+@rule("Rank <- -with Set -is superlative Stat", "link.joined")
+def oldest_on_average(things: m.Things, adjective: Adjective, stat: m.Stat) -> m.Rank | None:
+    is_middle = stat.function in ("mean", "median")
+    return m.Rank(m.Figure(stat, m.Quality(adjective), things), adjective.more) if is_middle else None
+
+
 @rule("Rank <- Measure superlative", "rule.loose")
 def opened_most_recently(field: m.Field, adjective: Adjective) -> m.Rank:
     return highest_population(adjective, field)

@@ -22,7 +22,7 @@ simple("Rel <- have|with", lambda word: m.Relation("has", is_finite=word == "hav
 simple("Rel <- of|for|at|from|to", lambda word: m.Relation("any", end=_ENDS.get(word, "")), "rule.loose")
 simple("Rel <- field -in|to|from|at|of|by?", lambda role: m.Relation("any", role=role), "rule.loose")
 simple("Rel <- Span -of|from|to|around", lambda limit: m.Relation("near", distance=limit))
-simple("Cond <- -outside Set", lambda things: m.Not(m.Relation("in", things)))
+simple("Cond <- -outside -every? Set", lambda things: m.Not(m.Relation("in", things)))
 simple("Cond <- -with|have? -without Set", lambda things: m.Not(m.Relation("has", things)))
 simple(
     "Cond <- -do|have Set -soft?",

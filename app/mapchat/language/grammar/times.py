@@ -104,11 +104,15 @@ def last_days(which: str, amount: m.Number, period: str) -> m.Limit | None:
     return m.Limit("between", (_days_ago(amount.amount * days), _days_ago(0))) if days and is_past else None
 
 
-@rule("Year <- adjacent_year")
-def the_year_before(scene: Scene, step: str) -> int | None:
-    """Counted from the one year that the last question spoke of."""
+def _last_year(scene: Scene) -> int:
+    """The one year that the last question spoke of."""
     years = years_in(given(given(scene.previous).plan))
-    return years.pop() + int(step) if len(years) == 1 else None
+    return given(years.pop() if len(years) == 1 else None)
+
+
+simple("Year <- adjacent_year", lambda scene, step: _last_year(scene) + int(step))
+simple("Moment <- month", lambda scene, month: month_of_year(month, _last_year(scene)), "refer.definite")
+simple("When <- -in|during? ordinal -half", lambda scene, ordinal: half_of_year(ordinal, _last_year(scene)))
 
 
 @rule("Limit <- -between Moment|Year -and|to Moment|Year")

@@ -104,6 +104,8 @@ class _Span:
             ]  # "opened" is when, and not the status Open
         if len(self._words) == 1 and lexicon().has("dwellers", self._words[0]):
             found["field"] = _of_dwellers(found["field"])
+        if self._singles[-1] & {"live"}:  # nor is "living" the floor area
+            found["field"] = [link for link in found["field"] if link.score > 0.95]
         if len(self._words) == 1 and self._singles[0] & {"share", "stat", "count"}:  # any rate is not "the percentage"
             found["field"] = [link for link in found["field"] if link.score > 0.75]
         if self._words[-1].endswith(("ed", "ing")):  # a verb names no id
@@ -202,8 +204,12 @@ def add_links(lattice: Lattice, a: int, b: int, category: str, links: list[Link]
         is_joined = category == "field" and b - a > 1 and "stat" in lattice.categories(a) and ranked[0].score > 0.95
         own = (Feature("link.span"), Feature("link.doubt", 1 - ranked[0].score))
         extra = ["link.grammar" * is_statistic, "link.layer" * (is_layer and is_field), "link.joined" * is_joined]
-        extra += ["link.key" * (is_layer and (is_loose_value or (is_field and ranked[0].column.is_identifier)))]
+        extra += ["link.key" * (is_layer and (is_loose_value or (is_field and _is_a_key(ranked[0]))))]
         lattice.add(a, b, category, ranked, features(own, *extra, *_cues(category, ranked[0])))
+
+
+def _is_a_key(link: Link) -> bool:
+    return link.column.is_identifier or is_listed(link.field, "ids")
 
 
 def _cues(category: str, link: Link) -> list[str]:

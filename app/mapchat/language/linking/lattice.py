@@ -47,6 +47,7 @@ OPEN = frozenset(
         "anyone",
         "elapsed",
         "wise",
+        "denies",
         "same",
         "figure_word",
     }

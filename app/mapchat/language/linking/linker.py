@@ -11,6 +11,7 @@ from mapchat.language.chart import Edge, Skip
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.data_links import add_data, add_links
 from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, sureness, words_in
+from mapchat.language.linking.schema_words import holds_times
 from mapchat.language.linking.spelling import spelled_out, word_meant
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import Vocabulary
@@ -108,6 +109,7 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
         (word,), is_verb = token.words, wordnet.is_verb(token.words[0]) and not before & _BEFORE_NOUNS
         if not (is_linked or singles[at]):
             lattice.add(at, at + 1, "novel", word)
+        is_verb &= not (at == 1 and "which" in before and not wordnet.is_surely_verb(word))  # "which school"
         is_verb &= token.words not in lexicon().unable and (at not in nouns or word.endswith(("ed", "ing")))
         if is_verb and (
             wordnet.is_surely_verb(word) or before & _BEFORE_VERBS or ("layer" in before and not after & {"and", "in"})
@@ -176,6 +178,17 @@ def _add_by_position(lattice: Lattice) -> None:
         is_opening = at == 0 or lattice.categories(at - 1) & {"filler", "comma", "stop"}
         if is_opening and (is_apart or at not in sure):
             lattice.add(at, at + 1, "filler", "filler")
+    if "from" in words and words[end - 1 : end] == ["on"] and "number" in lattice.categories(end - 2):
+        lattice.clear(end - 1, end)
+        lattice.add(end - 1, end, "or_more", ">=")
+    if "wrong" in words[:3] and words[(at := words.index("wrong")) + 2 : at + 3] == [","]:  # "oops, wrong road, …"
+        lattice.clear(at, at + 2)
+        lattice.add(at, at + 2, "mark", "instead")
+    if words[:3] == ["how", "many", "more"] and "than" in words:  # which gives both figures
+        lattice.clear(2, 3)
+        lattice.add(0, 3, "count", "count")
+        than = words.index("than")
+        lattice.add(than - bool(lattice.categories(than - 1) & {"have", "soft"}), than + 1, "versus", "versus")
     if words[:1] == ["or"]:
         lattice.add(0, 1, "either", "either")
     if lattice.categories(end - 1) & {"at", "to", "from", "of"}:
@@ -278,7 +291,12 @@ def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         return any(each[:2] == edge[:2] for each in lattice.sure(0.95, "field"))
     if edge.category == "relative" and word == "that":  # "of that school" and "which is that?" point at one
         is_last = edge.stop + bool(after & {"in", "at", "from"}) >= lattice.end_of_words
-        return is_last or bool(before & {"of", "in", "at", "to", "from", "for", "with", "do"} and "layer" in after)
+        return is_last or bool(
+            before & {"of", "in", "at", "to", "from", "for", "with", "do", "is"} and "layer" in after
+        )
+    if edge.category == "value" and word.endswith("ed") and after & {"in", "between", "cmp", "at", "during"}:
+        is_dated = any(it[:2] == edge[:2] and holds_times(links_of(it)[0].column) for it in lattice.sure(0.8, "field"))
+        return is_dated and bool(lattice.categories(edge.stop + 1) & {"number", "month", "date"})  # and no status
     if edge.category == "command" and edge.value == "zoom":  # "where can I go to swim?"
         return "wh" in lattice.opening
     if edge.category == "stat" and word == "mean":

@@ -76,8 +76,8 @@ def _related(said: str, written: str, exact: bool) -> float:
     kind = wordnet.relatives(said).get(singular(written), "") * (len(written) > 2)
     if not kind and not exact and (verb := wordnet.base(written, "v")):  # "organizer" for ORGANIZED_BY
         kind = "form" * (wordnet.relatives(said).get(verb) == "form")
-    if not kind and not exact and written.endswith(("er", "or")) and len(written) > 5:
-        kind = "form" * (written[:-2] == (wordnet.base(said, "v") or "").removesuffix("e"))
+    if not kind and not exact and (_does(written, said) or _does(singular(said), written)):
+        kind = "form"
     noun = singular(said)
     if (
         exact
@@ -88,6 +88,12 @@ def _related(said: str, written: str, exact: bool) -> float:
     ):
         return SYNONYM  # the head of a compound: a wildfire is a fire
     return 0 if exact and kind == "form" else _RELATED.get(kind, 0)
+
+
+def _does(agent: str, verb: str) -> bool:
+    """As a conductor conducts, and a setter sets."""
+    root = (wordnet.base(verb, "v") or "").removesuffix("e")
+    return len(root) > 2 and agent in (f"{root}er", f"{root}or", f"{root}{root[-1]}er")
 
 
 def _abbreviates(said: str, written: str, cut_short: bool) -> float:

@@ -21,6 +21,7 @@ _TOKEN = re.compile(
   | (?P<arrow>->|→)
   | (?P<decade>\b\d{{3}}0['’]?s\b|(?<=the\ )[3-9]0['’]?s\b)
   | (?P<money>[$€£]\d+(?:\.\d+)?\ ?[kmb]\b)
+  | (?P<ages>\b(?:over|under)-(?:\d\d?|five)s?\b|\b(?:over|under)\ \d\d?s\b)
   | (?P<fraction>\b[1-9]/[2-9]\b)
   | (?P<word>\d+(?:st|nd|rd|th)\b|[^\W\d_]\w*(?:[\u0300-\u036f]\w*)*[²]?)
   | (?P<number>(?:(?<![\w.])[-−])?[$€£]?(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?)
@@ -92,6 +93,8 @@ def _meanings(kind: str, match: re.Match[str]) -> list[tuple[Words, dict[str, An
             return [(words, {"hour": text.partition(":")[0]})]
         case "stop" | "comma":
             return [((), {str(kind): text.strip()})]
+        case "ages":
+            return [(words_of(text.lower().removesuffix("s").replace("five", "5")), {"ages": text})]
         case "fraction":
             return [(words, {"number": int(text[0]) / int(text[2])})]
         case "number":

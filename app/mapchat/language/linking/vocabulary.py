@@ -1,10 +1,10 @@
 """What one layer can be asked about: its name, its fields, their values and its features' names."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from weakref import WeakKeyDictionary
 
 from mapchat import wordnet
@@ -32,6 +32,7 @@ PARTIAL = 0.6
 WEAKEST_FIELD = 0.4
 _OTHER_NAME = 0.97  # for a name in a field that is not the label
 _MOST_NAMES_OFFERED = 12
+_NAMES_SAMPLED = 200
 _MOST_ADDRESSES = 250
 _GLUE = {"soft", "than", "more", "cmp", "with", "from", "have", "wh", "relative"}  # no abbreviation has their initials
 _DERIVED = ("ly", "ure", "al", "als", "ish", "an", "ans", "ese", "ch", "iss")  # "refusal", "Polish"
@@ -123,13 +124,23 @@ class Vocabulary:
             *(SchemaName(f"{self.layer.name} {noun}", frozenset(), exact=True) for noun in nouns if noun),
         ]
 
+    @cached_property
+    def _common_nouns(self) -> list[SchemaName]:
+        """Features also go by a noun that ends most of their names, as Library may those of "branches"."""
+        endings = Counter(name[-1] for name in islice(self.index.names, _NAMES_SAMPLED) if len(name) > 1)
+        least = max(0.6 * min(len(self.index.names), _NAMES_SAMPLED), 3)
+        nouns = [word for word, count in endings.items() if count >= least and len(word) > 3 and wordnet.is_word(word)]
+        return [
+            SchemaName(f"{self.layer.name} {it}", frozenset(), exact=True) for it in nouns if it not in self.own_words
+        ]
+
     def as_layer(self, words: Words) -> list[Link]:
         """The words must include the name's head ("stations") or, if that says little, the word before ("police")."""
         scores = [0.0]
         if words[1:] in (("network",), ("system",)) and self.layer.shapes.kind == Kind.LINE:  # of sewer mains
             scores.append(SYNONYM * (singular(words[0]) in self.own_words))
         for wording, weight in rewordings(words):
-            for title in self._titles:
+            for title in (*self._titles, *self._common_nouns):
                 for form, used, least in title.matches(wording):
                     head = max((at for at, word in enumerate(form) if not word.isdigit()), default=0)
                     vague_head = lexicon().has("containers", singular(form[head]))

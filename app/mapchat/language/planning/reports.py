@@ -507,7 +507,9 @@ def _of_features(scene: Scene, request: Request, query: Query) -> Query:
         is_which = (
             column.is_category and clause.opens("relative") and not (query.order or scene.said or "each" in clause.said)
         )
-        is_distinct = bool("distinct" in clause.said or is_kinds or is_which)
+        is_plural = any(link.is_plural for each in request.asked for link in m.links_in(each))
+        is_one = "wh" in clause.said and subject.steps and not is_plural
+        is_distinct = bool("distinct" in clause.said or ((is_kinds or is_which) and not is_one))
         if maybe(column.is_category and not query.order and "distinct" not in clause.said):
             charge("plan.kinds")
             is_distinct = not is_distinct

@@ -1,6 +1,7 @@
 """Finds a question's subject, and makes all else that the question names relative to it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, product, takewhile
 
 from mapchat.geo.shapes import Kind
@@ -14,6 +15,7 @@ from mapchat.language.scene import Scene
 from mapchat.language.search import charge, explore, given, maybe, pick, require
 from mapchat.language.trees import VIEW, conditions_of, fields_in, relation_in, tables_in
 from mapchat.plan import nodes as n
+from mapchat.plan.rewriting import rewritten
 
 
 @dataclass(frozen=True)
@@ -321,6 +323,8 @@ def scoped(scene: Scene, clause: Clause, things: m.Things, tests: tuple[m.Condit
     is_cut = things.name and (
         clause.stats or clause.says("how_much", "count") or any(isinstance(each, m.Figure) for each in clause.measures)
     )
+    if clause.says("view") and things.kind == Kind.NONE:  # a table is in view through the layer that it refers to
+        return replace(things, steps=tuple(rewritten(step, partial(_in_view, scene)) for step in things.steps))
     if (
         clause.says("view")
         and things.layer
@@ -328,6 +332,11 @@ def scoped(scene: Scene, clause: Clause, things: m.Things, tests: tuple[m.Condit
     ):
         return replace(things, scopes=(*things.scopes, VIEW))
     return things
+
+
+def _in_view(scene: Scene, node: n.Node) -> n.Node | None:
+    is_drawn = isinstance(node, n.Source) and not node.scopes and scene.layer_of(n.Pipeline(node)) in scene.drawn
+    return replace(node, scopes=(VIEW,)) if is_drawn and isinstance(node, n.Source) else None
 
 
 def _in_same_area(scene: Scene, things: m.Things, *, is_loose: bool) -> m.Things:
