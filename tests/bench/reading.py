@@ -3,6 +3,7 @@
 python tests/bench/reading.py
 """
 
+import gc
 import json
 import time
 from contextlib import suppress
@@ -30,8 +31,9 @@ def main():
     for path in sorted((Path(__file__).parents[1] / "questions").glob("*/*/*.json")):
         suite = json.loads(path.read_text(encoding="utf-8"))
         snapshot = open_sources([path.parent / source for source in suite["sources"]]).snapshot
-        first, second = (layer.name.replace("_", " ") for layer in snapshot.layers[:2])
+        first, second = (layer.name.replace("_", " ") for layer in (snapshot.layers * 2)[:2])
         timed(f"how many zorbly {first}", snapshot)  # loads the word lists and indexes the values
+        gc.freeze()  # as the window does, whose collector never looks through the word lists during a question
         times += [timed(talk[0]["question"], snapshot) for talk in suite["conversations"]]
         words = f"{first} {' '.join([_PHRASE.format(second)] * MAX_WORDS)}".split()
         longest.append(timed(" ".join(words[:MAX_WORDS]), snapshot))

@@ -67,6 +67,11 @@ def test_the_field_that_names_features(fields, label):
     assert (found and found.name) == label
 
 
+def test_a_title_that_many_share_names_nobody():
+    layer = map_layer("any", [Point(0, 0)] * 12, title=["Dr", "Ms"] * 6, full_name=[*"abcdefghijkl"])
+    assert layer.data.label_column.name == "full_name"
+
+
 def test_long_codes_are_shown_digit_for_digit():
     column = Column.of("parcel", pa.array(["12345678901234567891", "42"]))
     assert column.number_cells(np.arange(2)) == ["12345678901234567891", 42]

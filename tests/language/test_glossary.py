@@ -70,5 +70,5 @@ def test_a_fragment_after_a_decline_is_declined_unless_it_changes_the_last_answe
 def test_debug_shows_the_rival_readings(talk):
     talk.ask("hospitals in Millbrook")
     assert re.search(
-        r"the cheapest first:\n \d\.\d\d  from hospitals in view \| filter inside", talk.reply.debug_text()
+        r"the likeliest first:\n[ -]\d\.\d\d  from hospitals in view \| filter inside", talk.reply.debug_text()
     )

@@ -1,9 +1,9 @@
 """Fit the parser's strain weights to question files, and write resources/english/strain.json.
 
-    python fit.py FILE.json... [--data DIR] [--folds N]
+    python fit.py FILE.json... [--heavy FILE.json...] [--data DIR] [--folds N]
 
 Every reading of every turn is run and judged. The weights are fitted so that the right readings have the best odds,
-and so that no reading has good odds where none is right. A file that is named twice counts twice. With --folds nothing
+and so that no reading has good odds where none is right. A heavy file counts five times. With --folds nothing
 is written: each part of the files is scored by weights that were fitted to the others.
 """
 
@@ -32,21 +32,19 @@ from mapchat.language.deciding import Understood
 from mapchat.language.declines import Decline
 from mapchat.language.glossary import lattice_of
 from mapchat.language.scene import Scene
-from mapchat.language.scoring import weights
+from mapchat.language.scoring import liberty, weights
 from mapchat.language.sentences import readings
 from mapchat.language.stored import written
 from mapchat.language.travelling import with_trips
 from mapchat.project.opening import open_sources, posed
 
 COSTS = weights()
-GLUE = ("article", "filler", "comma", "stop", "is", "do", "wh", "there", "and", "relative", "soft", "purpose")
-ORDINARY = ("link.span", "part.any", "part.mark", "part.condition", "fresh.background", "fresh.sentence")
 MOST_READINGS = 10
-FEWEST_FILES = 4  # that a cue must occur in, so that none knows one data set
-PULL = 0.5  # towards the starting weights
+FEWEST_FILES = 4  # that any feature but a rule must occur in, so that none knows one data set
+PULL = 0.5  # towards the cost of a liberty, and towards zero for any other feature
 WITHOUT_THE_RIGHT = 0.2  # the weight of a turn with its right readings taken away
 KEPT = 0.5  # of a starting weight, at least
-DEARER = 0.5  # the least weight of costing more than the cheapest reading
+DEARER = 1.3  # the least weight of costing more than the cheapest reading
 SMALLEST = 0.02  # of a weight that is kept
 
 
@@ -94,15 +92,9 @@ def examples_of(path, data):
     return examples
 
 
-def starting_weight(name):
-    """Ordinary words and parts start free, or a long question would be declined for its length."""
-    is_ordinary = name in ORDINARY or (name.startswith("skip.") and name.split(".")[1] in GLUE)
-    return 0 if is_ordinary else COSTS.get(name, 0)
-
-
 def bounds_of(name):
     """A liberty keeps some of its cost however often it was harmless, so that the order of rare readings holds."""
-    start = starting_weight(name)
+    start = liberty(name)
     if name in DOUBTS:
         return start, start
     return (DEARER, None) if name == "whole.dearer" else (KEPT * start if start > 0 else None, None)
@@ -120,7 +112,7 @@ def fit(files):
     """From the examples of each file, the weight of each feature."""
     distinct = {id(own): own for own in files}.values()
     seen = Counter(name for own in distinct for name in {name for turn in own for each, _ in turn for name in each})
-    names = sorted({*COSTS, *(name for name in seen if seen[name] >= FEWEST_FILES)} - {"note"})
+    names = sorted({*COSTS, *(name for name in seen if seen[name] >= FEWEST_FILES or "<-" in name)} - {"note"})
     names = [name for name in names if not name.startswith("limit.")]
     columns, turns = {name: at for at, name in enumerate(names)}, [turn for own in files for turn in own]
     lacking = [*filter(None, map(without_the_right, turns))]
@@ -129,7 +121,7 @@ def fit(files):
     cells = [(row, columns[name], own[name]) for row, own in enumerate(amounts) for name in own if name in columns]
     rows, places, values = zip(*cells, strict=True)
     matrix = csr_array((values, (rows, places)), shape=(len(amounts), len(names)), dtype=float)
-    turn_of, right, start = np.array(turn_of), np.array(right), np.array([*map(starting_weight, names)], float)
+    turn_of, right, start = np.array(turn_of), np.array(right), np.array([*map(liberty, names)], float)
     is_possible = np.bincount(turn_of, right) > 0
 
     def loss(strains):
@@ -163,8 +155,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[3] / "shared" / "data")
+    parser.add_argument("--heavy", nargs="+", type=Path, default=[])
     parser.add_argument("--folds", type=int, default=0)
     args = parser.parse_args()
+    args.files = [path for path in args.files if path not in args.heavy] + args.heavy * 5
     with ProcessPoolExecutor() as pool:
         paths = [*dict.fromkeys(args.files)]
         examples = dict(zip(paths, pool.map(partial(examples_of, data=args.data), paths), strict=True))

@@ -46,7 +46,7 @@ class Reply:
     request: Request | None = None
     sent: list[dict[str, Any]] = field(default_factory=list)  # each request to a model, exactly
     sent_to: str = ""
-    rivals: Sequence[tuple[float, str]] = ()  # the parser's cheapest readings, each with its cost
+    rivals: Sequence[tuple[float, str]] = ()  # the parser's likeliest readings, each with its strain
     defined: dict[str, str | None] = field(default_factory=dict)
     is_local: bool = False  # a model has nothing to add
     layers: Sequence[MapLayer] = ()  # to add to the map, or to take the style of
@@ -108,7 +108,7 @@ class Reply:
             hidden = "" if layer.visible else " (hidden)"
             lines.append(f"{layer.name}: {layer.in_extent_count:,} of {layer.total_count:,} in view{hidden}")
         if self.rivals:
-            lines += ["", "Readings, the cheapest first:", *(f"{cost:5.2f}  {plan}" for cost, plan in self.rivals)]
+            lines += ["", "Readings, the likeliest first:", *(f"{at:5.2f}  {plan}" for at, plan in self.rivals)]
         titled = [(f"Sent to {self.sent_to}, request {number}:", body) for number, body in enumerate(self.sent, 1)]
         for title, body in titled or [("Nothing was sent. The Request:", self.request.model_dump(mode="json"))]:
             lines += ["", title, json.dumps(body, ensure_ascii=False, indent=1)]

@@ -19,14 +19,14 @@ from mapchat.language.planning.questions import fresh
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of, side_by_side
 from mapchat.language.scene import Scene
-from mapchat.language.scoring import Feature, Features, cost_of, features, weights
+from mapchat.language.scoring import Feature, Features, cost_of, features, liberty, weights
 from mapchat.language.search import charge, explore, maybe, pick, require, was_charged
 from mapchat.language.trees import conditions_of, equated
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import before_summary, is_count, summaries
 
-_MOST_CLAUSES = 60
-_WINDOW = 2.2  # in cost beyond the best reading, where the search stops; some features are a gain
+_MOST_CLAUSES = 40
+_WINDOW = 1.8  # in cost beyond the best reading, where the search stops; some features are a gain
 DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.unfit", "refer.empty")
 _ONLY_OF_EDITS = ("drop", "any", "rest", "clause_word", "same_time", "against")
 _CONTINUING = ("instead", "also", "only", "now", "that", "those", *_ONLY_OF_EDITS)
@@ -49,8 +49,12 @@ class Reading:
 
     @cached_property
     def strain(self) -> float:
-        """How unlikely it is to be right, by the learned weights."""
-        return cost_of(self.features, "strain")
+        """How unlikely it is to be right. The cheapest reading is not strained just for being of a rare kind."""
+        learned = cost_of(self.features, "strain")
+        if any(each.name == "whole.dearer" and each.amount > 0.01 for each in self.features):
+            return learned
+        liberties = sum(max(0, liberty(name) * amount) for name, amount, _ in self.features)
+        return min(learned, weights()["limit.plain"] + liberties / 2)
 
     @property
     def odds(self) -> float:
@@ -86,7 +90,8 @@ class Reading:
 
 
 def chart_of(scene: Scene, lattice: Lattice) -> Chart:
-    scene.mentioned.update(link.column for edge in lattice.sure(0.65, "field") for link in links_of(edge)[:1])
+    fields = (edge for edge in lattice.sure(0.65, "field") if "period" not in lattice.categories(*edge[:2]))
+    scene.mentioned.update(links_of(edge)[0].column for edge in fields)
     return Chart(GRAMMAR, scene, len(lattice.tokens), lattice.edges, lattice.skips)
 
 
@@ -136,7 +141,7 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
     if intent := intent_of(scene, clause):
         require(all(each.name != "skip.again" for each in own))
         return Reading(None, features("rule.rare" * (intent[0] == "help" and not clause.command)), *intent)
-    require(clause.command in ("", "zoom", "select"))
+    require(clause.command in ("zoom", "select") or not (clause.command or clause.opens("command")))
     is_edit = maybe(scene.previous and _could_be_an_edit(clause))
     queries = edited(scene, clause) if is_edit else _afresh(scene, clause)
     plans = [plan_of(scene, query) for query in queries]
@@ -286,7 +291,7 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
         charge("fresh.marked", is_short and (clause.opens("in", "for", "at", "with") or (has_figure and sets[0].name)))
         charge("fresh.marked", clause.says("instead") or (clause.says("only", "also", "now") and not clause.is_opened))
         charge("fresh.joined", clause.opens("echo", "and", "or", "not") and not clause.reports)
-        has_subject = sets or _is_about_anything(clause) or _says_whom_to_count(clause)
+        has_subject = sets or scene.is_phrase or _is_about_anything(clause) or _says_whom_to_count(clause)
         charge(
             "fresh.fragment", is_short or (has_figure and clause.opens("and") and not clause.reports) or not has_subject
         )

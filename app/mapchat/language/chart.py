@@ -49,14 +49,15 @@ class Rule:
 
 class Grammar:
     def __init__(self) -> None:
-        self.by_last_part: dict[str, list[Rule]] = defaultdict(list)
+        # By a rule's last part, and then by the one before that, which is "" if there is none.
+        self.by_ending: dict[str, dict[str, list[Rule]]] = defaultdict(lambda: defaultdict(list))
 
     def add(self, category: str, pattern: str, action: Callable[..., Any], features: Features = ()) -> None:
         """A pattern is categories in a row. `a|b` is either, and `a?` may be absent, which gives the action None."""
         options = [[*part.rstrip("?").split("|"), *[""] * part.endswith("?")] for part in pattern.split()]
         for parts in product(*options):
             rule = Rule(category, tuple(filter(None, parts)), tuple(map(bool, parts)), action, features)
-            self.by_last_part[rule.parts[-1]].append(rule)
+            self.by_ending[rule.parts[-1]]["".join(rule.parts[-2:-1])].append(rule)
 
 
 class TooAmbiguousError(Exception):
@@ -100,16 +101,15 @@ class Chart:
         pending = _pruned(self._cells[start, stop].values())
         while pending:
             edge = pending.pop()
-            for rule in self._grammar.by_last_part.get(edge.category, ()):
-                if len(rule.parts) == 1:
-                    pending += self._applied(rule, [edge], edge.features, edge.cost)
+            for rule in self._grammar.by_ending.get(edge.category, {}).get("", ()):
+                pending += self._applied(rule, [edge], edge.features, edge.cost)
         kept = _pruned(self._cells.pop((start, stop)).values())
         for edge in kept:
             self._ending[stop][edge.category].append(edge)
         before = {category for at, _, _ in self._within[start] for category in self._ending[at]}
         for edge in kept:
-            for rule in self._grammar.by_last_part.get(edge.category, ()):
-                if len(rule.parts) > 1 and rule.parts[-2] in before:
+            for previous, rules in self._grammar.by_ending.get(edge.category, {}).items():
+                for rule in rules if previous in before else ():
                     self._extend(rule, [edge], edge.features, edge.cost)
 
     def _extend(self, rule: Rule, found: list[Edge], features: Features, cost: float) -> None:

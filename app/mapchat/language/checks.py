@@ -52,6 +52,7 @@ def check_reading(
     is_divided = clause.groupings or ((clause.measures or clause.stats) and not is_one_figure)
     charge("part.unused", clause.says("breakdown") and not is_divided)
     is_linking = tables_in(plan) or clause.groupings or (clause.measures and "do" in clause.said)
+    is_linking = is_linking and not (clause.opens("who") and clause.measures)
     require(is_linking or not any(each.name.startswith("skip.gap") for each in own))  # a verb needs two things
     charge("part.other_head", not is_edit and _misses_head(scene, lattice, plan, "each" in clause.said))
     is_placeless = (layer := scene.layer_of(plan)) and layer.data.is_table and not any(map(_reports, plan.steps))
@@ -114,6 +115,10 @@ def _drops_a_pronoun(scene: Scene, lattice: Lattice, own: Features, plan: n.Pipe
     return bool(
         (skipped & {"skip.it", "skip.each_of_them"} and "it" in said and not is_empty)
         or ("skip.there" in skipped and "there" in said and "relative" not in said)  # not "towns that have shops there"
+        or any(
+            it.category == "stat" and lattice.tokens[it.stop - 1].words == ("them",) and not plan.steps[:-1]
+            for it in lattice.edges
+        )
         or ("skip.own" in skipped and not plan.steps)
     )
 
@@ -149,7 +154,7 @@ def _traced_in(scene: Scene, plan: n.Pipeline) -> Callable[[Link], bool]:
 def _check_table(scene: Scene, table: n.Pipeline, is_both: bool) -> None:
     """No two conditions contradict each other, a point has no size, and nothing is measured to itself."""
     tests, layer = conditions_of(table.steps), scene.layer_of(table)
-    require(not any(negated(test) in tests for test in tests))
+    require(not any(negated(test) in tests or tests.count(test) > 1 for test in tests))
     require(not any(leave_no_room([*pair]) for pair in combinations(tests, 2)))
     sides = [side for test in tests if (side := equated(test))]
     has_lists = {n.Name(each.name) for each in layer.columns.values() if each.has_lists} if layer and is_both else ()
@@ -218,6 +223,8 @@ def _check_kind_of_answer(clause: Clause, plan: n.Pipeline) -> None:
             if (found := is_call(part, "mean", "sum", "median"))
         )
     )
+    means = [found.arguments[-1] for part in parts if (found := is_call(part, "mean", "median"))]
+    require(not any(is_call(each, "mean", "median") for each in means))  # which would weigh the rows unequally
     groups = [key.value for step in plan.steps if isinstance(step, n.Group) for key in step.keys]
     require(
         not any(

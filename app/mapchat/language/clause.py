@@ -7,7 +7,7 @@ from typing import Any
 from mapchat.language import meaning as m
 from mapchat.language.chart import Edge
 from mapchat.language.scoring import Features, features
-from mapchat.language.search import require
+from mapchat.language.search import given, require
 from mapchat.plan import nodes as n
 
 _SLOTS = {
@@ -162,6 +162,10 @@ def merged_rank(old: m.Rank | None, new: m.Rank) -> m.Rank:
     require(
         not (old.measure and new.measure) or old.is_vague or new.is_vague or new.measure in (old.measure, m.Distance())
     )
+    if old.measure and new.measure and old.is_vague != new.is_vague:
+        vague, named = (old, new) if old.is_vague else (new, old)
+        turned = replace(vague, descending=m.measured_by(vague, given(named.measure)).descending)
+        old, new = (turned, new) if old.is_vague else (old, turned)
     is_open = None in (old.descending, new.descending) or old.sorts
     require(is_open or (old.descending == new.descending and (new.sorts or old.is_vague)))
     sure = new if new.measure and (old.measure is None or (old.is_vague and not new.is_vague)) else old

@@ -64,7 +64,7 @@ def understand(
         if whole and is_written_as_plan(whole):
             return Understood(plan=parse(whole))
         scene = replace(scene, question=_about_the_drawn_area(whole or question, snapshot), memo={})
-        if command := map_command(scene, lambda part: _understood(part).plan):
+        if command := map_command(scene, lambda part: _understood(replace(part, is_phrase=True)).plan):
             return (
                 Understood(plan=written(command.plan))
                 if command.kind == "query" and command.plan
@@ -114,13 +114,8 @@ def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood
     best, *rivals = sound
     shown = tuple((each.strain, one_line(each.plan) if each.plan else each.intent) for each in found[:_RIVALS_SHOWN])
     decline = doubts.doubt_about(scene, lattice, best, found)
-    total = 1 + sum(each.odds for each in sound)
-    if decline is None and best.plan and best.odds < weights()["limit.sure_of_nothing"] * total:
-        is_empty, best, different = _compared(scene, best, rivals)
-        chance = 1 - (1 + sum(each.odds for each in different)) / total
-        if chance < weights()["limit.sure_of_nothing" if is_empty else "limit.sure"]:
-            close = [each for each in different if each.odds > 1]
-            decline = doubts.which_reading(scene, [best, *close]) if close else doubts.unsure(scene, lattice, best)
+    if decline is None and best.plan:
+        best, decline = _weighed(scene, lattice, best, rivals)
     if decline:
         raise replace(decline, rivals=shown)
     notes = [each.about for each in best.features if each.name == "note"]
@@ -128,6 +123,22 @@ def _decided(scene: Scene, lattice: Lattice, found: list[Reading]) -> Understood
         notes.append("What I could not answer just now is not applied.")
     plan = written(_with_unit(scene, best)) if best.plan else None
     return Understood(best.intent, plan, best.layers, best.asks_whether, tuple(dict.fromkeys(notes)), shown)
+
+
+def _weighed(scene: Scene, lattice: Lattice, best: Reading, rivals: list[Reading]) -> tuple[Reading, Decline | None]:
+    """The reading to answer, and what to ask if its chance is too low. Rivals are run only if that could matter."""
+    usual, strict = (weights()[f"limit.{each}"] for each in ("sure", "very_sure"))
+    usual = weights()["limit.sure_of_a_phrase"] if scene.is_phrase else usual
+    total = 1 + best.odds + sum(each.odds for each in rivals)
+    if best.odds >= strict * total:
+        return best, None
+    if 1 - 1 / total < usual:
+        return best, doubts.unsure(scene, lattice, best)
+    is_empty, best, different = _compared(scene, best, rivals)
+    chance, close = 1 - (1 + sum(each.odds for each in different)) / total, [it for it in different if it.odds > 1]
+    if chance >= (strict if is_empty or (close and best.has("refer.number")) else usual):
+        return best, None
+    return best, doubts.which_reading(scene, [best, *close]) if close else doubts.unsure(scene, lattice, best)
 
 
 def _sound(scene: Scene, found: list[Reading]) -> list[Reading]:

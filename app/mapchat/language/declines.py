@@ -58,7 +58,7 @@ def offer(scene: Scene, reading: Reading) -> Choice | None:
         found
         and found[0].plan == reading.plan
         and not (found[0].is_strained or found[0].doubts)
-        and found[0].odds > weights()["limit.sure_of_nothing"] * (1 + sum(each.odds for each in found))
+        and found[0].odds > weights()["limit.very_sure"] * (1 + sum(each.odds for each in found))
     )
     return Choice(label=words, question=words if is_same else one_line(reading.plan))
 

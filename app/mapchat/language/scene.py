@@ -54,6 +54,7 @@ class Scene:
     glossary: Mapping[str, str] = field(default_factory=dict)
     today: date = field(default_factory=date.today)
     said: tuple[Earlier, ...] = ()  # by this question's earlier sentences, the latest first
+    is_phrase: bool = False  # it is part of a map command
     mentioned: set[Column] = field(default_factory=set)  # the fields that its words may name
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -159,6 +160,8 @@ class Scene:
         passed = several and not layer and len(self.earlier) > 1 and _picks_by_place(self.earlier[0])
         for age, earlier in enumerate(self.earlier[passed:]):
             sets = self._spoken_of(earlier)
+            if several and not layer and sets[0] is not earlier.things:  # a lookup keeps its subject
+                sets = sets[:1]
             if layer:
                 sets = [
                     part for each in sets for part in each.parts if part.layer is layer and size in (None, part.size)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from mapchat.bundled import RESOURCES
 
 _FOLDER = RESOURCES / "english"
+_GLUE = ("article", "filler", "comma", "stop", "is", "do", "wh", "there", "and", "relative", "soft", "purpose")
+_ORDINARY = ("link.span", "part.any", "part.mark", "part.condition", "fresh.background", "fresh.sentence")
 
 
 class Feature(NamedTuple):
@@ -45,3 +47,9 @@ def weights(of: str = "cost") -> dict[str, float]:
 def cost_of(found: Features, of: str = "cost") -> float:
     table = weights(of)
     return sum(table.get(name, 0) * amount for name, amount, _ in found) if found else 0
+
+
+def liberty(name: str) -> float:
+    """What a feature costs, unless any question may have it. A long question takes no more liberties for that."""
+    is_ordinary = name in _ORDINARY or (name.startswith("skip.") and name.split(".")[1] in _GLUE)
+    return 0 if is_ordinary else weights().get(name, 0)

@@ -336,14 +336,17 @@ def part_names(kind: type) -> list[str]:
 
 
 def children(node: Node) -> list[Node]:
-    kind: type = type(node)
-    found = []
-    for name in part_names(kind):
-        value = getattr(node, name)
-        if isinstance(value, Node):
-            found.append(value)
-        elif isinstance(value, tuple) and value:
-            found += [child for child in value if isinstance(child, Node)]
+    """Kept on the node, which is frozen, since the parser walks each of its many plans several times."""
+    found: list[Node] | None = node.__dict__.get("_children")
+    if found is None:
+        kind: type = type(node)
+        found = []
+        for value in map(node.__getattribute__, part_names(kind)):
+            if isinstance(value, Node):
+                found.append(value)
+            elif isinstance(value, tuple) and value:
+                found += [child for child in value if isinstance(child, Node)]
+        node.__dict__["_children"] = found
     return found
 
 

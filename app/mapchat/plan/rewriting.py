@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from operator import is_not
 from typing import Any, TypeVar
 
 from mapchat.plan import nodes as n
@@ -21,7 +22,10 @@ def with_parts(node: N, change: Callable[[n.Node], n.Node | None]) -> N:
     for name in n.part_names(kind):
         value = getattr(node, name)
         if isinstance(value, n.Node):
-            changes[name] = rewritten(value, change)
+            if (new := rewritten(value, change)) is not value:
+                changes[name] = new
         elif isinstance(value, tuple) and value and isinstance(value[0], n.Node):
-            changes[name] = tuple(rewritten(each, change) for each in value)
+            parts = tuple([rewritten(each, change) for each in value])
+            if any(map(is_not, parts, value)):
+                changes[name] = parts
     return dataclasses.replace(node, **changes) if changes else node

@@ -56,6 +56,8 @@ def bound(scene: Scene, condition: m.Condition, layer: MapLayer) -> n.Expression
             require(is_stored and (value.kind == "text" or operator == "starts with"))
             charge("rule.implied_field", measure is None)
             return call(operator, value.expression, n.Literal(text))
+        case m.Not(m.Joined("or", parts)) if not all(isinstance(each, m.Equals | m.Relation) for each in parts):
+            return joined("and", (bound(scene, m.Not(each), layer) for each in parts))  # so that one can be dropped
         case m.Not(inner):
             return negated(bound(scene, inner, layer))
         case m.Joined(operator, parts):

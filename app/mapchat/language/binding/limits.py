@@ -150,6 +150,8 @@ def _operand(
         case m.Stat():
             require(not is_figure(value.expression))
             return statistic_of(operand, value)
+        case m.Figure(stat, None, m.Things()) if stat != m.COUNT:
+            return _operand(scene, value, replace(operand, measure=given(measure)), layer, None)
         case m.Things():
             return _operand(scene, value, m.Of(given(measure), operand), layer, None)
         case m.Of(inner, things) | m.Figure(_, inner, m.Things() as things) if inner and (

@@ -35,6 +35,7 @@ from mapchat.language.trees import (
     negated,
     number,
     restricted,
+    tables_in,
     total,
     unlisted,
 )
@@ -93,11 +94,18 @@ def compared_by(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expressi
 
 def _field(scene: Scene, links: m.Links, layer: MapLayer) -> n.Expression:
     own = [link for link in links if link.layer is layer]
+    own = [
+        link
+        for at, link in enumerate(own)
+        if _without_year(link.field) not in {_without_year(it.field) for it in own[:at]}
+    ]
     lifts = not own or own[0].score < links[0].score - 0.15
     link = chosen(links, own + [k for k in links[:4] if lifts and k.layer is not layer and k.score > 0.75])
     if link.layer is layer:
         return n.Name(link.field)
-    charge("bind.lift", about=link.layer)
+    last = scene.previous and scene.previous.plan
+    is_joined = last and scene.layer_of(last) is layer and link.layer in map(scene.layer_of, tables_in(last))
+    charge("bind.lift", 0.3 if is_joined else 1, link.layer)
     charge(
         "bind.not_census", "population" in words_in_name(link.field) and not is_listed(link.layer.name, "census_units")
     )
@@ -193,13 +201,15 @@ def time_of(scene: Scene, layer: MapLayer) -> n.Name:
     """One of its dates or years: one that was spoken of, or that says when a thing began, or else a date."""
     times = [each for each in layer.columns.values() if holds_times(each) and not is_listed(each.name, "bookkeeping")]
     plan = scene.previous and scene.previous.plan
-    before = {name for step in plan.steps for name in fields_in(step)} if plan else ()
+    before = {name for test in conditions_of(plan.steps) for name in fields_in(test)} if plan else ()
+    if any(each.name in before for each in times) and scene.mentioned.isdisjoint(times):
+        times = [each for each in times if each.name in before]  # a follow-up stays with the same time
     oddness = {
         each: 2 * (not is_listed(each.name, "beginnings"))
         + 2 * ("last" in name_words(each.name))
         + (each.dates is None)
         - 3 * (not scene.vocabularies[layer].own_words.isdisjoint(words_in_name(each.name)))
-        - 5 * (each in scene.mentioned or each.name in before)
+        - 5 * (each in scene.mentioned)
         for each in times
     }
     column = pick(times)

@@ -27,7 +27,9 @@ def edited(scene: Scene, clause: Clause) -> list[Query]:
     require(not (clause.command or clause.wholes or clause.contrasts or clause.says("same_area")))
     require(clause.says("instead") or not any(each.is_referent and not each.is_single for each in clause.sets))
     # A question about "those" is about exactly those.
-    require(not (clause.says("those") and clause.is_opened and not clause.groupings))
+    is_of_those = any(getattr(each, "kind", "") == "any" for each in clause.conditions)
+    is_of_those = clause.says("those") or (is_of_those and "pronoun" in clause.said and clause.opens("count"))
+    require(not (is_of_those and clause.is_opened and not clause.groupings))
     old = scene.remembered("queries", lambda: queries_of(scene, previous))
     spoken = [
         each

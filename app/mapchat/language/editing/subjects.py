@@ -31,6 +31,7 @@ from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.rewriting import with_parts
+from mapchat.plan.subject import summaries
 from mapchat.project.map_layer import MapLayer
 
 
@@ -51,6 +52,8 @@ def with_things(scene: Scene, clause: Clause, things: m.Things, query: Query) ->
 
 def _measured_to(scene: Scene, clause: Clause, things: m.Things) -> Query | None:
     """ "Which hospital?", after a question about the nearest one."""
+    if things.is_referent and scene.measured_to and summaries(given(given(scene.previous).plan)):  # "which one?"
+        things = m.Things(scene.layer_of(scene.measured_to[0]))
     tables = [each for each in scene.measured_to if scene.layer_of(each) is things.layer and not is_named(each)]
     table = next((each for each in tables if {*things.steps} <= {*each.steps}), None)
     shown = given(scene.previous).things

@@ -295,7 +295,10 @@ def more_beds_than(operator: str, amount: m.Measure | None, operand: m.Operand) 
     return m.Compare(amount, m.Limit(operator, (operand,))) if getattr(operand, "is_single", True) else None
 
 
-simple("Cond <- Amount more -per? -period? -than Set", lambda amount, way, other: more_beds_than(way, amount, other))
+simple(
+    "Cond <- Amount more -per? -period? -than Set|Average",
+    lambda amount, way, other: more_beds_than(way, amount, other),
+)
 
 
 @rule("Cond <- -with|have? Limit -and Limit Amount", "link.joined")
@@ -356,6 +359,15 @@ def same_as(measure: m.Field | m.Period, things: m.Things) -> m.Compare | None:
 @rule("Cond <- -with|have? Measure", "rule.loose")
 def that_grew(change: m.Change) -> m.Compare:
     return m.Compare(change, m.Limit(">", (m.Number(0),)))
+
+
+@rule("Cond <- -with Set Stat Limit")
+def add_up_to(scene: Scene, things: m.Things, stat: m.Stat, limit: m.Limit) -> m.Compare | None:
+    """As in "whose sales add up to over 1,000", which is of money."""
+    links = tuple(
+        link for noun in ("amount", "cost") for link in field_links(scene, noun) if link.layer is things.layer
+    )
+    return m.Compare(m.Figure(stat, m.Field(links), things), limit) if links and stat == m.SUM else None
 
 
 @rule("Cond <- -holds Limit -people?")

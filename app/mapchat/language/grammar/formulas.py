@@ -107,7 +107,7 @@ def weighted_mean(figure: m.Figure, weight: m.Field | m.Shape) -> m.Measure:
     return m.Figure(m.SUM, found, figure.things)
 
 
-@rule("Figure <- -change -between Stat -and Figure")
+@rule("Figure <- -change|how_far -between Stat -and Figure")
 def spread(stat: m.Stat, figure: m.Figure) -> m.Formula | None:
     """Between the highest and the lowest, in either order."""
     high, low = (replace(figure, stat=m.Stat(end)) for end in ("max", "min"))

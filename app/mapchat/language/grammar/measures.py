@@ -48,7 +48,7 @@ def kind(scene: Scene) -> m.Field | None:
     return m.Field(links) if links else None
 
 
-@rule("Measure <- -who -verb?", "rule.rare")
+@rule("Measure <- -who", "rule.rare")
 def who(scene: Scene) -> m.Field | None:
     """Whatever field names a person."""
     texts = ((layer, it) for layer in scene.vocabularies for it in layer.columns.values() if it.type == "text")
@@ -185,6 +185,7 @@ simple(
     lambda stat: stat if stat.function in ("mean", "median") else None,
     "rule.loose",
 )
+simple("Average <- Stat Set", lambda stat, things: _typical(stat, things))
 simple("Figure <- -count Set", lambda things: None if things.name else m.Figure(m.COUNT, None, things))
 simple("Figure <- Set -count", lambda things: None if things.name else m.Figure(m.COUNT, None, things), "rule.loose")
 simple("Figure <- -count -distinct Measure", lambda measure: m.Figure(m.Stat("count_distinct"), measure))
@@ -195,6 +196,12 @@ simple("Figure <- -count? unit -of Set", lambda unit, things: m.Figure(m.SUM, sh
 
 def _kinds_of(measure: m.Measure) -> m.Figure | None:
     return None if m.is_numeric(measure) else m.Figure(m.Stat("count_distinct"), measure)
+
+
+def _typical(stat: m.Stat, things: m.Things) -> m.Stat | m.Figure | None:
+    """As in "the average chain shop". Its measure is whatever is being compared."""
+    is_plain = stat.function in ("mean", "median") and not (things.is_single or things.rank or things.reach)
+    return None if not is_plain else stat if things.is_bare else m.Figure(stat, None, things)
 
 
 def _extreme(adjective: Adjective) -> m.Stat:
@@ -290,9 +297,15 @@ def by_polygon(things: m.Things) -> m.Things | None:
 
 @rule("Grouping <- -by|each nearest Noun")
 @rule("Grouping <- nearest -to|from? -each Noun")
+@rule("Grouping <- -verb|soft -to nearest Noun")
 def closest_to_each(way: str, things: m.Things) -> m.Things | None:
     """Each feature counts towards the one that is nearest to it."""
     return replace(things, rank=m.Rank(m.Distance(), False)) if way != "desc" else None
+
+
+# "If each call went to its nearest station, how many would each get?"
+simple("Set <- -with -each Noun", lambda things: things, "rule.rare")
+simple("count <- count -do|filler -each -Noun? -soft", lambda word: word, "rule.rare")
 
 
 @rule("Grouping <- -by|each Number cell")

@@ -33,7 +33,7 @@ simple("Rank <- -with|have Rank", lambda rank: None if rank.sorts or rank.is_own
 simple("Rank <- -verb Rank", lambda rank: None if rank.sorts or rank.is_own else rank, "rule.loose")
 simple(
     "Rank <- Rank -by|in Amount",
-    lambda rank, key: replace(rank, measure=key, is_vague=False) if rank.is_vague else None,
+    lambda rank, key: m.measured_by(rank, key) if rank.is_vague else None,
 )
 
 simple(
@@ -78,6 +78,8 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
                 narrowed_to(amount.links, lambda link: not words_in_name(link.field) & {"number", "count"})
             )
         require(own or any(link.column.holds_figures for link in amount.links))
+    if adjective.nouns[:1] == ("length",) and any(holds_times(link.column) for link in m.links_in(amount)[:1]):
+        return m.Rank(amount, not adjective.more)  # the longest established is the earliest
     if adjective.nouns == ("speed",) and isinstance(amount, m.Field):
         amount = m.Field(
             narrowed_to(amount.links, lambda link: words_in_name(link.field) & {"speed", *_OPPOSITES["speed"]})
@@ -194,4 +196,4 @@ def oldest_to_newest(first: m.Rank, last: Adjective | str) -> m.Rank | None:
 @rule("Order <- Order -by|of|for? Amount|Measure")
 def sorted_by(order: m.Rank, key: m.Measure) -> m.Rank | None:
     charge("rule.rare", m.is_count(key) and not getattr(key, "things", None))
-    return replace(order, measure=key, is_vague=False) if order.is_vague else None
+    return m.measured_by(order, key) if order.is_vague else None

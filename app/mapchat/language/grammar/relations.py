@@ -139,6 +139,7 @@ def in_several(link: m.Relation, things: m.Things, limit: m.Limit, links: m.Link
 simple(
     "Cond <- -have|is? done Limit -times", lambda links, limit: m.Compare(m.amount_of(m.Things(links[0].layer)), limit)
 )
+simple("Cond <- Cond -comma? -not_itself", lambda it: it if getattr(it, "kind", "") in ("near", "borders") else None)
 simple("Cond <- Rel -every Set", lambda link, things: related(link, things) if _is_beyond(link) else None)
 
 

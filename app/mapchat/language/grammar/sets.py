@@ -12,7 +12,7 @@ from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.names import is_several
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, explore, given, maybe, pick, require
+from mapchat.language.search import charge, explore, given, pick, require
 from mapchat.language.trees import (
     all_tables,
     call,
@@ -25,6 +25,7 @@ from mapchat.language.trees import (
     relation_in,
     unlisted,
 )
+from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 
@@ -192,7 +193,7 @@ def city_with_the_most(scene: Scene, things: m.Things, relative: str | None, ran
 @rule("Set <- Set By")
 def largest_city_by(scene: Scene, things: m.Things, key: m.Measure) -> m.Things:
     key = m.Shape("length") if key == m.Distance() and things.kind == Kind.LINE else key  # a line's own distance
-    return _ranked(scene, things, replace(given(things.rank), measure=key, is_vague=False))
+    return _ranked(scene, things, m.measured_by(given(things.rank), key))
 
 
 @rule("Set <- Set -to|from Set")
@@ -207,10 +208,13 @@ def three_churches(count: m.Number, things: m.Things) -> m.Things | None:
     require(count.is_whole and count.amount and things.layer and not (count.could_be_a_year or things.name))
     if things.is_referent and not things.rank:
         return things if things.size == count.amount else None
-    if things.is_bare and count.amount == len(things.own.data) and maybe():  # "all twelve wards"
-        return things
     is_taken = things.size or (things.rank.count if things.rank else count.amount == 1)
     return None if is_taken else replace(things, size=int(count.amount))
+
+
+@rule("Set <- -every Number Noun")
+def all_twelve(count: m.Number, things: m.Things) -> m.Things | None:
+    return things if things.is_bare and count.amount == len(things.own.data) else None
 
 
 @rule("Set <- -among Set", "link.joined")
@@ -221,7 +225,7 @@ def among(scene: Scene, things: m.Things) -> m.Things:
 
 
 @rule("Set <- -both? Set or|and|versus|comma Set")
-def either(first: m.Things, word: str, second: m.Things) -> m.Things:
+def either(scene: Scene, first: m.Things, word: str, second: m.Things) -> m.Things:
     """A comma takes its meaning from the word that ends the list."""
     listing = next(
         (found for test in conditions_of(second.steps[:1]) if (found := is_call(test, "each", "versus"))), None
@@ -237,6 +241,8 @@ def either(first: m.Things, word: str, second: m.Things) -> m.Things:
     shared = replace(
         first, name="", reach=second.reach, is_whole=bool(first.name), is_open=second.is_open or first.is_described
     )
+    is_twin = first.name and second.name and scene.vocabularies[second.own].as_name(words_of(first.name))
+    require(first.layer is second.layer or not is_twin)  # then both are of the second's layer
     if first.layer is not second.layer or second.others or first.scopes != second.scopes:
         parts = replace(second, reach=None).parts
         return replace(shared, others=parts, joint=joint if joint and joint != "or" else "")

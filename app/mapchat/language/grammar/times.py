@@ -137,6 +137,13 @@ def range_of_days(first: m.Number | int, last: tuple[int, int], year: int) -> m.
     return range_of_times(day_of_year(given(month_and_day(last[0], first)), year), day_of_year(last, year))
 
 
+@rule("Limit <- -between|from Number -and|to Number clock")
+def range_of_hours(first: m.Number, last: m.Number, half: str) -> m.Limit | None:
+    """Both are in the same half of the day."""
+    ends = (given(time_of_day(hour, half)) for hour in (first, last))
+    return range_of_times(*ends) if first.amount < last.amount < 12 else None
+
+
 @rule("When <- -in|during? Limit")
 def limit_in_time(limit: m.Limit) -> m.Limit | None:
     if getattr(limit.operands[0], "period", "") == "hour" and limit.operator == ">":

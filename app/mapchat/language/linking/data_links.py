@@ -25,7 +25,12 @@ def add_data(
 ) -> None:
     """`singles` has the categories of each token alone."""
     scanned = _scanned(lattice.tokens, spans, singles, vocabularies)
+    words = {word for token in lattice.tokens for word in token.words}
+    known = {word for word in words if lexicon().has("small", word) or any(it.knows(word) for it in vocabularies)}
     for a, b in spans:
+        own = words_in(lattice.tokens[a:b])
+        if sum(word not in known for word in own) > 2 and not (scanned or singulars(own) in lexicon().attributes):
+            continue  # to save time: no synonym stands for so many words
         for category, links in _Span(lattice.tokens[a:b], singles[a:b]).links(vocabularies, scanned).items():
             add_links(lattice, a, b, category, links)
     _add_parts_of_names(lattice, spans, singles, vocabularies)
@@ -156,7 +161,8 @@ class _Span:
         return [link for link in links if all(words_of(link.values[0])[at] == self._words[at] for at in checked)]
 
     def _values(self, vocabulary: Vocabulary) -> list[Link]:
-        if not (links := self._trimmed(vocabulary.as_value(self._words) or vocabulary.as_street(self._words))):
+        links = self._trimmed(vocabulary.as_value(self._words) or vocabulary.as_street(self._words))
+        if not links or singulars(self._words) == singulars(words_of(vocabulary.layer.name)):  # "parks" are all of it
             return []
         if len(self._tokens) > 1 and ((self._singles[0] | self._singles[-1]) & GRAMMAR_WORDS or not self._is_unbroken):
             return [link for link in links if link.score >= 0.85 and (link.score == 1 or self._is_unbroken)]
@@ -203,7 +209,11 @@ def add_links(lattice: Lattice, a: int, b: int, category: str, links: list[Link]
         is_field, is_loose_value = category == "field", category == "value" and ranked[0].score < 1
         is_joined = category == "field" and b - a > 1 and "stat" in lattice.categories(a) and ranked[0].score > 0.95
         own = (Feature("link.span"), Feature("link.doubt", 1 - ranked[0].score))
-        extra = ["link.grammar" * is_statistic, "link.layer" * (is_layer and is_field), "link.joined" * is_joined]
+        extra = [
+            "link.grammar" * is_statistic,
+            "link.layer" * (is_layer and category != "name"),
+            "link.joined" * is_joined,
+        ]
         extra += ["link.key" * (is_layer and (is_loose_value or (is_field and _is_a_key(ranked[0]))))]
         lattice.add(a, b, category, ranked, features(own, *extra, *_cues(category, ranked[0])))
 

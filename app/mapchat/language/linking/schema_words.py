@@ -67,7 +67,7 @@ def likeness(said: str, written: str, cut_short: bool, exact: bool) -> float:
         return 0
     if singular(said) == singular(written):
         return 1
-    if not exact and stem(said) == stem(written):
+    if not exact and said[:2] == written[:2] and stem(said) == stem(written):
         return 0.8 if written.endswith("ing") and not said.endswith(("ed", "ing", "s")) else 0.97  # a rate is no rating
     return max(_abbreviates(said, written, cut_short), _related(said, written, exact))
 
@@ -154,7 +154,7 @@ class SchemaName:
         self.forms = forms_of(name)
         self._neutral, self._exact = neutral, exact
         self._cut_short = len(name) == _DBF_NAME_LENGTH
-        self._words = {
+        self.words = {
             (word, self._cut_short and at == len(form) - 1) for form in self.forms for at, word in enumerate(form)
         }
         self._known: dict[str, bool] = {}
@@ -162,7 +162,7 @@ class SchemaName:
     def has(self, said: str) -> bool:
         """Whether the word could be any of the name's."""
         if said not in self._known:
-            self._known[said] = any(likeness(said, word, is_cut, self._exact) for word, is_cut in self._words)
+            self._known[said] = any(likeness(said, word, is_cut, self._exact) for word, is_cut in self.words)
         return self._known[said]
 
     def matches(self, words: Words) -> Iterator[tuple[Words, set[int], float]]:
@@ -236,11 +236,13 @@ def holds_times(column: Column) -> bool:
     return column.dates is not None or is_years(column)
 
 
-def words_in_name(name: str) -> set[str]:
+@lru_cache(maxsize=10_000)
+def words_in_name(name: str) -> frozenset[str]:
     """Of a field's or a layer's name, singular, and spelled out in every way."""
-    return {singular(word) for form in forms_of(name) for word in form}
+    return frozenset(singular(word) for form in forms_of(name) for word in form)
 
 
+@lru_cache(maxsize=50_000)
 def is_listed(name: str, list_name: str) -> bool:
     """Whether a word of the name is in one of the lexicon's lists."""
     return any(lexicon().has(list_name, word) for word in words_in_name(name))

@@ -19,6 +19,7 @@ _TOKEN = re.compile(
   | (?P<clock>\b\d\d?:00\b)
   | (?P<slash>\bkm/h\b|\bw/o?(?!\w)|\bw/)
   | (?P<arrow>->|→)
+  | (?P<fiscal>\bfy(?=\ ?\d{{4}}\b))
   | (?P<decade>\b\d{{3}}0['’]?s\b|(?<=the\ )[3-9]0['’]?s\b)
   | (?P<money>[$€£]\d+(?:\.\d+)?\ ?[kmb]\b)
   | (?P<ages>\b(?:over|under)-(?:\d\d?|five)s?\b|\b(?:over|under)\ \d\d?s\b)
@@ -104,6 +105,8 @@ def _meanings(kind: str, match: re.Match[str]) -> list[tuple[Words, dict[str, An
         case "money":
             amount = float(text[1:-1]) * 1000 ** ("kmb".index(text[-1].lower()) + 1)
             return [(words, {"number": Digits(f"{text[0]}{amount:.15g}")})]
+        case "fiscal":
+            return []
         case "range":
             return [((), {"to": "to"})]
         case "other":  # an emoji is a courtesy; any other sign may mean something

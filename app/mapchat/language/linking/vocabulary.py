@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import islice, pairwise
 from weakref import WeakKeyDictionary
 
@@ -19,7 +19,9 @@ from mapchat.language.linking.schema_words import (
     SYNONYM,
     SchemaName,
     is_listed,
+    is_unit,
     is_years,
+    likeness,
     rewordings,
     words_in_name,
     year_in,
@@ -35,7 +37,6 @@ _MOST_NAMES_OFFERED = 12
 _NAMES_SAMPLED = 200
 _MOST_ADDRESSES = 250
 _GLUE = {"soft", "than", "more", "cmp", "with", "from", "have", "wh", "relative"}  # no abbreviation has their initials
-_DERIVED = ("ly", "ure", "al", "als", "ish", "an", "ans", "ese", "ch", "iss")  # "refusal", "Polish"
 _BOUNDS = frozenset({"min", "max", "minimum", "maximum"})
 _indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
 _schemas: WeakKeyDictionary[MapLayer, list[tuple[str, SchemaName]]] = WeakKeyDictionary()
@@ -70,13 +71,16 @@ class Link:
         """The figure of a table that the same words name, as INCOME does in income.csv."""
         figures = self.layer.figures if self.layer.data.is_table and singulars(self.said) == self.said else ()
         said = [*map(stem, self.said)]
-        same = (each.name for each in figures if [*map(stem, name_words(each.name))] == said and not each.is_identifier)
-        return next(same, None)
+        words = {
+            it.name: [stem(w) for w in name_words(it.name) if not is_unit(w)] for it in figures if not it.is_identifier
+        }
+        return next((name for name, own in words.items() if own == said), None)
 
 
 class Vocabulary:
     def __init__(self, layer: MapLayer) -> None:
         self.layer, self._fields_with = layer, cache(self._find_fields_with)
+        self._is_in_a_value = cache(self._find_in_values)
         self._title = SchemaName(layer.name, frozenset(), exact=True)
         self.own_words = frozenset(singular(word) for form in self._title.forms for word in form)
 
@@ -106,6 +110,8 @@ class Vocabulary:
     def _titles(self) -> list[SchemaName]:
         """Features also go by the field that names them: BoroName makes them boroughs."""
         label, (*first, last) = self.layer.data.label_column, name_words(self.layer.name) or [""]
+        if " (" in self.layer.name:  # as a result's name says how it was made
+            return [self._title, SchemaName(self.layer.name.partition(" (")[0], frozenset(), exact=True)]
         if first and last.endswith("ing") and (verb := wordnet.base(last, "v")):  # a fly-tip is a case of fly-tipping
             return [self._title, SchemaName(" ".join([*first, verb]), frozenset(), exact=True)]
         words = (
@@ -160,7 +166,8 @@ class Vocabulary:
                 # Of two fields that fit as well, one with data beats an empty one or a code.
                 penalty = 0.03 * column.empty + 0.03 * column.is_identifier
                 scores[column.name] = max(scores.get(column.name, 0), score - penalty)
-        scores |= {name: 1 for name in self.layer.columns if name.casefold() == "".join(words)}
+        written = "".join(words)
+        scores |= {name: 1 for name in self.layer.columns if name.casefold() == written}
         is_term = len(words) > 1 and all(len(word) > 3 and not lexicon().tags(word).keys() & _GLUE for word in words)
         if is_term and (initials := "".join(w[0] for w in words).upper()) != "ID":
             scores = {name: 0.8 for name in self.layer.columns if initials in name.split("_")} | scores
@@ -168,12 +175,25 @@ class Vocabulary:
         if label and singulars(words) == ("name",):
             scores[label.name] = 0.7 if label.is_identifier else 1
         links = [Link(self.layer, score, field, is_unsure=score <= NEAR) for field, score in scores.items()]
+        if len(links) < 2:
+            return links
         links = _latest_first(links)
         links = links if _BOUNDS.intersection(words) else _bounds_alike(links)
         return links if "year" in singulars(words) else _figures_before_their_years(links)
 
-    def _find_fields_with(self, word: str) -> frozenset[int]:
-        return frozenset(at for at, (_, name) in enumerate(self._fields) if name.has(word))
+    @cached_property
+    def _by_initial(self) -> dict[str, dict[tuple[str, bool], set[int]]]:
+        """Each word of a field's name, with whether it may be cut short, and the fields that have it."""
+        found: dict[str, dict[tuple[str, bool], set[int]]] = defaultdict(lambda: defaultdict(set))
+        for at, (_, name) in enumerate(self._fields):
+            for word in name.words:
+                found[word[0][0]][word].add(at)
+        return dict(found)
+
+    def _find_fields_with(self, said: str) -> frozenset[int]:
+        initials = self._by_initial.keys() & {word[0] for word in (said, *wordnet.relatives(said))}
+        words = (each for initial in initials for each in self._by_initial[initial].items())
+        return frozenset(at for word, fields in words if likeness(said, *word, False) for at in fields)
 
     def _is_in_a_field(self, word: str) -> bool:
         return bool(self._fields_with(word)) or singular(word) in self.own_words
@@ -210,7 +230,9 @@ class Vocabulary:
         # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
         ending = singular(meant[-1]) if len(meant) > 1 else ""
         shortened = rewordings(meant[:-1], True) if lexicon().has("field_endings", ending) else []
-        fitting = (frozenset.intersection(*map(self._fields_with, wording)) for wording, _ in (*wordings, *shortened))
+        absent = {form for word in words if not self._fields_with(word) for form in (word, singular(word))}
+        possible = (wording for wording, _ in (*wordings, *shortened) if absent.isdisjoint(wording))
+        fitting = (frozenset.intersection(*map(self._fields_with, wording)) for wording in possible)
         ends_as_text = ending in ("status", "flag", "type", "name")
         for field, name in (self._fields[at] for at in sorted(set().union(*fitting))):
             column = self.layer.columns[field]
@@ -226,23 +248,16 @@ class Vocabulary:
         found: dict[str, Link] = {}
         if len(words) > 2 and sum(not self._is_in_a_value(word) for word in words) > 2:
             return []
-        for wording, weight in rewordings(words):
-            key = value_key(wording)
+        for key, weight in (keys := _value_keys(words)):
             for field, values in self.index.values.get(key, {}).items():
                 found.setdefault(field, Link(self.layer, weight, field, tuple(values)))
-        for wording, _ in rewordings(words) if words else ():
-            for field, values in (
-                self.index.values.get((wording[0][0],), {}).items() if wording in (("female",), ("male",)) else ()
-            ):
+        for (sex,) in (key for key, _ in keys if key in (("female",), ("male",))):
+            for field, values in self.index.values.get((sex[0],), {}).items():
                 found |= {field: Link(self.layer, 0.95, field, tuple(values))} if is_listed(field, "initialled") else {}
-        forms = [(other,) for other, kind in wordnet.relatives(" ".join(words)).items() if kind == "form"]
-        adjective = " ".join(words).removesuffix("ly")
-        forms += [(adjective,)] * ("a" in wordnet.entry(adjective).parts)
-        for wording in (words, *forms * "".join(words).endswith(_DERIVED)):
-            for field, values in self.index.stems.get(stems_of(wording), {}).items():
-                found.setdefault(field, Link(self.layer, 0.95 if wording is words else 0.9, field, tuple(values)))
-        for wording, weight in rewordings(words):
-            key = value_key(wording)
+        for key, weight in _stem_keys(words):
+            for field, values in self.index.stems.get(key, {}).items():
+                found.setdefault(field, Link(self.layer, weight, field, tuple(values)))
+        for key, weight in keys:
             for field, values in self.index.parts.get(key, {}).items() if self.own_words.isdisjoint(key) else ():
                 found.setdefault(field, Link(self.layer, PARTIAL * weight, field, tuple(values)))
         return list(found.values())
@@ -251,7 +266,7 @@ class Vocabulary:
         """Whether it is in the layer's name, a field's name or an indexed value."""
         return self._is_in_a_field(word) or self._is_in_a_value(word)
 
-    def _is_in_a_value(self, word: str) -> bool:
+    def _find_in_values(self, word: str) -> bool:
         return word.isdigit() or self.index.words.issuperset(value_key((word,)))
 
     def as_street(self, words: Words) -> list[Link]:
@@ -273,9 +288,10 @@ class Vocabulary:
 
     def as_name(self, words: Words) -> list[Link]:
         """With or without the apostrophe of a possessive."""
+        if name_key(words) in self.index.names:
+            return self._name_links(name_key(words), 1)
         is_possessive = words[-1].endswith("s") and len(words[-1]) > 4 and not is_english(words[-1][:-1])
-        bare = (*words[:-1], words[-1][:-1]) if is_possessive else ()
-        return self._name_links(name_key(words), 1) or self._name_links(name_key(bare), 0.95)
+        return self._name_links(name_key((*words[:-1], words[-1][:-1])), 0.95) if is_possessive else []
 
     def as_part_of_name(self, words: Words) -> list[Link]:
         """Names that have all the words, in order. The fewer words they have besides, the higher the score."""
@@ -318,6 +334,21 @@ class Vocabulary:
             link = self._named(column, text, rows, _OTHER_NAME if is_name and not is_label else 1)
             found[fold(text)].append(("name" if is_label or is_name else "value", link))
         return found
+
+
+@lru_cache(maxsize=10_000)
+def _value_keys(words: Words) -> list[tuple[Words, float]]:
+    return [(value_key(wording), weight) for wording, weight in rewordings(words)]
+
+
+@lru_cache(maxsize=10_000)
+def _stem_keys(words: Words) -> list[tuple[Words, float]]:
+    """Its own stems, and those of the words that it is formed from: "refusal" and "Polish"."""
+    text = " ".join(words)
+    forms = [other for other, kind in wordnet.relatives(text).items() if kind == "form"]
+    forms += [text.removesuffix("ly")] * ("a" in wordnet.entry(text.removesuffix("ly")).parts)
+    is_derived = text.endswith(("ly", "ure", "al", "als")) or "a" in wordnet.entry(singular(text)).parts
+    return [(stems_of(words), 0.95), *((stems_of((form,)), 0.9) for form in forms * is_derived)]
 
 
 def _bounds_alike(links: list[Link]) -> list[Link]:

@@ -439,6 +439,16 @@ def with_percentages(query: Query) -> Query:
     return replace(query, columns=(call("share", query.columns[0]),))
 
 
+def _is_referred_to(scene: Scene, rows: n.Pipeline) -> bool:
+    """Whether it picks the one row that a particular feature has the key of, as a team has its league's."""
+    related = (
+        relation_in(tests[0], "matching") if len(tests := conditions_of(rows.steps)) == len(rows.steps) == 1 else None
+    )
+    if not (related and related.keys and is_unique(scene.own(rows).columns[related.keys[0].left.name])):
+        return False
+    return scene.things_of(related.table).is_single or _is_referred_to(scene, related.table)
+
+
 def _in_common(query: Query) -> Query | None:
     """The values of its one column that each of the listed sets has."""
     (key,), (*steps, last) = query.columns, query.rows.steps or [None]
@@ -481,6 +491,7 @@ def _of_features(scene: Scene, request: Request, query: Query) -> Query:
     )
     if not columns:
         is_lookup = sets.is_looked_up(subject.steps) and subject.kind == Kind.POLYGON and not query.order
+        is_lookup |= clause.order == ("Set",) and not query.order and _is_referred_to(scene, query.rows)
         return replace(query, columns=(call("label"),) * is_lookup)
     if len(columns) == 1 and not query.order and clause.said & {"both", "shared"} and (found := _in_common(query)):
         return found
