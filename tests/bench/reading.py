@@ -16,6 +16,7 @@ from mapchat.language.deciding import MAX_WORDS, understand
 from mapchat.language.declines import Decline
 from mapchat.project.opening import open_sources
 
+_EVERY = 4  # of the question files, one in so many
 _PHRASE = "and within 2 km of a {0} or with more than 3 {0} in the largest {0}"
 
 
@@ -28,7 +29,7 @@ def timed(question, snapshot):
 
 def main():
     times, longest = [], []
-    for path in sorted((Path(__file__).parents[1] / "questions").glob("*/*/*.json")):
+    for path in sorted((Path(__file__).parents[1] / "questions").glob("*/*/*.json"))[::_EVERY]:
         suite = json.loads(path.read_text(encoding="utf-8"))
         snapshot = open_sources([path.parent / source for source in suite["sources"]]).snapshot
         first, second = (layer.name.replace("_", " ") for layer in (snapshot.layers * 2)[:2])

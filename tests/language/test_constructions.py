@@ -76,6 +76,11 @@ def plans(talk, conversation):
         ("mills that cost over 2 million dollars", "from mills in view | filter COST_MUSD > 2"),
         ("orders over $200", "from orders | filter total_eur > 200"),
         ("bakers who are 60 or older", "from bakers | filter age >= 60"),
+        (
+            "bakers older than every baker from Spain",
+            "from bakers | filter age > (from bakers | filter country = 'Spain' | aggregate (max(age)))",
+        ),
+        ("orders per month, by placed date", "from orders | group month(placed) (count)"),
         ("Polish bakers", "from bakers | filter country = 'Poland'"),
         ("sort the bakers by age, youngest first", "from bakers | sort age | take all"),
         ("list the bakers from old to young", "from bakers | sort -age | take all"),
@@ -131,10 +136,6 @@ def plans(talk, conversation):
             "from mills in view | sort -stone_kg | take 1 with ties",
         ),
         (
-            "orders over 200 euros / who were the bakers?",
-            "from bakers | filter any((from orders in answer 1) on baker_id)",
-        ),
-        (
             "how many more mills does Ashby have than Colne?",
             "from view | select ashby = (from mills in view | filter inside(from parishes | named 'Ashby') | "
             "aggregate (count)), colne = (from mills in view | filter inside(from parishes | named 'Colne') "
@@ -150,6 +151,15 @@ def test_a_pronoun_is_never_passed_over(talk):
     found = plans(talk, "wind mills / how many of them are in Ashby?")
     assert found
     assert all("answer 1" in each or "'wind'" in each for each in found)
+
+
+def test_a_bare_noun_may_be_of_the_last_answer(talk):
+    related = "from bakers | filter any((from orders in answer 1) on baker_id)"
+    assert related in plans(talk, "orders over 200 euros / who were the bakers?")
+
+
+def test_dates_have_no_mean(talk):
+    assert plans(talk, "average shipped of the orders") == []
 
 
 def test_a_verb_that_adds_nothing_is_named(talk):

@@ -49,7 +49,7 @@ def check_reading(
     _check_kind_of_answer(clause, plan)
     _charge_looseness(lattice, run, clause)
     is_one_figure = any(isinstance(step, n.Aggregate) and len(step.figures) == 1 for step in plan.steps)
-    is_divided = clause.groupings or ((clause.measures or clause.stats) and not is_one_figure)
+    is_divided = clause.groupings or ((clause.measures or clause.stats) and summaries(plan) and not is_one_figure)
     charge("part.unused", clause.says("breakdown") and not is_divided)
     is_linking = tables_in(plan) or clause.groupings or (clause.measures and "do" in clause.said)
     is_linking = is_linking and not (clause.opens("who") and clause.measures)

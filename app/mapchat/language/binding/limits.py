@@ -163,6 +163,8 @@ def _operand(
             stat = (
                 operand.stat if isinstance(operand, m.Figure) else m.Stat("sum" if value.kind in ("m", "m2") else "max")
             )
+            if is_call(theirs.expression, "inverse") and stat.function in ("min", "max"):  # the newest has least age
+                stat = m.Stat("min" if stat.function == "max" else "max")
             return plan_of(scene, Query(sets.table(scene, things), (statistic_of(stat, theirs),)), cuts=False)
     other = value_of(scene, measures.bound(scene, operand, layer), layer)
     require(other.kind == value.kind and other != value)

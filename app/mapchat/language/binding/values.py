@@ -81,6 +81,7 @@ def statistic_of(stat: m.Stat, value: Value | None) -> n.Call:
         return given(call(function) if value is None and function == "count" else None)
     if function != "count_distinct":
         require(value.is_ordered and not (value.kind in ("date", "year") and function == "sum"))
+        require(value.kind != "date" or function in ("min", "max", "median"))  # a "mean time" is a duration
         require(function in ("min", "max") or not (value.column is not None and value.column.is_identifier))
     return call(function, value.expression, *([] if stat.rank is None else [number(stat.rank)]))
 

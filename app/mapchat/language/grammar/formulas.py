@@ -121,7 +121,9 @@ def share_of_its_whole(part: m.Field) -> m.Formula | None:
 
 @rule("Measure <- -share -of Amount -relative|is|with|have? Measure")
 def share_that_are(whole: m.Field, part: m.Field) -> m.Formula | None:
-    return m.Formula("percent", part, whole) if m.is_numeric(part) else None
+    most = [(each.links[0].column.value_range or (0, 0))[1] for each in (part, whole)]
+    is_too_large = part.links[0].layer is whole.links[0].layer and most[0] > 2 * most[1]
+    return m.Formula("percent", part, whole) if m.is_numeric(part) and not is_too_large else None
 
 
 @rule("Measure <- -share -of? -pronoun? shape? -relative|is? Cond")

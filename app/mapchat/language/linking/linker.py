@@ -334,8 +334,8 @@ def _guard(lattice: Lattice) -> None:
 
     is_there = {edge[:2] for edge in lattice.edges if edge.category == "there" and not _is_misplaced(lattice, edge)}
     meant = [e for e in lattice.edges if e.category in ("with", "relative") and _is_misplaced(lattice, e)]
-    kept = {(e.start, e.stop, f"skip.{e.category}") for e in meant}  # "when" and "that" then cannot be passed over
-    lattice.skips = [skip for skip in lattice.skips if (*skip[:2], skip.between[-1].name) not in kept]
+    barred = {(e.start, e.stop, f"skip.{e.category}") for e in meant}  # "when" and "that" then cannot be passed over
+    lattice.skips = [skip for skip in lattice.skips if (*skip[:2], skip.between[-1].name) not in barred]
     lattice.edges = [
         e
         for e in lattice.edges

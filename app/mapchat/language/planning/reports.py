@@ -56,6 +56,7 @@ def query_of(scene: Scene, request: Request) -> Query:
     keys = [
         *dict.fromkeys(key_of(scene, each, subject.own) for each in request.groupings if not isinstance(each, n.Bins))
     ]
+    keys = [key for key in keys if not any(key in n.children(other) for other in keys)]  # "monthly, by start date"
     fields = [each for each in (*asked, *request.groupings) if isinstance(each, m.Field) and not each.is_counted]
     charge(
         "plan.verb_column", sum(_is_a_participle(each.links[0].said) for each in fields) * (len(asked) + len(keys) > 1)
