@@ -13,7 +13,8 @@ from mapchat.progress import checkpoint
 
 BEAM = 6  # edges of one category over one span
 BEAM_WIDTH = 5.0  # in cost, above the best of them
-MOST_STEPS = 8_000  # rule applications in one chart, and steps in the search for its covers
+MOST_RULES = 2_500  # applied in one chart; the longest questions in tests/questions need 1,600
+MOST_STEPS = 8_000  # in the search for its covers
 
 
 class Edge(NamedTuple):
@@ -124,7 +125,7 @@ class Chart:
 
     def _applied(self, rule: Rule, parts: list[Edge], features: Features, cost: float) -> list[Edge]:
         self._steps += 1
-        if self._steps > MOST_STEPS:
+        if self._steps > MOST_RULES:
             raise TooAmbiguousError
         values = iter(parts)
         arguments = [next(values).value if present else None for present in rule.present]
