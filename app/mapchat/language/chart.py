@@ -13,8 +13,8 @@ from mapchat.progress import checkpoint
 
 BEAM = 6  # edges of one category over one span
 BEAM_WIDTH = 5.0  # in cost, above the best of them
-MOST_RULES = 2_500  # applied in one chart; the longest questions in tests/questions need 1,600
-MOST_STEPS = 8_000  # in the search for its covers
+MOST_STEPS = 8_000  # rule applications in one chart, and steps in the search for its covers
+LONG, MOST_STEPS_IF_LONG = 50, 2_500  # tokens, and applications: in a long question each takes far longer
 
 
 class Edge(NamedTuple):
@@ -125,7 +125,7 @@ class Chart:
 
     def _applied(self, rule: Rule, parts: list[Edge], features: Features, cost: float) -> list[Edge]:
         self._steps += 1
-        if self._steps > MOST_RULES:
+        if self._steps > (MOST_STEPS_IF_LONG if self._size > LONG else MOST_STEPS):
             raise TooAmbiguousError
         values = iter(parts)
         arguments = [next(values).value if present else None for present in rule.present]
