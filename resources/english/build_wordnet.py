@@ -3,9 +3,9 @@
 python resources/english/build_wordnet.py [FOLDER]
 
 A line has a word or a phrase of two, then: its parts of speech, the likeliest first, "c" if it can name a
-communication and "p" if it mostly names a person; its synonyms as a noun; the words formed from it; words of a near meaning; and, for an adjective, the
-nouns that it is a degree of. An irregular form has only "=" and its base. Rare senses are left out, since they
-match what nobody meant.
+communication and "p" if it mostly names a person; its synonyms as a noun; the words formed from it; words of a near
+meaning; and, for an adjective, the nouns that it is a degree of. An irregular form has only "=" and its base. Rare
+senses are left out, since they match what nobody meant.
 """
 
 import gzip
@@ -54,7 +54,9 @@ def synset_of(line: str) -> Synset:
         )
         for at in range(end + 1, end + 1 + 4 * int(parts[end]), 4)
     ]
-    return Synset([plain(word) for word in parts[4:end:2]], pointers, parts[2] == "s", parts[1] == "10", parts[1] == "18")
+    return Synset(
+        [plain(word) for word in parts[4:end:2]], pointers, parts[2] == "s", parts[1] == "10", parts[1] == "18"
+    )
 
 
 class WordNet:
