@@ -53,6 +53,8 @@ def query_of(scene: Scene, request: Request) -> Query:
         return _over_groups(scene, request)
     require(not (any(isinstance(each, m.Share) for each in asked) and any(isinstance(each, m.Shape) for each in asked)))
     columns = [_column(scene, each, subject) for each in asked]
+    is_rate = len(asked) == 1 and isinstance(asked[0], m.Formula) and asked[0].times > 1 and not (rank or having)
+    charge("plan.rate_of_each", is_rate and request.is_for_each and subject.is_bare and subject.kind == Kind.POLYGON)
     keys = [
         *dict.fromkeys(key_of(scene, each, subject.own) for each in request.groupings if not isinstance(each, n.Bins))
     ]
