@@ -8,7 +8,7 @@ from itertools import islice
 from mapchat.language import meaning as m
 from mapchat.language.binding.measures import unit_of
 from mapchat.language.chart import Chart, Edge
-from mapchat.language.checks import check_reading
+from mapchat.language.checks import check_reading, check_tables
 from mapchat.language.clause import PARTS, Clause
 from mapchat.language.cues import cues
 from mapchat.language.editing.edits import edited
@@ -20,13 +20,14 @@ from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of, side_by_side
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Feature, Features, cost_of, features, liberty, weights
-from mapchat.language.search import charge, explore, maybe, pick, require, was_charged
+from mapchat.language.search import charge, explore, maybe, pick, require, require_affordable, searched, was_charged
 from mapchat.language.trees import conditions_of, equated
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import before_summary, is_count, summaries
 
 _MOST_CLAUSES = 40
 _WINDOW = 1.8  # in cost beyond the best reading, where the search stops; some features are a gain
+_DEAREST = 3.0  # in cost beyond the best reading, where a rival is given up
 DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.unfit", "refer.empty")
 _ONLY_OF_EDITS = ("drop", "any", "rest", "clause_word", "same_time", "against")
 _CONTINUING = ("instead", "also", "only", "now", "that", "those", *_ONLY_OF_EDITS)
@@ -97,25 +98,25 @@ def chart_of(scene: Scene, lattice: Lattice) -> Chart:
 
 def sentence_readings(scene: Scene, lattice: Lattice) -> list[Reading]:
     opening, said = lattice.opening, frozenset(edge.category for edge in lattice.edges)
-    found, clauses = list[Reading](), list[Clause]()
+    cheapest: dict[object, tuple[Reading, Clause]] = {}
+    least = math.inf
     for run, own, cost in islice(chart_of(scene, lattice).covers(PARTS), _MOST_CLAUSES):
-        if found and cost > min(each.cost for each in found) + _WINDOW:
+        if cost > least + _WINDOW:
             break
         clause = Clause.of(run, opening, said)
         is_echo = clause.order == ("Set",) and lattice.tokens[-1].text == "?" and run[0].start == 0
         if is_echo and not (clause.sets[0].is_described or clause.is_opened):  # just a noun and a question mark
             clause = replace(clause, opening=opening | {"echo"})
-        for reading, more, _ in explore(_reading, scene, lattice, run, own, clause):
-            found.append(reading.plus(_once(own + more)))
-            clauses.append(clause)
-    cheapest: dict[object, Reading] = {}
-    for reading, clause in sorted(zip(found, clauses, strict=True), key=lambda each: each[0].cost):
-        if reading.meaning not in cheapest:
-            learned = (
-                cues(scene, lattice, clause, reading.features, reading.plan, reading.is_edit) if reading.plan else ()
-            )
-            cheapest[reading.meaning] = reading.plus(learned)
-    return ranked([*cheapest.values()])
+        for found, more, _ in explore(_reading, scene, lattice, run, own, clause, ceiling=least + _DEAREST - cost):
+            reading = found.plus(_once(own + more))
+            if reading.meaning not in cheapest or reading.cost < cheapest[reading.meaning][0].cost:
+                cheapest[reading.meaning], least = (reading, clause), min(least, reading.cost)
+    return ranked(
+        [
+            each.plus(cues(scene, lattice, clause, each.features, each.plan, each.is_edit) if each.plan else ())
+            for each, clause in cheapest.values()
+        ]
+    )
 
 
 def ranked(readings: list[Reading]) -> list[Reading]:
@@ -144,7 +145,8 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
     require(clause.command in ("zoom", "select") or not (clause.command or clause.opens("command")))
     is_edit = maybe(scene.previous and _could_be_an_edit(clause))
     queries = edited(scene, clause) if is_edit else _afresh(scene, clause)
-    plans = [plan_of(scene, query) for query in queries]
+    require_affordable()
+    plans = [_written(scene, query, "both" in clause.said) for query in queries]
     plan = side_by_side(plans) if len(plans) > 1 else plans[0]
     check_reading(scene, lattice, run, own, clause, plan, is_edit)
     if is_edit:
@@ -168,6 +170,13 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
     unit = clause.unit or next(filter(None, map(unit_of, clause.measures)), "")
     whether = clause.opens("is", "do") and not clause.reports and not clause.said & {"wh", "or"} and len(plans) == 1
     return Reading(plan, (), clause.command or "query", (), unit, is_edit, leans, whether)
+
+
+@searched
+def _written(scene: Scene, query: Query, is_both: bool) -> n.Pipeline:
+    """Many clauses come to the same query."""
+    check_tables(scene, plan := plan_of(scene, query), is_both)
+    return plan
 
 
 def _is_marked(clause: Clause) -> bool:

@@ -45,7 +45,8 @@ class Rule:
     parts: tuple[str, ...]
     present: tuple[bool, ...]  # of each of the action's arguments, since some parts are optional
     action: Callable[..., Any]
-    features: Features = ()
+    features: Features
+    cost: float
 
 
 class Grammar:
@@ -57,7 +58,9 @@ class Grammar:
         """A pattern is categories in a row. `a|b` is either, and `a?` may be absent, which gives the action None."""
         options = [[*part.rstrip("?").split("|"), *[""] * part.endswith("?")] for part in pattern.split()]
         for parts in product(*options):
-            rule = Rule(category, tuple(filter(None, parts)), tuple(map(bool, parts)), action, features)
+            rule = Rule(
+                category, tuple(filter(None, parts)), tuple(map(bool, parts)), action, features, cost_of(features)
+            )
             self.by_ending[rule.parts[-1]]["".join(rule.parts[-2:-1])].append(rule)
 
 
@@ -82,7 +85,8 @@ class Chart:
         for stop in range(1, size + 1):
             checkpoint()
             for start in reversed(range(stop)):
-                self._finish(start, stop)
+                if (start, stop) in self._cells:
+                    self._finish(start, stop)
 
     @property
     def edges(self) -> list[Edge]:
@@ -97,8 +101,6 @@ class Chart:
 
     def _finish(self, start: int, stop: int) -> None:
         """Applies rules of one part within the span, prunes it, and then builds the longer spans that end with it."""
-        if (start, stop) not in self._cells:
-            return
         pending = _pruned(self._cells[start, stop].values())
         while pending:
             edge = pending.pop()
@@ -129,7 +131,7 @@ class Chart:
             raise TooAmbiguousError
         values = iter(parts)
         arguments = [next(values).value if present else None for present in rule.present]
-        features, cost = features + rule.features, cost + cost_of(rule.features)
+        features, cost = features + rule.features, cost + rule.cost
         made = [
             Edge(parts[0].start, parts[-1].stop, rule.category, each.value, features + each.features, cost + each.cost)
             for each in explore(rule.action, self._context, *arguments, most=BEAM)

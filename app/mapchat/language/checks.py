@@ -40,12 +40,15 @@ _OPEN = (*DATA, "word", "novel", "verb", "gap", "code")  # which do not explain 
 _RESHAPING = (n.Buffer, n.Dissolve, n.Intersect, n.Bins)
 
 
+def check_tables(scene: Scene, plan: n.Pipeline, is_both: bool) -> None:
+    for table in all_tables(plan):
+        _check_table(scene, table, is_both)
+
+
 def check_reading(
     scene: Scene, lattice: Lattice, run: list[Edge], own: Features, clause: Clause, plan: n.Pipeline, is_edit: bool
 ) -> None:
     """`run` has the clause's parts, and `own` their features."""
-    for table in all_tables(plan):
-        _check_table(scene, table, "both" in clause.said)
     _check_kind_of_answer(clause, plan)
     _charge_looseness(lattice, run, clause)
     is_one_figure = any(isinstance(step, n.Aggregate) and len(step.figures) == 1 for step in plan.steps)

@@ -39,7 +39,8 @@ class Lexicon:
     lists: dict[str, list[Words]] = field(default_factory=dict)
     unable: dict[Words, str] = field(default_factory=dict)  # what to say of something that MapChat cannot do
     grammar_words: set[str] = field(default_factory=set)
-    known_words: set[str] = field(default_factory=set)  # those, and the synonyms
+    synonym_words: set[str] = field(default_factory=set)
+    known_words: set[str] = field(default_factory=set)  # both of those, and the adjectives
 
     def add(self, phrases: str, category: str, meaning: object) -> None:
         for phrase in expand(phrases):
@@ -85,8 +86,8 @@ def lexicon() -> Lexicon:
     _add_quantities(found, read_words("quantities"))
     _add_synonyms(found, read_words("synonyms"))
     found.grammar_words = {word for phrase in found.phrases for word in phrase}
-    lists = (*found.things, *found.attributes, *map(words_of, found.adjectives))
-    found.known_words = found.grammar_words.union(*lists)
+    found.synonym_words = set().union(*found.things, *found.attributes)
+    found.known_words = found.grammar_words.union(found.synonym_words, *map(words_of, found.adjectives))
     return found
 
 

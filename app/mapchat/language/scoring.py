@@ -46,7 +46,7 @@ def weights(of: str = "cost") -> dict[str, float]:
 
 def cost_of(found: Features, of: str = "cost") -> float:
     table = weights(of)
-    return sum(table.get(name, 0) * amount for name, amount, _ in found) if found else 0
+    return sum([table.get(name, 0) * amount for name, amount, _ in found]) if found else 0
 
 
 def liberty(name: str) -> float:

@@ -6,6 +6,7 @@ no other effect.
 """
 
 import heapq
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Rejected(Exception):
 class _Run:
     trail: tuple[int, ...]  # the option to take at each choice
     pending: list[tuple[float, tuple[int, ...]]]
+    ceiling: float
     at: int = 0
     features: Features = ()
     cost: float = 0
@@ -42,16 +44,18 @@ class _Run:
 _current: ContextVar[_Run] = ContextVar("run")
 
 
-def explore(work: Callable[..., T | None], *arguments: object, most: int = 4) -> list[Option[T]]:
-    """Up to `most` different results, the cheapest first. None is no result."""
+def explore(
+    work: Callable[..., T | None], *arguments: object, most: int = 4, ceiling: float = math.inf
+) -> list[Option[T]]:
+    """Up to `most` different results, the cheapest first. None is no result. No way over the ceiling is tried."""
     pending: list[tuple[float, tuple[int, ...]]] = [(0, ())]
     found: list[Option[T]] = []
     for _ in range(_MOST_RUNS):
-        if not pending or (found and pending[0][0] > found[0].cost + _WIDTH):
+        if not pending or pending[0][0] > min(ceiling, found[0].cost + _WIDTH if found else ceiling):
             break
         if len(found) >= most and pending[0][0] >= found[most - 1].cost:
             break
-        token = _current.set(run := _Run(heapq.heappop(pending)[1], pending))
+        token = _current.set(run := _Run(heapq.heappop(pending)[1], pending, ceiling))
         try:
             value = work(*arguments)
         except Rejected:
@@ -95,6 +99,11 @@ def charge(name: str, amount: object = 1, about: object = None) -> None:
         run, times = _current.get(), amount if isinstance(amount, int | float) else 1
         run.features += (Feature(name, times, about),)
         run.cost += weights()[name] * times
+
+
+def require_affordable() -> None:
+    """Gives up a way that has passed the ceiling already, before more work is spent on it."""
+    require(_current.get().cost <= _current.get().ceiling)
 
 
 def was_charged(*names: str) -> bool:

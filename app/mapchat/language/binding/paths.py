@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow.compute as pc
@@ -26,6 +27,7 @@ from mapchat.project.map_layer import MapLayer
 _MOST_KEYS_COMPARED = 50_000
 _ID_WORDS = {"id", "code", "number", "no"}
 _MATCHED = 0.7  # of a referring field's values, which must be among the other layer's
+_references_found: WeakKeyDictionary[MapLayer, WeakKeyDictionary[MapLayer, list[tuple[str, str]]]] = WeakKeyDictionary()
 
 
 class Path(NamedTuple):
@@ -175,7 +177,7 @@ def _keys_between(scene: Scene, left: MapLayer, right: MapLayer) -> list[tuple[s
     def find() -> list[tuple[str, str]]:
         if named := _keys_named_earlier(scene, left, right):
             return [named]
-        pointed = [*_references(scene, left, right), *((b, a) for a, b in _references(scene, right, left))]
+        pointed = [*_references(left, right), *((b, a) for a, b in _references(right, left))]
         likely = [] if pointed else [(pair.left, pair.right) for pair in likely_keys(left.data, right.data)]
         return [*dict.fromkeys(pointed)] + [
             (a, b) for a, b in likely if is_unique(left.columns[a]) or is_unique(right.columns[b])
@@ -202,9 +204,12 @@ def _keys_named_earlier(scene: Scene, left: MapLayer, right: MapLayer) -> tuple[
     return None
 
 
-def _references(scene: Scene, layer: MapLayer, other: MapLayer) -> list[tuple[str, str]]:
+def _references(layer: MapLayer, other: MapLayer) -> list[tuple[str, str]]:
     """Fields of the layer that hold the other's ids, and are named after that layer or those ids."""
-    vocabulary, found = scene.vocabularies[other], []
+    known = _references_found.setdefault(layer, WeakKeyDictionary())
+    if other in known:
+        return known[other]
+    found = []
     ids = [
         each
         for each in other.columns.values()
@@ -212,8 +217,8 @@ def _references(scene: Scene, layer: MapLayer, other: MapLayer) -> list[tuple[st
         if words_in_name(each.name) & _ID_WORDS or each.is_identifier or each is other.data.label_column
     ]
     for column in layer.columns.values() if ids else ():
-        words = words_in_name(column.name) - _ID_WORDS - scene.vocabularies[layer].own_words - {"name"}
-        is_named = not words.isdisjoint(vocabulary.own_words)
+        words = words_in_name(column.name) - _ID_WORDS - words_in_name(layer.name) - {"name"}
+        is_named = not words.isdisjoint(words_in_name(other.name))
         keys = (key for key in ids if is_named or words & words_in_name(key.name))
         merits = [
             (round(share, 2), key.name.lower() == column.name.lower(), -at, key.name)
@@ -222,6 +227,7 @@ def _references(scene: Scene, layer: MapLayer, other: MapLayer) -> list[tuple[st
             and not are_row_numbers(layer.data, column.name, other.data, key.name)
         ]
         found += [(column.name, max(merits)[-1])] if merits else []
+    known[other] = found
     return found
 
 

@@ -9,14 +9,15 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, singular
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, positions, sureness, words_in
-from mapchat.language.linking.schema_words import holds_times, is_listed
+from mapchat.language.linking.schema_words import holds_times, is_listed, rewordings
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import PARTIAL, Link, Vocabulary
 from mapchat.language.scoring import Feature, features
-from mapchat.language.words import commonness, singulars, words_of
+from mapchat.language.words import Words, commonness, singulars, words_of
 from mapchat.project.map_layer import MapLayer
 
 _LONGEST_SCHEMA_SPAN = 5
+_SPELLED_OUT = ("and", "&", "#", "no", "number")  # which a name or a field may leave out
 _RARE = 1500  # in English text; a commoner word is not taken for part of a name unless it has a capital
 
 
@@ -26,14 +27,27 @@ def add_data(
     """`singles` has the categories of each token alone."""
     scanned = _scanned(lattice.tokens, spans, singles, vocabularies)
     words = {word for token in lattice.tokens for word in token.words}
-    known = {word for word in words if lexicon().has("small", word) or any(it.knows(word) for it in vocabularies)}
+    small = {word for word in words if lexicon().has("small", word) or word in _SPELLED_OUT}
+    known = {each: small.union(filter(each.knows, words)) for each in vocabularies}
     for a, b in spans:
         own = words_in(lattice.tokens[a:b])
-        if sum(word not in known for word in own) > 2 and not (scanned or singulars(own) in lexicon().attributes):
-            continue  # to save time: no synonym stands for so many words
-        for category, links in _Span(lattice.tokens[a:b], singles[a:b]).links(vocabularies, scanned).items():
-            add_links(lattice, a, b, category, links)
+        likely = [it for it in vocabularies if _is_within_reach(own, it, known[it])] if own else []
+        if likely or scanned:
+            for category, links in _Span(lattice.tokens[a:b], singles[a:b]).links(likely, scanned).items():
+                add_links(lattice, a, b, category, links)
     _add_parts_of_names(lattice, spans, singles, vocabularies)
+
+
+def _is_within_reach(words: Words, vocabulary: Vocabulary, known: set[str]) -> bool:
+    """A quick test that spares the full one: the layer knows each word of some wording of the span, or its initials."""
+    if len(words) < 2 or known.issuperset(words[:-1]):  # a last word such as "rate" may add nothing
+        return True
+    strange = [singular(word) for word in words if word not in known]
+    if len(words) <= 3 or lexicon().synonym_words.issuperset(strange):
+        wordings = (each for each, _ in rewordings(words, True)[1:])
+        if any(all(word in known or vocabulary.knows(word) for word in each) for each in wordings):
+            return True
+    return "".join([word[0] for word in words]).upper() in vocabulary.schema.initialled
 
 
 def _scanned(

@@ -32,7 +32,7 @@ def word_meant(token: Token, vocabularies: Collection[Vocabulary]) -> str | None
     is_word = bool(is_english(word) or wordnet.entry(word).parts)
     if (is_word and (commonness(singular(word)) > _RARE or len(word) < 6)) or word in lexicon().spellings:
         return None
-    grammar = lexicon().known_words.union(*(vocabulary.schema_words for vocabulary in vocabularies))
+    grammar = lexicon().known_words.union(*(vocabulary.schema.words for vocabulary in vocabularies))
     data = [vocabulary.index.words for vocabulary in vocabularies]
     forms = {word, singular(word)}
     if any(forms & pool for pool in (grammar, *data)):

@@ -1,20 +1,21 @@
 """The names and the values of a layer's text fields, by their words."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, islice
 
 from mapchat.geo.column import MAX_CATEGORIES, Column
 from mapchat.geo.layer import Layer
 from mapchat.geo.values import LIST_SEPARATORS
 from mapchat.language.lexicon import lexicon
 from mapchat.language.words import Words, singulars, words_of
-from mapchat.wordnet import base
+from mapchat.wordnet import base, is_word
 
 # Indexing takes about 10 µs a value. Larger fields are scanned instead, for whole values only.
 _INDEXED_VALUES = 40_000
 _MOST_PARTIAL_CATEGORIES = 60
+_NAMES_SAMPLED = 200
 _DIGITS = re.compile(r"\d+")
 
 
@@ -74,6 +75,11 @@ class ValueIndex:
             for word in set(key):
                 self.names_with[word].append(key)
         self.words = {word for keys in (self.values, self.names) for key in keys for word in key if not word.isdigit()}
+        self.first_words = {key[:1] for keys in (self.values, self.parts, self.stems) for key in keys}
+        # Features also go by a noun that ends most of their names, as Library may those of "branches".
+        endings = Counter(name[-1] for name in islice(self.names, _NAMES_SAMPLED) if len(name) > 1)
+        least = max(0.6 * min(len(self.names), _NAMES_SAMPLED), 3)
+        self.common_nouns = [it for it, count in endings.items() if count >= least and len(it) > 3 and is_word(it)]
 
     def may_hold(self, word: str) -> bool:
         """Whether a folded word, but for its digits, is in the sample of the fields that are searched on a server."""

@@ -1,10 +1,8 @@
 """What one layer can be asked about: its name, its fields, their values and its features' names."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
-from itertools import islice, pairwise
+from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 from mapchat import wordnet
@@ -14,14 +12,14 @@ from mapchat.geo.layer import Layer
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, name_words, singular
 from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.schema import WEAKEST, Schema, schema_of
 from mapchat.language.linking.schema_words import (
     NEAR,
     SYNONYM,
-    SchemaName,
+    forms_of,
     is_listed,
     is_unit,
     is_years,
-    likeness,
     rewordings,
     words_in_name,
     year_in,
@@ -31,15 +29,14 @@ from mapchat.language.words import Words, is_english, singulars, stem
 from mapchat.project.map_layer import MapLayer
 
 PARTIAL = 0.6
-WEAKEST_FIELD = 0.4
 _OTHER_NAME = 0.97  # for a name in a field that is not the label
 _MOST_NAMES_OFFERED = 12
-_NAMES_SAMPLED = 200
 _MOST_ADDRESSES = 250
 _GLUE = {"soft", "than", "more", "cmp", "with", "from", "have", "wh", "relative"}  # no abbreviation has their initials
+_SEXES = (("female",), ("male",))  # which a field may hold as initials
 _BOUNDS = frozenset({"min", "max", "minimum", "maximum"})
 _indexes: WeakKeyDictionary[Layer, ValueIndex] = WeakKeyDictionary()
-_schemas: WeakKeyDictionary[MapLayer, list[tuple[str, SchemaName]]] = WeakKeyDictionary()
+_schemas: WeakKeyDictionary[MapLayer, Schema] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +76,7 @@ class Link:
 
 class Vocabulary:
     def __init__(self, layer: MapLayer) -> None:
-        self.layer, self._fields_with = layer, cache(self._find_fields_with)
-        self._is_in_a_value = cache(self._find_in_values)
-        self._title = SchemaName(layer.name, frozenset(), exact=True)
-        self.own_words = frozenset(singular(word) for form in self._title.forms for word in form)
+        self.layer = layer
 
     @cached_property
     def index(self) -> ValueIndex:
@@ -91,86 +85,40 @@ class Vocabulary:
         return _indexes[self.layer.data]
 
     @cached_property
-    def _fields(self) -> list[tuple[str, SchemaName]]:
+    def schema(self) -> Schema:
         if self.layer not in _schemas:
-            neutral = self.own_words | {word for (word,) in lexicon().lists["neutral"]}
-            titles = [*((name, name) for name in self.layer.columns), *self.layer.aliases.items()]
-            _schemas[self.layer] = [
-                (name, SchemaName(title, neutral))
-                for name, title in titles
-                if name in self.layer.columns and not self.layer.columns[name].has_parts
-            ]
+            columns = self.layer.columns
+            titles = [*((name, name) for name in columns), *self.layer.aliases.items()]
+            fields = tuple(each for each in titles if each[0] in columns and not columns[each[0]].has_parts)
+            nouns = (f"{self.layer.name} {noun}" for noun in self.index.common_nouns if noun not in self.own_words)
+            _schemas[self.layer] = schema_of((self.layer.name, *_other_titles(self.layer), *nouns), fields)
         return _schemas[self.layer]
 
-    @cached_property
-    def schema_words(self) -> set[str]:
-        return {word for _, name in self._fields for form in name.forms for word in form} | self.own_words
-
-    @cached_property
-    def _titles(self) -> list[SchemaName]:
-        """Features also go by the field that names them: BoroName makes them boroughs."""
-        label, (*first, last) = self.layer.data.label_column, name_words(self.layer.name) or [""]
-        if " (" in self.layer.name:  # as a result's name says how it was made
-            return [self._title, SchemaName(self.layer.name.partition(" (")[0], frozenset(), exact=True)]
-        if first and last.endswith("ing") and (verb := wordnet.base(last, "v")):  # a fly-tip is a case of fly-tipping
-            return [self._title, SchemaName(" ".join([*first, verb]), frozenset(), exact=True)]
-        words = (
-            [w for w in name_words(label.name) if w not in ("name", "id", "no", "number")]
-            if label and not label.is_identifier
-            else []
-        )
-        is_named = label and "name" in words_in_name(label.name) and not self.layer.data.is_table
-        if not (words and (is_named or self.layer.shapes.kind == Kind.POLYGON)):
-            return [self._title]
-        forms = SchemaName("_".join(words), frozenset()).forms
-        forms = [form for form in forms if self.layer.shapes.kind == Kind.POLYGON or all(map(is_english, form))]
-        nouns = dict.fromkeys(" ".join(w for w in form if not lexicon().has("neutral", w)) for form in forms)
-        return [
-            self._title,
-            *(SchemaName(f"{self.layer.name} {noun}", frozenset(), exact=True) for noun in nouns if noun),
-        ]
-
-    @cached_property
-    def _common_nouns(self) -> list[SchemaName]:
-        """Features also go by a noun that ends most of their names, as Library may those of "branches"."""
-        endings = Counter(name[-1] for name in islice(self.index.names, _NAMES_SAMPLED) if len(name) > 1)
-        least = max(0.6 * min(len(self.index.names), _NAMES_SAMPLED), 3)
-        nouns = [word for word, count in endings.items() if count >= least and len(word) > 3 and wordnet.is_word(word)]
-        return [
-            SchemaName(f"{self.layer.name} {it}", frozenset(), exact=True) for it in nouns if it not in self.own_words
-        ]
+    @property
+    def own_words(self) -> frozenset[str]:
+        """Those of the layer's name."""
+        return words_in_name(self.layer.name)
 
     def as_layer(self, words: Words) -> list[Link]:
-        """The words must include the name's head ("stations") or, if that says little, the word before ("police")."""
-        scores = [0.0]
+        score = self.schema.layer_score(words)
         if words[1:] in (("network",), ("system",)) and self.layer.shapes.kind == Kind.LINE:  # of sewer mains
-            scores.append(SYNONYM * (singular(words[0]) in self.own_words))
-        for wording, weight in rewordings(words):
-            for title in (*self._titles, *self._common_nouns):
-                for form, used, least in title.matches(wording):
-                    head = max((at for at, word in enumerate(form) if not word.isdigit()), default=0)
-                    vague_head = lexicon().has("containers", singular(form[head]))
-                    if head in used or len(used) > 1 or (vague_head and head - 1 in used):
-                        whole = len(used) == len(form)
-                        scores.append(weight * least * (1 if whole else 0.9 if head in used else 0.8))
-                    elif any(
-                        singular(word) != word for word in (*words, *(form[at] for at in used))
-                    ):  # "parks" in park_list
-                        scores.append(weight * least * 0.8)
-        return [Link(self.layer, max(scores), is_unsure=max(scores) <= NEAR)] if max(scores) >= WEAKEST_FIELD else []
+            score = max(score, SYNONYM * (singular(words[0]) in self.own_words))
+        return [Link(self.layer, score, is_unsure=score <= NEAR)] if score >= WEAKEST else []
 
     def as_field(self, words: Words) -> list[Link]:
         scores: dict[str, float] = {}
-        for column, score in self._field_scores(words):
-            if score >= (0.8 if column.is_identifier else WEAKEST_FIELD):
+        ends_as_text = singular(words[-1]) in ("status", "flag", "type", "name")
+        for field, whole, short in self.schema.field_scores(words):
+            column = self.layer.columns[field]
+            score = short if short > max(whole, 0.7) and column.holds_figures != ends_as_text else whole
+            if score >= (0.8 if column.is_identifier else WEAKEST):
                 # Of two fields that fit as well, one with data beats an empty one or a code.
                 penalty = 0.03 * column.empty + 0.03 * column.is_identifier
-                scores[column.name] = max(scores.get(column.name, 0), score - penalty)
-        written = "".join(words)
-        scores |= {name: 1 for name in self.layer.columns if name.casefold() == written}
-        is_term = len(words) > 1 and all(len(word) > 3 and not lexicon().tags(word).keys() & _GLUE for word in words)
-        if is_term and (initials := "".join(w[0] for w in words).upper()) != "ID":
-            scores = {name: 0.8 for name in self.layer.columns if initials in name.split("_")} | scores
+                scores[field] = max(scores.get(field, 0), score - penalty)
+        scores |= dict.fromkeys(self.schema.spelled.get("".join(words), ()), 1)
+        initials = self.schema.initialled.get("".join(word[0] for word in words).upper())
+        if initials and all(len(word) > 3 and not lexicon().tags(word).keys() & _GLUE for word in words):
+            scores = dict.fromkeys(initials, 0.8) | scores
         label = self.layer.data.label_column
         if label and singulars(words) == ("name",):
             scores[label.name] = 0.7 if label.is_identifier else 1
@@ -181,77 +129,14 @@ class Vocabulary:
         links = links if _BOUNDS.intersection(words) else _bounds_alike(links)
         return links if "year" in singulars(words) else _figures_before_their_years(links)
 
-    @cached_property
-    def _by_initial(self) -> dict[str, dict[tuple[str, bool], set[int]]]:
-        """Each word of a field's name, with whether it may be cut short, and the fields that have it."""
-        found: dict[str, dict[tuple[str, bool], set[int]]] = defaultdict(lambda: defaultdict(set))
-        for at, (_, name) in enumerate(self._fields):
-            for word in name.words:
-                found[word[0][0]][word].add(at)
-        return dict(found)
-
-    def _find_fields_with(self, said: str) -> frozenset[int]:
-        initials = self._by_initial.keys() & {word[0] for word in (said, *wordnet.relatives(said))}
-        words = (each for initial in initials for each in self._by_initial[initial].items())
-        return frozenset(at for word, fields in words if likeness(said, *word, False) for at in fields)
-
-    def _is_in_a_field(self, word: str) -> bool:
-        return bool(self._fields_with(word)) or singular(word) in self.own_words
-
-    def _field_scores(self, words: Words) -> Iterator[tuple[Column, float]]:
-        """By each field's name, and by its alias."""
-        if (
-            sum(not (self._is_in_a_field(word) or lexicon().has("small", word)) for word in words) > 2
-            and singulars(words) not in lexicon().attributes
-        ):
-            return
-        if any(word == "with" and singular(before) in self.own_words for before, word in pairwise(words)):
-            return  # "homes with vacancies" are homes
-        meant = (
-            tuple(
-                word
-                for at, word in enumerate(words)
-                if not (at and lexicon().has("small", word) and (at > 1 or word != "the" or words[0].endswith("ed")))
-            )
-            or words
-        )
-        meant = tuple(
-            word for at, word in enumerate(meant) if at in (0, len(meant) - 1) or singular(word) not in self.own_words
-        )
-        wordings = {*rewordings(meant, True), *rewordings(words, True)}
-        if words[1:2] == ("and",) and len(words) == 3:  # PARK_RIDE
-            wordings.add((words[::2], 1))
-        if len(meant) > 1 and singular(meant[0]) in self.own_words:  # "rental units", of rental buildings
-            wordings |= {
-                (wording, 0.97 * weight)
-                for wording, weight in rewordings(meant[1:], True)
-                if not self.as_layer(meant[:1])
-            }
-        # In "inspection date" or "flow rate" the last word may be one that the field's name does without.
-        ending = singular(meant[-1]) if len(meant) > 1 else ""
-        shortened = rewordings(meant[:-1], True) if lexicon().has("field_endings", ending) else []
-        absent = {form for word in words if not self._fields_with(word) for form in (word, singular(word))}
-        possible = (wording for wording, _ in (*wordings, *shortened) if absent.isdisjoint(wording))
-        fitting = (frozenset.intersection(*map(self._fields_with, wording)) for wording in possible)
-        ends_as_text = ending in ("status", "flag", "type", "name")
-        for field, name in (self._fields[at] for at in sorted(set().union(*fitting))):
-            column = self.layer.columns[field]
-            score = max(weight * name.score(wording) for wording, weight in wordings)
-            short = max((0.98 * weight * name.score(wording) for wording, weight in shortened), default=0)
-            if (
-                ending in ("size", "rate") and singular(last := "".join(name_words(field)[-1:])) != last
-            ):  # a count is neither
-                short = 0
-            yield column, short if short > max(score, 0.7) and column.holds_figures != ends_as_text else score
-
     def as_value(self, words: Words) -> list[Link]:
         found: dict[str, Link] = {}
-        if len(words) > 2 and sum(not self._is_in_a_value(word) for word in words) > 2:
+        if self.index.first_words.isdisjoint(_first_words(words)):
             return []
         for key, weight in (keys := _value_keys(words)):
             for field, values in self.index.values.get(key, {}).items():
                 found.setdefault(field, Link(self.layer, weight, field, tuple(values)))
-        for (sex,) in (key for key, _ in keys if key in (("female",), ("male",))):
+        for (sex,) in (key for key, _ in keys if key in _SEXES):
             for field, values in self.index.values.get((sex[0],), {}).items():
                 found |= {field: Link(self.layer, 0.95, field, tuple(values))} if is_listed(field, "initialled") else {}
         for key, weight in _stem_keys(words):
@@ -264,9 +149,9 @@ class Vocabulary:
 
     def knows(self, word: str) -> bool:
         """Whether it is in the layer's name, a field's name or an indexed value."""
-        return self._is_in_a_field(word) or self._is_in_a_value(word)
+        return self.schema.knows(word) or self._is_in_a_value(word)
 
-    def _find_in_values(self, word: str) -> bool:
+    def _is_in_a_value(self, word: str) -> bool:
         return word.isdigit() or self.index.words.issuperset(value_key((word,)))
 
     def as_street(self, words: Words) -> list[Link]:
@@ -336,6 +221,23 @@ class Vocabulary:
         return found
 
 
+def _other_titles(layer: MapLayer) -> list[str]:
+    """Features also go by the field that names them: BoroName makes them boroughs."""
+    label, (*first, last) = layer.data.label_column, name_words(layer.name) or [""]
+    if " (" in layer.name:  # as a result's name says how it was made
+        return [layer.name.partition(" (")[0]]
+    if first and last.endswith("ing") and (verb := wordnet.base(last, "v")):  # a fly-tip is a case of fly-tipping
+        return [" ".join([*first, verb])]
+    is_polygon = layer.shapes.kind == Kind.POLYGON
+    is_named = label and "name" in words_in_name(label.name) and not layer.data.is_table
+    if label is None or label.is_identifier or not (is_named or is_polygon):
+        return []
+    forms = forms_of("_".join(word for word in name_words(label.name) if word not in ("name", "id", "no", "number")))
+    forms = [form for form in forms if is_polygon or all(map(is_english, form))]
+    nouns = dict.fromkeys(" ".join(word for word in form if not lexicon().has("neutral", word)) for form in forms)
+    return [f"{layer.name} {noun}" for noun in nouns if noun]
+
+
 @lru_cache(maxsize=10_000)
 def _value_keys(words: Words) -> list[tuple[Words, float]]:
     return [(value_key(wording), weight) for wording, weight in rewordings(words)]
@@ -392,3 +294,10 @@ def _figures_before_their_years(links: list[Link]) -> list[Link]:
 def _in_order(key: Words, name: Words) -> bool:
     remaining = iter(name)
     return len(key) < len(name) and all(word in remaining for word in key)
+
+
+@lru_cache(maxsize=10_000)
+def _first_words(words: Words) -> set[Words]:
+    """Of all the keys that a value is looked for by."""
+    keys = [key for key, _ in (*_value_keys(words), *_stem_keys(words))]
+    return {key[:1] for key in keys} | {(key[0][0],) for key in keys if key in _SEXES}
