@@ -14,16 +14,16 @@ from mapchat.language.cues import cues
 from mapchat.language.editing.edits import edited
 from mapchat.language.grammar import GRAMMAR
 from mapchat.language.intents import intent_of
-from mapchat.language.linking.lattice import Lattice, links_of
+from mapchat.language.linking.lattice import Lattice, links_of, repeated_in
 from mapchat.language.planning.questions import fresh
 from mapchat.language.queries.query import Query
-from mapchat.language.queries.writing import plan_of, side_by_side
-from mapchat.language.scene import Scene
+from mapchat.language.queries.writing import plan_of, side_by_side, with_difference
+from mapchat.language.scene import Earlier, Scene
 from mapchat.language.scoring import Feature, Features, cost_of, features, liberty, weights
 from mapchat.language.search import charge, explore, maybe, pick, require, require_affordable, searched, was_charged
 from mapchat.language.trees import conditions_of, equated
 from mapchat.plan import nodes as n
-from mapchat.plan.subject import before_summary, is_count, summaries
+from mapchat.plan.subject import before_summary, is_count, side_plans, summaries
 
 _MOST_CLAUSES = 40
 _WINDOW = 1.8  # in cost beyond the best reading, where the search stops; some features are a gain
@@ -140,7 +140,7 @@ def _once(found: Features) -> Features:
 
 def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, clause: Clause) -> Reading:
     if intent := intent_of(scene, clause):
-        require(all(each.name != "skip.again" for each in own))
+        require(not repeated_in(own))
         return Reading(None, features("rule.rare" * (intent[0] == "help" and not clause.command)), *intent)
     require(clause.command in ("zoom", "select") or not (clause.command or clause.opens("command")))
     is_edit = maybe(scene.previous and _could_be_an_edit(clause))
@@ -148,12 +148,15 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
     require_affordable()
     plans = [_written(scene, query, "both" in clause.said) for query in queries]
     plan = side_by_side(plans) if len(plans) > 1 else plans[0]
+    last = scene.previous.plan if is_edit and scene.previous else None
+    if clause.asks_a_difference or (last and side_plans(last) and n.Derive in map(type, last.steps)):
+        plan = with_difference(plan)
     check_reading(scene, lattice, run, own, clause, plan, is_edit)
     if is_edit:
         is_noun = any(not (each.is_implied or each.name) for each in clause.sets) or (
             clause.opens("wh") and not clause.reports
         )
-        charge("edit.unmarked", is_noun and not (_is_marked(clause) or clause.opens("relative")))
+        charge("edit.unmarked", is_noun and not (_is_marked(clause) or clause.opens("relative", "for")))
         leans = not ("pronoun" in clause.said or (clause.is_empty and clause.says("now")))
     else:
         is_marked = (
@@ -181,6 +184,10 @@ def _written(scene: Scene, query: Query, is_both: bool) -> n.Pipeline:
 
 def _is_marked(clause: Clause) -> bool:
     return bool(clause.says(*_CONTINUING) or clause.replaced or clause.opens("and", "or", "not", "echo"))
+
+
+def _reports(earlier: Earlier) -> bool:
+    return any(isinstance(step, n.Summary | n.Derive) for step in (earlier.plan.steps if earlier.plan else ()))
 
 
 def _is_about_anything(clause: Clause) -> bool:
@@ -212,7 +219,7 @@ def _could_be_an_edit(clause: Clause) -> bool:
         or (clause.reports and clause.sets)
         or any(each.is_open or (each.rank and not each.is_nearest) for each in sets)
     )
-    return is_short or (_is_marked(clause) and not is_whole)
+    return is_short or ((_is_marked(clause) or clause.opens("for")) and not is_whole)
 
 
 def _starts_over(scene: Scene, clause: Clause, query: Query) -> bool:
@@ -297,6 +304,8 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
             and {*clause.order} <= {"Of", "Measure"},
         )
         charge("fresh.marked", clause.opens("relative") and not clause.said & {"wh"})  # "that are open"
+        is_part = {*clause.order} <= {"Set", "Cond"} and not clause.is_opened and _reports(previous)
+        charge("fresh.marked", is_part and not is_short and clause.opens("for", "with"))  # "for night calls"
         charge("fresh.marked", is_short and (clause.opens("in", "for", "at", "with") or (has_figure and sets[0].name)))
         charge("fresh.marked", clause.says("instead") or (clause.says("only", "also", "now") and not clause.is_opened))
         charge("fresh.joined", clause.opens("echo", "and", "or", "not") and not clause.reports)

@@ -10,7 +10,7 @@ from mapchat.language import meaning as m
 from mapchat.language.binding.conditions import leave_no_room
 from mapchat.language.chart import Edge
 from mapchat.language.clause import Clause
-from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness
+from mapchat.language.linking.lattice import DATA, GUESSES, Lattice, links_of, positions, repeated_in, sureness
 from mapchat.language.linking.schema_words import is_listed, names_people, words_in_name
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
@@ -36,7 +36,6 @@ from mapchat.plan.subject import Subject, summaries
 from mapchat.project.map_layer import MapLayer
 
 _REFERENTS = ("answer", "selection", "pin")
-_OPEN = (*DATA, "word", "novel", "verb", "gap", "code")  # which do not explain a word
 _RESHAPING = (n.Buffer, n.Dissolve, n.Intersect, n.Bins)
 
 
@@ -69,8 +68,8 @@ def check_reading(
     require(not (is_edit and old and clause.says("drop") and _has_a_new_number(lattice, old)))
     require(not (clause.opens("not", "without") and _denies_a_part(scene, plan)))
     is_used = _traced_in(scene, plan.then(n.Union(old)) if old else plan)
-    require(all(is_used(each.about) for each in own if each.name == "skip.again"))
-    used = (it for it in lattice.edges if it.category not in _OPEN or any(map(is_used, links_of(it))))
+    require(all(map(is_used, repeated_in(own))))
+    used = (it for it in lattice.edges if it.category not in (*DATA, *GUESSES) or any(map(is_used, links_of(it))))
     charge("part.lost", len(positions(lattice.sure(0.95, "field", "value", "name")) - positions(used)))
 
 

@@ -28,7 +28,7 @@ _SLOTS = {
     **dict.fromkeys(("Measure", "Figure", "Of"), "measures"),
     **dict.fromkeys(("Number", "Limit", "Span", "nth", "Turn"), "amounts"),
 }
-_MARKS = ("count", "distinct", "clause_word", "there", "share", "common")
+_MARKS = ("count", "distinct", "clause_word", "there", "share", "common", "difference")
 # What a clause may be made of, and the features of each piece.
 PARTS: dict[str, Features] = {
     **dict.fromkeys((*_SLOTS, *_MARKS, "Unit", "command"), features("part.any")),
@@ -93,6 +93,10 @@ class Clause:
         return bool(
             self.measures or self.stats or self.groupings or self.wholes or self.says("count", "details", "how_much")
         )
+
+    @property
+    def asks_a_difference(self) -> bool:
+        return self.says("difference") or "excess" in self.said
 
     @property
     def is_empty(self) -> bool:

@@ -10,7 +10,7 @@ from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import Lattice, links_of, words_in
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Feature, Features, features, weights
-from mapchat.language.trees import COUNT, all_tables
+from mapchat.language.trees import COUNT, all_tables, fields_in, relation_in, statistic, tables_in
 from mapchat.plan import nodes as n
 
 _PICKING = (n.Filter, n.Named, n.Rows, n.Show, n.Join, n.Sort, n.Clip, n.Erase)
@@ -27,11 +27,29 @@ def cues(scene: Scene, lattice: Lattice, clause: Clause, own: Features, plan: n.
     found += [f"{way}: {each}" for each in (*map(" ".join, pairwise(("^", *clause.order, "$"))), *clause.marks)]
     found += [f"{way}: [{' '.join(clause.order)}]", f"tables: {len(all_tables(plan))}"]
     found += [f"has {getattr(it, 'function', getattr(it, 'kind', type(it).__name__))}" for it in n.walk(plan)]
+    found += _oddities(scene, plan)
     if scene.previous and (last := scene.previous.plan):
         how = "those" if any(scope.name == "answer" for scope in plan.source.scopes) else way
         size = f"{min(len(words) // 2, 5)} {'same' if plan.source.origin == last.source.origin else 'other'}"
         found += [f"{how} after: {each}" for each in (*wording, size, f"{_form_of(last)} => {form}")]
     return features(*dict.fromkeys(found), (Feature("words", len(words) / 10),))
+
+
+def _oddities(scene: Scene, plan: n.Pipeline) -> list[str]:
+    """What a plan seldom has unless it was misread."""
+    tests = [found for step in plan.steps if isinstance(step, n.Filter) and (found := relation_in(step.condition))]
+    inner = [scene.layer_of(each) for table in tables_in(plan) for each in all_tables(table)[1:]]
+    shown = {name for step in plan.steps if isinstance(step, n.Select | n.Derive) for name in fields_in(step)}
+    used = {name for step in plan.steps if isinstance(step, n.Filter | n.Sort) for name in fields_in(step)}
+    figures = [part for part in n.walk(plan) if statistic(part)]
+    oddities = {
+        **{f"any at all, {each.kind}": not each.table.steps for each in tests},
+        "there and back": scene.layer_of(plan) in inner,
+        "shows what it picks by": shown & used,
+        "figure of a figure": any(statistic(each) for part in figures for each in n.children(part)),
+        f"figures: {min(len(figures), 3)}": True,
+    }
+    return [name for name, is_so in oddities.items() if is_so]
 
 
 def _form_of(plan: n.Pipeline) -> str:

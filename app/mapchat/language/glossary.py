@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mapchat.language.chart import Chart, Edge
 from mapchat.language.grammar import GRAMMAR
-from mapchat.language.linking.lattice import Lattice, words_in
+from mapchat.language.linking.lattice import Lattice, repeated_in, words_in
 from mapchat.language.linking.linker import linked
 from mapchat.language.linking.tokens import tokenize
 from mapchat.language.linking.trip_words import add_trips
@@ -94,7 +94,7 @@ def meanings_of(scene: Scene, text: str, terms: Mapping[str, str]) -> list[Edge]
         lattice = lattice_of(scene, text, terms)
         chart = Chart(GRAMMAR, scene, len(lattice.tokens), lattice.edges, lattice.skips)
         covers = islice(chart.covers(dict.fromkeys(_ROLES, ())), 20 * _MOST_MEANINGS)
-        whole = (each for each in covers if len(each[0]) == 1 and all(it.name != "skip.again" for it in each[1]))
+        whole = (each for each in covers if len(each[0]) == 1 and not repeated_in(each[1]))
         return [run[0]._replace(features=own) for run, own, _ in whole][:_MOST_MEANINGS]
 
     return scene.remembered(("definition", text), find)

@@ -15,6 +15,7 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, singular
 from mapchat.language import meaning as m
 from mapchat.language.binding.values import chosen
+from mapchat.language.linking.schema_words import names_people
 from mapchat.language.linking.tokens import as_typed
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
@@ -77,8 +78,10 @@ def _features_of(scene: Scene, link: Link) -> m.Things:
     is_label = link.column is layer.data.label_column and len(rows_called(layer, link.values[0])) == len(rows)
     step = n.Named(link.values[0]) if is_label else n.Rows(link.rows, link.label)
     nouns = {singular(word) for word in link.before if singular(word) != word} & scene.vocabularies[layer].own_words
-    if len(rows) > 1 and nouns and {"from", "than", "nearest", "closest", "of"}.isdisjoint(link.before):
-        return m.Things(layer, steps=(step,))  # a plural noun asks for all that have the name
+    is_plural = nouns and {"from", "than", "nearest", "closest", "of"}.isdisjoint(link.before)
+    is_owner = names_people(link.field) and not names_people(layer.name)
+    if len(rows) > 1 and (is_plural or is_owner):
+        return m.Things(layer, steps=(step,))  # all that have the name
     things = m.Things(layer, steps=(step,), name=link.label)
     if _are_one(layer, rows):
         return things

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from mapchat.language import meaning as m
 from mapchat.language.candidates import Reading, chart_of, ranked, sentence_readings
-from mapchat.language.linking.lattice import Lattice, positions, sureness
+from mapchat.language.linking.lattice import DATA, Lattice, positions, sureness
 from mapchat.language.queries.recovering import query_of
 from mapchat.language.queries.writing import plan_of, side_by_side
 from mapchat.language.scene import Earlier, Scene
 from mapchat.language.scoring import Features, features, note
 from mapchat.language.search import explore
+from mapchat.language.trees import fields_in
 from mapchat.plan import nodes as n
-from mapchat.plan.subject import summaries
+from mapchat.plan.subject import summaries, uses_an_answer
 
 _MOST_SENTENCES = 6
 _CONSTRAINTS = {"number", "cmp", "not", "without", "superlative", "most", "date", "versus", "compare", "decade", "each"}
@@ -75,6 +76,7 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
                 start == 0
                 and part.unknown()
                 and any(edge.value == "instead" for edge in lattice.edges if edge.start >= stop)
+                and any(edge.category in (*DATA, "number") for edge in lattice.edges if edge.start >= stop)
             )
             if not (
                 (is_reason and _has_no_new_number(scene, part))
@@ -113,6 +115,17 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and
         first, plan=second.plan, unit=second.unit or first.unit, intent=second.intent, asks_whether=second.asks_whether
     )
     joined = joined.plus(second.features, "fresh.sentence")
+    is_elliptical = is_and and not {edge.category for edge in words.edges} & {"is", "have", "do", "there", "mark"}
+    shared = [step for step in first.plan.steps if isinstance(step, n.Filter) and not fields_in(step)]
+    if (
+        is_elliptical
+        and not any(isinstance(step, n.Filter) for step in second.plan.steps)
+        and not uses_an_answer(second.plan)
+    ):
+        second = replace(
+            second, plan=n.Pipeline(second.plan.source, (*shared, *second.plan.steps))
+        )  # "and how many B?"
+    assert second.plan
     both = explore(side_by_side, [first.plan, second.plan]) if summaries(first.plan) else []
     if both and not any(edge.value == "instead" for edge in words.edges):
         return replace(joined, plan=both[0].value)

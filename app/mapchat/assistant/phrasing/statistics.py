@@ -248,7 +248,14 @@ def _beyond(things: Things, among: Things, *, is_one: bool) -> str | None:
 
 def add_sides(words: Wording, sides: list[n.Pipeline]) -> None:
     """Figures that each have a plan of their own."""
-    said = [_side(words, side, column) for side, column in zip(sides, words.result.columns[-len(sides) :], strict=True)]
+    has_difference = any(isinstance(step, n.Derive) for step in words.result.plan.steps)
+    columns = words.result.columns[-len(sides) - has_difference :]
+    _add_sides(words, [_side(words, side, column) for side, column in zip(sides, columns, strict=False)], sides)
+    if has_difference:
+        words.out.sentence(f"The difference is {words.first(columns[-1])}.")
+
+
+def _add_sides(words: Wording, said: list[tuple[str, str, str]], sides: list[n.Pipeline]) -> None:
     measures = {name for name, _, _ in said}
     if len(said) == 2 and measures == {"number"}:
         joint = ", against" if sides[0].source.origin == sides[1].source.origin else ", and"

@@ -6,7 +6,7 @@ from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding import limits, measures, sets
-from mapchat.language.binding.paths import is_unique, path
+from mapchat.language.binding.paths import describes, is_unique, path
 from mapchat.language.binding.values import chosen, value_of
 from mapchat.language.linking.schema_words import is_listed
 from mapchat.language.linking.vocabulary import Link
@@ -112,7 +112,7 @@ def lifted(scene: Scene, condition: m.Condition, layer: MapLayer, role: m.Links 
     test = bound(scene, condition, other)
     require(fields_in(test) and not is_figure(test))
     is_place = way.kind == "containing" and isinstance(condition, m.Equals) and condition.is_place
-    charge("bind.lift", (not role) * (0.3 if is_place else 1), other)
+    charge("bind.lift", (not role) * (0.3 if is_place or describes(scene, other, layer) else 1), other)
     charge("rule.rare", way.kind != "matching" and not is_place)
     rows = n.Pipeline(scene.source(other), tuple(map(n.Filter, n.conjuncts(test))))
     return _any_of([call("any", way.to(each)) for each in sides_of(rows, "versus")], "versus")

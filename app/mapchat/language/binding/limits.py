@@ -10,7 +10,7 @@ from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures, sets
 from mapchat.language.binding.values import Value, field_links, statistic_of, value_of
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import is_listed, unit_in
+from mapchat.language.linking.schema_words import forms_of, is_listed, likeness, unit_called, unit_in, words_in_name
 from mapchat.language.linking.tokens import as_typed
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of
@@ -25,7 +25,8 @@ from mapchat.project.map_layer import MapLayer
 
 REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
 _DURATIONS = {"sec": "s", "min": "min", "hour": "h", "day": "day"}
-_SIZES = {"sec": 1, "min": 60, "hour": 3600, "g": 1, "kg": 1000, "kw": 1, "mw": 1000, "mm": 1, "cm": 10, "inch": 25.4}
+_SIZES = {"g": 1, "kg": 1000, "watt": 1, "kw": 1e3, "mw": 1e6, "mm": 1, "cm": 10, "inch": 25.4}
+_SIZES |= {name: UNITS[unit].size for name, unit in _DURATIONS.items()}
 
 
 def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
@@ -59,7 +60,8 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     charge("rule.implied_field", not isinstance(first, m.Moment) or first.value == call("today"))
     if is_time(limit):
         found = measures.time_of(scene, layer)
-        require(not limit.is_unexplained or all(lexicon().has("plain_times", word) for word in name_words(found.name)))
+        is_recurring = getattr(first, "period", "") in ("hour", "weekday") and _is_only_time(layer, found.name)
+        require(not limit.is_unexplained or is_recurring or _is_plain_time(layer, found.name))
         return found
     amount = given(first if isinstance(first, m.Number) else None)
     if amount.unit and explore(measures.bound, scene, shape := m.Shape(measures.shape_in(amount.unit).function), layer):
@@ -70,14 +72,33 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     ]
     noun = plain.measures if plain else "cost" if getattr(amount.amount, "is_money", False) else "age"
     links = field_links(scene, noun) if not amount.unit else ()
+    named += [
+        each for each in layer.figures if noun == "cost" and not plain and any(map(_is_currency, name_words(each.name)))
+    ]
     named = named or [
         link.column for link in links if link.column in layer.figures and link.score > (0.75 if noun == "age" else 0.55)
     ]
     return n.Name(pick(named).name)
 
 
+def _is_only_time(layer: MapLayer, field: str) -> bool:
+    return not any(each.dates is not None for each in layer.columns.values() if each.name != field)
+
+
+def _is_plain_time(layer: MapLayer, field: str) -> bool:
+    """Whether its name says no more than that it is when each feature happened, as SALE_DATE of sales does."""
+    nouns = words_in_name(layer.name)
+    return any(
+        all(
+            lexicon().has("plain_times", word) or any(likeness(noun, word, False, True) for noun in nouns)
+            for word in form
+        )
+        for form in forms_of(field)
+    )
+
+
 def _has_unit(column: Column, unit: object) -> bool:
-    return any(lexicon().tags(word).get("plain_unit") == unit for word in name_words(column.name))
+    return any(unit_called(word) == unit for word in name_words(column.name))
 
 
 def compared(
@@ -196,7 +217,7 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         charge("note", about=f"{column.name} states no unit, and was taken to be in {UNITS[amount.unit].symbol}.")
     elif amount.plain_unit and column is not None:
         require(amount.plain_unit.measures != "percent" or not column.value_range or column.value_range[1] <= 1000)
-        own_units = (lexicon().tags(word).get("plain_unit") for word in name_words(column.name)[1:])
+        own_units = map(unit_called, name_words(column.name)[1:])
         said = amount.plain_unit
         units = (said, *(unit for unit in own_units if unit and unit.measures == said.measures))
         sizes = [_SIZES.get(unit.name) for unit in units]
@@ -226,4 +247,4 @@ def _scale_of(column: Column, amount: float) -> float:
 
 
 def _is_currency(word: str) -> bool:
-    return getattr(lexicon().tags(word).get("plain_unit"), "measures", "") == "cost"
+    return getattr(unit_called(word), "measures", "") == "cost"

@@ -7,7 +7,7 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words, singular
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, sets
-from mapchat.language.binding.paths import Path, alias_of, path
+from mapchat.language.binding.paths import Path, alias_of, describes, path
 from mapchat.language.binding.values import chosen, field_links, kind_of, statistic_of, value_of
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.schema_words import (
@@ -94,18 +94,15 @@ def compared_by(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expressi
 
 def _field(scene: Scene, links: m.Links, layer: MapLayer) -> n.Expression:
     own = [link for link in links if link.layer is layer]
-    own = [
-        link
-        for at, link in enumerate(own)
-        if _without_year(link.field) not in {_without_year(it.field) for it in own[:at]}
-    ]
+    own = [*{_without_year(link.field): link for link in reversed(own)}.values()][::-1]  # the likeliest year of each
+    own.sort(key=lambda link: -link.score)
     lifts = not own or own[0].score < links[0].score - 0.15
     link = chosen(links, own + [k for k in links[:4] if lifts and k.layer is not layer and k.score > 0.75])
     if link.layer is layer:
         return n.Name(link.field)
     last = scene.previous and scene.previous.plan
     is_joined = last and scene.layer_of(last) is layer and link.layer in map(scene.layer_of, tables_in(last))
-    charge("bind.lift", 0.3 if is_joined else 1, link.layer)
+    charge("bind.lift", 0.3 if is_joined or describes(scene, link.layer, layer) else 1, link.layer)
     charge(
         "bind.not_census", "population" in words_in_name(link.field) and not is_listed(link.layer.name, "census_units")
     )
@@ -287,12 +284,21 @@ def formula(scene: Scene, asked: m.Formula, left: n.Expression, layer: MapLayer)
         # A row with no value must add no weight either.
         weights = call("sum", right, where=negated(call("is null", left)))
         return call("/", call("sum", call("*", left, right)), weights)
+    require(not (asked.operator == "percent" and _is_larger(asked.left, asked.right)))
     if is_figure(left) or is_figure(right):
         left, right = total(left), total(right)
     if asked.operator != "/":
         return given(call(asked.operator, left, right) if top.kind == bottom.kind else None)
     rate = call("/", _in_unit(left, top.kind, unit_of(asked.left)), _in_unit(right, bottom.kind, unit_of(asked.right)))
     return rate if asked.times == 1 else call("*", rate, number(asked.times))
+
+
+def _is_larger(part: m.Measure | None, whole: m.Measure | None) -> bool:
+    """Whether one field of a layer is so much more than another that it cannot be a share of it."""
+    if not (isinstance(part, m.Field) and isinstance(whole, m.Field) and part.links[0].layer is whole.links[0].layer):
+        return False
+    most = [(each.links[0].column.value_range or (0, 0))[1] for each in (part, whole)]
+    return most[0] > 1.5 * most[1]
 
 
 def _whole_of(part: n.Expression, layer: MapLayer) -> n.Expression:

@@ -186,6 +186,12 @@ def _keys_between(scene: Scene, left: MapLayer, right: MapLayer) -> list[tuple[s
     return scene.remembered(("keys", left, right), find)
 
 
+def describes(scene: Scene, table: MapLayer, layer: MapLayer) -> bool:
+    """Whether it is a table of more fields for the layer's features, with one row each."""
+    keys = _keys_between(scene, layer, table) if table.data.is_table and not layer.data.is_table else []
+    return any(is_unique(layer.columns[own]) and is_unique(table.columns[theirs]) for own, theirs in keys)
+
+
 def _keys_named_earlier(scene: Scene, left: MapLayer, right: MapLayer) -> tuple[str, str] | None:
     """The fields by which the analyst last joined the two layers, in so many words."""
     for earlier in (each for each in scene.earlier if each.plan and each.turn):

@@ -44,7 +44,7 @@ def edited(scene: Scene, clause: Clause) -> list[Query]:
     if clause.says("against"):
         require(len(old) == 1 and new != old)
         new = beside_each_other([*old, *new])
-    require(len(new) >= len(old) and (new != old or clause.marks or clause.unit))
+    require(len(new) >= len(old) and (new != old or clause.marks or clause.unit or "selected" in clause.said))
     charge("edit.any")
     return new
 
@@ -110,6 +110,14 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
     require(not clause.is_empty or clause.says("rest", "now", "view", "all", "instead", "percent") or clause.unit)
     query = filters.the_rest(query) if clause.says("rest") else query
     query = filters.without_places(query) if "wide" in clause.said else query  # "and citywide?"
+    sized = [
+        it for it in clause.sets if it.size and it.is_bare and len(clause.ranks) == 1
+    ]  # "the 3 towns with the most"
+    if sized:
+        rank = replace(clause.ranks[0], count=sized[0].size)
+        clause = replace(
+            clause, sets=tuple(replace(it, size=None) if it in sized else it for it in clause.sets), ranks=(rank,)
+        )
     own = [it for it in (*clause.sets, *clause.groupings) if it == m.Things(scene.layer_of(query.rows))]
     if own and _has_a_figure_each(query) and (clause.ranks or clause.said & {"each", "every"}):
         charge("edit.asked")  # "which district has the most?", "and for every district?"

@@ -30,7 +30,7 @@ from mapchat.language.trees import (
     unlisted,
 )
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import is_call
+from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.rewriting import rewritten, with_parts
 from mapchat.project.map_layer import MapLayer
 
@@ -126,7 +126,9 @@ def with_test(
     scene: Scene, clause: Clause, query: Query, table: n.Pipeline, new: n.Expression, *, keeps_comparison: bool = False
 ) -> Query:
     is_main = table is query.rows
-    tests = [*conditions_of(table.steps), *[*_wheres(query), *query.having] * is_main]
+    is_counted = any(getattr(related_of(each), "table", None) == table for each in query.columns)
+    wheres = _wheres(query) * (is_main or is_counted)
+    tests = [*conditions_of(table.steps), *wheres, *query.having * is_main]
     changes = [
         each
         for each in (*query.columns, query.order and query.order.key)
@@ -156,7 +158,11 @@ def with_test(
         new = _in_year_of(given(old), new)
     if old is not None and old != new:
         charge("edit.change")
-        return swapped(query, old, [new]) if is_main else replaced(query, table, swapped(table, old, [new]))
+        return (
+            swapped(query, old, [new])
+            if is_main or old in wheres
+            else replaced(query, table, swapped(table, old, [new]))
+        )
     charge("edit.add")
     charge("edit.unlike", old == new)
     if is_figure(new):

@@ -102,7 +102,7 @@ def with_target(scene: Scene, clause: Clause, things: m.Things, query: Query, *,
     else:
         require(not things.rank or (things.is_nearest and table in scene.measured_to))
         new = with_subject(scene, clause, replace(things, rank=None), Query(table), is_target=True).rows
-    require(new != table)
+    require(new != table or n.Origin("selection") in table.source.scopes)  # which may have changed
     is_reported = any(table in tables_in(each) for each in query.columns)
     charge("edit.reported" if is_reported else "edit.target", not olds and (is_reported or not is_sure))
     charge(

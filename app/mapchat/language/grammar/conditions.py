@@ -32,6 +32,12 @@ simple(
     ),
     "rule.loose",
 )
+simple("Trait <- -single field", lambda links: m.Compare(m.Field(links), m.Limit("=", (m.Number(1),))))
+simple(
+    "Cond <- -with|have Number -clause_word?",  # "with a 20 mph limit"
+    lambda amount: m.Compare(None, m.Limit("", (amount,))) if amount.plain_unit else None,
+    "rule.loose",
+)
 simple("Trait <- -unnamed", lambda: m.Blank(None))
 simple(
     "Trait <- -both Trait", lambda listed: replace(listed, operator="both") if isinstance(listed, m.Joined) else None
@@ -150,6 +156,14 @@ def verb_with_trait(condition: m.Condition) -> m.Condition | None:
     return with_trait(condition)
 
 
+simple(
+    "Cond <- Trait -verb",
+    lambda trait: verb_with_trait(trait) if isinstance(trait, m.Equals) else None,
+    "rule.verb",
+    "rule.loose",
+)
+
+
 @rule("Cond <- -verb -by|with|to|in|at|from? Cond", "rule.verb")
 def served_by(condition: m.Compare | m.Relation) -> m.Condition | None:
     """The verb adds nothing to a condition that names its own field, or a distance."""
@@ -256,11 +270,23 @@ def equal_to(measure: m.Field | m.Period, amount: m.Number) -> m.Compare:
     return m.Compare(measure, m.Limit("", (amount,)))
 
 
+@rule("Cond <- -with Measure -is Measure", "rule.loose")
+def equal_fields(first: m.Field, second: m.Field) -> m.Compare | None:
+    return m.Compare(first, m.Limit("=", (second,))) if m.is_numeric(first) and m.is_numeric(second) else None
+
+
 @rule("Cond <- -with|have? Limit -in|of|for? Amount")
 @rule("Cond <- -verb|do Limit -in|of? Amount", "rule.loose")
 @rule("Cond <- -with|have? Limit -per Measure", "rule.loose")
 def over_a_hundred_beds(limit: m.Limit, amount: m.Measure) -> m.Compare | None:
     return m.Compare(amount, limit) if isinstance(limit.operands[0], m.Number | m.Stat) else None
+
+
+simple(
+    "Trait <- Limit field",
+    lambda limit, links: None if links[0].is_plural else over_a_hundred_beds(limit, m.Field(links)),
+    "rule.rare",
+)
 
 
 @rule("Cond <- -verb Number Amount or_more", "rule.verb")
@@ -290,7 +316,8 @@ def split_field(first: m.Links, limit: m.Limit, second: m.Links) -> m.Compare:
 simple("Cond <- Limit adjective", lambda limit, adjective: m.Compare(m.Quality(adjective), limit))
 
 
-@rule("Cond <- -with|have? more Amount -than Set|Of|Stat|Average|Amount")
+@rule("Cond <- -verb more Amount -than Set|Of|Stat|Average|Amount", "rule.verb")
+@rule("Cond <- -with|have? more Amount -than Number|Set|Of|Stat|Average|Amount")
 def more_beds_than(operator: str, amount: m.Measure | None, operand: m.Operand) -> m.Compare | None:
     return m.Compare(amount, m.Limit(operator, (operand,))) if getattr(operand, "is_single", True) else None
 
@@ -324,6 +351,9 @@ def above_every(measure: m.Measure, operator: str, quantifier: str, things: m.Th
     return m.Compare(measure, m.Limit(operator, (m.Figure(stat, measure, things),)))
 
 
+simple("Cond <- -with|have? more Amount -than every Set", lambda way, amount, *rest: above_every(amount, way, *rest))
+
+
 @rule("Cond <- comparative -than every Set")
 def taller_than_every(adjective: Adjective, quantifier: str, things: m.Things) -> m.Compare:
     return above_every(m.Quality(adjective), ">" if adjective.more else "<", quantifier, things)
@@ -334,20 +364,30 @@ def twice_as_many(operator: str | None, times: float, amount: m.Measure, other: 
     return m.Compare(amount, m.Limit(operator or ">=", (other,), times))
 
 
-@rule("Cond <- -verb? comparative -than Number", "rule.loose")
+simple(
+    "Limit <- comparative -than Number",
+    lambda it, amount: (
+        m.Limit(">" if it.more else "<", (amount,)) if amount.plain_unit and it.nouns[:1] == ("length",) else None
+    ),
+)
+
+
+@rule("Cond <- -verb|ordinal? comparative -than Number", "rule.loose")
 def longer_than_ten_minutes(adjective: Adjective, amount: m.Number) -> m.Compare | None:
     return height_greater_than(None, adjective, amount) if amount.plain_unit else None
 
 
-@rule("Cond <- -with|have? more Amount -in Year -than -in? Year")
-def more_than_in(operator: str, amount: m.Measure, year: int, other: int) -> m.Compare:
-    change = m.Change(amount, (m.Number(min(year, other)), m.Number(max(year, other))), is_fall=year < other)
-    return m.Compare(change, m.Limit(operator, (m.Number(0),)))
+@rule("Cond <- -with|have|verb? more Amount -in Year|Moment -than -in? Year|Moment")
+def more_than_in(operator: str, amount: m.Measure, *times: int | m.Moment) -> m.Compare:
+    """As a change from the second time to the first or, with years, from the earlier to the later."""
+    is_turned = isinstance(times[0], int) and isinstance(times[1], int) and times[0] < times[1]
+    ends = tuple(m.Number(each) if isinstance(each, int) else each for each in times[:: 1 if is_turned else -1])
+    return m.Compare(m.Change(amount, ends, is_fall=is_turned), m.Limit(operator, (m.Number(0),)))
 
 
 simple(
-    "Cond <- -with|have? Amount -is? more -in Year -than -in? Year",
-    lambda of, way, *years: more_than_in(way, of, *years),
+    "Cond <- -with|have? Amount -is? more -in Year|Moment -than -in? Year|Moment",
+    lambda of, way, *times: more_than_in(way, of, *times),
 )
 
 

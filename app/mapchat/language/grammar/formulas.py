@@ -8,9 +8,9 @@ from mapchat.language.binding.limits import is_time
 from mapchat.language.binding.measures import shape_in
 from mapchat.language.binding.values import field_links, kind_of, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.linking.schema_words import is_listed
+from mapchat.language.linking.schema_words import is_listed, unit_called
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, pick, require
+from mapchat.language.search import charge, expect, given, pick, require
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 
@@ -83,15 +83,34 @@ def difference(left: m.Measure, right: m.Measure) -> m.Formula:
     return m.Formula("-", left, right)
 
 
-@rule("Measure <- -elapsed? -from|between field -to|and field")
+@rule("Measure <- -elapsed? -from|between -Noun? -is|related? field -to|and -is? field")
+@rule("Measure <- field -to field -elapsed", "link.joined")
 def time_between(*ends: m.Links) -> m.Formula:
     first, last = (m.Field(narrowed_to(links, lambda link: link.column.dates is not None)) for links in ends)
     return m.Formula("-", last, first)
 
 
+@rule("Measure <- -elapsed -to field")
+def time_until(links: m.Links) -> m.Formula:
+    """From the layer's one other date."""
+    end = narrowed_to(links, lambda link: link.column.dates is not None)[0]
+    others = [each for each in end.layer.columns.values() if each.dates is not None and each is not end.column]
+    require(len(others) == 1)
+    return time_between((replace(end, field=others[0].name),), (end,))
+
+
+simple("Cond <- -elapsed Limit -to field", lambda limit, links: m.Compare(time_until(links), limit))
+
+
 @rule("Cond <- field Limit cmp -pronoun? -is? field")
 def days_after(last: m.Links, limit: m.Limit, operator: str, first: m.Links) -> m.Compare:
     return m.Compare(time_between(*(first, last)[:: 1 if operator == ">" else -1]), limit)
+
+
+simple(
+    "Cond <- -elapsed? Limit -to field cmp -is? field",
+    lambda limit, last, way, first: days_after(last, limit, way, first),
+)
 
 
 @rule("Measure <- share? -change -from Measure -to Measure")
@@ -121,9 +140,7 @@ def share_of_its_whole(part: m.Field) -> m.Formula | None:
 
 @rule("Measure <- -share -of Amount -relative|is|with|have? Measure")
 def share_that_are(whole: m.Field, part: m.Field) -> m.Formula | None:
-    most = [(each.links[0].column.value_range or (0, 0))[1] for each in (part, whole)]
-    is_too_large = part.links[0].layer is whole.links[0].layer and most[0] > 2 * most[1]
-    return m.Formula("percent", part, whole) if m.is_numeric(part) and not is_too_large else None
+    return m.Formula("percent", part, whole) if m.is_numeric(part) else None
 
 
 @rule("Measure <- -share -of? -pronoun? shape? -relative|is? Cond")
@@ -131,6 +148,15 @@ def coverage(size: str | None, condition: m.Relation | m.Not) -> m.Share | None:
     inner = condition.condition if isinstance(condition, m.Not) else condition
     is_ground = isinstance(inner, m.Relation) and inner.kind != "any" and size in ("area", "length", None)
     return m.Share(None, condition) if is_ground else None
+
+
+@rule("Cond <- -with|have? Limit -of? -pronoun? shape -relative|is? Cond", "link.joined")
+def half_covered(limit: m.Limit, size: str, condition: m.Relation | m.Not) -> m.Compare:
+    """The limit is a percentage or a fraction."""
+    amount, percent = expect(limit.operands[0], m.Number), unit_called("percent")
+    require(len(limit.operands) == 1 and (amount.plain_unit == percent or (amount.is_bare and amount.amount < 1)))
+    share = m.Number(amount.amount * (1 if amount.plain_unit else 100), plain_unit=percent)
+    return m.Compare(given(coverage(size, condition)), replace(limit, operands=(share,)))
 
 
 @rule("Measure <- -share -of Noun -relative|is|have? Cond", "rule.loose")
@@ -175,7 +201,7 @@ def change_between(change: m.Change, limit: m.Limit) -> m.Change | None:
     return replace(change, ends=ends) if len(ends) == 2 and is_time(limit) and not change.ends else None
 
 
-@rule("Measure <- Measure -in? Year -versus|than -in? Year")
+@rule("Measure <- Measure -in? Year -versus|than|at -in? Year")
 def change_against(change: m.Change, year: int, other: int) -> m.Change | None:
     return change_between(change, m.Limit("between", tuple(map(m.Number, sorted((year, other))))))
 

@@ -172,14 +172,8 @@ simple(
 )
 simple("Stat <- stat", m.Stat)
 simple("Stats <- -range", lambda: (m.Stat("min"), m.Stat("max")), "rule.loose")
-simple(
-    "Stats <- Stat -and|comma superlative",
-    lambda stat, adjective: (stat, _extreme(adjective)) if adjective.nouns[:1] == ("length",) else None,
-)
-simple(
-    "Stats <- superlative -and superlative",
-    lambda a, b: (_extreme(a), _extreme(b)) if a.nouns == b.nouns and a.more != b.more else None,
-)
+simple("Stats <- Stat|superlative -and|comma Stat|superlative", lambda *each: _with_extremes(*each))
+simple("Stats <- superlative -comma Stats", lambda first, rest: _with_extremes(first, *rest))
 simple(
     "Average <- -novel|place_word|mark? Stat -for|of|among? -layer?",
     lambda stat: stat if stat.function in ("mean", "median") else None,
@@ -204,8 +198,12 @@ def _typical(stat: m.Stat, things: m.Things) -> m.Stat | m.Figure | None:
     return None if not is_plain else stat if things.is_bare else m.Figure(stat, None, things)
 
 
-def _extreme(adjective: Adjective) -> m.Stat:
-    return m.Stat("max" if adjective.more else "min")
+def _with_extremes(*words: m.Stat | Adjective) -> tuple[m.Stat, ...] | None:
+    """A list of statistics, in which a superlative stands for the most or the least. The newest has no fixed end."""
+    adjectives = [each for each in words if isinstance(each, Adjective)]
+    found = tuple(m.Stat("max" if each.more else "min") if isinstance(each, Adjective) else each for each in words)
+    is_timed = any(each.nouns == ("time",) for each in adjectives) and len(adjectives) < 2
+    return found if adjectives and len({*found}) == len(found) and not is_timed else None
 
 
 @rule("Stat <- nth|Number|ordinal -percentile")
@@ -277,15 +275,19 @@ def by_a_field_of(of: m.Of) -> m.Of | m.Things | None:
     """Each feature's name is each feature, and so keeps those that have none of what is counted."""
     if not (isinstance(of.measure, m.Field) and of.things.is_bare):
         return None
-    label = of.things.own.data.label_column
-    is_name = label and is_unique(label) and any(link.column is label and link.score > 0.9 for link in of.measure.links)
-    return of.things if is_name else of
+    return of.things if any(link.layer is of.things.layer and _names_each(link) for link in of.measure.links) else of
 
 
 @rule("Grouping <- Measure -wise")
 @rule("Grouping <- -by|each Measure")
-def by_field(measure: m.Field | m.Period) -> m.Measure:
-    return measure
+def by_field(measure: m.Field | m.Period) -> m.Measure | m.Things:
+    link = next(iter(m.links_in(measure)), None)
+    is_name = isinstance(measure, m.Field) and link and len(link.said) > 1 and _names_each(link)
+    return m.Things(link.layer) if link and is_name else measure
+
+
+def _names_each(link: Link) -> bool:
+    return link.column is link.layer.data.label_column and is_unique(link.column) and link.score > 0.9
 
 
 @rule("Grouping <- -by|each Set")
@@ -301,11 +303,6 @@ def by_polygon(things: m.Things) -> m.Things | None:
 def closest_to_each(way: str, things: m.Things) -> m.Things | None:
     """Each feature counts towards the one that is nearest to it."""
     return replace(things, rank=m.Rank(m.Distance(), False)) if way != "desc" else None
-
-
-# "If each call went to its nearest station, how many would each get?"
-simple("Set <- -with -each Noun", lambda things: things, "rule.rare")
-simple("count <- count -do|filler -each -Noun? -soft", lambda word: word, "rule.rare")
 
 
 @rule("Grouping <- -by|each Number cell")

@@ -19,7 +19,7 @@ from mapchat.language.linking.schema_words import is_flag, is_listed, names_peop
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, pick, require
-from mapchat.language.trees import Through, call, conditions_of, equated
+from mapchat.language.trees import VIEW, Through, call, conditions_of, equated, negated
 from mapchat.language.words import singulars
 from mapchat.plan import nodes as n
 from mapchat.project.map_layer import MapLayer
@@ -122,7 +122,9 @@ def anything(scene: Scene) -> m.Things | None:
 
 @rule("Noun <- -anyone", "rule.loose")
 def people(scene: Scene) -> m.Things:
-    return m.Things(pick(layer for layer in scene.vocabularies if names_people(layer.name)))
+    layer = pick(layer for layer in scene.vocabularies if names_people(layer.name))
+    charge("rule.rare", 2 * any("population" in words_in_name(it.name) for it in scene.mentioned))  # they are residents
+    return m.Things(layer)
 
 
 @rule("Noun <- field -layer?", "rule.rare")
@@ -214,6 +216,13 @@ def selection(scene: Scene) -> m.Things:
     return scene.selection or m.Things(None, (n.Origin("selection"),))
 
 
+simple(
+    "mark <- -selected -distinct|other|soft -ones|Noun|soft?", lambda: "now", "rule.loose"
+)  # "I picked a different one"
+simple("mark <- mark -of -selected", lambda mark: mark if mark == "rest" else None, "link.joined")
+simple("mark <- -wrong -Noun|field|ones|period|word -comma", lambda: "instead")
+
+
 @rule("Set <- -pronoun? -selected Set")
 @rule("Set <- Set -selected")
 def selected_parks(scene: Scene, things: m.Things) -> m.Things:
@@ -225,7 +234,7 @@ def selected_parks(scene: Scene, things: m.Things) -> m.Things:
 
 simple("Set <- pronoun -ones|thing|anyone?", lambda scene, number: scene.referent(several=number == "many"))
 simple(
-    "Set <- -among -article Number",
+    "Set <- -among|of -article Number",
     lambda scene, size: found if (found := scene.referent(several=True)).size == size.amount else None,
     "link.joined",
 )
@@ -269,6 +278,15 @@ def these_two_towns(scene: Scene, size: m.Number | None, kind: m.Things) -> m.Th
 @rule("Set <- -neighbours")
 def neighbours(scene: Scene) -> m.Things:
     return m.Things(pick(it for it in scene.drawn if it.shapes.kind == Kind.POLYGON), reach=m.Relation("borders"))
+
+
+@rule("Set <- -rest", "rule.loose")
+def the_rest(scene: Scene) -> m.Things:
+    """Those that failed the last condition."""
+    rows = scene.things_of(given(given(scene.previous).plan))
+    last = pick(conditions_of(rows.steps[-1:]))
+    scopes = tuple(scope for scope in rows.scopes if scope != VIEW)
+    return replace(rows, scopes=scopes, steps=(*rows.steps[:-1], n.Filter(negated(last))), name="")
 
 
 @rule("Set <- -first_list")

@@ -5,11 +5,14 @@ from dataclasses import replace
 from mapchat.language import meaning as m
 from mapchat.language.binding.limits import REVERSED
 from mapchat.language.grammar.rules import rule, simple
+from mapchat.language.linking.tokens import scaled
 from mapchat.plan.units import UNITS
 
 simple("Number <- number", m.Number)
 simple("Number <- -article scale", m.Number)
-simple("Number <- Number scale", lambda amount, scale: m.Number(amount.amount * scale) if amount.is_bare else None)
+simple(
+    "Number <- Number scale", lambda amount, scale: m.Number(scaled(amount.amount, scale)) if amount.is_bare else None
+)
 simple("Number <- Number unit", lambda amount, unit: replace(amount, unit=unit) if amount.is_bare else None)
 simple("Number <- Number plain_unit", lambda amount, unit: replace(amount, plain_unit=unit) if amount.is_bare else None)
 simple("Number <- -article plain_unit", lambda unit: m.Number(1, plain_unit=unit), "rule.rare")
@@ -23,6 +26,7 @@ simple("Limit <- Number|Moment or_more", lambda operand, operator: m.Limit(opera
 simple("Limit <- Number or_more unit", lambda amount, operator, unit: m.Limit(operator, (replace(amount, unit=unit),)))
 simple("Limit <- cmp? Times Stat|Figure|Measure", lambda operator, times, of: m.Limit(operator or ">=", (of,), times))
 simple("Limit <- cmp Times", lambda operator, times: m.Limit(operator, (m.Number(times),)), "rule.loose")
+simple("Limit <- -from Number|Moment -stranded", lambda start: m.Limit(">=", (start,)))  # "from 2023 on"
 simple("Limit <- -none", lambda: m.Limit("=", (m.Number(0),)))
 simple("Times <- Number -times -pronoun?", lambda amount: amount.amount if amount.is_bare else None)
 simple("Times <- times_word -pronoun?", float)
@@ -52,7 +56,7 @@ simple("Cond <- Cond -comma? -inclusive", lambda test: test if _is_a_range(test)
 
 
 def _is_a_range(test: m.Condition) -> bool:
-    return isinstance(test, m.Compare) and test.limit.operator == "between"
+    return isinstance(test, m.Compare) and test.limit.operator in ("between", ">=", "<=")
 
 
 @rule("Limit <- cmp Stat|Figure|Measure|Of")

@@ -8,7 +8,7 @@ from mapchat.language.grammar.formulas import change_between
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.schema_words import extreme_in, holds_times, words_in_name
-from mapchat.language.search import charge, expect, given, require
+from mapchat.language.search import charge, expect, given, pick, require
 
 _OPPOSITES = {"time": {"age"}, "speed": {"time", "minute", "duration", "day", "hour"}}  # the newest has the least age
 
@@ -29,6 +29,11 @@ simple("Rank <- more Amount -any_other -layer|ones?", lambda operator, amount: m
 simple("Rank <- compass", lambda side: m.Rank(m.Shape(side), side in ("north", "east")))
 simple("Rank <- nearest", lambda way: m.Rank(m.Distance(), way == "desc", is_own=way == "own"))
 simple("Rank <- nearest -to|from -there", lambda way: m.Rank(m.Distance(), way == "desc"), "link.joined")
+simple(
+    "Rank <- nearest -to|from -ones",  # of what was last measured to
+    lambda scene, way: m.Rank(m.Distance(scene.things_of(pick(scene.measured_to[:1]))), way == "desc"),
+    "link.joined",
+)
 simple("Rank <- -with|have Rank", lambda rank: None if rank.sorts or rank.is_own else rank)
 simple("Rank <- -verb Rank", lambda rank: None if rank.sorts or rank.is_own else rank, "rule.loose")
 simple(
@@ -78,7 +83,7 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
                 narrowed_to(amount.links, lambda link: not words_in_name(link.field) & {"number", "count"})
             )
         require(own or any(link.column.holds_figures for link in amount.links))
-    if adjective.nouns[:1] == ("length",) and any(holds_times(link.column) for link in m.links_in(amount)[:1]):
+    if adjective.nouns[:1] == ("length",) and isinstance(amount, m.Field) and holds_times(amount.links[0].column):
         return m.Rank(amount, not adjective.more)  # the longest established is the earliest
     if adjective.nouns == ("speed",) and isinstance(amount, m.Field):
         amount = m.Field(
@@ -92,14 +97,26 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
     return m.Rank(amount, adjective.more == words.isdisjoint(_OPPOSITES.get("".join(adjective.nouns), ())))
 
 
+@rule("Figure <- superlative Measure", "rule.rare")
+def newest_year(adjective: Adjective, field: m.Field) -> m.Figure:
+    """The figure itself, and not the feature that has it."""
+    rank = highest_population(adjective, field)
+    return m.Figure(m.Stat("max" if rank.descending else "min"), rank.measure)
+
+
+@rule("Rank <- Amount -soft|is superlative -share -of -pronoun? Amount", "link.joined")
+def largest_share_of(part: m.Measure, adjective: Adjective, whole: m.Measure) -> m.Rank:
+    return m.Rank(m.Formula("percent", part, whole), adjective.more)
+
+
 @rule("Rank <- -with Set -is superlative Stat", "link.joined")
 def oldest_on_average(things: m.Things, adjective: Adjective, stat: m.Stat) -> m.Rank | None:
     is_middle = stat.function in ("mean", "median")
     return m.Rank(m.Figure(stat, m.Quality(adjective), things), adjective.more) if is_middle else None
 
 
-@rule("Rank <- Measure superlative", "rule.loose")
-def opened_most_recently(field: m.Field, adjective: Adjective) -> m.Rank:
+@rule("Rank <- Measure|Figure|Of -is? superlative", "rule.loose")
+def opened_most_recently(field: m.Field | m.Figure | m.Of | m.Formula, adjective: Adjective) -> m.Rank:
     return highest_population(adjective, field)
 
 

@@ -21,7 +21,7 @@ simple("Rel <- wholly? -in", lambda wholly: m.Relation("wholly in" if wholly els
 simple("Rel <- have|with", lambda word: m.Relation("has", is_finite=word == "have"))
 simple("Rel <- of|for|at|from|to", lambda word: m.Relation("any", end=_ENDS.get(word, "")), "rule.loose")
 simple("Rel <- field -in|to|from|at|of|by?", lambda role: m.Relation("any", role=role), "rule.loose")
-simple("Rel <- Span -of|from|to|around", lambda limit: m.Relation("near", distance=limit))
+simple("Rel <- Span -of|from|to|around|outside", lambda limit: m.Relation("near", distance=limit))
 simple("Cond <- -outside -every? Set", lambda things: m.Not(m.Relation("in", things)))
 simple("Cond <- -with|have? -without Set", lambda things: m.Not(m.Relation("has", things)))
 simple(

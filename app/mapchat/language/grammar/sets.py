@@ -28,6 +28,7 @@ from mapchat.language.trees import (
 from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
+from mapchat.plan.subject import before_summary
 
 
 def _is_open(meaning: object) -> bool:
@@ -158,7 +159,17 @@ simple(
     "Set <- Rank Set",
     lambda scene, rank, things: None if things.is_referent or things.rank else _ranked(scene, things, rank),
 )
-simple("Set <- Rank -ones", lambda scene, rank: _ranked(scene, scene.referent(several=True), rank))
+
+
+@rule("Set <- Rank -ones")
+def the_nearest_one(scene: Scene, rank: m.Rank) -> m.Things:
+    """Of those last shown or, if that was a ranking's winner, of those that it ranked."""
+    things, plan = scene.referent(several=True), scene.previous and scene.previous.plan
+    if things.size == 1 and plan and scene.layer_of(plan) is things.layer:
+        things = m.Things(things.layer, steps=tuple(map(n.Filter, conditions_of(before_summary(plan).steps))))
+    return _ranked(scene, things, rank)
+
+
 simple(
     "Set <- ordinal Set",  # "the last race"
     lambda scene, at, things: (
@@ -248,6 +259,27 @@ def either(scene: Scene, first: m.Things, word: str, second: m.Things) -> m.Thin
         return replace(shared, others=parts, joint=joint if joint and joint != "or" else "")
     require(second.is_described or not (first.is_described and word == "and"))
     return replace(shared, steps=(n.Filter(joined(joint or "or", map(_test_of, (first, second)))),), all_named=None)
+
+
+@rule("Set <- Set|Rank versus Set|Rank", "link.joined")
+def oldest_against_youngest(first: m.Things | m.Rank, _: str, second: m.Things | m.Rank) -> m.Things | None:
+    """Either may leave its noun to the other."""
+    noun = pick(each for each in (first, second) if isinstance(each, m.Things) and each.rank)
+    sides = [each if isinstance(each, m.Things) else replace(noun, rank=each) for each in (first, second)]
+    return m.union_of(sides, joint="versus") if all(each.is_single for each in sides) and sides[0] != sides[1] else None
+
+
+@rule("Set <- Set -versus -Noun? -contrary")
+def against_the_others(things: m.Things) -> m.Things:
+    """Those that meet its last condition, and those that do not."""
+    test = pick(conditions_of(things.steps[-1:]))
+    return replace(things, steps=(*things.steps[:-1], n.Filter(call("versus", test, negated(test)))))
+
+
+simple("contrary <- rest|without|not")
+simple("contrary <- outside -pronoun?")
+simple("contrary <- other -Noun")
+simple("contrary <- -pronoun|ones -relative? -do|is? not|without")
 
 
 def _test_of(things: m.Things) -> n.Expression:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from mapchat.language import meaning as m
 from mapchat.language.binding.limits import is_time
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.linking.schema_words import years_in
+from mapchat.language.linking.schema_words import year_in, years_in
 from mapchat.language.scene import Scene
 from mapchat.language.search import given, require
 from mapchat.language.trees import call, number
@@ -105,13 +105,17 @@ def last_days(which: str, amount: m.Number, period: str) -> m.Limit | None:
 
 
 def _last_year(scene: Scene) -> int:
-    """The one year that the last question spoke of."""
-    years = years_in(given(given(scene.previous).plan))
+    """The one year that this question speaks of, or else the last one did."""
+    years = {*filter(None, map(year_in, scene.question.split()))} or years_in(given(given(scene.previous).plan))
     return given(years.pop() if len(years) == 1 else None)
 
 
 simple("Year <- adjacent_year", lambda scene, step: _last_year(scene) + int(step))
-simple("Moment <- month", lambda scene, month: month_of_year(month, _last_year(scene)), "refer.definite")
+simple(
+    "Moment <- month",
+    lambda scene, month: None if year_in(scene.question) else month_of_year(month, _last_year(scene)),
+    "refer.definite",
+)
 simple("When <- -in|during? ordinal -half", lambda scene, ordinal: half_of_year(ordinal, _last_year(scene)))
 
 
@@ -137,7 +141,7 @@ def range_of_days(first: m.Number | int, last: tuple[int, int], year: int) -> m.
     return range_of_times(day_of_year(given(month_and_day(last[0], first)), year), day_of_year(last, year))
 
 
-@rule("Limit <- -between|from Number -and|to Number clock")
+@rule("Limit <- -between|from? Number -and|to Number clock")
 def range_of_hours(first: m.Number, last: m.Number, half: str) -> m.Limit | None:
     """Both are in the same half of the day."""
     ends = (given(time_of_day(hour, half)) for hour in (first, last))

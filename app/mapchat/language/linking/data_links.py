@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, pairwise
+from itertools import compress, pairwise, product
 
 from mapchat import wordnet
+from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import fold, singular
+from mapchat.language.chart import Skip
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, positions, sureness, words_in
-from mapchat.language.linking.schema_words import holds_times, is_listed, rewordings
+from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, sureness, words_in
+from mapchat.language.linking.schema_words import NEAR, holds_times, is_key, is_listed, rewordings
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import PARTIAL, Link, Vocabulary
 from mapchat.language.scoring import Feature, features
@@ -18,6 +20,7 @@ from mapchat.project.map_layer import MapLayer
 
 _LONGEST_SCHEMA_SPAN = 5
 _SPELLED_OUT = ("and", "&", "#", "no", "number")  # which a name or a field may leave out
+_FARTHEST_APART = 6  # tokens between two pieces of a field's name
 _RARE = 1500  # in English text; a commoner word is not taken for part of a name unless it has a capital
 
 
@@ -36,6 +39,7 @@ def add_data(
             for category, links in _Span(lattice.tokens[a:b], singles[a:b]).links(likely, scanned).items():
                 add_links(lattice, a, b, category, links)
     _add_parts_of_names(lattice, spans, singles, vocabularies)
+    _add_split_fields(lattice, {each.layer: each for each in vocabularies})
 
 
 def _is_within_reach(words: Words, vocabulary: Vocabulary, known: set[str]) -> bool:
@@ -89,6 +93,8 @@ class _Span:
     def __init__(self, tokens: list[Token], singles: list[set[str]]) -> None:
         self._tokens, self._singles, self._words = tokens, singles, words_in(tokens)
         self._is_unbroken = all(token.words for token in tokens)
+        word = self._words[0] if len(self._words) == 1 else ""
+        self._is_a_verb = bool(word and wordnet.base(word, "v") and wordnet.is_surely_verb(word))
 
     def links(
         self, vocabularies: Sequence[Vocabulary], scanned: dict[str, list[tuple[str, Link]]]
@@ -129,6 +135,9 @@ class _Span:
             found["field"] = [link for link in found["field"] if link.score > 0.75]
         if self._words[-1].endswith(("ed", "ing")):  # a verb names no id
             found["field"] = [link for link in found["field"] if not is_listed(link.field, "ids")]
+        if self._is_a_verb or self._singles[0] & {"periodic"}:  # whose rarer senses name no data
+            least = 0.9 if "periodic" in self._singles[0] and len(self._words) == 1 else NEAR * self._is_a_verb
+            found |= {kind: [link for link in found[kind] if link.score > least] for kind in ("layer", "field")}
         if len(self._tokens) == 1 and self._is_everyday(found):
             found["name"] = []
         return found
@@ -147,6 +156,7 @@ class _Span:
             return True
         if len(tokens) > 1:
             is_code = tokens[0].text.isupper() and tokens[1].text.isdigit() and tokens[0].text != "I"  # W-117
+            is_code |= len(tokens) == 3 and tokens[1].text == "/" and tokens[0].end + 1 == tokens[2].start
             return is_code or not all(each & (GRAMMAR_WORDS | {"number", "comma"}) for each in singles)
         token = tokens[0]
         if singles[0] & {"number", "point"} or (len(token.text) == 1 and token.text.isascii()):
@@ -228,21 +238,38 @@ def add_links(lattice: Lattice, a: int, b: int, category: str, links: list[Link]
             "link.layer" * (is_layer and category != "name"),
             "link.joined" * is_joined,
         ]
-        extra += ["link.key" * (is_layer and (is_loose_value or (is_field and _is_a_key(ranked[0]))))]
-        lattice.add(a, b, category, ranked, features(own, *extra, *_cues(category, ranked[0])))
+        extra += ["link.key" * (is_layer and (is_loose_value or (is_field and is_key(ranked[0].column))))]
+        lattice.add(a, b, category, ranked, features(own, *extra, *_cues(category, ranked)))
 
 
-def _is_a_key(link: Link) -> bool:
-    return link.column.is_identifier or is_listed(link.field, "ids")
-
-
-def _cues(category: str, link: Link) -> list[str]:
-    """How sure the link is, and what else its last word could be."""
-    word = link.said[-1]
+def _cues(category: str, links: tuple[Link, ...]) -> list[str]:
+    """How sure the best link is, whether another comes close, and what else its last word could be."""
+    link, word = links[0], links[0].said[-1]
     is_verb = wordnet.base(word, "v") and wordnet.is_surely_verb(word)
     kind = "verb" if is_verb else "grammar word" if word in lexicon().grammar_words else "noun"
     sureness = next(least for least in (1, 0.95, 0.86, 0.81, 0.7, 0) if link.score >= least)
-    return [f"{category} from {sureness}", f"{category} by a {kind}{', loosely' * (link.score < 0.95)}"]
+    is_rivalled = any(other.score > link.score - 0.15 for other in links[1:])
+    found = [f"{category} from {sureness}", f"{category} by a {kind}{', loosely' * (link.score < 0.95)}"]
+    return found + [f"{category} from {sureness} by a {kind}, {'rivalled' if is_rivalled else 'alone'}"] * (
+        sureness < 1
+    )
+
+
+def _add_split_fields(lattice: Lattice, vocabularies: dict[MapLayer, Vocabulary]) -> None:
+    """A field's words may lie apart: "days" and "to close". Each piece then names it, and the other is passed over."""
+    fields = [edge for edge in lattice.edges if edge.category == "field"]
+    pieces: dict[tuple[int, int, Column], Link] = {}
+    for first, second in product(fields, fields):
+        if not (0 < second.start - first.stop <= _FARTHEST_APART and min(map(sureness, (first, second))) < 0.95):
+            continue
+        for a, b in product(links_of(first)[:3], links_of(second)[:3]):
+            both = vocabularies[a.layer].as_field(a.said + b.said) if a.column is b.column else []
+            for link in (it for it in both if it.column is a.column and it.score > max(a.score, b.score, 0.7) + 0.05):
+                pieces |= {(*edge[:2], a.column): link for edge in (first, second)}
+    for (start, stop, _), link in pieces.items():
+        add_links(lattice, start, stop, "field", [link])
+        own = (Feature("skip.piece", 1, link),)
+        lattice.skips.append(Skip(start, stop, own, own))
 
 
 def _add_parts_of_names(
@@ -256,7 +283,9 @@ def _add_parts_of_names(
         words = words_in(tokens)
         if (a, b) in named or (singles[a] | singles[b - 1]) & (GRAMMAR_WORDS | {"stop", "comma"}) or not words:
             continue
-        is_proper = a > 0 and all(token.text[0].isupper() or not token.text[0].isalpha() for token in tokens)
+        is_proper = (a > 0 or len(lattice.tokens) < 4) and all(
+            token.text[0].isupper() or not token.text[0].isalpha() for token in tokens
+        )
         if len(tokens) == 1:
             is_likely = is_novel and (is_proper or commonness(words[0]) < _RARE)
         else:  # a capitalised "X Hospital" is one thing; "X hospitals" are several

@@ -17,40 +17,11 @@ GRAMMAR_WORDS = frozenset(
         "article filler is do have with of for at to from wh relative and or not without in by pronoun there ones each"
     )
 )
+# A word of only these categories may still be a verb, or name something in the data.
 OPEN = frozenset(
-    {
-        "generic",
-        "asks",
-        "holds",
-        "related",
-        "people",
-        "show",
-        "use",
-        "shapes",
-        "half",
-        "overlap",
-        "running",
-        "cell",
-        "soft",
-        "thing",
-        "kind",
-        "live",
-        "month",
-        "plain_unit",
-        "scale",
-        "radius",
-        "present",
-        "place_word",
-        "remark",
-        "loses",
-        "locale",
-        "anyone",
-        "elapsed",
-        "wise",
-        "denies",
-        "same",
-        "figure_word",
-    }
+    """generic asks holds related people show use shapes half overlap running cell soft thing kind live month plain_unit
+    scale radius present place_word remark loses locale anyone elapsed wise denies same figure_word widening sourcing
+    daypart single wrong""".split()  # noqa: SIM905
 )
 GUESSES = ("verb", "gap", "word", "code", "quoted", "novel", "remark")  # what any word may be, known or not
 DATA = ("layer", "field", "value", "name")
@@ -96,7 +67,7 @@ class Lattice:
     @property
     def idle(self) -> set[int]:
         """The positions of the words that can be passed over, whatever else is said."""
-        return positions(skip for skip in self.skips if skip.within is not None)
+        return positions(skip for skip in self.skips if not repeated_in(skip.between))
 
     @property
     def end_of_words(self) -> int:
@@ -160,3 +131,8 @@ def positions(edges: Iterable[Edge | Skip | TripWords]) -> set[int]:
 
 def words_in(tokens: Sequence[Token]) -> Words:
     return tuple(word for token in tokens for word in token.words)
+
+
+def repeated_in(features: Features) -> list[Link]:
+    """The links that were passed over because other words name them too. The plan has to have them."""
+    return [each.about for each in features if each.name in ("skip.again", "skip.piece")]

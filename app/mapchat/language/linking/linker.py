@@ -1,5 +1,6 @@
 """Makes the lattice of a question."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
@@ -9,6 +10,7 @@ from mapchat import wordnet
 from mapchat.geo.text import singular
 from mapchat.language.chart import Edge, Skip
 from mapchat.language.lexicon import Adjective, lexicon
+from mapchat.language.linking.asides import add_asides
 from mapchat.language.linking.data_links import add_data, add_links
 from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, sureness, words_in
 from mapchat.language.linking.schema_words import holds_times
@@ -40,6 +42,7 @@ def linked(tokens: list[Token], vocabularies: Sequence[Vocabulary], terms: froze
     _add_open_words(lattice, singles, vocabularies)
     _add_by_position(lattice)
     _guard(lattice)
+    add_asides(lattice)
     return lattice
 
 
@@ -74,7 +77,7 @@ def _degrees(words: Words) -> Iterator[tuple[str, Adjective]]:
     category, flipped, rest = "adjective", words[0] in ("less", "least"), " ".join(words)
     if len(words) > 1 and words[0] in ("more", "less", "most", "least"):
         category, rest = "comparative" if words[0] in ("more", "less") else "superlative", " ".join(words[1:])
-    elif rest.endswith(("er", "est", "worse", "worst")) and (plain := wordnet.base(rest, "a") or rest) != rest:
+    elif rest.endswith(("er", "est", "worse", "worst")) and (plain := _plain_form(rest)) != rest:
         category, rest = "comparative" if rest.endswith(("er", "worse")) else "superlative", plain
     if category == "adjective" and rest in ("good", "well", "bad"):  # only their degrees measure anything
         return
@@ -88,6 +91,11 @@ def _degrees(words: Words) -> Iterator[tuple[str, Adjective]]:
         and not lexicon().tags(rest).keys() - OPEN
     ):
         yield category, Adjective(wordnet.entry(rest).degree_of, not flipped, " ".join(words))
+
+
+def _plain_form(word: str) -> str:
+    listed = (each for each in (re.sub("i(er|est)$", "ey", word),) if each in lexicon().adjectives)  # pricey
+    return next(listed, None) or wordnet.base(word, "a") or word
 
 
 def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Sequence[Vocabulary]) -> None:
@@ -116,6 +124,8 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
         ):
             own = features("skip.linked") if is_linked else () if singles[at] else note(_LINKING.format(token.text))
             lattice.add(at, at + 1, "verb", word, own)
+            if at and "have" in singles[at - 1] and wordnet.base(word, "v") != word:  # "have played"
+                lattice.add(at - 1, at + 1, "verb", word, own)
             if after & {"cmp", "at", "to"} and "by" in lattice.categories(at + 2):  # "looked after by"
                 lattice.add(at, at + 2, "verb", word, own)
             is_before_groups = any(each.category == "each" and each.start == at + 1 for each in lattice.edges)
@@ -178,16 +188,15 @@ def _add_by_position(lattice: Lattice) -> None:
         is_opening = at == 0 or lattice.categories(at - 1) & {"filler", "comma", "stop"}
         if is_opening and (is_apart or at not in sure):
             lattice.add(at, at + 1, "filler", "filler")
-    if "from" in words and words[end - 1 : end] == ["on"] and "number" in lattice.categories(end - 2):
-        lattice.clear(end - 1, end)
-        lattice.add(end - 1, end, "or_more", ">=")
-    if "wrong" in words[:3] and words[(at := words.index("wrong")) + 2 : at + 3] == [","]:  # "oops, wrong road, …"
-        lattice.clear(at, at + 2)
-        lattice.add(at, at + 2, "mark", "instead")
-    if words[:3] == ["how", "many", "more"] and "than" in words:  # which gives both figures
-        lattice.clear(2, 3)
-        lattice.add(0, 3, "count", "count")
-        than = words.index("than")
+    for edge in [
+        each for each in lattice.edges if each.category == "comparative" and words[: each.start] == ["how", "much"]
+    ]:
+        lattice.add(0, edge.stop, "quality", edge.value)  # "how much taller"
+        lattice.add(0, edge.stop, "excess", "excess")
+    for edge in [each for each in lattice.edges if each.category == "excess" and "than" in words[each.stop :]]:
+        lattice.clear(edge.stop - 1, edge.stop)  # "how many more" asks for both figures and their difference
+        lattice.add(*edge[:2], "count", "count")
+        than = words.index("than", edge.stop)
         lattice.add(than - bool(lattice.categories(than - 1) & {"have", "soft"}), than + 1, "versus", "versus")
     if words[:1] == ["or"]:
         lattice.add(0, 1, "either", "either")
@@ -235,7 +244,7 @@ def _add_by_position(lattice: Lattice) -> None:
         if word == "out" and "verb" in lattice.categories(at - 1):  # "handed out"
             lattice.add(at, at + 1, "filler", "filler")
         if word in ("with", "to", "and") and any(
-            edge.category == "compare" and edge.stop <= at for edge in lattice.edges
+            edge.category in ("compare", "difference") and edge.stop <= at for edge in lattice.edges
         ):
             lattice.add(at, at + 1, "versus", "versus")
         for stop in (
@@ -285,8 +294,11 @@ def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         return True
     if edge.category in DATA and sureness(edge) < 0.9:  # no park is in "most common"
         return any(each.category == "common" and each.start < edge.start < each.stop for each in lattice.edges)
-    if edge.category == "change" and word in ("fall", "fell") and after & {"in", "outside"}:  # into a place
-        return not lattice.categories(edge.stop + 1) & {"number", "field"}
+    if edge.category == "change" and word in ("fall", "fell") and after & {"in", "outside", "between"}:
+        is_into = "between" not in after or ("count" in lattice.opening and "layer" in before)  # a place or a period
+        return is_into and ("between" in after or not lattice.categories(edge.stop + 1) & {"number", "field"})
+    if edge.category == "cmp" and word == "top":
+        return edge.start == 0 or bool(before & {"article", "mark"})
     if edge.category == "change":
         return any(each[:2] == edge[:2] for each in lattice.sure(0.95, "field"))
     if edge.category == "relative" and word == "that":  # "of that school" and "which is that?" point at one
@@ -374,6 +386,12 @@ def _guard(lattice: Lattice) -> None:
         qualifies = qualifies or ("unit" in categories and "number" in lattice.categories(skip.start - 1))
         qualifies = qualifies or (
             skip[:2] in sure and "value" in categories and lattice.tokens[skip.start].text.isupper()
+        )
+        qualifies = qualifies or (
+            "other" in categories
+            and "ones" in lattice.categories(skip.stop)
+            and last == ("other",)
+            and not {"which", "nearest"} & lattice.categories(skip.start - 1)
         )
         if "locale" in categories:
             qualifies = any(each.stop == skip.stop for each in lattice.sure(0.84, "layer", "field", "name"))

@@ -9,7 +9,7 @@ from mapchat import wordnet
 from mapchat.geo.text import name_words, singular
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import SchemaName, likeness, rewordings
-from mapchat.language.words import Words, singulars
+from mapchat.language.words import Words, singulars, words_of
 
 WEAKEST = 0.4  # of the scores that make a link
 _REMEMBERED = 5_000  # spans, for each layer
@@ -30,10 +30,10 @@ class Schema:
         for at, (_, name) in enumerate(self._fields):
             for word in name.words:
                 self._by_initial[word[0][0]][word].add(at)
-        self.spelled: dict[str, list[str]] = defaultdict(list)  # fields, by their names in lower case
+        self.spelled: dict[str, list[str]] = defaultdict(list)  # fields, by the letters and digits of their names
         self.initialled: dict[str, list[str]] = defaultdict(list)  # and by each part that could be some initials
         for field in dict(fields):
-            self.spelled[field.casefold()].append(field)
+            self.spelled["".join(words_of(field))].append(field)
             for part in (each for each in field.split("_") if len(each) > 1 and each != "ID"):
                 self.initialled[part].append(field)
         self._fields_with = lru_cache(_REMEMBERED)(self._find_fields_with)

@@ -8,7 +8,7 @@ from itertools import islice, product
 from mapchat import wordnet
 from mapchat.geo.column import Column
 from mapchat.geo.text import name_words, singular
-from mapchat.language.lexicon import Adjective, lexicon
+from mapchat.language.lexicon import Adjective, PlainUnit, lexicon
 from mapchat.language.words import Words, commonness, is_english, singulars, stem
 from mapchat.plan import nodes as n
 
@@ -38,7 +38,7 @@ def _spellings(word: str) -> list[Words]:
     known = lexicon().abbreviations
     if word in known:
         return [*known[word], (word,)]
-    if (unit := lexicon().tags(word).get("plain_unit")) and unit.measures in _IMPLIED_BY_UNITS:
+    if (unit := unit_called(word)) and unit.measures in _IMPLIED_BY_UNITS:
         return [(word,), (unit.measures,)]
     if word.isdigit() or len(word) < 5 or commonness(word) > _COMMON or commonness(singular(word)) > _COMMON:
         return [(word,)]
@@ -68,7 +68,11 @@ def likeness(said: str, written: str, cut_short: bool, exact: bool) -> float:
     if singular(said) == singular(written):
         return 1
     if not exact and said[:2] == written[:2] and stem(said) == stem(written):
-        return 0.8 if written.endswith("ing") and not said.endswith(("ed", "ing", "s")) else 0.97  # a rate is no rating
+        return 0.97 if not written.endswith("ing") or said.endswith(("ed", "ing", "s")) else 0.7  # a rate is no rating
+    if (unit := unit_called(said)) and unit == unit_called(written):
+        return 1
+    if len(singular(said)) > 3 and written.startswith(singular(said)) and not is_english(singular(said)):
+        return 0.9  # the question's own abbreviation
     return max(_abbreviates(said, written, cut_short), _related(said, written, exact))
 
 
@@ -76,7 +80,8 @@ def _related(said: str, written: str, exact: bool) -> float:
     kind = wordnet.relatives(said).get(singular(written), "") * (len(written) > 2)
     if not kind and not exact and (verb := wordnet.base(written, "v")):  # "organizer" for ORGANIZED_BY
         kind = "form" * (wordnet.relatives(said).get(verb) == "form")
-    if not kind and not exact and (_does(written, said) or _does(singular(said), written)):
+    is_measure = said == f"{singular(written)}age"  # as wattage is of watts
+    if not kind and not exact and (is_measure or _does(written, said) or _does(singular(said), written)):
         kind = "form"
     noun = singular(said)
     if (
@@ -114,7 +119,8 @@ def _abbreviates(said: str, written: str, cut_short: bool) -> float:
     skeleton = not set(written[1:]) & set("aeiou") and 2 * len(written) + 1 >= len(singular(said))
     skeleton |= len(written) > 5 and len(written) + 2 >= len(singular(said))  # a letter or two left out
     skeleton |= len(written) > 3 and 2 * len(written) >= len(said) and not is_english(written)
-    return 0.88 if abbreviated and skeleton and all(letter in letters for letter in written) else 0
+    is_open = abbreviated and (written not in lexicon().abbreviations or len(written) > 3)
+    return 0.88 if is_open and skeleton and all(letter in letters for letter in written) else 0
 
 
 @lru_cache(maxsize=10_000)
@@ -138,9 +144,8 @@ def _reworded(words: Words, synonyms: dict[Words, list[Words]]) -> Iterator[tupl
         yield tuple(synonym.split()), _RELATED["synonym"]
     if len(words) == 1 and wordnet.is_surely_verb(words[0]):  # those who work are staff
         nouns = [singulars((noun,)) for noun, kind in wordnet.relatives(words[0]).items() if kind == "form"]
-        yield from (
-            (other, 0.8) for noun in nouns if noun != (wordnet.base(words[0], "v"),) for other in synonyms.get(noun, ())
-        )
+        is_base = (wordnet.base(words[0], "v"),).__eq__
+        yield from ((other, 0.75 if is_base(noun) else 0.8) for noun in nouns for other in synonyms.get(noun, ()))
     for start in range(len(plain)):
         for stop in range(start + 1, len(plain) + 1):
             for other in synonyms.get(plain[start:stop], ()):
@@ -201,6 +206,8 @@ class SchemaName:
                 self.is_neutral(form[at]) or form[at].isdigit() for at in used
             ):
                 continue
+            if len(words) == 1 and unit_called(words[0]) and unit_called(form[max(used)]):
+                scores.append(0.8 * least)  # an amount can go by its unit
             scores.append(least - sum(self._cost_of_omitting(word, unsaid, words) for word in unsaid))
         return max(scores)
 
@@ -218,6 +225,15 @@ class SchemaName:
         if lexicon().has("properties", word):  # HOUSEHOLD_INCOME counts no households
             return 0.35 if singular(said[-1]) == said[-1] else 0.42
         return 0.2
+
+
+def unit_called(word: str) -> PlainUnit | None:
+    found: PlainUnit | None = lexicon().tags(word).get("plain_unit")
+    return found
+
+
+def is_key(column: Column) -> bool:
+    return column.is_identifier or is_listed(column.name, "ids")
 
 
 def is_unit(word: str) -> bool:

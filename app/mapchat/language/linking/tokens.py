@@ -25,7 +25,7 @@ _TOKEN = re.compile(
   | (?P<ages>\b(?:over|under)-(?:\d\d?|five)s?\b|\b(?:over|under)\ \d\d?s\b)
   | (?P<fraction>\b[1-9]/[2-9]\b)
   | (?P<word>\d+(?:st|nd|rd|th)\b|[^\W\d_]\w*(?:[\u0300-\u036f]\w*)*[²]?)
-  | (?P<number>(?:(?<![\w.])[-−])?[$€£]?(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?)
+  | (?P<number>(?:(?<![\w.])[-−])?[$€£]?(?:\d{{1,3}}(?:,\d{{3}}|[\ \u202f]000)+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?)
   | (?P<range>(?<=\d)\s?[-–]\s?(?=\d))
   | (?P<symbol>[<>!=]=|<>|[<>=#%+&≥≤/])
   | (?P<stop>[?!;\n]|:(?!\w)|\.(?=\s|$)|\s[-–—]+\s|—)
@@ -45,10 +45,15 @@ class Digits(float):
     is_money: bool
 
     def __new__(cls, typed: str) -> "Digits":
-        text = re.sub(r"[$€£,]", "", typed)
+        text = re.sub(r"[$€£,\s]", "", typed)
         number = super().__new__(cls, text)
         number.text, number.is_amount, number.is_money = text, text != typed, bool(re.search("[$€£]", typed))
         return number
+
+
+def scaled(amount: float, times: float) -> float:
+    """Money stays money."""
+    return Digits(f"${amount * times:.15g}") if getattr(amount, "is_money", False) else amount * times
 
 
 def as_typed(amount: float) -> str:
@@ -103,8 +108,7 @@ def _meanings(kind: str, match: re.Match[str]) -> list[tuple[Words, dict[str, An
         case "decade":
             return [(words, {"decade": int(words[0]) if len(words[0]) == 4 else 1900 + int(words[0])})]
         case "money":
-            amount = float(text[1:-1]) * 1000 ** ("kmb".index(text[-1].lower()) + 1)
-            return [(words, {"number": Digits(f"{text[0]}{amount:.15g}")})]
+            return [(words, {"number": scaled(Digits(text[:-1]), 1000 ** ("kmb".index(text[-1].lower()) + 1))})]
         case "fiscal":
             return []
         case "range":

@@ -7,8 +7,10 @@ from itertools import combinations, islice
 
 from mapchat.geo.column import MAX_CATEGORIES, Column
 from mapchat.geo.layer import Layer
+from mapchat.geo.shapes import Kind
 from mapchat.geo.values import LIST_SEPARATORS
 from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.schema_words import names_people
 from mapchat.language.words import Words, singulars, words_of
 from mapchat.wordnet import base, is_word
 
@@ -26,7 +28,7 @@ def name_key(words: Words) -> Words:
     for at, word in enumerate(words):
         if word == "s" and key and at and not key[-1].isdigit() and len(key[-1]) > 1:
             key[-1] += "s"
-        elif word not in ("the", "and", "&", "#") and not (
+        elif word not in ("the", "and", "&", "#", "/") and not (
             word in ("no", "number") and "".join(words[at + 1 : at + 2]).isdigit()
         ):
             key.append(word.lstrip("0") or "0" if word.isdigit() else spellings.get(word, word))
@@ -58,7 +60,7 @@ class ValueIndex:
         label, room = data.label_column, _INDEXED_VALUES
         texts = [column for column in data.columns.values() if column.type == "text" and not column.has_parts]
         for column in sorted(texts, key=lambda column: (column is not label, len(column.texts))):
-            holds_names = column is label or _holds_other_names(column)
+            holds_names = (column is label and not _is_shared(data, column)) or _holds_other_names(column)
             is_partial = data.is_sampled and len(column.texts) > MAX_CATEGORIES
             if len(column.texts) > room or is_partial:
                 self.unindexed.append(column.name)
@@ -79,7 +81,8 @@ class ValueIndex:
         # Features also go by a noun that ends most of their names, as Library may those of "branches".
         endings = Counter(name[-1] for name in islice(self.names, _NAMES_SAMPLED) if len(name) > 1)
         least = max(0.6 * min(len(self.names), _NAMES_SAMPLED), 3)
-        self.common_nouns = [it for it, count in endings.items() if count >= least and len(it) > 3 and is_word(it)]
+        nouns = (noun for noun, count in endings.items() if count >= least and (noun,) not in self.values)
+        self.common_nouns = [noun for noun in nouns if len(noun) > 3 and is_word(noun)]
 
     def may_hold(self, word: str) -> bool:
         """Whether a folded word, but for its digits, is in the sample of the fields that are searched on a server."""
@@ -110,6 +113,11 @@ class ValueIndex:
         for part, values in parts.items():
             if len(values) < len(categories):  # what every value says picks none out
                 self.parts[part][column.name] = values
+
+
+def _is_shared(data: Layer, label: Column) -> bool:
+    """Whether it names a feature's owner or the like, who has several."""
+    return data.shapes.kind != Kind.LINE and names_people(label.name) and 3 * label.distinct <= len(label)
 
 
 def _holds_other_names(column: Column) -> bool:

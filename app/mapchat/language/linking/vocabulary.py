@@ -17,6 +17,7 @@ from mapchat.language.linking.schema_words import (
     NEAR,
     SYNONYM,
     forms_of,
+    is_key,
     is_listed,
     is_unit,
     is_years,
@@ -63,15 +64,13 @@ class Link:
         """Whether it was named in the plural, though a field's own name may be so."""
         return singulars(self.said[-1:]) != self.said[-1:] and self.said[-1] not in name_words(self.field)
 
-    @property
+    @cached_property
     def namesake(self) -> str | None:
-        """The figure of a table that the same words name, as INCOME does in income.csv."""
+        """The figure of a table that the same words name, as they do INCOME in median_income.csv."""
         figures = self.layer.figures if self.layer.data.is_table and singulars(self.said) == self.said else ()
-        said = [*map(stem, self.said)]
-        words = {
-            it.name: [stem(w) for w in name_words(it.name) if not is_unit(w)] for it in figures if not it.is_identifier
-        }
-        return next((name for name, own in words.items() if own == said), None)
+        said = {stem(word) for word in self.said}
+        words = {it.name: {stem(w) for w in name_words(it.name) if not is_unit(w)} for it in figures if not is_key(it)}
+        return next((name for name, own in words.items() if own and own <= said), None)
 
 
 class Vocabulary:
@@ -152,7 +151,8 @@ class Vocabulary:
         return self.schema.knows(word) or self._is_in_a_value(word)
 
     def _is_in_a_value(self, word: str) -> bool:
-        return word.isdigit() or self.index.words.issuperset(value_key((word,)))
+        forms = ((word,), (word.removesuffix("s"),))  # with or without the s of a possessive
+        return word.isdigit() or any(map(self.index.words.issuperset, (value_key((word,)), *map(name_key, forms), (f"{word}s",))))
 
     def as_street(self, words: Words) -> list[Link]:
         """ "Main Street", as the addresses that are on it."""
@@ -161,10 +161,12 @@ class Vocabulary:
             return []
         found: dict[str, list[str]] = defaultdict(list)
         fields = {link.field for link in self.as_field(("address",))}
-        for address, values in self.index.values.items() if fields and key[0] in self.index.words else ():
-            if any(address[at : at + len(key)] == key for at in range(1, len(address))):
-                for field in fields & values.keys():
-                    found[field] += values[field]
+        for address in (*self.index.values, *self.index.names) if fields and key[0] in self.index.words else ():
+            if any(singulars(address[at : at + len(key)]) == key for at in range(1, len(address))):
+                for field in fields & self.index.values.get(address, {}).keys():
+                    found[field] += self.index.values[address][field]
+                for field, code in (each for each in self.index.names.get(address, ()) if each[0] in fields):
+                    found[field].append(self.layer.columns[field].texts[code].as_py())
         return [
             Link(self.layer, SYNONYM, field, tuple(values))
             for field, values in found.items()

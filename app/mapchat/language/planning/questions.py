@@ -39,9 +39,10 @@ def fresh(scene: Scene, clause: Clause) -> list[Query]:
     is_split = clause.says("compare") or maybe(is_listed and not (request.groupings or is_several(request.subject)))
     charge("plan.sides", is_split and not clause.says("compare"))
     subject, joints = request.subject, ("versus", *["each"] * is_split)
-    if subject.others and subject.joint in joints:
-        parts = [replace(request, subject=part, asked=request.asked or (m.Figure(m.COUNT),)) for part in subject.parts]
-        return [query_of(scene, part) for part in parts]
+    parts = [*subject.parts] * (subject.joint in joints)
+    if parts := parts or conditions.listed_sets(subject, "versus") * (clause.asks_a_difference and is_several(subject)):
+        asked = request.asked or ((subject.rank and subject.rank.measure) or m.Figure(m.COUNT),)
+        return [query_of(scene, replace(request, subject=each, asked=asked)) for each in parts]
     if is_several(subject) and request.asked and (clause.says("compare") or conditions.listed_sets(subject, "versus")):
         return [
             query_of(

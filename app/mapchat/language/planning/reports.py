@@ -53,8 +53,6 @@ def query_of(scene: Scene, request: Request) -> Query:
         return _over_groups(scene, request)
     require(not (any(isinstance(each, m.Share) for each in asked) and any(isinstance(each, m.Shape) for each in asked)))
     columns = [_column(scene, each, subject) for each in asked]
-    is_rate = len(asked) == 1 and isinstance(asked[0], m.Formula) and asked[0].times > 1 and not (rank or having)
-    charge("plan.rate_of_each", is_rate and request.is_for_each and subject.is_bare and subject.kind == Kind.POLYGON)
     keys = [
         *dict.fromkeys(key_of(scene, each, subject.own) for each in request.groupings if not isinstance(each, n.Bins))
     ]
@@ -244,7 +242,9 @@ def key_of(scene: Scene, grouping: m.Measure | m.Things, layer: MapLayer) -> n.E
         charge("rule.rare", column.distinct > max(30, len(column) // 4) or (len(column) > 4 and is_unique(column)))
     elif column is not None and key.kind == "number" and column in layer.columns.values():
         charge("rule.rare", is_unique(column))  # groups of one, and known by a number: the features are meant
-    charge("rule.rare", column is not None and column is layer.data.label_column and is_unique(column))
+    owner = scene.layer_of(key.expression.table) if isinstance(key.expression, Through) else layer
+    is_name = column is not None and owner and column is owner.data.label_column and not isinstance(grouping, m.Things)
+    charge("rule.rare", is_name and is_unique(given(column)))
     charge("rule.rare", column is not None and column.is_identifier)
     return key.expression
 
@@ -271,7 +271,9 @@ def _is_a_total(request: Request, measure: m.Measure, value: n.Expression) -> bo
     if not isinstance(measure, m.Field) or not m.is_numeric(measure) or len(request.asked) > 1:
         return False
     is_implied = subject.is_implied and not measure.links[0].is_plural
-    is_said = measure.is_counted or clause.says("how_much") or "live" in clause.said or measures.said_with(measure)
+    is_said = (
+        measure.is_counted or clause.says("how_much") or clause.said & {"live", "takes"} or measures.said_with(measure)
+    )
     return bool(is_said or is_implied)
 
 

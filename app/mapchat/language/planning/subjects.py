@@ -7,7 +7,7 @@ from itertools import chain, product, takewhile
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures
-from mapchat.language.binding.paths import path
+from mapchat.language.binding.paths import describes, path
 from mapchat.language.clause import Clause
 from mapchat.language.grammar.formulas import change_between
 from mapchat.language.linking.schema_words import is_listed, words_in_name
@@ -111,7 +111,7 @@ def _with_share(request: Request) -> Request:
         share = m.Formula("percent", asked[0], field)
         return replace(request, asked=(m.Of(share, whole.things) if isinstance(whole, m.Of) else share,))
     opening = takewhile(lambda category: category == "Cond", clause.order)  # "in 2024, what share of…"
-    fronted = request.conditions[: len([*opening])] if clause.wholes and len(request.conditions) > 1 else ()
+    fronted = request.conditions[: len([*opening])] if clause.wholes and _has_a_part(request) else ()
     request = replace(request, conditions=request.conditions[len(fronted) :])
     is_of_a_place = [getattr(each, "kind", "") for each in request.conditions] == ["in"]
     charge("rule.rare", isinstance(whole, m.Field) and is_of_a_place and clause.said.isdisjoint(("is", "live", "soft")))
@@ -123,17 +123,10 @@ def _with_share(request: Request) -> Request:
         (each for each in groupings if isinstance(each, m.Things) and isinstance(whole, m.Shape)), None
     )
     by = next(iter(asked), None) or (whole if isinstance(whole, m.Field | m.Shape) else getattr(whole, "measure", None))
-    tests = (
-        *request.conditions,
-        *(m.Relation("crosses" if things and things.is_single else "is", each) for each in others),
-    )
+    is_ground = things and (things.is_single or things in groupings)
+    tests = (*request.conditions, *(m.Relation("crosses" if is_ground else "is", each) for each in others))
     part = m.Joined("and", tests) if len(tests) > 1 else next(iter(tests), None)
-    if (
-        things
-        and things.kind > Kind.POINT
-        and (things.is_single or things in groupings)
-        and not isinstance(by, m.Field)
-    ):
+    if things and things.kind > Kind.POINT and is_ground and not isinstance(by, m.Field):
         return replace(
             request, asked=(m.Of(m.Share(None, given(part)), things),), conditions=fronted, groupings=groupings
         )
@@ -146,8 +139,15 @@ def _with_share(request: Request) -> Request:
     else:
         charge("rule.rare", part is None and things and things.steps)
     require(part or groupings)
+    charge("rule.rare", part is None and others)
     amount = m.Figure(m.SUM if by else m.COUNT, by, things)
     return replace(request, asked=(m.Share(amount, part),), conditions=fronted, groupings=groupings)
+
+
+def _has_a_part(request: Request) -> bool:
+    """Whether something other than one condition can pick the part of a share."""
+    clause = request.clause
+    return len(request.conditions) > 1 or bool(clause.sets) or any(it.steps for it in _holder(clause.wholes[0]))
 
 
 def _is_foreign(request: Request, place: m.Things) -> bool:
@@ -264,11 +264,8 @@ def _implied(scene: Scene, request: Request) -> m.Things:
         layers = [each for each in visible if explore(measures.bound, scene, shapes[0], each)]
     elif any(isinstance(each, m.Formula) and isinstance(each.right, m.Shape) for each in request.asked):
         layers = [*dict.fromkeys([*(each for each in visible if each.shapes.kind == Kind.POLYGON), *layers])]
-    if layers and layers[0].data.is_table and any(getattr(each, "kind", "") == "near" for each in request.conditions):
-        ways = (
-            (each, way.value) for each in visible for way in explore(path, scene, each, layers[0], m.Relation("any"))
-        )
-        layers = [each for each, way in ways if way.ends_in_one and not way.onward] or layers  # that a table describes
+    described = [each for each in visible if layers and describes(scene, layers[0], each)]
+    layers = [*described, *layers[not request.asked :]] if described else layers  # features, and not rows, are listed
     if layers:
         layer = pick(layers[:5])
         links = [link for part in named for link in m.links_in(part) if link.layer is layer]
@@ -344,6 +341,9 @@ def _in_same_area(scene: Scene, things: m.Things, *, is_loose: bool) -> m.Things
     previous = given(scene.previous)
     shown, plan = previous.things, given(previous.plan)
     is_place = shown.kind == Kind.POLYGON or (shown.is_single and things.kind == Kind.NONE)
+    if is_loose and shown.is_single and shown.layer is things.layer and things.is_bare:
+        charge("refer.there")
+        return shown
     if (shown.is_single or is_loose) and is_place and shown.layer is not things.layer:
         charge("refer.there", is_loose)
         return conditions.narrowed(scene, things, m.Relation("in", shown))

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words, unused_name
+from mapchat.language.linking.schema_words import years_in
 from mapchat.language.meaning import shape_of
 from mapchat.language.queries.query import Order, Query
 from mapchat.language.scene import Scene
-from mapchat.language.search import given, require
+from mapchat.language.search import expect, given, require
 from mapchat.language.trees import (
     COUNT,
     SIZES,
@@ -247,6 +248,15 @@ def side_by_side(plans: Sequence[n.Pipeline]) -> n.Pipeline:
     return n.table("view").then(
         n.Select(tuple(n.Item(p, name.replace(" ", "_")) for p, name in zip(parts, names, strict=True)))
     )
+
+
+def with_difference(plan: n.Pipeline) -> n.Pipeline:
+    """Of the two figures that it sets side by side: the later less the earlier, or else the larger less the smaller."""
+    require(len(sides := side_plans(plan)) == 2)
+    names = [n.Name(given(item.name)) for item in expect(plan.steps[0], n.Select).items]
+    first, second = (max(years_in(side), default=0) for side in sides)
+    difference = call("-", *names[:: 1 if first >= second else -1])
+    return plan.then(n.Derive((n.Item(call("abs", difference) if first == second else difference, "difference"),)))
 
 
 def _figures_of(plan: n.Pipeline) -> list[n.Pipeline]:

@@ -1,0 +1,79 @@
+"""Finds the words that can be passed over because they narrow nothing. The answer says that they were."""
+
+from collections.abc import Iterator
+
+from mapchat.language.chart import Edge, Skip
+from mapchat.language.lexicon import Adjective
+from mapchat.language.linking.lattice import Lattice, links_of, positions, words_in
+from mapchat.language.scoring import Feature, Features, features, note
+
+_LIMITING = {"cmp", "superlative", "most", "nearest", "count", "each", "by", "its", "sort", "selected", "share", "unit"}
+_LONGEST = 12  # tokens
+
+
+def add_asides(lattice: Lattice) -> None:
+    for start, stop, needs in (*_remarks(lattice), *_defined_words(lattice), *_participants(lattice)):
+        said = note(f"“{' '.join(words_in(lattice.tokens[start:stop]))}” was taken to add no condition.")
+        between, within = (features(name, said, needs) for name in ("skip.aside", "skip.aside.within"))
+        lattice.skips.append(Skip(start, stop, between, within))
+
+
+def _remarks(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
+    """A phrase that is set apart, and only widens ("including…") or says where the figures are ("going by…").
+
+    Each comes with the features that make the plan use the data that it names.
+    """
+    breaks = [edge.start for edge in lattice.edges if edge.category in ("comma", "stop")]
+    for opening in (edge for edge in lattice.edges if edge.category in ("widening", "sourcing")):
+        start, stop = opening.start, min((at for at in breaks if at >= opening.stop), default=len(lattice.tokens))
+        start -= "and" in lattice.categories(start - 1)
+        is_apart = start - 1 in breaks or (start == 0 and stop < lattice.end_of_words)
+        inner = lattice.between(opening.stop, stop)
+        outside = [edge for edge in lattice.edges if edge.stop <= start or edge.start >= stop]
+        if not (is_apart and 0 < len(inner.tokens) <= _LONGEST and any(map(links_of, outside))):
+            continue
+        said = {edge.value if edge.category == "mark" else edge.category for edge in inner.edges}
+        known = {words_in(lattice.tokens[edge.start : edge.stop]) for edge in outside}
+        picking = [*inner.sure(0.84, "value", "name"), *(edge for edge in inner.edges if edge.category == "number")]
+        is_new = any(words_in(inner.tokens[it.start : it.stop]) not in known | {("zero",)} for it in picking)
+        if is_new or said & {*_LIMITING, "only", "view", "all"}:
+            continue
+        if opening.category == "sourcing" and not (inner.unknown() or said & {"not", "without"}):
+            yield start, stop, tuple(Feature("skip.piece", 1, links_of(edge)[0]) for edge in _longest(inner))
+        elif opening.category == "widening" and (
+            opening.value == "any" or not inner.sure(0.95, "field") or said & {"without", "none"}
+        ):
+            yield start, stop, ()
+
+
+def _longest(words: Lattice) -> list[Edge]:
+    """Of the layers and fields that it surely names, one for each run of words."""
+    found: list[Edge] = []
+    for edge in sorted(words.sure(0.75, "layer", "field"), key=lambda each: each.start - each.stop):
+        found += [edge] * positions(found).isdisjoint(positions([edge]))
+    return found
+
+
+def _defined_words(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
+    """A vague word whose limit is then given: "big, over 500 seats", "overnight, from 10pm to 5am"."""
+    linked = positions(lattice.sure(0.75))
+    for edge in (each for each in lattice.edges if each.start not in linked):
+        later = [each for each in lattice.edges if each.start >= edge.stop]
+        if edge.category == "daypart" and sum(each.category in ("clock", "hour") for each in later) > 1:
+            yield edge.start, edge.stop, ()
+        elif edge.category == "adjective" and isinstance(edge.value, Adjective) and edge.value.nouns == ("size",):
+            limits = [str(each.value) for each in later if each.category == "cmp" and each.start < edge.stop + 4]
+            if limits and limits[0][0] == (">" if edge.value.more else "<"):
+                yield edge.start, edge.stop, ()
+
+
+def _participants(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
+    """Whoever or whatever each record is about, as the subject of a clause: "where the crew arrived"."""
+    for at in (edge.start for edge in lattice.edges if edge.category == "novel" and edge.start > 1):
+        opens = lattice.categories(at - 2) & {"with", "do"} and lattice.tokens[at - 1].words == ("the",)
+        if (
+            opens
+            and lattice.tokens[at].text.islower()
+            and lattice.categories(at + 1) & {"is", "verb", "value", "filler"}
+        ):
+            yield at, at + 1, ()
