@@ -21,7 +21,7 @@ from mapchat.language.queries.writing import plan_of, side_by_side, with_differe
 from mapchat.language.scene import Earlier, Scene
 from mapchat.language.scoring import Feature, Features, cost_of, features, liberty, weights
 from mapchat.language.search import charge, explore, maybe, pick, require, require_affordable, searched, was_charged
-from mapchat.language.trees import conditions_of, equated
+from mapchat.language.trees import all_tables, conditions_of, equated
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import before_summary, is_count, side_plans, summaries
 
@@ -215,7 +215,7 @@ def _could_be_an_edit(clause: Clause) -> bool:
         not clause.is_opened or clause.opens("which")
     )
     is_whole = (
-        clause.is_opened
+        (clause.is_opened and not (clause.says("only") and not clause.reports and not clause.opens("wh")))
         or (clause.reports and clause.sets)
         or any(each.is_open or (each.rank and not each.is_nearest) for each in sets)
     )
@@ -305,6 +305,11 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
         )
         charge("fresh.marked", clause.opens("relative") and not clause.said & {"wh"})  # "that are open"
         is_part = {*clause.order} <= {"Set", "Cond"} and not clause.is_opened and _reports(previous)
+        inner = {scene.layer_of(each) for each in all_tables(previous.plan)[1:]} if previous.plan else set()
+        is_inner = any(each.layer in inner and each.steps and not each.name for each in sets)
+        charge(
+            "fresh.marked", is_inner and clause.says("only") and not clause.opens("wh")
+        )  # "count only the open stops"
         charge("fresh.marked", is_part and not is_short and clause.opens("for", "with"))  # "for night calls"
         charge("fresh.marked", is_short and (clause.opens("in", "for", "at", "with") or (has_figure and sets[0].name)))
         charge("fresh.marked", clause.says("instead") or (clause.says("only", "also", "now") and not clause.is_opened))

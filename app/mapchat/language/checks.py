@@ -8,10 +8,12 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import singular
 from mapchat.language import meaning as m
 from mapchat.language.binding.conditions import leave_no_room
+from mapchat.language.binding.sets import is_named
 from mapchat.language.chart import Edge
 from mapchat.language.clause import Clause
+from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, GUESSES, Lattice, links_of, positions, repeated_in, sureness
-from mapchat.language.linking.schema_words import is_listed, names_people, words_in_name
+from mapchat.language.linking.schema_words import holds_times, is_listed, names_people, words_in_name
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Features
@@ -59,6 +61,8 @@ def check_reading(
     charge("part.other_head", not is_edit and _misses_head(scene, lattice, plan, "each" in clause.said))
     is_placeless = (layer := scene.layer_of(plan)) and layer.data.is_table and not any(map(_reports, plan.steps))
     require(not (is_placeless and lattice.tokens[0].words == ("where",)))
+    require(not _only_repeats_the_answer(lattice, own, plan))
+    charge("rule.rare", 2 * _dates_by_birth(scene, plan))
     require(not (is_edit and _leans_on_itself(scene, plan)))
     require(is_edit or not _drops_a_pronoun(scene, lattice, own, plan))
     require(not (clause.opens("who") and scene.previous and plan == scene.previous.plan))
@@ -67,10 +71,33 @@ def check_reading(
     old = scene.previous.plan if scene.previous and (clause.says("drop", "any") or clause.replaced) else None
     require(not (is_edit and old and clause.says("drop") and _has_a_new_number(lattice, old)))
     require(not (clause.opens("not", "without") and _denies_a_part(scene, plan)))
-    is_used = _traced_in(scene, plan.then(n.Union(old)) if old else plan)
+    is_used = traced_in(scene, plan.then(n.Union(old)) if old else plan)
     require(all(map(is_used, repeated_in(own))))
     used = (it for it in lattice.edges if it.category not in (*DATA, *GUESSES) or any(map(is_used, links_of(it))))
     charge("part.lost", len(positions(lattice.sure(0.95, "field", "value", "name")) - positions(used)))
+
+
+def _only_repeats_the_answer(lattice: Lattice, own: Features, plan: n.Pipeline) -> bool:
+    """Whether it lists "those" again, and passes over a verb that asks something of them: "what are they paid?"."""
+    if plan.steps or not any(scope.name == "answer" for scope in plan.source.scopes):
+        return False
+    pronoun = min((edge.start for edge in lattice.edges if edge.category == "pronoun"), default=len(lattice.tokens))
+    verbs = (each.about for each in own if each.name.startswith(("skip.soft", "skip.gap", "skip.related")))
+    return any(at > pronoun and not lexicon().has("placed", lattice.tokens[at].text.lower()) for at in verbs)
+
+
+def _dates_by_birth(scene: Scene, plan: n.Pipeline) -> bool:
+    """Whether a bare year is taken for when the features began, though their figures come from dated rows."""
+    layer, tested = scene.layer_of(plan), {name for test in conditions_of(plan.steps) for name in fields_in(test)}
+    own = [layer.columns[name] for name in tested & layer.columns.keys()] if layer else []
+    if not any(
+        holds_times(each) and each not in scene.mentioned and is_listed(each.name, "beginnings") for each in own
+    ):
+        return False
+    others = {scene.layer_of(table) for table in all_tables(plan)} - {layer}
+    return any(
+        holds_times(column) for each in others if each and each.data.is_table for column in each.columns.values()
+    )
 
 
 def _leans_on_itself(scene: Scene, plan: n.Pipeline) -> bool:
@@ -131,7 +158,7 @@ def _uses_a_new_layer(scene: Scene, plan: n.Pipeline) -> bool:
     return bool(made) and any(layer and layer.name in made for layer in map(scene.layer_of, all_tables(plan)))
 
 
-def _traced_in(scene: Scene, plan: n.Pipeline) -> Callable[[Link], bool]:
+def traced_in(scene: Scene, plan: n.Pipeline) -> Callable[[Link], bool]:
     """Tells whether a layer, a field, a value or a feature leaves a trace in the plan."""
     parts = [part for part in n.walk(plan) if not isinstance(part, n.Origin)]
     layers = {scene.layer_of(table) for table in all_tables(plan)}
@@ -185,6 +212,8 @@ def _check_table(scene: Scene, table: n.Pipeline, is_both: bool) -> None:
         "rule.rare",
         any(b and are_same_rows(a, b) and not {*a.table.steps} <= {*b.table.steps} for a in tested for b in counted),
     )
+    middles = (inner for outer in tables_in(table) for inner in tables_in(outer) if tables_in(inner))
+    charge("rule.rare", any(scene.layer_of(each) is layer and not is_named(each) for each in middles))  # there and back
     naming = tuple(step for step in table.steps if isinstance(step, n.Named | n.Rows))
     if naming or any(scope.name in ("answer", "selection") for scope in table.source.scopes):
         require(
@@ -200,6 +229,18 @@ def _check_kind_of_answer(clause: Clause, plan: n.Pipeline) -> None:
         require(
             not (clause.order[:2] == ("count", "Cond") and isinstance(clause.conditions[0], m.Compare) and clause.sets)
         )
+    is_named_one = any(isinstance(step, n.Named) for step in plan.steps) and not any(map(_reports, plan.steps))
+    is_related = any((it := relation_in(test)) and not it.table.steps for test in conditions_of(plan.steps))
+    require(not (is_named_one and is_related) or clause.opens("is", "do", "have"))  # which would only give it back
+    is_how_much = clause.says("how_much") and not (clause.says("count", "percent") or clause.wholes or clause.rates)
+    require(
+        not (
+            is_how_much
+            and "change" not in clause.said
+            and any(is_call(part, "count") for part in parts)
+            and not any(is_call(part, "/", "percent", "share_of") for part in parts)
+        )
+    )
     require(not (clause.opens("who") and clause.order[0] == "Cond"))  # its verb says what is asked for
     require(
         not any(is_call(part, "share") for part in parts)

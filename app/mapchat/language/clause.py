@@ -6,8 +6,9 @@ from typing import Any
 
 from mapchat.language import meaning as m
 from mapchat.language.chart import Edge
+from mapchat.language.linking.schema_words import holds_times
 from mapchat.language.scoring import Features, features
-from mapchat.language.search import given, require
+from mapchat.language.search import require
 from mapchat.plan import nodes as n
 
 _SLOTS = {
@@ -116,12 +117,16 @@ class Clause:
         found = None
         for each in (*self.ranks, *(m.Rank(key, None) for key in self.keys)):
             found = merged_rank(found, each)
+        if found and found.measure and self.rates and not self.measures:  # "relative to population, the most crashes"
+            found = replace(found, measure=replace(self.rates[0], left=found.measure))
         return found and replace(found, measure=found.measure and self._in_percent(found.measure))
 
     @property
     def asked(self) -> list[m.Measure]:
         """Its measures. A statistic that stands alone goes with each: "the least and the mean height"."""
         measures = [self._in_percent(each) for each in self.measures]
+        if any(isinstance(each, m.Field) and holds_times(each.links[0].column) for each in measures):
+            measures = [each for each in measures if each != m.TIME]  # which "when" then asks for
         for rate in self.rates if measures else ():  # "per 10,000 residents", apart from what it divides
             top = measures[0]
             is_density = getattr(top, "right", None) == m.Shape("area") and isinstance(rate.right, m.Shape)
@@ -166,16 +171,11 @@ def merged_rank(old: m.Rank | None, new: m.Rank) -> m.Rank:
     require(
         not (old.measure and new.measure) or old.is_vague or new.is_vague or new.measure in (old.measure, m.Distance())
     )
-    if old.measure and new.measure and old.is_vague != new.is_vague:
-        vague, named = (old, new) if old.is_vague else (new, old)
-        turned = replace(vague, descending=m.measured_by(vague, given(named.measure)).descending)
-        old, new = (turned, new) if old.is_vague else (old, turned)
     is_open = None in (old.descending, new.descending) or old.sorts
     require(is_open or (old.descending == new.descending and (new.sorts or old.is_vague)))
     sure = new if new.measure and (old.measure is None or (old.is_vague and not new.is_vague)) else old
     descending = new.descending if old.descending is None else old.descending
     descending = new.descending if new.count and old.sorts else descending
     sorts = old.sorts and (new.sorts or new.descending is None)
-    return replace(
-        sure, descending=descending, count=old.count or new.count, skip=old.skip, sorts=sorts, is_ranking=old.is_ranking
-    )
+    found = replace(sure, descending=descending, count=old.count or new.count, quality=old.quality or new.quality)
+    return replace(found, skip=old.skip, sorts=sorts, is_ranking=old.is_ranking)

@@ -3,17 +3,25 @@
 They know only the grammar's own words and the kinds of step in a plan, and nothing of any data.
 """
 
+from collections import Counter
+from collections.abc import Iterator
 from itertools import pairwise
 
+from mapchat.language.chart import Edge
+from mapchat.language.checks import traced_in
 from mapchat.language.clause import Clause
-from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.lattice import Lattice, links_of, words_in
+from mapchat.language.lexicon import lexicon, read_words
+from mapchat.language.linking.lattice import DATA, GUESSES, Lattice, links_of, positions, sureness, words_in
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Feature, Features, features, weights
 from mapchat.language.trees import COUNT, all_tables, fields_in, relation_in, statistic, tables_in
 from mapchat.plan import nodes as n
 
 _PICKING = (n.Filter, n.Named, n.Rows, n.Show, n.Join, n.Sort, n.Clip, n.Erase)
+# For each thing that a plan can do: the categories of word that ask for it, and the parts of a plan that do it.
+_TRACES = {
+    name: (set(each["words"].split()), set(each["parts"].split(", "))) for name, each in read_words("traces").items()
+}
 
 
 def cues(scene: Scene, lattice: Lattice, clause: Clause, own: Features, plan: n.Pipeline, is_edit: bool) -> Features:
@@ -26,13 +34,39 @@ def cues(scene: Scene, lattice: Lattice, clause: Clause, own: Features, plan: n.
     found = [f"{each} => {form}" for each in wording]
     found += [f"{way}: {each}" for each in (*map(" ".join, pairwise(("^", *clause.order, "$"))), *clause.marks)]
     found += [f"{way}: [{' '.join(clause.order)}]", f"tables: {len(all_tables(plan))}"]
-    found += [f"has {getattr(it, 'function', getattr(it, 'kind', type(it).__name__))}" for it in n.walk(plan)]
-    found += _oddities(scene, plan)
+    found += [f"has {_kind_of(it)}" for it in n.walk(plan)]
+    found += [*_oddities(scene, plan), *(f"{way}: {each}" for each in _mismatches(scene, lattice, plan, is_edit))]
     if scene.previous and (last := scene.previous.plan):
         how = "those" if any(scope.name == "answer" for scope in plan.source.scopes) else way
         size = f"{min(len(words) // 2, 5)} {'same' if plan.source.origin == last.source.origin else 'other'}"
         found += [f"{how} after: {each}" for each in (*wording, size, f"{_form_of(last)} => {form}")]
     return features(*dict.fromkeys(found), (Feature("words", len(words) / 10),))
+
+
+def _mismatches(scene: Scene, lattice: Lattice, plan: n.Pipeline, is_edit: bool) -> Iterator[str]:
+    """Each kind of word that leaves no trace in the plan, and each part of the plan that no such word asks for."""
+    last = scene.previous.plan if is_edit and scene.previous else None
+    old = Counter(map(_kind_of, n.walk(last))) if last else Counter()
+    has = {kind for kind, count in Counter(map(_kind_of, n.walk(plan))).items() if count != old[kind]}
+    named = positions(lattice.sure(0.95))
+    said = {_category_of(edge) for edge in lattice.edges if edge.start not in named or edge.category in DATA}
+    for name, (words, traces) in _TRACES.items():
+        if bool(said & words) != bool(has & traces):
+            yield f"{name} {'unasked' if has & traces else 'untraced'}"
+    is_used = traced_in(scene, plan)
+    used = positions(edge for edge in lattice.edges if any(map(is_used, links_of(edge))))
+    for edge in (each for each in lattice.sure(0.7) if not used.issuperset(range(each.start, each.stop))):
+        is_grammar = not lattice.categories(edge.start).issubset((*DATA, *GUESSES))
+        yield f"{edge.category} from {0.95 if sureness(edge) >= 0.95 else 0.7}{', or grammar,' * is_grammar} untraced"
+
+
+def _category_of(edge: Edge) -> str:
+    return str(edge.value) if edge.category in ("mark", "stat") else edge.category
+
+
+def _kind_of(node: n.Node) -> str:
+    is_no = isinstance(node, n.Literal) and str(node.value).casefold() in ("n", "no", "false", "0")
+    return "no" if is_no else str(getattr(node, "function", getattr(node, "kind", type(node).__name__)))
 
 
 def _oddities(scene: Scene, plan: n.Pipeline) -> list[str]:

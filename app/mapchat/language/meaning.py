@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from mapchat.geo.shapes import Kind
 from mapchat.language.lexicon import Adjective, PlainUnit
-from mapchat.language.linking.schema_words import is_listed, words_in_name
+from mapchat.language.linking.schema_words import is_listed
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.search import given
 from mapchat.plan import nodes as n
@@ -222,17 +222,12 @@ class Rank:
     is_ranking: bool = False  # an order that starts with the highest, if nothing says which way
     is_own: bool = False  # "its nearest"
     is_vague: bool = False  # its measure comes from an adjective, and gives way to one that is named
+    quality: str = ""  # the noun of its adjective, which may run against its measure, as "time" does against an age
 
 
 def measured_by(rank: Rank, measure: Measure) -> Rank:
-    """A vague ranking, once its measure is named. The youngest have the least age."""
-    is_new = isinstance(rank.measure, Quality) and rank.measure.adjective.nouns == ("time",)
-    is_turned = (
-        is_new and rank.descending is not None and any("age" in words_in_name(it.field) for it in links_in(measure)[:1])
-    )
-    return replace(
-        rank, measure=measure, descending=not rank.descending if is_turned else rank.descending, is_vague=False
-    )
+    """A vague ranking, once its measure is named."""
+    return replace(rank, measure=measure, is_vague=False)
 
 
 # Conditions

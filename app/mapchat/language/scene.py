@@ -192,8 +192,9 @@ class Scene:
     def the(self, layer: MapLayer) -> Things | None:
         """The one feature of the layer that the previous question named or found."""
         previous = self.previous
-        if previous and previous.things.layer is layer and previous.things.is_single:
-            return previous.things
+        for each in (*self.said, *filter(None, [previous])):
+            if each.things.layer is layer and each.things.is_single:
+                return each.things
         tables = all_tables(previous.plan) if previous and previous.plan else []
         named = {things for table in tables if self.layer_of(table) is layer and (things := self.things_of(table)).name}
         return named.pop() if len(named) == 1 else None

@@ -16,6 +16,7 @@ from mapchat.plan.subject import summaries, uses_an_answer
 
 _MOST_SENTENCES = 6
 _CONSTRAINTS = {"number", "cmp", "not", "without", "superlative", "most", "date", "versus", "compare", "decade", "each"}
+_CONSTRAINTS |= {"than", "per", "capita", "relative_to"}
 _PERSONAL = ("i", "im", "we", "my", "our", "for", "if")
 
 
@@ -133,6 +134,8 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and
         both := explore(_with_columns_of, scene, first.plan, second.plan)
     ):
         return replace(joined, plan=both[0].value)
+    if is_and and summaries(first.plan) and not summaries(second.plan):  # its figure would be lost
+        joined = joined.plus("part.unused")
     if is_and and scene.layer_of(first.plan) is not scene.layer_of(second.plan):  # both were asked for
         joined = joined.plus("part.unused")
     parts = {*n.walk(second.plan)}
@@ -208,7 +211,8 @@ def _constrains(words: Lattice) -> bool:
         if edge.start not in named and sureness(edge) >= 0.8
     }
     return bool(
-        said & {"all", "same_area", "number"} or (said & _CONSTRAINTS and said & {"layer", "field", "unit", "versus"})
+        said & {"all", "same_area", "number"}
+        or (said & _CONSTRAINTS and said & {"layer", "field", "unit", "versus", "than", "capita"})
     )
 
 

@@ -14,6 +14,7 @@ from mapchat.language.scene import Scene
 from mapchat.language.search import charge, explore, given, pick, require, searched
 from mapchat.language.trees import (
     Through,
+    are_same_rows,
     call,
     conditions_of,
     equated,
@@ -76,12 +77,24 @@ def narrowed(scene: Scene, things: m.Things, condition: m.Condition) -> m.Things
     ]
     tests = [bound(scene, condition, part.own) for part in parts]
     require(tests and not is_figure(tests[0]))
+    if things.steps and not things.others and (both := _of_the_same_rows(things.steps[-1], tests[0], condition)):
+        return replace(things, steps=(*things.steps[:-1], both))
     if things.steps and not isinstance(condition, m.Relation | m.Not | m.Compare):  # it is about a layer just named
         spoken = {scene.layer_of(table) for step in things.steps for table in tables_in(step)}
         charge("attach.astray", not spoken.isdisjoint(map(scene.layer_of, tables_in(tests[0]))))
     made = [with_test(part, test) for part, test in zip(parts, tests, strict=True)]
     size = made[0].size if things.rank or not things.is_referent else None
     return replace(things, layer=made[0].layer, steps=made[0].steps, others=tuple(made[1:]), size=size)
+
+
+def _of_the_same_rows(step: n.Step, test: n.Expression, condition: m.Condition) -> n.Step | None:
+    """Two conditions on other fields of one related table hold of the same row: "cut by Ames in 2024"."""
+    old, new = relation_in(getattr(step, "condition", step), "matching", "inside"), relation_in(test)
+    if not (old and new and are_same_rows(old, new) and isinstance(condition, m.Equals | m.Has | m.Compare)):
+        return None
+    fields = [{name for each in related.table.steps for name in fields_in(each)} for related in (old, new)]
+    is_apart = fields[0] & fields[1] or not fields[1]
+    return None if is_apart else n.Filter(call("any", replace(old, table=old.table.then(*new.table.steps))))
 
 
 def with_test(things: m.Things, test: n.Expression) -> m.Things:
@@ -202,7 +215,7 @@ def _relation(scene: Scene, relation: m.Relation, things: m.Things, layer: MapLa
     for joint in ("versus", "each", "or"):
         if sides := things.parts if joint == "or" and is_mixed else listed_sets(things, joint):
             parts = [_relation(scene, relation, replace(each, reach=things.reach), layer) for each in sides]
-            is_either = kind in ("in", "is") or (kind == "any" and relation_in(parts[0], "containing"))
+            is_either = kind in ("in", "is") or (kind == "any" and _has_but_one(scene, relation_in(parts[0])))
             return _any_of(parts, "and" if joint == "each" and not is_either else joint)
     if kind == "in" and things.layer is layer and things.name and things.kind == Kind.POLYGON:  # its own residents
         charge("rule.loose")
@@ -230,6 +243,13 @@ def _relation(scene: Scene, relation: m.Relation, things: m.Things, layer: MapLa
     if way.keys and way.is_to_one and not way.onward and things.is_bare:
         charge("bind.presence", layer.columns[way.keys[0].left.name].present.all())  # each row has one
     return call("any", way.to(table))
+
+
+def _has_but_one(scene: Scene, related: n.Related | None) -> bool:
+    """Whether a feature is related in that way to one row at most."""
+    if related and related.keys:
+        return is_unique(scene.own(related.table).columns[related.keys[0].right.name])
+    return related is not None and related.kind == "containing"
 
 
 def listed_sets(things: m.Things, joint: str) -> list[m.Things]:

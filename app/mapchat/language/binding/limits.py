@@ -10,8 +10,18 @@ from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures, sets
 from mapchat.language.binding.values import Value, field_links, statistic_of, value_of
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import forms_of, is_listed, likeness, unit_called, unit_in, words_in_name
-from mapchat.language.linking.tokens import as_typed
+from mapchat.language.linking.schema_words import (
+    forms_of,
+    holds_times,
+    is_listed,
+    is_money,
+    is_unit,
+    likeness,
+    unit_called,
+    unit_in,
+    words_in_name,
+)
+from mapchat.language.linking.tokens import Digits, as_typed
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of
 from mapchat.language.scene import Scene
@@ -31,7 +41,9 @@ _SIZES |= {name: UNITS[unit].size for name, unit in _DURATIONS.items()}
 
 def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
     measure, limit = condition.measure, condition.limit
-    if measure is None and not explore(_implied, scene, limit, layer):
+    if measure is None and (
+        not explore(_implied, scene, limit, layer) or maybe(is_time(limit) and _has_events(scene, layer))
+    ):
         require(is_time(limit))
         return conditions.lifted(scene, condition, layer)
     left = measures.compared_by(scene, measure, layer) if measure else _implied(scene, limit, layer)
@@ -49,6 +61,14 @@ def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
     return compared(scene, value_of(scene, left, layer), limit, layer, measure)
 
 
+def _has_events(scene: Scene, layer: MapLayer) -> bool:
+    """Whether a time may be that of a table's rows, since the layer has none that was spoken of."""
+    is_said = any(holds_times(each) for each in layer.columns.values() if each in scene.mentioned)
+    return not is_said and not any(
+        each.dates is not None and not is_listed(each.name, "beginnings") for each in layer.columns.values()
+    )
+
+
 def is_time(limit: m.Limit) -> bool:
     first = limit.operands[0]
     return isinstance(first, m.Moment) or (isinstance(first, m.Number) and first.could_be_a_year)
@@ -63,6 +83,10 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
         is_recurring = getattr(first, "period", "") in ("hour", "weekday") and _is_only_time(layer, found.name)
         require(not limit.is_unexplained or is_recurring or _is_plain_time(layer, found.name))
         return found
+    if isinstance(first, m.Field):  # "below their list price" is of another price
+        own = pick(link.column for link in first.links[:1] if link.layer is layer)
+        nouns = {word for word in words_in_name(own.name) if not (is_unit(word) or lexicon().has("neutral", word))}
+        return n.Name(pick(it for it in layer.figures if it is not own and nouns & words_in_name(it.name)).name)
     amount = given(first if isinstance(first, m.Number) else None)
     if amount.unit and explore(measures.bound, scene, shape := m.Shape(measures.shape_in(amount.unit).function), layer):
         return measures.bound(scene, shape, layer)
@@ -72,9 +96,7 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     ]
     noun = plain.measures if plain else "cost" if getattr(amount.amount, "is_money", False) else "age"
     links = field_links(scene, noun) if not amount.unit else ()
-    named += [
-        each for each in layer.figures if noun == "cost" and not plain and any(map(_is_currency, name_words(each.name)))
-    ]
+    named += [each for each in layer.figures if noun == "cost" and not (plain and named) and is_money(each)]
     named = named or [
         link.column for link in links if link.column in layer.figures and link.score > (0.75 if noun == "age" else 0.55)
     ]
@@ -195,6 +217,10 @@ def _operand(
 def _amount(value: Value, amount: m.Number) -> n.Expression:
     """The number in the value's own unit."""
     column = value.column
+    is_fraction = amount.is_bare and 0 < amount.amount < 1 and not isinstance(amount.amount, Digits)  # "a fifth"
+    is_percent = column and "percent" in words_in_name(column.name) and (column.value_range or (0, 0))[1] > 1
+    if is_fraction and (is_percent or value.kind == "%"):
+        return number(round(100 * amount.amount, 6))
     plain = number(amount.amount / _scale_of(column, amount.amount) if column else amount.amount)
     if value.kind in ("m", "m2"):
         bases = (

@@ -223,7 +223,9 @@ def _references(layer: MapLayer, other: MapLayer) -> list[tuple[str, str]]:
         if words_in_name(each.name) & _ID_WORDS or each.is_identifier or each is other.data.label_column
     ]
     for column in layer.columns.values() if ids else ():
-        words = words_in_name(column.name) - _ID_WORDS - words_in_name(layer.name) - {"name"}
+        words = (
+            words_in_name(column.name) - _ID_WORDS - (words_in_name(layer.name) - words_in_name(other.name)) - {"name"}
+        )
         is_named = not words.isdisjoint(words_in_name(other.name))
         keys = (key for key in ids if is_named or words & words_in_name(key.name))
         merits = [

@@ -1,20 +1,25 @@
 """A set of features as a pipeline."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding import measures
 from mapchat.language.binding.values import value_of
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.schema_words import words_in_name
 from mapchat.language.queries.query import Order, Query
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
 from mapchat.language.search import given, require, searched
-from mapchat.language.trees import VIEW, call, conditions_of, is_figure, relation_in
+from mapchat.language.trees import VIEW, Through, call, conditions_of, is_figure, relation_in
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.subject import Subject
 from mapchat.project.map_layer import MapLayer
+
+DURATIONS = frozenset({"time", "minute", "duration", "day", "hour"})  # words in the name of one
 
 
 @searched
@@ -62,9 +67,41 @@ def order_of(scene: Scene, rank: m.Rank, layer: MapLayer, key: n.Expression | No
     require(value.is_ordered or rank.sorts or rank.descending is None)
     inverse = is_call(value.expression, "inverse")
     is_descending = value.is_ordered and value.kind != "date" and (rank.is_ranking or not rank.sorts)
-    descending = is_descending if rank.descending is None else rank.descending != bool(inverse)
+    is_turned = bool(inverse)
+    if not (inverse or (isinstance(rank.measure, m.Quality) and key is None)):
+        said = (word for link in m.links_in(rank.measure)[:1] for word in link.said)
+        words = {*said, *words_in_name(_measured_in(value.expression))}
+        is_turned = is_reversed(rank.quality, words, value.kind in ("date", "year"), value.kind == "s")
+    descending = is_descending if rank.descending is None else rank.descending != is_turned
     count = rank.count or (None if rank.sorts else 1)
     return Order(inverse.arguments[0] if inverse else value.expression, descending, count, rank.skip)
+
+
+def _measured_in(value: n.Node) -> str:
+    """The field that it is mainly about, as a rate is about what it divides, or else the layer that it counts."""
+    match value:
+        case n.Name(name):
+            return name
+        case Through(_, n.Expression() as inner):
+            return _measured_in(inner)
+        case n.Call(_, (n.Related(rows), *rest)):
+            return _measured_in(rest[0]) if rest else rows.source.origin.name
+        case n.Call(_, (first, *_)):
+            return _measured_in(first)
+    return ""
+
+
+def is_reversed(quality: str, words: Collection[str], is_time: bool = False, is_duration: bool = False) -> bool:
+    """Whether more of the quality is less of a measure with these words: the newest has the least age.
+
+    "Best" has no reading unless the words say whether more is better.
+    """
+    if quality == "rating":
+        is_merit, is_fault = (any(lexicon().has(kind, word) for word in words) for kind in ("merits", "faults"))
+        require(is_merit != is_fault)
+        return is_fault
+    is_slow = quality == "speed" and (is_duration or not DURATIONS.isdisjoint(words)) and "speed" not in words
+    return is_slow or (quality == "time" and "age" in words) or (quality == "length" and is_time)
 
 
 def is_among(rows: n.Pipeline) -> n.Expression:

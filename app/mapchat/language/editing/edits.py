@@ -12,9 +12,10 @@ from mapchat.language.queries.query import Query
 from mapchat.language.queries.recovering import queries_of
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, require, was_charged
-from mapchat.language.trees import VIEW, tables_in
+from mapchat.language.trees import VIEW, call, tables_in
 from mapchat.plan import nodes as n
 from mapchat.plan.rewriting import rewritten
+from mapchat.plan.units import UNITS
 
 
 def edited(scene: Scene, clause: Clause) -> list[Query]:
@@ -108,6 +109,7 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
     ):
         return query
     require(not clause.is_empty or clause.says("rest", "now", "view", "all", "instead", "percent") or clause.unit)
+    query = _with_rates_per(clause.unit, query) if clause.unit else query
     query = filters.the_rest(query) if clause.says("rest") else query
     query = filters.without_places(query) if "wide" in clause.said else query  # "and citywide?"
     sized = [
@@ -139,6 +141,18 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         charge("edit.report")
         query = reports.with_report(scene, clause, query)
     return with_percentages(query) if clause.says("percent", "share") else query
+
+
+def _with_rates_per(unit: str, query: Query) -> Query:
+    """After a rate per square mile, "in hectares" changes what it is per."""
+
+    def change(part: n.Node) -> n.Node | None:
+        match part:
+            case n.Call("/", (size, n.Quantity(1, old))) if UNITS[old].base == UNITS[unit].base:
+                return call("/", size, n.Quantity(1, unit))
+        return None
+
+    return rewritten(query, change)
 
 
 def _has_a_figure_each(query: Query) -> bool:

@@ -8,7 +8,7 @@ from mapchat.language.binding import measures, sets
 from mapchat.language.binding.paths import Path
 from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import Clause
-from mapchat.language.editing import subjects
+from mapchat.language.editing import filters, subjects
 from mapchat.language.linking.schema_words import is_flag
 from mapchat.language.planning.reports import apportioned, key_of, settled
 from mapchat.language.queries.query import Query
@@ -48,7 +48,7 @@ def with_report(scene: Scene, clause: Clause, query: Query) -> Query:
         query, clause = replace(query, order=replace(query.order, key=key)), replace(clause, measures=())
     if clause.asked:
         query = _with_measures(scene, clause, query)
-    for rate in clause.rates if not clause.measures else ():
+    for rate in clause.rates if not (clause.measures or any(each.measure for each in clause.ranks)) else ():
         query = _with_rate(scene, rate, query)
     if old.order and old.columns and query.columns and old.order.key == old.columns[-1] and not clause.says("also"):
         query = replace(query, order=replace(old.order, key=query.columns[-1]))
@@ -189,11 +189,11 @@ def _with_groupings(scene: Scene, clause: Clause, query: Query) -> Query:
         require(way.kind != "containing")
         return Query(polygons, tuple(way.over(scene, rows, each) for each in figures), form="inside")
     keys = [key_of(scene, each, layer) for each in clause.groupings if not isinstance(each, n.Bins)]
-    require(
-        {*keys}.isdisjoint(
-            sides[0] for test in conditions_of(query.rows.steps) if (sides := equated(test)) and len(sides[1]) == 1
-        )
-    )
+    for test in conditions_of(query.rows.steps):
+        if (sides := equated(test)) and len(sides[1]) == 1 and sides[0] in keys:
+            require("each" in clause.said and query.has_figures)  # "do that for every make"
+            charge("edit.change")
+            query = filters.swapped(query, test, [])
     bins = first if isinstance(first, n.Bins) else None
     return replace(
         query, columns=figures, keys=tuple(dict.fromkeys((*query.keys * keeps, *keys))), bins=bins, form="", order=order

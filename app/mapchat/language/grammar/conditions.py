@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from mapchat.language import meaning as m
-from mapchat.language.binding.limits import REVERSED
+from mapchat.language.binding.limits import REVERSED, is_time
 from mapchat.language.binding.values import field_links, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.grammar.times import years_ago
 from mapchat.language.lexicon import Adjective, lexicon
-from mapchat.language.linking.schema_words import holds_times, is_flag, is_listed
+from mapchat.language.linking.schema_words import holds_times, is_flag, is_listed, is_money
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, given, maybe, require
@@ -301,7 +301,7 @@ def eight_floors(count: m.Number, amount: m.Field | m.Figure | m.Of | m.Formula,
 def over_two_acres(limit: m.Limit) -> m.Compare | None:
     first = limit.operands[0]
     charge("rule.loose", getattr(first, "is_bare", False))  # an age
-    return m.Compare(None, limit) if isinstance(first, m.Number) and not first.could_be_a_year else None
+    return m.Compare(None, limit) if isinstance(first, m.Number | m.Field) and not is_time(limit) else None
 
 
 @rule("Cond <- field Limit field")
@@ -408,6 +408,13 @@ def add_up_to(scene: Scene, things: m.Things, stat: m.Stat, limit: m.Limit) -> m
         link for noun in ("amount", "cost") for link in field_links(scene, noun) if link.layer is things.layer
     )
     return m.Compare(m.Figure(stat, m.Field(links), things), limit) if links and stat == m.SUM else None
+
+
+@rule("Trait <- -free", "rule.loose")
+def free_of_charge(scene: Scene) -> m.Compare | None:
+    prices = ((layer, it) for layer in scene.vocabularies for it in layer.figures if is_money(it))
+    links = tuple(Link(layer, 1, it.name) for layer, it in prices if it.value_range and it.value_range[0] == 0)
+    return m.Compare(m.Field(links), m.Limit("=", (m.Number(0),))) if links else None
 
 
 @rule("Cond <- -holds Limit -people?")

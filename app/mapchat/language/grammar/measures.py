@@ -146,7 +146,7 @@ def of_things(measure: m.Measure, things: m.Things) -> m.Of | None:
     return m.Of(measure, things) if is_own and not things.reach else None
 
 
-@rule("Of <- Set Measure")
+@rule("Of <- Set -possessive? Measure")
 def hospital_beds(things: m.Things, measure: m.Measure) -> m.Of | None:
     is_own = things.layer in m.layers_of(measure) or isinstance(measure, m.Shape)
     return (
@@ -321,7 +321,7 @@ def by_two_fields(first: object, second: m.Field | m.Period | m.Things) -> tuple
     return (first, second) if is_key else None
 
 
-simple("Old <- -instead_of -by? Set|Measure|Number|Trait|Stat|Grouping|count")
+simple("Old <- -instead_of -by? Set|Measure|Number|Trait|Stat|Grouping|count|widening")
 simple(
     "Old <- -comma? -and_not Set|Measure|Number|Trait|Stat",  # "in acres, not hectares"; "not those with..." leaves out
     lambda old: None if getattr(old, "is_referent", False) else old,
@@ -333,6 +333,7 @@ simple(
     "Key <- -join Measure|Of", lambda measure: (tuple(found),) if (found := m.links_in(measure)) else None, "rule.loose"
 )
 simple("mark <- -in|at|from|for|of mark", lambda mark: mark if mark in ("view", "all", "same_area") else None)
+simple("clause_word <- ordinal clause_word", lambda at, word: word if at == "-1" else None)
 simple("mark <- -moved -Name|elsewhere", lambda: "now")
 simple("Measure <- Measure done", lambda field, links: field if links[0].layer in m.layers_of(field) else None)
 simple("Measure <- Measure -verb|related", lambda field: field if isinstance(field, m.Field) else None, "rule.verb")

@@ -289,6 +289,10 @@ def the_rest(scene: Scene) -> m.Things:
     return replace(rows, scopes=scopes, steps=(*rows.steps[:-1], n.Filter(negated(last))), name="")
 
 
+simple("Set <- -other Noun", lambda scene, kind: rest if (rest := the_rest(scene)).layer is kind.layer else None)
+simple("Noun <- Noun -place_word", lambda it: it if it.is_bare and it.kind == Kind.POLYGON else None, "rule.loose")
+
+
 @rule("Set <- -first_list")
 def the_first_list(scene: Scene) -> m.Things | None:
     return next((each.things for each in reversed(scene.earlier) if not each.things.is_single), None)

@@ -3,16 +3,20 @@
 from dataclasses import replace
 
 from mapchat.language import meaning as m
+from mapchat.language.binding.sets import DURATIONS, is_reversed
 from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.formulas import change_between
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.lexicon import Adjective, lexicon
+from mapchat.language.lexicon import Adjective
 from mapchat.language.linking.schema_words import extreme_in, holds_times, words_in_name
 from mapchat.language.search import charge, expect, given, pick, require
 
-_OPPOSITES = {"time": {"age"}, "speed": {"time", "minute", "duration", "day", "hour"}}  # the newest has the least age
 
-simple("Rank <- superlative", lambda adjective: m.Rank(m.Quality(adjective), adjective.more, is_vague=True))
+def _vague(it: Adjective, *, sorts: bool = False) -> m.Rank:
+    return m.Rank(m.Quality(it), it.more, sorts=sorts, is_vague=True, quality="".join(it.nouns[:1]))
+
+
+simple("Rank <- superlative", _vague)
 simple(
     "Rank <- superlative -figure_word",
     lambda it: m.Rank(None, it.more, is_vague=True) if it.nouns[:1] in (("height",), ("size",)) else None,
@@ -57,12 +61,13 @@ simple(
     lambda at: m.Rank(m.TIME, at == "-1", is_vague=True) if at in ("1", "-1") else None,
     "rule.verb",
 )
-simple("Order <- adjective -first", lambda it: m.Rank(m.Quality(it), it.more, sorts=True, is_vague=True))
+simple("Order <- adjective -first", lambda it: _vague(it, sorts=True))
 simple(
     "Order <- -from? adjective -to adjective",
-    lambda a, b: m.Rank(m.Quality(a), a.more, sorts=True, is_vague=True) if b == a._replace(more=not a.more) else None,
+    lambda a, b: _vague(a, sorts=True) if b == a._replace(more=not a.more) else None,
 )
 simple("By <- -by Amount|Measure")
+simple("By <- Amount -wise")
 
 
 @rule("Order <- Rank -first")
@@ -83,25 +88,18 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
                 narrowed_to(amount.links, lambda link: not words_in_name(link.field) & {"number", "count"})
             )
         require(own or any(link.column.holds_figures for link in amount.links))
-    if adjective.nouns[:1] == ("length",) and isinstance(amount, m.Field) and holds_times(amount.links[0].column):
-        return m.Rank(amount, not adjective.more)  # the longest established is the earliest
     if adjective.nouns == ("speed",) and isinstance(amount, m.Field):
-        amount = m.Field(
-            narrowed_to(amount.links, lambda link: words_in_name(link.field) & {"speed", *_OPPOSITES["speed"]})
-        )
-    words = {word for link in m.links_in(amount)[:1] for word in (*words_in_name(link.field), *link.said)}
-    if adjective.nouns[:1] == ("rating",):
-        is_merit, is_fault = (any(lexicon().has(kind, word) for word in words) for kind in ("merits", "faults"))
-        require(is_merit != is_fault)
-        return m.Rank(amount, adjective.more == is_merit)
-    return m.Rank(amount, adjective.more == words.isdisjoint(_OPPOSITES.get("".join(adjective.nouns), ())))
+        amount = m.Field(narrowed_to(amount.links, lambda link: words_in_name(link.field) & {"speed", *DURATIONS}))
+    return replace(_vague(adjective), measure=amount, is_vague=False)
 
 
-@rule("Figure <- superlative Measure", "rule.rare")
-def newest_year(adjective: Adjective, field: m.Field) -> m.Figure:
+@rule("Figure <- superlative|top Measure", "rule.rare")
+def newest_year(way: Adjective | str, field: m.Field) -> m.Figure:
     """The figure itself, and not the feature that has it."""
-    rank = highest_population(adjective, field)
-    return m.Figure(m.Stat("max" if rank.descending else "min"), rank.measure)
+    rank = highest_population(way, field) if isinstance(way, Adjective) else m.Rank(field, way == "desc")
+    column = m.links_in(rank)[0].column
+    is_highest = rank.descending != is_reversed(rank.quality, words_in_name(column.name), holds_times(column))
+    return m.Figure(m.Stat("max" if is_highest else "min"), rank.measure)
 
 
 @rule("Rank <- Amount -soft|is superlative -share -of -pronoun? Amount", "link.joined")

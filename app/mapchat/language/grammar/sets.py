@@ -28,7 +28,7 @@ from mapchat.language.trees import (
 from mapchat.language.words import words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
-from mapchat.plan.subject import before_summary
+from mapchat.plan.subject import before_summary, side_plans
 
 
 def _is_open(meaning: object) -> bool:
@@ -66,13 +66,36 @@ def described(scene: Scene, condition: m.Condition, things: m.Things) -> m.Thing
     )
 
 
-@rule("Set <- Name -place_word|of? Set", "rule.loose")
+@rule("Set <- Name -place_word? Set", "rule.loose")
 def place_before_noun(scene: Scene, place: m.Things, things: m.Things) -> m.Things:
     is_title = re.search(
         rf"{re.escape(place.name)}( [A-Z][a-z]+)+(?<!s)\b(?! [A-Z])", scene.question
     )  # of a feature that is not there
     require(place.kind == Kind.POLYGON and _is_plain(things) and not is_title)
     return conditions.narrowed(scene, things, m.Relation("in", place))
+
+
+@rule("Set <- Set -possessive Set")
+def owned_by(scene: Scene, owner: m.Things, things: m.Things) -> m.Things:
+    require((owner.is_single or owner.is_implied) and _is_plain(things) and not owner.is_described)
+    is_value = owner.is_implied and owner.layer is things.layer
+    return conditions.narrowed(scene, things, m.Relation("is" if is_value else "any", owner))
+
+
+simple(
+    "Set <- Name Set",
+    lambda scene, *sets: owned_by(scene, *sets) if sets[0].kind != Kind.POLYGON else None,
+    "rule.rare",
+)
+simple("Set <- -every Set", lambda things: things if things.layer and not things.is_single else None, "rule.loose")
+
+
+@rule("Set <- Name -ones")
+def the_ash_ones(scene: Scene, place: m.Things) -> m.Things:
+    """The features of the kind that was last asked about, in that place."""
+    plan = given(given(scene.previous).plan)
+    kind = m.Things(scene.own((side_plans(plan) or [plan])[0]))
+    return conditions.narrowed(scene, kind, m.Relation("any", place))
 
 
 @rule("Set <- Set Span -each_of_them?")
@@ -93,7 +116,7 @@ def neighbours_of(scene: Scene, kind: str, place: m.Things) -> m.Things:
     return conditions.narrowed(scene, m.Things(place.layer), m.Relation(kind, place))
 
 
-simple("Set <- Name -of? -neighbours", lambda scene, place: neighbours_of(scene, "borders", place))
+simple("Set <- Name -possessive? -neighbours", lambda scene, place: neighbours_of(scene, "borders", place))
 simple("Set <- -its relation", lambda scene, kind: neighbours_of(scene, kind, scene.referent(several=False)))
 
 

@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator
 
+from mapchat.geo.text import name_words
 from mapchat.language.chart import Edge, Skip
 from mapchat.language.lexicon import Adjective
-from mapchat.language.linking.lattice import Lattice, links_of, positions, words_in
+from mapchat.language.linking.lattice import GRAMMAR_WORDS, Lattice, links_of, positions, words_in
+from mapchat.language.linking.schema_words import words_in_name
 from mapchat.language.scoring import Feature, Features, features, note
+from mapchat.language.words import singulars
 
 _LIMITING = {"cmp", "superlative", "most", "nearest", "count", "each", "by", "its", "sort", "selected", "share", "unit"}
 _LONGEST = 12  # tokens
 
 
 def add_asides(lattice: Lattice) -> None:
-    for start, stop, needs in (*_remarks(lattice), *_defined_words(lattice), *_participants(lattice)):
+    for start, stop, needs in (
+        *_remarks(lattice),
+        *_defined_words(lattice),
+        *_participants(lattice),
+        *_topics(lattice),
+    ):
         said = note(f"“{' '.join(words_in(lattice.tokens[start:stop]))}” was taken to add no condition.")
         between, within = (features(name, said, needs) for name in ("skip.aside", "skip.aside.within"))
         lattice.skips.append(Skip(start, stop, between, within))
@@ -77,3 +85,18 @@ def _participants(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
             and lattice.categories(at + 1) & {"is", "verb", "value", "filler"}
         ):
             yield at, at + 1, ()
+
+
+def _topics(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
+    """What a whole layer is about, if its file or its folder says so: the "ski" of ski/resorts.csv."""
+    values = positions(lattice.sure(0.56, "value", "name"))
+    for edge in (each for each in lattice.sure(0.8, "layer") if each.start and each.start - 1 not in values):
+        path, word = links_of(edge)[0].layer.entry.source.path, lattice.tokens[edge.start - 1].words
+        topics = singulars((*name_words(path.parent.name), *name_words(path.stem)))
+        is_open = not lattice.categories(edge.start - 1) & GRAMMAR_WORDS and len(word) == 1 and len(word[0]) > 2
+        if (
+            is_open
+            and singulars(word)[0] in topics
+            and singulars(word)[0] not in words_in_name(links_of(edge)[0].layer.name)
+        ):
+            yield edge.start - 1, edge.start, ()

@@ -129,6 +129,9 @@ class _Span:
             ]  # "opened" is when, and not the status Open
         if len(self._words) == 1 and lexicon().has("dwellers", self._words[0]):
             found["field"] = _of_dwellers(found["field"])
+        if len(self._singles) == 1 and "how_far" in self._singles[0]:  # DIST_NAME holds no distance
+            found["field"] = [link for link in found["field"] if link.column.holds_figures and not is_key(link.column)]
+            found["layer"] = [link for link in found["layer"] if link.score == 1]
         if self._singles[-1] & {"live"}:  # nor is "living" the floor area
             found["field"] = [link for link in found["field"] if link.score > 0.95]
         if len(self._words) == 1 and self._singles[0] & {"share", "stat", "count"}:  # any rate is not "the percentage"
@@ -229,7 +232,9 @@ def add_links(lattice: Lattice, a: int, b: int, category: str, links: list[Link]
             replace(link, span=span, said=said, before=before) for link in sorted(links, key=lambda link: -link.score)
         )
         is_statistic = category == "field" and "stat" in lattice.categories(a, b)
-        is_layer = category != "layer" and any(edge[:2] == (a, b) for edge in lattice.sure(0.8, "layer"))
+        is_layer = category != "layer" and any(
+            edge[:2] == (a, b) for edge in lattice.sure(max(0.8, ranked[0].score - 0.11), "layer")
+        )
         is_field, is_loose_value = category == "field", category == "value" and ranked[0].score < 1
         is_joined = category == "field" and b - a > 1 and "stat" in lattice.categories(a) and ranked[0].score > 0.95
         own = (Feature("link.span"), Feature("link.doubt", 1 - ranked[0].score))
@@ -268,8 +273,19 @@ def _add_split_fields(lattice: Lattice, vocabularies: dict[MapLayer, Vocabulary]
                 pieces |= {(*edge[:2], a.column): link for edge in (first, second)}
     for (start, stop, _), link in pieces.items():
         add_links(lattice, start, stop, "field", [link])
+    counted = [links_of(it)[0] for it in fields if sureness(it) > 0.65 and _counts_by_a_verb(links_of(it)[0])]
+    people = [
+        edge for edge in lattice.edges if edge.category == "anyone" and "people" in lattice.categories(edge.start)
+    ]
+    pieces |= {(*edge[:2], link.column): link for edge in people for link in counted}  # "employ 40 people"
+    for (start, stop, _), link in pieces.items():
         own = (Feature("skip.piece", 1, link),)
         lattice.skips.append(Skip(start, stop, own, own))
+
+
+def _counts_by_a_verb(link: Link) -> bool:
+    is_verb = wordnet.base(link.said[0], "v") and wordnet.is_surely_verb(link.said[0])
+    return bool(is_verb) and link.column.type == "integer" and not (is_key(link.column) or holds_times(link.column))
 
 
 def _add_parts_of_names(

@@ -8,14 +8,13 @@ from mapchat.language.chart import Edge, Skip
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scoring import Feature, Features, cost_of, weights
-from mapchat.language.words import Words, words_of
+from mapchat.language.words import Words
 from mapchat.project.map_layer import MapLayer
 
 # Words of these categories are grammar wherever they stand, whatever the data calls its fields or values.
 GRAMMAR_WORDS = frozenset(
-    words_of(
-        "article filler is do have with of for at to from wh relative and or not without in by pronoun there ones each"
-    )
+    """article possessive filler is do have with of for at to from wh relative and or not without in by pronoun there
+    ones each""".split()  # noqa: SIM905
 )
 # A word of only these categories may still be a verb, or name something in the data.
 OPEN = frozenset(

@@ -22,6 +22,7 @@ from mapchat.language.words import Words, singulars
 
 _LONGEST_SPAN = 12
 _BEFORE_NOUNS = frozenset({"count", "article", "most", "each", "per", "of", "in", "by", "number"})
+_UNSPLIT = ("cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal")
 _LINKING = "“{}” was read as a linking word, and adds no condition."
 _BEFORE_VERBS = frozenset({"relative", "not", "do", "pronoun", "and", "to", "name", "value"})
 
@@ -169,7 +170,11 @@ def _add_by_position(lattice: Lattice) -> None:
     sure = positions(lattice.sure(0.89, *DATA, "number", "selected"))
     if words[:1] == ["no"] and "".join(words[1:2]) in (",", ".", "-"):
         lattice.add(0, 2, "mark", "instead")
-    if "not" in lattice.categories(end - 1) and lattice.categories(end - 2) & {"do", "is"}:  # "and how many do not?"
+    if "not" in lattice.categories(end - 1) and lattice.categories(end - 2) & {
+        "do",
+        "is",
+        "have",
+    }:  # "and how many do not?"
         start = min(
             (each.start for each in lattice.edges if each.category == "count" and each.stop == end - 2), default=end - 2
         )
@@ -198,6 +203,11 @@ def _add_by_position(lattice: Lattice) -> None:
         lattice.add(*edge[:2], "count", "count")
         than = words.index("than", edge.stop)
         lattice.add(than - bool(lattice.categories(than - 1) & {"have", "soft"}), than + 1, "versus", "versus")
+    if any(edge.value == "only" and edge.category == "mark" for edge in lattice.edges) and "count" in words:
+        lattice.add(words.index("count"), words.index("count") + 1, "filler", "filler")  # "only open ones should count"
+    if words[:1] == ["do"] and lattice.categories(1) & {"name", "value", "layer"} and end < 5:
+        lattice.clear(0, 1)
+        lattice.add(0, 1, "mark", "instead")  # "do libraries"
     if words[:1] == ["or"]:
         lattice.add(0, 1, "either", "either")
     if lattice.categories(end - 1) & {"at", "to", "from", "of"}:
@@ -297,6 +307,14 @@ def _is_misplaced(lattice: Lattice, edge: Edge) -> bool:
     if edge.category == "change" and word in ("fall", "fell") and after & {"in", "outside", "between"}:
         is_into = "between" not in after or ("count" in lattice.opening and "layer" in before)  # a place or a period
         return is_into and ("between" in after or not lattice.categories(edge.stop + 1) & {"number", "field"})
+    if edge.category == "mark" and edge.value == "each":  # "for each town" is a grouping
+        return bool(after & {"field", "layer", "period"})
+    if edge.category == "cmp" and word == "up to":  # "bump it up to 140" sets no ceiling
+        return any(
+            it.value == "instead" and wordnet.base(lattice.tokens[it.start].text.lower(), "v")
+            for it in lattice.edges
+            if it.stop <= edge.start and it.stop - it.start == 1
+        )
     if edge.category == "cmp" and word == "top":
         return edge.start == 0 or bool(before & {"article", "mark"})
     if edge.category == "change":
@@ -329,10 +347,7 @@ def _holds_a_field(lattice: Lattice, edge: Edge) -> bool:
 def _guard(lattice: Lattice) -> None:
     """An operator of several words is not split, and a word that the data has a sure use for is dear to skip."""
     whole = [
-        e
-        for e in lattice.edges
-        if e.stop - e.start > 1
-        and (e.category in ("cmp", "instead_of", "soft", "change") or e.value in ("instead", "only"))
+        e for e in lattice.edges if e.stop - e.start > 1 and (e.category in _UNSPLIT or e.value in ("instead", "only"))
     ]
 
     def is_split(start: int, stop: int) -> bool:
@@ -353,7 +368,7 @@ def _guard(lattice: Lattice) -> None:
         for e in lattice.edges
         if not (
             _is_misplaced(lattice, e)
-            or (e.category in ("most", "stat", "superlative", "count", "mark") and is_split(*e[:2]))
+            or (e.category in ("most", "top", "stat", "superlative", "count", "mark") and is_split(*e[:2]))
             or (e.category in ("verb", "gap") and "weighted" in lattice.categories(e.start, e.start + 2))
         )
     ]
@@ -364,6 +379,7 @@ def _guard(lattice: Lattice) -> None:
     sure |= {(e.start, e.start + 1) for e in lattice.sure(0.84, "field") if "soft" in lattice.categories(e.start)}
     sure |= is_there | {(edge.start, edge.start + 1) for edge in whole}
     sure |= {edge[:2] for edge in lattice.edges if edge.category == "pronoun" and edge.stop in starts}
+    negating = positions(edge for edge in whole if edge.category in ("not", "without"))
     skips, extra = [], features("skip.linked")
     for skip in lattice.skips:
         last, categories = (
@@ -383,7 +399,9 @@ def _guard(lattice: Lattice) -> None:
             lattice.tokens[skip.start].text == "A" and "article" in lattice.categories(skip.start - 1)
         )  # "an A road"
         # The "m" of "100 m" is not that of "I'm".
-        qualifies = qualifies or ("unit" in categories and "number" in lattice.categories(skip.start - 1))
+        qualifies = qualifies or (
+            bool({"unit", "scale"} & categories) and "number" in lattice.categories(skip.start - 1)
+        )
         qualifies = qualifies or (
             skip[:2] in sure and "value" in categories and lattice.tokens[skip.start].text.isupper()
         )
@@ -399,7 +417,7 @@ def _guard(lattice: Lattice) -> None:
             qualifies = skip.stop < lattice.end_of_words and not lattice.categories(skip.stop) & {"comma", "stop"}
         if not (
             qualifies
-            or (is_split(*skip[:2]) and "soft" not in categories)
+            or (is_split(*skip[:2]) and ("soft" not in categories or skip.start in negating))
             or (skip.start in stops and last in (("value",), ("amount",)))
         ):
             is_dear = skip[:2] in sure and not (skip.start == 0 and "soft" in categories)

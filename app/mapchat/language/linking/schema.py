@@ -55,6 +55,8 @@ class Schema:
                         scores.append(weight * least * (1 if len(used) == len(form) else 0.9 if head in used else 0.8))
                     elif any(singular(word) != word for word in (*words, *(form[at] for at in used))):
                         scores.append(weight * least * 0.8)  # "parks" in park_list
+                    elif _is_a_record(form[head]):
+                        scores.append(weight * least * 0.76)  # "graffiti" in graffiti_reports
         return max(scores)
 
     def _find_fields_with(self, said: str) -> frozenset[int]:
@@ -102,3 +104,8 @@ def _without_small_words(words: Words) -> Words:
         for at, word in enumerate(words)
         if at == 0 or not lexicon().has("small", word) or ((at, word) == (1, "the") and keeps_the)
     )
+
+
+def _is_a_record(noun: str) -> bool:
+    """Whether it names a record of something, or an activity, and no thing of its own."""
+    return "generic" in lexicon().tags(noun) or "c" in wordnet.entry(singular(noun)).parts or noun.endswith("ing")

@@ -98,7 +98,7 @@ def _related(said: str, written: str, exact: bool) -> float:
 def _does(agent: str, verb: str) -> bool:
     """As a conductor conducts, and a setter sets."""
     root = (wordnet.base(verb, "v") or "").removesuffix("e")
-    return len(root) > 2 and agent in (f"{root}er", f"{root}or", f"{root}{root[-1]}er")
+    return len(root) > 2 and agent in (f"{root}er", f"{root}or", f"{root}ee", f"{root}{root[-1]}er")
 
 
 def _abbreviates(said: str, written: str, cut_short: bool) -> float:
@@ -109,7 +109,9 @@ def _abbreviates(said: str, written: str, cut_short: bool) -> float:
     if written in lexicon().abbreviations and singular(said).endswith("or"):  # INSP is no inspector
         return 0
     abbreviated = commonness(written) < _COMMON
-    if said.startswith(written) and (abbreviated or (cut_short and len(written) > 3)):
+    if said.startswith(written) and (
+        abbreviated or (cut_short and len(written) > 3 and not wordnet.is_word(said.removeprefix(written)[:5]))
+    ):
         return 0.9 if len(written) > 3 else 0.87
     if written.endswith("s") and singular(said) != said and len(written) > 4 and said.startswith(written[:-1]):
         return 0.87 * (len(said) > len(written) + 3)  # PROPS, for "properties"
@@ -230,6 +232,11 @@ class SchemaName:
 def unit_called(word: str) -> PlainUnit | None:
     found: PlainUnit | None = lexicon().tags(word).get("plain_unit")
     return found
+
+
+def is_money(column: Column) -> bool:
+    is_priced = any(getattr(unit_called(word), "measures", "") == "cost" for word in name_words(column.name))
+    return column.numbers is not None and not is_key(column) and (is_priced or is_listed(column.name, "money"))
 
 
 def is_key(column: Column) -> bool:

@@ -152,7 +152,9 @@ class Vocabulary:
 
     def _is_in_a_value(self, word: str) -> bool:
         forms = ((word,), (word.removesuffix("s"),))  # with or without the s of a possessive
-        return word.isdigit() or any(map(self.index.words.issuperset, (value_key((word,)), *map(name_key, forms), (f"{word}s",))))
+        return word.isdigit() or any(
+            map(self.index.words.issuperset, (value_key((word,)), *map(name_key, forms), (f"{word}s",)))
+        )
 
     def as_street(self, words: Words) -> list[Link]:
         """ "Main Street", as the addresses that are on it."""

@@ -12,12 +12,13 @@ from mapchat.language.binding.paths import is_unique
 from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import merged_rank
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import is_flag, is_listed
+from mapchat.language.linking.schema_words import is_flag, is_listed, is_money
+from mapchat.language.linking.vocabulary import Link
 from mapchat.language.planning.subjects import Request, merged
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import cut_to_ground, ground
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, explore, given, maybe, require, was_charged
+from mapchat.language.search import charge, expect, explore, given, maybe, require, was_charged
 from mapchat.language.trees import (
     COUNT,
     SIZES,
@@ -210,6 +211,13 @@ def _defaults(request: Request) -> tuple[m.Measure, ...]:
     """What "how much", "in acres" or "in total" asks for when it names nothing."""
     clause, subject = request.clause, request.subject
     is_near = any(getattr(part, "distance", None) for step in subject.steps for part in n.walk(step))
+    prices = [Link(subject.own, 1, each.name) for each in subject.own.figures if is_money(each)]
+    is_open = all(each == m.Figure(getattr(each, "stat", m.COUNT)) != m.Figure(m.COUNT) for each in request.asked)
+    is_of_money = clause.says("how_much") or "costs" in clause.said or (request.asked and "do" in clause.said)
+    if maybe(len(prices) == 1 and is_open and is_of_money):  # "how much did they come to?"
+        charge("rule.implied_field")
+        price = m.Field((prices[0],), is_counted=True)
+        return tuple(replace(expect(each, m.Figure), measure=price) for each in request.asked) or (price,)
     if not request.asked and clause.says("how_much"):
         require("do" not in clause.said or "shape" in clause.said)  # "how much did it spend?" is no size
         return (m.Figure(m.SUM, m.Shape("length" if subject.kind == Kind.LINE else "area")),)
@@ -272,7 +280,11 @@ def _is_a_total(request: Request, measure: m.Measure, value: n.Expression) -> bo
         return False
     is_implied = subject.is_implied and not measure.links[0].is_plural
     is_said = (
-        measure.is_counted or clause.says("how_much") or clause.said & {"live", "takes"} or measures.said_with(measure)
+        measure.is_counted
+        or clause.says("how_much")
+        or clause.said & {"live", "takes"}
+        or ("costs" in clause.said and "do" in clause.said)
+        or measures.said_with(measure)
     )
     return bool(is_said or is_implied)
 
@@ -517,7 +529,7 @@ def _of_features(scene: Scene, request: Request, query: Query) -> Query:
             subject.is_referent
             or query.order
             or (clause.order[0] == "Set" and "with" in clause.said)
-            or "each_of_them" in clause.said
+            or clause.said & {"each_of_them", "own"}
             or (scene.said and "pronoun" in clause.said)
         )
         is_which = (

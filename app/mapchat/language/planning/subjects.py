@@ -30,7 +30,14 @@ class Request:
 
 
 def request_of(scene: Scene, clause: Clause) -> Request:
-    require(not (clause.amounts or clause.replaced or clause.contrasts or (clause.rates and not clause.measures)))
+    require(
+        not (
+            clause.amounts
+            or clause.replaced
+            or clause.contrasts
+            or (clause.rates and not (clause.measures or any(each.measure for each in clause.ranks)))
+        )
+    )
     request = _with_share(
         _with_periods(
             Request(clause, m.Things(None), (*clause.asked,), clause.conditions, clause.groupings, clause.rank)
@@ -243,6 +250,8 @@ def _attached(request: Request, subject: m.Things, things: m.Things, asked: list
         return found
     is_counted = request.is_for_each and not things.rank and maybe(not asked)
     charge("rule.loose", is_counted)
+    if is_counted and request.clause.says("how_much") and things.kind > Kind.POINT:
+        return [m.Figure(m.SUM, m.Shape("length" if things.kind == Kind.LINE else "area"), things)]
     return [*found, m.amount_of(things) if is_counted else m.Of(None, things)]
 
 
