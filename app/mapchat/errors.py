@@ -60,6 +60,8 @@ class NewerFormatError(StorageError):
 class QueryError(MapChatError):
     """A query that cannot run as written."""
 
+    line = 0  # of the plan's text, if the message names one
+
 
 class MissingDataError(QueryError):
     """A query that needs a layer, a field or a value that the map lacks."""

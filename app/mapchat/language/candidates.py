@@ -131,6 +131,11 @@ def ranked(readings: list[Reading]) -> list[Reading]:
     return [*found.values()]
 
 
+def chance_of(likely: list[Reading], every: list[Reading]) -> float:
+    """That one of some readings is right, against the others and against that none is."""
+    return sum(each.odds for each in likely) / (1 + sum(each.odds for each in every))
+
+
 def _once(found: Features) -> Features:
     """It is no stranger to take two fields from another layer than to take one."""
     return tuple(

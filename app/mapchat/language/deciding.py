@@ -10,7 +10,7 @@ from mapchat.engine.running import run_plan
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.language import declines, doubts, glossary
 from mapchat.language.after_declines import refers_back
-from mapchat.language.candidates import Reading
+from mapchat.language.candidates import Reading, chance_of
 from mapchat.language.chart import TooAmbiguousError
 from mapchat.language.declines import Decline
 from mapchat.language.linking.lattice import Lattice
@@ -129,13 +129,13 @@ def _weighed(scene: Scene, lattice: Lattice, best: Reading, rivals: list[Reading
     """The reading to answer, and what to ask if its chance is too low. Rivals are run only if that could matter."""
     usual, strict = (weights()[f"limit.{each}"] for each in ("sure", "very_sure"))
     usual = weights()["limit.sure_of_a_phrase"] if scene.is_phrase else usual
-    total = 1 + best.odds + sum(each.odds for each in rivals)
-    if best.odds >= strict * total:
+    every = [best, *rivals]
+    if chance_of([best], every) >= strict:
         return best, None
-    if 1 - 1 / total < usual:
+    if chance_of(every, every) < usual:
         return best, doubts.unsure(scene, lattice, best)
     is_empty, best, different = _compared(scene, best, rivals)
-    chance, close = 1 - (1 + sum(each.odds for each in different)) / total, [it for it in different if it.odds > 1]
+    chance, close = chance_of(every, every) - chance_of(different, every), [it for it in different if it.odds > 1]
     if chance >= (strict if is_empty or (close and best.has("refer.number")) else usual):
         return best, None
     return best, doubts.which_reading(scene, [best, *close]) if close else doubts.unsure(scene, lattice, best)
@@ -152,7 +152,7 @@ def _sound(scene: Scene, found: list[Reading]) -> list[Reading]:
                 check(written(reading.plan), scene.catalogue)
             sound.append(reading)
         except MissingDataError as error:
-            is_misfit = reading.is_edit and str(error).startswith("Line ")  # of the old plan, which was not typed
+            is_misfit = reading.is_edit and error.line  # of the old plan, which was not typed
             failure = failure or (None if is_misfit else (reading.strain, error))
         except QueryError:
             continue

@@ -7,7 +7,7 @@ from mapchat.conversation.answer import Choice, Status
 from mapchat.errors import QueryError
 from mapchat.geo.field_values import SET_IN_FIELDS
 from mapchat.language import meaning as m
-from mapchat.language.candidates import Reading
+from mapchat.language.candidates import Reading, chance_of
 from mapchat.language.chart import Edge, Skip
 from mapchat.language.glossary import lattice_of
 from mapchat.language.lexicon import lexicon
@@ -58,7 +58,7 @@ def offer(scene: Scene, reading: Reading) -> Choice | None:
         found
         and found[0].plan == reading.plan
         and not (found[0].is_strained or found[0].doubts)
-        and found[0].odds > weights()["limit.very_sure"] * (1 + sum(each.odds for each in found))
+        and chance_of(found[:1], found) > weights()["limit.very_sure"]
     )
     return Choice(label=words, question=words if is_same else one_line(reading.plan))
 

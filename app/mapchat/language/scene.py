@@ -55,7 +55,6 @@ class Scene:
     today: date = field(default_factory=date.today)
     said: tuple[Earlier, ...] = ()  # by this question's earlier sentences, the latest first
     is_phrase: bool = False  # it is part of a map command
-    mentioned: set[Column] = field(default_factory=set)  # the fields that its words may name
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
     def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
@@ -63,6 +62,11 @@ class Scene:
             self.memo[key] = work()
         found: T = self.memo[key]
         return found
+
+    @cached_property
+    def mentioned(self) -> set[Column]:
+        """The fields that its words may name. The chart fills it in."""
+        return set()
 
     @cached_property
     def vocabularies(self) -> dict[MapLayer, Vocabulary]:

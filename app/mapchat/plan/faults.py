@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TypeVar
 
 from mapchat.errors import MissingDataError, QueryError
 from mapchat.geo.text import shortened
 from mapchat.plan.nodes import Node
 
 _LONGEST_QUOTE = 80
+Error = TypeVar("Error", bound=QueryError)
 
 
 class HiddenLayerError(MissingDataError):
@@ -18,16 +20,18 @@ class HiddenLayerError(MissingDataError):
 
 def fault(node: Node, message: str) -> QueryError:
     """The plan cannot run as it is written."""
-    return QueryError(_placed(node, message))
+    return _placed(QueryError, node, message)
 
 
 def absence(node: Node, message: str) -> MissingDataError:
     """The plan needs something that the map lacks."""
-    return MissingDataError(_placed(node, message))
+    return _placed(MissingDataError, node, message)
 
 
-def _placed(node: Node, message: str) -> str:
-    return f"Line {node.line}: {message}" if node.line else message
+def _placed(kind: type[Error], node: Node, message: str) -> Error:
+    error = kind(f"Line {node.line}: {message}" if node.line else message)
+    error.line = node.line
+    return error
 
 
 def quoted(text: str) -> str:

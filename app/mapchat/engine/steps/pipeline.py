@@ -87,7 +87,7 @@ def _on_line_of(step: n.Step) -> Iterator[None]:
     try:
         yield
     except QueryError as error:
-        if type(error) is not QueryError or str(error).startswith("Line "):
+        if type(error) is not QueryError or error.line:
             raise
         raise fault(step, str(error)) from error
 

@@ -7,7 +7,7 @@ from mapchat.language.binding import sets
 from mapchat.language.clause import Clause
 from mapchat.language.editing import amounts, filters, reports, subjects
 from mapchat.language.planning.questions import beside_each_other, compared
-from mapchat.language.planning.reports import with_percentages
+from mapchat.language.planning.shaping import with_percentages
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.recovering import queries_of
 from mapchat.language.scene import Scene

@@ -10,7 +10,8 @@ from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import Clause
 from mapchat.language.editing import filters, subjects
 from mapchat.language.linking.schema_words import is_flag
-from mapchat.language.planning.reports import apportioned, key_of, settled
+from mapchat.language.planning.reports import key_of
+from mapchat.language.planning.shaping import apportioned, settled
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import as_groups
 from mapchat.language.scene import Scene

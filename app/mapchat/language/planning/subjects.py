@@ -131,7 +131,10 @@ def _with_share(request: Request) -> Request:
     )
     by = next(iter(asked), None) or (whole if isinstance(whole, m.Field | m.Shape) else getattr(whole, "measure", None))
     is_ground = things and (things.is_single or things in groupings)
-    tests = (*request.conditions, *(m.Relation("crosses" if is_ground else "is", each) for each in others))
+    tests = (
+        *request.conditions,
+        *(m.Relation("crosses" if is_ground else _kinship(things, each), each) for each in others),
+    )
     part = m.Joined("and", tests) if len(tests) > 1 else next(iter(tests), None)
     if things and things.kind > Kind.POINT and is_ground and not isinstance(by, m.Field):
         return replace(
@@ -146,9 +149,12 @@ def _with_share(request: Request) -> Request:
     else:
         charge("rule.rare", part is None and things and things.steps)
     require(part or groupings)
-    charge("rule.rare", part is None and others)
     amount = m.Figure(m.SUM if by else m.COUNT, by, things)
     return replace(request, asked=(m.Share(amount, part),), conditions=fronted, groupings=groupings)
+
+
+def _kinship(whole: m.Things | None, part: m.Things) -> str:
+    return "any" if whole and whole.layer is not part.layer else "is"
 
 
 def _has_a_part(request: Request) -> bool:

@@ -1,0 +1,162 @@
+"""Takes out of a lattice what a word cannot be where it stands, and settles which words can be passed over."""
+
+from collections.abc import Iterator
+
+from mapchat import wordnet
+from mapchat.language.chart import Edge, Skip
+from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness, words_in
+from mapchat.language.linking.schema_words import holds_times
+from mapchat.language.scoring import Feature, features
+from mapchat.language.words import singulars
+
+_UNSPLIT = ("cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal")
+
+
+def guard(lattice: Lattice) -> None:
+    """An operator of several words is not split, and a word that the data has a sure use for is dear to skip."""
+    whole = [
+        e for e in lattice.edges if e.stop - e.start > 1 and (e.category in _UNSPLIT or e.value in ("instead", "only"))
+    ]
+
+    def is_split(start: int, stop: int) -> bool:
+        return any(
+            e.start <= start
+            and stop <= e.stop
+            and stop - start < e.stop - e.start
+            and (e.category != "mark" or e.value == "only")
+            for e in whole
+        )
+
+    is_there = {edge[:2] for edge in lattice.edges if edge.category == "there" and not is_misplaced(lattice, edge)}
+    meant = [e for e in lattice.edges if e.category in ("with", "relative") and is_misplaced(lattice, e)]
+    barred = {(e.start, e.stop, f"skip.{e.category}") for e in meant}  # "when" and "that" then cannot be passed over
+    lattice.skips = [skip for skip in lattice.skips if (*skip[:2], skip.between[-1].name) not in barred]
+    lattice.edges = [
+        e
+        for e in lattice.edges
+        if not (
+            is_misplaced(lattice, e)
+            or (e.category in ("most", "top", "stat", "superlative", "count", "mark") and is_split(*e[:2]))
+            or (e.category in ("verb", "gap") and "weighted" in lattice.categories(e.start, e.start + 2))
+        )
+    ]
+    starts = {edge.start for edge in lattice.sure(0, "layer")}
+    named = {edge.start for edge in lattice.sure(0.56, "layer", "field", "value", "period")}
+    stops = {edge.stop for edge in lattice.edges if edge.category == "layer"}
+    sure = {edge[:2] for edge in (*lattice.sure(0.84, "layer"), *lattice.sure(0.95, "field", "value"))}
+    sure |= {(e.start, e.start + 1) for e in lattice.sure(0.84, "field") if "soft" in lattice.categories(e.start)}
+    sure |= is_there | {(edge.start, edge.start + 1) for edge in whole}
+    sure |= {edge[:2] for edge in lattice.edges if edge.category == "pronoun" and edge.stop in starts}
+    negating = positions(edge for edge in whole if edge.category in ("not", "without"))
+    skips, extra = [], features("skip.linked")
+    for skip in lattice.skips:
+        last, categories = (
+            singulars(words_in(lattice.tokens[skip.start : skip.stop]))[-1:],
+            lattice.categories(*skip[:2]),
+        )
+        qualifies = (
+            last == ("each",) and skip.stop in named | {at - 1 for at in named if "word" in lattice.categories(at - 1)}
+        ) or (
+            skip.stop in starts
+            and ("present" in categories or ("ones" in categories and "cmp" in lattice.categories(skip.start - 1)))
+        )
+        qualifies = qualifies or bool(
+            skip[:2] in sure and lattice.categories(skip.start - 1) & {"by", "each"}
+        )  # "by type"
+        qualifies = qualifies or (
+            lattice.tokens[skip.start].text == "A" and "article" in lattice.categories(skip.start - 1)
+        )  # "an A road"
+        # The "m" of "100 m" is not that of "I'm".
+        qualifies = qualifies or (
+            bool({"unit", "scale"} & categories) and "number" in lattice.categories(skip.start - 1)
+        )
+        qualifies = qualifies or (
+            skip[:2] in sure and "value" in categories and lattice.tokens[skip.start].text.isupper()
+        )
+        qualifies = qualifies or (
+            "other" in categories
+            and "ones" in lattice.categories(skip.stop)
+            and last == ("other",)
+            and not {"which", "nearest"} & lattice.categories(skip.start - 1)
+        )
+        if "locale" in categories:
+            qualifies = any(each.stop == skip.stop for each in lattice.sure(0.84, "layer", "field", "name"))
+        if "filler" in categories and any(each[:2] == skip[:2] and each.value == "drop" for each in lattice.edges):
+            qualifies = skip.stop < lattice.end_of_words and not lattice.categories(skip.stop) & {"comma", "stop"}
+        if not (
+            qualifies
+            or (is_split(*skip[:2]) and ("soft" not in categories or skip.start in negating))
+            or (skip.start in stops and last in (("value",), ("amount",)))
+        ):
+            is_dear = skip[:2] in sure and not (skip.start == 0 and "soft" in categories)
+            skips.append(
+                skip._replace(between=skip.between + extra, within=features(skip.within or (), extra))
+                if is_dear
+                else skip
+            )
+    lattice.skips = [*skips, *_repeats(lattice)]
+
+
+def _repeats(lattice: Lattice) -> Iterator[Skip]:
+    """A layer or a field can be passed over if other words name it too. A check sees that the plan has it."""
+    data, is_timed = lattice.sure(0.65), any(edge.category in ("period", "periodic") for edge in lattice.edges)
+    for edge in (each for each in lattice.sure(0.75, "layer", "field") if each.start):
+        own = links_of(edge)[0]
+        others = (link for it in data if it.stop <= edge.start or it.start >= edge.stop for link in links_of(it)[:2])
+        is_repeated = any(link.layer is own.layer and own.field in ("", link.field) for link in others)
+        if is_repeated or (is_timed and own.field and own.column.dates is not None):
+            yield Skip(edge.start, edge.stop, (Feature("skip.again", 1, own),), None)
+
+
+def is_misplaced(lattice: Lattice, edge: Edge) -> bool:
+    """Whether its words cannot have that meaning beside their neighbours."""
+    before, after = lattice.categories(edge.start - 1), lattice.categories(edge.stop)
+    word = " ".join(words_in(lattice.tokens[edge.start : edge.stop]))
+    if edge.category == "there":  # "are there" speaks of no place
+        return word == "there" and bool((before | after) & {"is", "have"})
+    if edge.category == "field" and after & {"thing", "layer_word"}:  # "income rows" are the table's
+        return all(link.field == link.namesake for link in links_of(edge))
+    if edge.category in ("count", "stat") and _holds_a_field(lattice, edge):
+        return True
+    if edge.category == "sort" and "done" in lattice.categories(edge.start):
+        return True
+    if edge.category in DATA and sureness(edge) < 0.9:  # no park is in "most common"
+        return any(each.category == "common" and each.start < edge.start < each.stop for each in lattice.edges)
+    if edge.category == "change" and word in ("fall", "fell") and after & {"in", "outside", "between"}:
+        is_into = "between" not in after or ("count" in lattice.opening and "layer" in before)  # a place or a period
+        return is_into and ("between" in after or not lattice.categories(edge.stop + 1) & {"number", "field"})
+    if edge.category == "mark" and edge.value == "each":  # "for each town" is a grouping
+        return bool(after & {"field", "layer", "period"})
+    if edge.category == "cmp" and word == "up to":  # "bump it up to 140" sets no ceiling
+        return any(
+            it.value == "instead" and wordnet.base(lattice.tokens[it.start].text.lower(), "v")
+            for it in lattice.edges
+            if it.stop <= edge.start and it.stop - it.start == 1
+        )
+    if edge.category == "cmp" and word == "top":
+        return edge.start == 0 or bool(before & {"article", "mark"})
+    if edge.category == "change":
+        return any(each[:2] == edge[:2] for each in lattice.sure(0.95, "field"))
+    if edge.category == "relative" and word == "that":  # "of that school" and "which is that?" point at one
+        is_last = edge.stop + bool(after & {"in", "at", "from"}) >= lattice.end_of_words
+        return is_last or bool(
+            before & {"of", "in", "at", "to", "from", "for", "with", "do", "is"} and "layer" in after
+        )
+    if edge.category == "value" and word.endswith("ed") and after & {"in", "between", "cmp", "at", "during"}:
+        is_dated = any(it[:2] == edge[:2] and holds_times(links_of(it)[0].column) for it in lattice.sure(0.8, "field"))
+        return is_dated and bool(lattice.categories(edge.stop + 1) & {"number", "month", "date"})  # and no status
+    if edge.category == "command" and edge.value == "zoom":  # "where can I go to swim?"
+        return "wh" in lattice.opening
+    if edge.category == "stat" and word == "mean":
+        return lattice.tokens[edge.start - 1].words == ("i",)
+    if edge.value in ("instead", "only") and wordnet.base(word, "v") == word:  # an order comes first
+        return any(each.stop == edge.start and each.category in DATA for each in lattice.edges)
+    is_asking = after & {"is", "do", "filler", "in"} or edge.stop == lattice.end_of_words
+    return edge.category == "with" and (word == "when" or (word, edge.start) == ("where", 0)) and bool(is_asking)
+
+
+def _holds_a_field(lattice: Lattice, edge: Edge) -> bool:
+    """Whether a word of it has a capital in mid-sentence, and is a field's name letter for letter: Count, TOTAL."""
+    written = {each.text for each in lattice.tokens[max(edge.start, 1) : edge.stop] if not each.text.islower()}
+    fields = (link.field for each in lattice.edges if each.category == "field" for link in links_of(each))
+    return any(each.text.islower() for each in lattice.tokens) and not written.isdisjoint(fields)

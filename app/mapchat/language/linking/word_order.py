@@ -1,0 +1,136 @@
+"""Adds the meanings that some words have only where they stand."""
+
+from itertools import product
+
+from mapchat import wordnet
+from mapchat.geo.text import singular
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.guards import is_misplaced
+from mapchat.language.linking.lattice import DATA, Lattice, positions
+from mapchat.language.scoring import features, note
+
+
+def add_by_position(lattice: Lattice) -> None:
+    """What some words are only where they stand."""
+    words, end = [" ".join(token.words) or token.text for token in lattice.tokens], lattice.end_of_words
+    sure = positions(lattice.sure(0.89, *DATA, "number", "selected"))
+    if words[:1] == ["no"] and "".join(words[1:2]) in (",", ".", "-"):
+        lattice.add(0, 2, "mark", "instead")
+    if "not" in lattice.categories(end - 1) and lattice.categories(end - 2) & {
+        "do",
+        "is",
+        "have",
+    }:  # "and how many do not?"
+        start = min(
+            (each.start for each in lattice.edges if each.category == "count" and each.stop == end - 2), default=end - 2
+        )
+        lattice.clear(start, end - 2)  # it asks for the same figure, which may be of people and not of features
+        lattice.add(start, end, "mark", "rest")
+    _join_particle(lattice, words)
+    counted = {edge.start for edge in lattice.sure(0.84, "layer")}
+    for edge in [each for each in lattice.edges if each.category == "most" and each.stop not in counted]:
+        lattice.add(edge.start, edge.stop, "utmost", edge.value)  # of whatever is being measured
+    for edge in [each for each in lattice.edges if each.category == "mark" and is_misplaced(lattice, each)]:
+        lattice.add(edge.start, edge.stop, "verb", lattice.tokens[edge.start].words[0])
+    for edge in [each for each in lattice.edges if each.category == "versus" and sure.isdisjoint(range(each.start))]:
+        lattice.add(edge.start, edge.stop, "mark", "against")  # "and compared with 2023?"
+    for at in [each.start for each in lattice.edges if each.category == "remark"]:
+        is_apart = lattice.categories(at + 1) & {"comma", "stop"} and at + 1 < end
+        is_opening = at == 0 or lattice.categories(at - 1) & {"filler", "comma", "stop"}
+        if is_opening and (is_apart or at not in sure):
+            lattice.add(at, at + 1, "filler", "filler")
+    for edge in [
+        each for each in lattice.edges if each.category == "comparative" and words[: each.start] == ["how", "much"]
+    ]:
+        lattice.add(0, edge.stop, "quality", edge.value)  # "how much taller"
+        lattice.add(0, edge.stop, "excess", "excess")
+    for edge in [each for each in lattice.edges if each.category == "excess" and "than" in words[each.stop :]]:
+        lattice.clear(edge.stop - 1, edge.stop)  # "how many more" asks for both figures and their difference
+        lattice.add(*edge[:2], "count", "count")
+        than = words.index("than", edge.stop)
+        lattice.add(than - bool(lattice.categories(than - 1) & {"have", "soft"}), than + 1, "versus", "versus")
+    if any(edge.value == "only" and edge.category == "mark" for edge in lattice.edges) and "count" in words:
+        lattice.add(words.index("count"), words.index("count") + 1, "filler", "filler")  # "only open ones should count"
+    if words[:1] == ["do"] and lattice.categories(1) & {"name", "value", "layer"} and end < 5:
+        lattice.clear(0, 1)
+        lattice.add(0, 1, "mark", "instead")  # "do libraries"
+    if words[:1] == ["or"]:
+        lattice.add(0, 1, "either", "either")
+    if lattice.categories(end - 1) & {"at", "to", "from", "of"}:
+        lattice.add(end - 1, end, "stranded", "stranded")
+    if (
+        words[end - 1 : end] in (["in"], ["at"])
+        and "verb" in lattice.categories(end - 2)
+        and "which" in lattice.opening
+    ):
+        lattice.add(end - 2, end, "stranded", "stranded", features("rule.verb"))  # "which town was it built in?"
+    for edge in [each for each in lattice.edges if each.category in ("its", "it")]:
+        nouns = [each for each in lattice.sure(0.8, "layer") if each.stop <= edge.start]
+        is_one = words[edge.start] not in ("their", "they", "them")
+        is_subject = lattice.categories(edge.start - 1) & {"do", "is"}  # of a question about something else
+        if any(
+            edge.category == "its"
+            or (not is_subject and is_one == (singular(words[each.stop - 1]) == words[each.stop - 1]))
+            for each in nouns
+        ):
+            lattice.add(edge.start, edge.stop, "own", "own")
+    for edge in [
+        each
+        for each in lattice.edges
+        if each.category == "asks" and 0 < each.start < 5 and sure.isdisjoint(range(each.start))
+    ]:
+        lattice.add(0, edge.stop, "purpose", "purpose")
+    degrees = [edge for edge in lattice.edges if edge.category in ("more", "comparative")]
+    if degrees and "or" in words and "than" not in words and _offers_a_choice(lattice):
+        first = degrees[0]  # "is it longer in A or in B?", "which has more schools, A or B?"
+        if lattice.opening & {"is", "do"}:
+            lattice.add(first.start, first.stop, "filler", "filler")
+        for edge in (each for each in degrees if words[each.start] == words[first.start]):
+            lattice.add(*edge[:2], *(("count", "count") if edge.category == "more" else ("quality", edge.value)))
+        lattice.edges = [
+            edge._replace(category="versus", value="versus") if edge.category == "or" else edge
+            for edge in lattice.edges
+        ]
+    elif "or" not in words and "than" not in words:  # "which of the two is taller?"
+        for edge in degrees:
+            most = "desc" if edge.value == ">" else "asc"
+            meaning = ("most", most) if edge.category == "more" else ("superlative", edge.value)
+            lattice.add(*edge[:2], *meaning, features("rule.rare"))
+    for at, word in enumerate(words):
+        if word == "out" and "verb" in lattice.categories(at - 1):  # "handed out"
+            lattice.add(at, at + 1, "filler", "filler")
+        if word in ("with", "to", "and") and any(
+            edge.category in ("compare", "difference") and edge.stop <= at for edge in lattice.edges
+        ):
+            lattice.add(at, at + 1, "versus", "versus")
+        for stop in (
+            range(at + 3, min(at + 6, len(words) + 1))
+            if word == "for" and words[at + 1 : at + 2] in (["the"], ["a"], ["our"], ["my"])
+            else ()
+        ):
+            if (
+                "c" in wordnet.entry(singular(words[stop - 1])).parts
+                and sure.isdisjoint(range(at, stop))
+                and all(map(str.isalpha, words[at:stop]))
+            ):
+                lattice.add(
+                    at, stop, "purpose", "purpose", note(f"“{' '.join(words[at:stop])}” was taken as background.")
+                )
+
+
+def _offers_a_choice(lattice: Lattice) -> bool:
+    is_limit = any(edge.category in ("or_more", "or_older") for edge in lattice.edges)
+    asks = lattice.opening & {"is", "do"} or any(edge.category in ("wh", "relative") for edge in lattice.edges)
+    return bool(asks) and not is_limit
+
+
+def _join_particle(lattice: Lattice, words: list[str]) -> None:
+    """A command whose last words come after its object: "turn the roads off"."""
+    end = lattice.end_of_words
+    for verb, start in product(range(min(3, end)), range(max(end - 2, 2), end)):
+        command = lexicon().tags(words[verb], *words[start:end]).get("command") if verb + 1 < start else None
+        if command in ("hide", "show"):
+            lattice.clear(start, end)
+            lattice.add(verb, verb + 1, "command", command)
+            lattice.add(start, end, "filler", "filler")
+            return
