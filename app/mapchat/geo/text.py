@@ -26,7 +26,9 @@ _IRREGULAR_PLURALS = {
     **{f"{word[:-1]}ves": word for word in ("wharf", "shelf", "leaf", "calf", "wolf", "half")},
 }
 _ACCENTS = "[\u0300-\u036f]"
-_NAME_WORD = re.compile(r"(?:[A-Z]{2,}s|(?<![^\W_])k[VW]h?|[kmM]L|[A-Z]+)(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_NAME_WORD = re.compile(
+    r"(?:[A-Z]{2,}s|(?<![^\W_])(?:k[VW]h?|[km]L|pH|dB)|[A-Z]+)(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+"
+)
 
 
 def fold(text: str) -> str:

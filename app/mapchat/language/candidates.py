@@ -98,6 +98,10 @@ def chart_of(scene: Scene, lattice: Lattice) -> Chart:
 
 def sentence_readings(scene: Scene, lattice: Lattice) -> list[Reading]:
     opening, said = lattice.opening, frozenset(edge.category for edge in lattice.edges)
+    has_no_noun = lattice.categories(1) & {"verb", "soft", "have"} and not any(
+        it.start == 1 for it in lattice.sure(0.7)
+    )
+    opening |= {"elided"} if has_no_noun and lattice.tokens[0].words == ("which",) else set()
     cheapest: dict[object, tuple[Reading, Clause]] = {}
     least = math.inf
     for run, own, cost in islice(chart_of(scene, lattice).covers(PARTS), _MOST_CLAUSES):
@@ -149,11 +153,14 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
         return Reading(None, features("rule.rare" * (intent[0] == "help" and not clause.command)), *intent)
     require(clause.command in ("zoom", "select") or not (clause.command or clause.opens("command")))
     is_edit = maybe(scene.previous and _could_be_an_edit(clause))
+    last = scene.previous.plan if is_edit and scene.previous else None
+    if last and len(side_plans(last)) == 2 and _asks_only_for_the_change(clause):
+        charge("edit.asked")
+        return Reading(with_difference(last.upto(1)), is_edit=True, is_fragment=True)
     queries = edited(scene, clause) if is_edit else _afresh(scene, clause)
     require_affordable()
     plans = [_written(scene, query, "both" in clause.said) for query in queries]
     plan = side_by_side(plans) if len(plans) > 1 else plans[0]
-    last = scene.previous.plan if is_edit and scene.previous else None
     if clause.asks_a_difference or (last and side_plans(last) and n.Derive in map(type, last.steps)):
         plan = with_difference(plan)
     check_reading(scene, lattice, run, own, clause, plan, is_edit)
@@ -161,7 +168,7 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
         is_noun = any(not (each.is_implied or each.name) for each in clause.sets) or (
             clause.opens("wh") and not clause.reports
         )
-        charge("edit.unmarked", is_noun and not (_is_marked(clause) or clause.opens("relative", "for")))
+        charge("edit.unmarked", is_noun and not (_is_marked(clause) or clause.opens("relative", "for", "among")))
         leans = not ("pronoun" in clause.said or (clause.is_empty and clause.says("now")))
     else:
         is_marked = (
@@ -187,12 +194,23 @@ def _written(scene: Scene, query: Query, is_both: bool) -> n.Pipeline:
     return plan
 
 
+def _asks_only_for_the_change(clause: Clause) -> bool:
+    asked = [replace(each, in_percent=False) if isinstance(each, m.Change) else each for each in clause.measures]
+    return asked == [m.Change()] and {*clause.order} <= {"Measure", "mark"}
+
+
 def _is_marked(clause: Clause) -> bool:
     return bool(clause.says(*_CONTINUING) or clause.replaced or clause.opens("and", "or", "not", "echo"))
 
 
 def _reports(earlier: Earlier) -> bool:
     return any(isinstance(step, n.Summary | n.Derive) for step in (earlier.plan.steps if earlier.plan else ()))
+
+
+def _has_its_features(clause: Clause) -> bool:
+    """Whether a grouping names the layer of its fields: "the mean number of stands per rack"."""
+    layers = {layer for each in clause.measures for layer in m.layers_of(each)[:1]}
+    return any(isinstance(each, m.Things) and each.layer in layers for each in clause.groupings)
 
 
 def _is_about_anything(clause: Clause) -> bool:
@@ -224,7 +242,7 @@ def _could_be_an_edit(clause: Clause) -> bool:
         or (clause.reports and clause.sets)
         or any(each.is_open or (each.rank and not each.is_nearest) for each in sets)
     )
-    return is_short or ((_is_marked(clause) or clause.opens("for")) and not is_whole)
+    return is_short or ((_is_marked(clause) or clause.opens("for", "among")) and not is_whole)
 
 
 def _starts_over(scene: Scene, clause: Clause, query: Query) -> bool:
@@ -315,11 +333,18 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
         charge(
             "fresh.marked", is_inner and clause.says("only") and not clause.opens("wh")
         )  # "count only the open stops"
-        charge("fresh.marked", is_part and not is_short and clause.opens("for", "with"))  # "for night calls"
+        charge("fresh.marked", is_part and not is_short and clause.opens("for", "with", "among"))  # "for night calls"
         charge("fresh.marked", is_short and (clause.opens("in", "for", "at", "with") or (has_figure and sets[0].name)))
         charge("fresh.marked", clause.says("instead") or (clause.says("only", "also", "now") and not clause.is_opened))
         charge("fresh.joined", clause.opens("echo", "and", "or", "not") and not clause.reports)
-        has_subject = sets or scene.is_phrase or _is_about_anything(clause) or _says_whom_to_count(clause)
+        charge("fresh.marked", clause.opens("elided") and not clause.groupings)  # "which went to Paris?"
+        has_subject = (
+            sets
+            or _has_its_features(clause)
+            or scene.is_phrase
+            or _is_about_anything(clause)
+            or _says_whom_to_count(clause)
+        )
         charge(
             "fresh.fragment", is_short or (has_figure and clause.opens("and") and not clause.reports) or not has_subject
         )

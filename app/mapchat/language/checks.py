@@ -8,16 +8,17 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import singular
 from mapchat.language import meaning as m
 from mapchat.language.binding.conditions import leave_no_room
+from mapchat.language.binding.limits import is_plain_time
 from mapchat.language.binding.sets import is_named
 from mapchat.language.chart import Edge
 from mapchat.language.clause import Clause
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, GUESSES, Lattice, links_of, positions, repeated_in, sureness
-from mapchat.language.linking.schema_words import holds_times, is_listed, names_people, words_in_name
+from mapchat.language.linking.schema_words import holds_times, is_listed, is_money, names_people, words_in_name
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Features
-from mapchat.language.search import charge, require
+from mapchat.language.search import charge, given, require, was_charged
 from mapchat.language.trees import (
     SIZES,
     VIEW,
@@ -57,14 +58,30 @@ def check_reading(
     charge("part.unused", clause.says("breakdown") and not is_divided)
     is_linking = tables_in(plan) or clause.groupings or (clause.measures and "do" in clause.said)
     is_linking = is_linking and not (clause.opens("who") and clause.measures)
-    require(is_linking or not any(each.name.startswith("skip.gap") for each in own))  # a verb needs two things
+    require(
+        is_linking or not any(each.name.startswith(("skip.gap", "skip.verb")) for each in own)
+    )  # a verb needs two things
     charge("part.other_head", not is_edit and _misses_head(scene, lattice, plan, "each" in clause.said))
     is_placeless = (layer := scene.layer_of(plan)) and layer.data.is_table and not any(map(_reports, plan.steps))
     require(not (is_placeless and lattice.tokens[0].words == ("where",)))
     require(not _only_repeats_the_answer(lattice, own, plan))
     charge("rule.rare", 2 * _dates_by_birth(scene, plan))
-    require(not (is_edit and _leans_on_itself(scene, plan)))
+    names = {part.name.rpartition(".")[2] for part in n.walk(plan) if isinstance(part, n.Name)}
+    prices = (column.name for layer in scene.vocabularies for column in layer.figures if is_money(column))
+    require(not clause.says("money") or not names.isdisjoint(prices))
+    require(not (is_edit and (_leans_on_itself(scene, plan) or _drops_a_condition(scene, plan))))
+    skipped = {each.about.text.lower() for each in own if each.name.startswith("skip.soft")}
+    require(not ("other" in skipped and not plan.steps and scene.previous))  # "the other lines" are not all of them
+    has_a_verb = any(each.name.startswith(("skip.gap", "skip.verb")) for each in own)
+    require(not (has_a_verb and m.TIME in clause.asked and not _tells_a_plain_time(scene, plan)))
     require(is_edit or not _drops_a_pronoun(scene, lattice, own, plan))
+    is_about_one = {*clause.order} <= {"Measure", "Set", "Of", "mark"} and not any(
+        it.rank or it.is_described for it in clause.sets
+    )
+    require(
+        not (clause.opens("who") and is_about_one and clause.measures and layer)
+        or _names_someone(scene, given(layer), plan)
+    )
     require(not (clause.opens("who") and scene.previous and plan == scene.previous.plan))
     charge("edit.unlike", 3 * (is_edit and _keeps_the_end_it_replaces(scene, clause, plan)))
     charge("edit.unlike", 2 * (is_edit and _uses_a_new_layer(scene, plan)))
@@ -78,12 +95,35 @@ def check_reading(
 
 
 def _only_repeats_the_answer(lattice: Lattice, own: Features, plan: n.Pipeline) -> bool:
-    """Whether it lists "those" again, and passes over a verb that asks something of them: "what are they paid?"."""
-    if plan.steps or not any(scope.name == "answer" for scope in plan.source.scopes):
+    """Whether it gives back the features that were spoken of, and passes over what is asked: "what are they paid?"."""
+    is_those = not plan.steps and any(scope.name == "answer" for scope in plan.source.scopes)
+    is_named = len(plan.steps) == 1 and isinstance(plan.steps[0], n.Named | n.Rows) and "wh" in lattice.opening
+    verbs = [each.about for each in own if each.name.startswith(("skip.soft", "skip.gap", "skip.related", "skip.verb"))]
+    verbs += [each.about for each in own if each.name.startswith(("skip.by", "skip.for")) and is_named]
+    asking = (
+        each for each in verbs if each is not lattice.tokens[0] and not lexicon().has("placed", each.text.lower())
+    )
+    return (is_those or is_named) and any(each.start > _first_noun(lattice) or each.text == "by" for each in asking)
+
+
+def _first_noun(lattice: Lattice) -> int:
+    starts = (lattice.tokens[edge.start].start for edge in lattice.edges if edge.category in ("pronoun", "name"))
+    return min(starts, default=lattice.tokens[-1].end)
+
+
+def _drops_a_condition(scene: Scene, plan: n.Pipeline) -> bool:
+    """Whether an edit that only adds or reports has lost a value that the last question picked by."""
+    if was_charged("edit.change", "edit.subject", "edit.target", "edit.reported", "edit.asked"):
         return False
-    pronoun = min((edge.start for edge in lattice.edges if edge.category == "pronoun"), default=len(lattice.tokens))
-    verbs = (each.about for each in own if each.name.startswith(("skip.soft", "skip.gap", "skip.related")))
-    return any(at > pronoun and not lexicon().has("placed", lattice.tokens[at].text.lower()) for at in verbs)
+    old = given(given(scene.previous).plan)
+    tests = (test for table in all_tables(old) for test in conditions_of(table.steps))
+    return not {part for test in tests for part in n.walk(test) if isinstance(part, n.Literal)} <= {*n.walk(plan)}
+
+
+def _tells_a_plain_time(scene: Scene, plan: n.Pipeline) -> bool:
+    """Unlike BIRTH_YEAR, such a field can answer "when" whatever the verb."""
+    layer = scene.own(plan)
+    return all(is_plain_time(layer, name) for step in plan.steps[-1:] for name in fields_in(step))
 
 
 def _dates_by_birth(scene: Scene, plan: n.Pipeline) -> bool:
@@ -215,6 +255,8 @@ def _check_table(scene: Scene, table: n.Pipeline, is_both: bool) -> None:
     middles = (inner for outer in tables_in(table) for inner in tables_in(outer) if tables_in(inner))
     charge("rule.rare", any(scene.layer_of(each) is layer and not is_named(each) for each in middles))  # there and back
     naming = tuple(step for step in table.steps if isinstance(step, n.Named | n.Rows))
+    labels = {value for subject, values in sides if is_call(subject, "label") for value in values}
+    require(not labels or all(n.Literal(step.name) in labels for step in naming if isinstance(step, n.Named)))
     if naming or any(scope.name in ("answer", "selection") for scope in table.source.scopes):
         require(
             not any(n.Pipeline(table.source, naming) in tables_in(part) for part in parts if is_call(part, "distance"))

@@ -125,7 +125,7 @@ class Clause:
     def asked(self) -> list[m.Measure]:
         """Its measures. A statistic that stands alone goes with each: "the least and the mean height"."""
         measures = [self._in_percent(each) for each in self.measures]
-        if any(isinstance(each, m.Field) and holds_times(each.links[0].column) for each in measures):
+        if any(holds_times(link.column) for each in measures for link in m.links_in(each)[:1]):
             measures = [each for each in measures if each != m.TIME]  # which "when" then asks for
         for rate in self.rates if measures else ():  # "per 10,000 residents", apart from what it divides
             top = measures[0]

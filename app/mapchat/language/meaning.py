@@ -266,7 +266,10 @@ class Matches:
 
 @dataclass(frozen=True)
 class Relation:
-    """`kind` is from the subject's side: "in", "has", "crosses", "near", "is", or "any" for whichever fits."""
+    """`kind` is from the subject's side: "in", "has", "crosses", "near", "is", or "any" for whichever fits.
+
+    "keyed" and "has many" are by a key alone, to one row and to several.
+    """
 
     kind: str
     things: Things | None = None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import snowballstemmer
 
+from mapchat import wordnet
 from mapchat.geo.text import fold, singular
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ def corrected(word: str) -> str | None:
 
 
 def is_english(word: str) -> bool:
-    return word in _speller().word_frequency.dictionary
+    """The list is American, and WordNet has the other spellings."""
+    return word in _speller().word_frequency.dictionary or (len(word) > 5 and bool(wordnet.entry(word).parts))
 
 
 def commonness(word: str) -> int:

@@ -76,7 +76,7 @@ def is_view(table: n.Pipeline) -> bool:
 def side_plans(table: n.Pipeline) -> list[n.Pipeline]:
     """The plans whose figures it sets side by side, if that is all it does, but for giving their difference."""
     match [step for step in table.steps if not isinstance(step, n.Show)]:
-        case [n.Select(items)] | [n.Select(items), n.Derive((n.Item(_, "difference"),))] if (
+        case [n.Select(items)] | [n.Select(items), n.Derive((n.Item(_, "difference"), *_))] if (
             table.source.origin.name == "view"
         ):
             sides = [item.value for item in items if isinstance(item.value, n.Pipeline)]

@@ -248,11 +248,11 @@ def _beyond(things: Things, among: Things, *, is_one: bool) -> str | None:
 
 def add_sides(words: Wording, sides: list[n.Pipeline]) -> None:
     """Figures that each have a plan of their own."""
-    has_difference = any(isinstance(step, n.Derive) for step in words.result.plan.steps)
-    columns = words.result.columns[-len(sides) - has_difference :]
+    changes = sum(len(step.items) for step in words.result.plan.steps if isinstance(step, n.Derive))
+    columns = words.result.columns[-len(sides) - changes :]
     _add_sides(words, [_side(words, side, column) for side, column in zip(sides, columns, strict=False)], sides)
-    if has_difference:
-        words.out.sentence(f"The difference is {words.first(columns[-1])}.")
+    if changes:
+        words.out.sentence(f"The difference is {', or '.join(map(words.first, columns[-changes:]))}.")
 
 
 def _add_sides(words: Wording, said: list[tuple[str, str, str]], sides: list[n.Pipeline]) -> None:

@@ -81,7 +81,7 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     if is_time(limit):
         found = measures.time_of(scene, layer)
         is_recurring = getattr(first, "period", "") in ("hour", "weekday") and _is_only_time(layer, found.name)
-        require(not limit.is_unexplained or is_recurring or _is_plain_time(layer, found.name))
+        require(not limit.is_unexplained or is_recurring or is_plain_time(layer, found.name))
         return found
     if isinstance(first, m.Field):  # "below their list price" is of another price
         own = pick(link.column for link in first.links[:1] if link.layer is layer)
@@ -107,7 +107,7 @@ def _is_only_time(layer: MapLayer, field: str) -> bool:
     return not any(each.dates is not None for each in layer.columns.values() if each.name != field)
 
 
-def _is_plain_time(layer: MapLayer, field: str) -> bool:
+def is_plain_time(layer: MapLayer, field: str) -> bool:
     """Whether its name says no more than that it is when each feature happened, as SALE_DATE of sales does."""
     nouns = words_in_name(layer.name)
     return any(

@@ -101,6 +101,9 @@ def alias_of(scene: Scene, layer: MapLayer, prefix: str = "") -> str:
 @searched
 def path(scene: Scene, subject: MapLayer, other: MapLayer | None, relation: m.Relation) -> Path:
     """A position is preferred to a key, unless the key is named. A third layer is the last resort."""
+    if relation.kind in ("keyed", "has many"):
+        found = _direct(scene, subject, other, replace(relation, kind="any"))
+        return given(found if found.keys and found.is_to_one == (relation.kind == "keyed") else None)
     if explore(_direct, scene, subject, other, relation):
         return _direct(scene, subject, other, relation)
     require(other and other is not subject and relation.kind in ("any", "has", "in"))

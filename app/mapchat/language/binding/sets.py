@@ -64,7 +64,7 @@ def is_named(rows: n.Pipeline) -> bool:
 def order_of(scene: Scene, rank: m.Rank, layer: MapLayer, key: n.Expression | None = None) -> Order:
     """`key` is what to rank by, where that is known already."""
     value = value_of(scene, key or measures.compared_by(scene, given(rank.measure), layer), layer)
-    require(value.is_ordered or rank.sorts or rank.descending is None)
+    require(value.is_ordered or ((rank.sorts or rank.descending is None) and not rank.quality))
     inverse = is_call(value.expression, "inverse")
     is_descending = value.is_ordered and value.kind != "date" and (rank.is_ranking or not rank.sorts)
     is_turned = bool(inverse)

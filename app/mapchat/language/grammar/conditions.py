@@ -5,10 +5,11 @@ from dataclasses import replace
 from mapchat.language import meaning as m
 from mapchat.language.binding.limits import REVERSED, is_time
 from mapchat.language.binding.values import field_links, narrowed_to
+from mapchat.language.grammar.measures import statistic_of
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.grammar.times import years_ago
 from mapchat.language.lexicon import Adjective, lexicon
-from mapchat.language.linking.schema_words import holds_times, is_flag, is_listed, is_money
+from mapchat.language.linking.schema_words import holds_times, is_flag, is_key, is_listed, is_money
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, given, maybe, require
@@ -54,6 +55,7 @@ simple(
 )
 simple("Cond <- -with|have -any field", m.Has, "link.joined")
 simple("Cond <- -with|have? -without field -is? -related?", lambda links: m.Not(m.Has(links)))
+simple("Cond <- -not -soft field", lambda links: m.Not(m.Has(links)), "rule.loose")  # "did not get a rating"
 
 
 def _counts_from_none(link: Link) -> bool:
@@ -70,6 +72,9 @@ def value(links: m.Links) -> m.Equals:
 @rule("Trait <- field -is? -allowed")
 def flag(links: m.Links) -> m.Has:
     return m.Has(narrowed_to(links, lambda link: is_flag(link.column)))
+
+
+simple("Trait <- cmp field", lambda way, links: flag(links) if way == "<" else None, "rule.loose")  # "under warranty"
 
 
 simple("Trait <- -out_of|denies field", lambda links: m.Not(flag(links)))
@@ -225,6 +230,12 @@ def never_inspected(links: m.Links) -> m.Blank:
     return m.Blank(m.Field(narrowed_to(links, lambda link: holds_times(link.column) and link.said[-1].endswith("ed"))))
 
 
+simple(
+    "Cond <- -with|have? Amount Stat Limit",
+    lambda of, stat, limit: m.Compare(statistic_of(stat, of), limit) if stat == m.SUM else None,
+)
+
+
 @rule("Cond <- Cond Stat", "link.joined")
 def over_ten_in_total(condition: m.Compare, stat: m.Stat) -> m.Compare | None:
     is_plain = isinstance(condition.measure, m.Field | m.Quality) and stat.function in ("sum", "mean")
@@ -255,8 +266,8 @@ def compared(measure: m.Measure, limit: m.Limit) -> m.Compare | None:
             or ((last.is_plural or last.said == ("people",)) and "people" in lexicon().tags(*last.said))
         )
     )
-    is_key = last and is_listed(last.field, "ids") and not is_listed(" ".join(last.said), "ids") and len(last.said) == 1
-    return None if is_text or is_age or is_key or measure == m.Distance() else m.Compare(measure, limit)
+    is_its_key = last and is_key(last.column) and not is_listed(" ".join(last.said), "ids") and len(last.said) == 1
+    return None if is_text or is_age or is_its_key or measure == m.Distance() else m.Compare(measure, limit)
 
 
 @rule("Cond <- -with|have? Amount -is|soft? Limit -of -pronoun? Amount", "link.joined")
@@ -302,6 +313,13 @@ def over_two_acres(limit: m.Limit) -> m.Compare | None:
     first = limit.operands[0]
     charge("rule.loose", getattr(first, "is_bare", False))  # an age
     return m.Compare(None, limit) if isinstance(first, m.Number | m.Field) and not is_time(limit) else None
+
+
+@rule("Cond <- -have|is? field Limit -times")
+def broken_twice(links: m.Links, limit: m.Limit) -> m.Compare | None:
+    return (
+        m.Compare(m.Field(links), limit) if links[0].column.type == "integer" and not is_key(links[0].column) else None
+    )
 
 
 @rule("Cond <- field Limit field")

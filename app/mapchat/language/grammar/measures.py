@@ -334,6 +334,7 @@ simple(
 )
 simple("mark <- -in|at|from|for|of mark", lambda mark: mark if mark in ("view", "all", "same_area") else None)
 simple("clause_word <- ordinal clause_word", lambda at, word: word if at == "-1" else None)
+simple("mark <- -in plain_unit", lambda unit: "money" if unit.measures == "cost" else None)  # "in dollars"
 simple("mark <- -moved -Name|elsewhere", lambda: "now")
 simple("Measure <- Measure done", lambda field, links: field if links[0].layer in m.layers_of(field) else None)
 simple("Measure <- Measure -verb|related", lambda field: field if isinstance(field, m.Field) else None, "rule.verb")

@@ -15,7 +15,7 @@ from mapchat.language.binding.paths import alias_of, is_unique, share_found
 from mapchat.language.binding.values import chosen, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import is_flag, is_listed, names_people, words_in_name
+from mapchat.language.linking.schema_words import is_flag, is_listed, is_money, names_people, words_in_name
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, pick, require
@@ -72,6 +72,9 @@ def _amount_in(link: Link) -> Link | None:
     """The field of a table that is called just an amount, or what the table is."""
     if link.namesake:
         return replace(link, field=link.namesake)
+    prices = [each.name for each in link.layer.figures if link.layer.data.is_table and is_money(each)]
+    if len(prices) == 1 and lexicon().has("money", link.said[-1]):  # the budget of a table of budgets
+        return replace(link, field=prices[0])
     found = [each for each in link.layer.figures if link.layer.data.is_table and words_in_name(each.name) & {"amount"}]
     names = [
         each.name

@@ -8,7 +8,7 @@ from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.formulas import change_between
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import Adjective
-from mapchat.language.linking.schema_words import extreme_in, holds_times, words_in_name
+from mapchat.language.linking.schema_words import extreme_in, holds_times, unit_called, words_in_name
 from mapchat.language.search import charge, expect, given, pick, require
 
 
@@ -29,7 +29,9 @@ simple(
         replace(amount, is_counted=True) if isinstance(amount, m.Field) else amount, way == "desc"
     ),
 )
-simple("Rank <- more Amount -any_other -layer|ones?", lambda operator, amount: m.Rank(amount, operator == ">"))
+simple(
+    "Rank <- -relation? more Amount -any_other -layer|ones?", lambda operator, amount: m.Rank(amount, operator == ">")
+)
 simple("Rank <- compass", lambda side: m.Rank(m.Shape(side), side in ("north", "east")))
 simple("Rank <- nearest", lambda way: m.Rank(m.Distance(), way == "desc", is_own=way == "own"))
 simple("Rank <- nearest -to|from -there", lambda way: m.Rank(m.Distance(), way == "desc"), "link.joined")
@@ -89,8 +91,13 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
             )
         require(own or any(link.column.holds_figures for link in amount.links))
     if adjective.nouns == ("speed",) and isinstance(amount, m.Field):
-        amount = m.Field(narrowed_to(amount.links, lambda link: words_in_name(link.field) & {"speed", *DURATIONS}))
+        amount = m.Field(narrowed_to(amount.links, lambda link: _is_of_speed(link.field)))
     return replace(_vague(adjective), measure=amount, is_vague=False)
+
+
+def _is_of_speed(field: str) -> bool:
+    units = {getattr(unit_called(word), "measures", "") for word in words_in_name(field)}
+    return "speed" in units or not words_in_name(field).isdisjoint(("speed", *DURATIONS))
 
 
 @rule("Figure <- superlative|top Measure", "rule.rare")

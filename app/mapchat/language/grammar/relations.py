@@ -10,7 +10,8 @@ from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import lexicon
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, given, require
+from mapchat.language.search import charge, given, pick, require
+from mapchat.language.trees import VIEW
 from mapchat.wordnet import base
 
 _INVERSE = {"in": "has", "has": "in"} | {each: each for each in ("any", "crosses", "borders", "touches", "near")}
@@ -22,6 +23,18 @@ simple("Rel <- have|with", lambda word: m.Relation("has", is_finite=word == "hav
 simple("Rel <- of|for|at|from|to", lambda word: m.Relation("any", end=_ENDS.get(word, "")), "rule.loose")
 simple("Rel <- field -in|to|from|at|of|by?", lambda role: m.Relation("any", role=role), "rule.loose")
 simple("Rel <- Span -of|from|to|around|outside", lambda limit: m.Relation("near", distance=limit))
+simple(
+    "Cond <- -by Set",
+    lambda it: m.Relation("any", it) if it.name or (it.steps and it.kind == Kind.NONE) else None,
+    "rule.loose",
+)
+simple(
+    "Cond <- -do|have|for|of|to|at|by Set mark -verb|soft?",  # whose rows a table has
+    lambda things, mark: (
+        m.Relation("keyed", replace(things, scopes=(VIEW,))) if mark == "view" and not things.scopes else None
+    ),
+    "rule.loose",
+)
 simple("Cond <- -outside -every? Set", lambda things: m.Not(m.Relation("in", things)))
 simple("Cond <- -with|have? -without Set", lambda things: m.Not(m.Relation("has", things)))
 simple(
@@ -43,6 +56,13 @@ simple(
     lambda limit: m.Relation("near", distance=limit) if limit.operator else None,
     "rule.loose",
 )
+
+
+@rule("Cond <- -verb|done -anything", "rule.verb")
+def won_something(scene: Scene) -> m.Relation:
+    """It has some row in a table of events."""
+    tables = (each for each in scene.vocabularies if each.data.is_table)
+    return m.Relation("has many", m.Things(pick(tables)))
 
 
 @rule("Cond <- -reached|reaches -from|by Set Reach")

@@ -38,6 +38,10 @@ simple("Moment <- day", lambda days: _days_ago(int(days)))
 simple("When <- -in|at|during|from|for? Moment", lambda moment: m.Limit("=", (moment,)))
 simple("When <- -in|during|from|for|of Year", lambda year: m.Limit("=", (m.Number(year),)))
 simple("When <- Year", lambda year: m.Limit("", (m.Number(year),)), "rule.loose")
+simple(
+    "When <- -in|during|from|of? nth -century",
+    lambda at: m.Limit("between", (m.Number(100 * at - 100), m.Number(100 * at - 1))),
+)
 simple("When <- -in|during|from|of? decade", lambda start: m.Limit("between", (m.Number(start), m.Number(start + 9))))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mapchat.geo.text import name_words
 from mapchat.language.chart import Edge, Skip
-from mapchat.language.lexicon import Adjective
+from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.lattice import GRAMMAR_WORDS, Lattice, links_of, positions, words_in
 from mapchat.language.linking.schema_words import words_in_name
 from mapchat.language.scoring import Feature, Features, features, note
@@ -20,6 +20,7 @@ def add_asides(lattice: Lattice) -> None:
         *_defined_words(lattice),
         *_participants(lattice),
         *_topics(lattice),
+        *_collections(lattice),
     ):
         said = note(f"“{' '.join(words_in(lattice.tokens[start:stop]))}” was taken to add no condition.")
         between, within = (features(name, said, needs) for name in ("skip.aside", "skip.aside.within"))
@@ -100,3 +101,11 @@ def _topics(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
             and singulars(word)[0] not in words_in_name(links_of(edge)[0].layer.name)
         ):
             yield edge.start - 1, edge.start, ()
+
+
+def _collections(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
+    """All that the asker has, by a collective noun that the data lacks: "in the fleet", "on our register"."""
+    for at in (edge.start for edge in lattice.edges if edge.category == "novel" and edge.start > 1):
+        is_placed = lattice.categories(at - 2) & {"in", "at", "of"} and lattice.tokens[at - 1].text in ("the", "our")
+        if is_placed and lexicon().has("collections", lattice.tokens[at].text):
+            yield at - 2, at + 1, ()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mapchat import wordnet
 from mapchat.language.chart import Edge, Skip
 from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness, words_in
-from mapchat.language.linking.schema_words import holds_times
+from mapchat.language.linking.schema_words import holds_times, is_key, is_listed
 from mapchat.language.scoring import Feature, features
 from mapchat.language.words import singulars
 
@@ -79,6 +79,7 @@ def guard(lattice: Lattice) -> None:
             and last == ("other",)
             and not {"which", "nearest"} & lattice.categories(skip.start - 1)
         )
+        qualifies = qualifies or ("ones" in categories and "have" in lattice.categories(skip.start - 1))  # "have one"
         if "locale" in categories:
             qualifies = any(each.stop == skip.stop for each in lattice.sure(0.84, "layer", "field", "name"))
         if "filler" in categories and any(each[:2] == skip[:2] and each.value == "drop" for each in lattice.edges):
@@ -133,6 +134,14 @@ def is_misplaced(lattice: Lattice, edge: Edge) -> bool:
             for it in lattice.edges
             if it.stop <= edge.start and it.stop - it.start == 1
         )
+    if edge.category == "sort" and word == "sort":  # "of some sort"
+        return bool(before & {"any", "which", "pronoun"}) and lattice.tokens[edge.start - 1].words != ("and",)
+    if edge.category == "selected" and word in ("picked", "chosen"):  # "picked up by"
+        return edge.stop < len(lattice.tokens) and lattice.tokens[edge.stop].words in (("up",), ("by",))
+    if edge.category == "field" and word == "rate" and sureness(edge) < 0.9:  # "the theft rate per head"
+        return any(each.category in ("per", "capita") and each.start >= edge.stop for each in lattice.edges)
+    if edge.category == "field" and word.startswith("no ") and sureness(edge) < 0.95:  # which is seldom "number of"
+        return all(is_key(link.column) or is_listed(link.field, "id_words") for link in links_of(edge))
     if edge.category == "cmp" and word == "top":
         return edge.start == 0 or bool(before & {"article", "mark"})
     if edge.category == "change":

@@ -57,7 +57,7 @@ class Lattice:
         name = f"skip.{value if category == 'mark' else category}"
         if f"{name}.within" in weights():
             self.skips.append(
-                Skip(start, stop, (*own, Feature(name, 1, start)), (*own, Feature(f"{name}.within", 1, start)))
+                Skip(start, stop, *((*own, Feature(each, 1, self.tokens[start])) for each in (name, f"{name}.within")))
             )
 
     def categories(self, start: int, stop: int | None = None) -> set[str]:

@@ -10,10 +10,11 @@ from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.asides import add_asides
 from mapchat.language.linking.data_links import add_data, add_links
 from mapchat.language.linking.guards import guard
-from mapchat.language.linking.lattice import GRAMMAR_WORDS, OPEN, Lattice, positions, words_in
+from mapchat.language.linking.lattice import GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, words_in
+from mapchat.language.linking.schema_words import is_key
 from mapchat.language.linking.spelling import spelled_out, word_meant
 from mapchat.language.linking.tokens import Token
-from mapchat.language.linking.vocabulary import Vocabulary
+from mapchat.language.linking.vocabulary import Link, Vocabulary
 from mapchat.language.linking.word_order import add_by_position
 from mapchat.language.scoring import features, note
 from mapchat.language.words import Words
@@ -102,7 +103,7 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
     for at, token in enumerate(lattice.tokens):
         before, after = {edge.category for edge in lattice.edges if edge.stop == at}, lattice.categories(at + 1)
         is_linked, is_asked = at in linked, any("do" in each for each in singles[: max(at - 1, 0)])  # "does each teach"
-        if token.words and not singles[at] & (GRAMMAR_WORDS | {"quoted"}):
+        if token.words and (not singles[at] & (GRAMMAR_WORDS | {"quoted"}) or (at and token.text == "A")):
             is_grammar = singles[at] - OPEN - {"number"} and not token.text[0].isupper()
             lattice.add(at, at + 1, "code" if is_grammar else "word", token.text)
         if singles[at] == {"sort"} and token.text.endswith("ed") and not after & {"by", "in", "direction", "from"}:
@@ -118,7 +119,10 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
         is_verb &= not (at == 1 and "which" in before and not wordnet.is_surely_verb(word))  # "which school"
         is_verb &= token.words not in lexicon().unable and (at not in nouns or word.endswith(("ed", "ing")))
         if is_verb and (
-            wordnet.is_surely_verb(word) or before & _BEFORE_VERBS or ("layer" in before and not after & {"and", "in"})
+            wordnet.is_surely_verb(word)
+            or (is_asked and not is_linked)
+            or before & _BEFORE_VERBS
+            or ("layer" in before and not after & {"and", "in"})
         ):
             own = features("skip.linked") if is_linked else () if singles[at] else note(_LINKING.format(token.text))
             lattice.add(at, at + 1, "verb", word, own)
@@ -153,6 +157,13 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
             links = [
                 link for noun in named for each in vocabularies for link in each.as_layer(noun) if not link.is_unsure
             ]
+            fields = (
+                link for edge in lattice.sure(0.75, "field") if edge[:2] == (at, at + 1) for link in links_of(edge)
+            )
+            events = (
+                it for it in fields if it.layer.data.is_table and (it.column.dates is not None or is_key(it.column))
+            )
+            links += [Link(link.layer, 0.85) for link in events if not links]  # "emptied", where a table has EMPTIED_AT
             add_links(lattice, at, at + 1, "done", links)
         if word.startswith(("un", "non", "in")) and not is_linked:
             stem = (word[3 if word.startswith("non") else 2 :],)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from mapchat import wordnet
 from mapchat.geo.text import name_words, singular
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import SchemaName, likeness, rewordings
+from mapchat.language.linking.schema_words import SchemaName, likeness, rewordings, spelled_for
 from mapchat.language.words import Words, singulars, words_of
 
 WEAKEST = 0.4  # of the scores that make a link
@@ -23,7 +23,7 @@ class Schema:
         self._titles = [SchemaName(title, frozenset(), exact=True) for title in titles]
         self.own_words = frozenset(singular(word) for form in self._titles[0].forms for word in form)
         neutral = self.own_words | {word for (word,) in lexicon().lists["neutral"]}
-        self._fields = [(field, SchemaName(title, neutral)) for field, title in fields]
+        self._fields = [(field, SchemaName(spelled_for(titles[0], title), neutral)) for field, title in fields]
         self.words = self.own_words | {word for _, name in self._fields for word, _ in name.words}
         # Each word of a field's name, with whether it may be cut short, and the fields that have it.
         self._by_initial: dict[str, dict[tuple[str, bool], set[int]]] = defaultdict(lambda: defaultdict(set))

@@ -60,6 +60,17 @@ def _spellings(word: str) -> list[Words]:
     ]
 
 
+def spelled_for(layer: str, field: str) -> str:
+    """RES_NAME is a reserve's name in a layer of reserves, whatever else RES can stand for."""
+    first, *rest = name_words(field) or [""]
+    if first in lexicon().abbreviations and rest and all(lexicon().has("id_words", word) for word in rest):
+        for noun in map(singular, name_words(layer)):
+            letters = iter(noun)
+            if noun[0] == first[0] and all(letter in letters for letter in first):
+                return " ".join([noun, *rest])
+    return field
+
+
 @lru_cache(maxsize=200_000)
 def likeness(said: str, written: str, cut_short: bool, exact: bool) -> float:
     """How surely a question's word means a word of a name. `exact` names are not stemmed: parking is not a park."""
@@ -220,7 +231,8 @@ class SchemaName:
             word not in ("year", "date") or said[-1].endswith(("ed", "lt", "rn"))
         ):
             return 0.1
-        if sum(map(str.isdigit, unsaid)) == 2 and (word.isdigit() or word == "to"):  # a range of ages
+        is_young = "under" in unsaid and "people" in lexicon().tags(*said[-1:]) and said[-1] in ("kids", "children")
+        if (is_young or sum(map(str.isdigit, unsaid)) == 2) and (word.isdigit() or word in ("to", "under")):  # ages
             return 0.07
         if word == "no":  # HOUSEHOLDS_NO_CAR counts no cars
             return 0.45

@@ -116,8 +116,9 @@ class ValueIndex:
 
 
 def _is_shared(data: Layer, label: Column) -> bool:
-    """Whether it names a feature's owner or the like, who has several."""
-    return data.shapes.kind != Kind.LINE and names_people(label.name) and 3 * label.distinct <= len(label)
+    """Whether it names a feature's kind or its owner, and so several features. A line comes in pieces anyway."""
+    is_place = data.shapes.kind == Kind.LINE or (data.shapes.kind == Kind.POLYGON and not names_people(label.name))
+    return not (is_place or data.is_table or data.is_sampled) and 3 * label.distinct <= len(label)
 
 
 def _holds_other_names(column: Column) -> bool:

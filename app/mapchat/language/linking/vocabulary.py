@@ -22,6 +22,7 @@ from mapchat.language.linking.schema_words import (
     is_unit,
     is_years,
     rewordings,
+    spelled_for,
     words_in_name,
     year_in,
 )
@@ -236,7 +237,9 @@ def _other_titles(layer: MapLayer) -> list[str]:
     is_named = label and "name" in words_in_name(label.name) and not layer.data.is_table
     if label is None or label.is_identifier or not (is_named or is_polygon):
         return []
-    forms = forms_of("_".join(word for word in name_words(label.name) if word not in ("name", "id", "no", "number")))
+    forms = forms_of(
+        "_".join(it for it in name_words(spelled_for(layer.name, label.name)) if not lexicon().has("id_words", it))
+    )
     forms = [form for form in forms if is_polygon or all(map(is_english, form))]
     nouns = dict.fromkeys(" ".join(word for word in form if not lexicon().has("neutral", word)) for form in forms)
     return [f"{layer.name} {noun}" for noun in nouns if noun]

@@ -97,8 +97,21 @@ def add_by_position(lattice: Lattice) -> None:
             meaning = ("most", most) if edge.category == "more" else ("superlative", edge.value)
             lattice.add(*edge[:2], *meaning, features("rule.rare"))
     for at, word in enumerate(words):
-        if word == "out" and "verb" in lattice.categories(at - 1):  # "handed out"
+        is_particle = word == "out" and "verb" in lattice.categories(at - 1)  # "handed out"
+        if is_particle or (word == "over" and lattice.categories(at + 1) & {"in", "at"}):
             lattice.add(at, at + 1, "filler", "filler")
+        if (
+            word == "last"
+            and any(it.category == "do" and it.stop < at for it in lattice.edges)
+            and not lattice.categories(at - 1) & {"article", "its", "in"}
+        ):
+            lattice.add(at, at + 1, "gap", word)  # "how many days did it last?"
+        if words[0] in ("put", "set") and (word in ("against", "beside") or words[at : at + 2] == ["next", "to"]):
+            lattice.clear(at, stop := at + 1 + (word == "next"))
+            lattice.add(at, stop, "versus", "versus")
+            lattice.add(0, 1, "filler", "filler")
+        if word == "how" and "compare" in words[at + 2 :] and "do" in lattice.categories(at + 1):
+            lattice.add(at, at + 2, "filler", "filler")
         if word in ("with", "to", "and") and any(
             edge.category in ("compare", "difference") and edge.stop <= at for edge in lattice.edges
         ):
@@ -119,18 +132,25 @@ def add_by_position(lattice: Lattice) -> None:
 
 
 def _offers_a_choice(lattice: Lattice) -> bool:
-    is_limit = any(edge.category in ("or_more", "or_older") for edge in lattice.edges)
+    limits = (edge for edge in lattice.edges if edge.category in ("or_more", "or_older"))
+    is_limit = any(lattice.categories(edge.start - 1).isdisjoint(("value", "layer")) for edge in limits)
     asks = lattice.opening & {"is", "do"} or any(edge.category in ("wh", "relative") for edge in lattice.edges)
     return bool(asks) and not is_limit
 
 
 def _join_particle(lattice: Lattice, words: list[str]) -> None:
-    """A command whose last words come after its object: "turn the roads off"."""
+    """A verb whose last words come after its object: "turn the roads off", "leave the closed ones out of it"."""
     end = lattice.end_of_words
-    for verb, start in product(range(min(3, end)), range(max(end - 2, 2), end)):
-        command = lexicon().tags(words[verb], *words[start:end]).get("command") if verb + 1 < start else None
-        if command in ("hide", "show"):
-            lattice.clear(start, end)
-            lattice.add(verb, verb + 1, "command", command)
-            lattice.add(start, end, "filler", "filler")
+    if words[end - 2 : end - 1] == ["of"] and "pronoun" in lattice.categories(end - 1):
+        end -= 2
+    for verb, start in product(range(end - 2), range(max(end - 2, 2), end)):
+        tags = lexicon().tags(words[verb], *words[start:end]) if verb + 1 < start else {}
+        meanings = [("command", tags["command"])] if tags.get("command") in ("hide", "show") and verb < 3 else []
+        meanings += [("not", "not"), ("mark", "drop")] if "not" in tags or tags.get("mark") == "drop" else []
+        if meanings:
+            lattice.clear(start, lattice.end_of_words)
+            lattice.clear(verb, verb + 1)
+            lattice.add(start, lattice.end_of_words, "filler", "filler")
+            for meaning in meanings:
+                lattice.add(verb, verb + 1, *meaning)
             return

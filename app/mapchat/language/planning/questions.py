@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 
+from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
-from mapchat.language.binding import conditions
+from mapchat.language.binding import conditions, measures
 from mapchat.language.clause import Clause
 from mapchat.language.names import is_several
 from mapchat.language.planning.reports import query_of
 from mapchat.language.planning.subjects import request_of
 from mapchat.language.queries.query import Query
-from mapchat.language.queries.writing import ground
+from mapchat.language.queries.writing import ground, plan_of
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, given, maybe, pick, require
-from mapchat.language.trees import COUNT, call, conditions_of, joined, sides_of, statistic, unlisted
+from mapchat.language.trees import COUNT, call, conditions_of, joined, number, sides_of, statistic, unlisted
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 
@@ -33,6 +34,9 @@ def fresh(scene: Scene, clause: Clause) -> list[Query]:
         clause.conditions and not clause.named_sets and [getattr(each, "function", "") for each in sizes] == ["area"]
     ):
         return [_ground(scene, clause)]
+    rate = clause.asked[0] if len(clause.asked) == 1 and not (clause.sets or clause.groupings or clause.ranks) else None
+    if isinstance(rate, m.Formula) and maybe(rate.operator == "/" and not (clause.conditions or clause.wholes)):
+        return [_rate_of_totals(scene, clause, rate)]
     charge("plan.second_set", len(owners) > 1 and not (clause.sets or clause.groupings))
     request = request_of(scene, clause)
     is_listed = request.asked and any(is_call(part, "each") for step in request.subject.steps for part in n.walk(step))
@@ -115,3 +119,28 @@ def _ground(scene: Scene, clause: Clause) -> Query:
     require(isinstance(first, n.Clip))
     view = [n.Clip(n.table("view"))] * (not clause.says("all"))
     return Query(first.region.then(*rest, *view), (call("sum", call("area")),))
+
+
+def _rate_of_totals(scene: Scene, clause: Clause, rate: m.Formula) -> Query:
+    """One layer's total over another's, where neither lies in the other: "potholes per mile of road"."""
+    sides = []
+    for side in map(given, (rate.left, rate.right)):
+        total = (
+            side
+            if isinstance(side, m.Figure)
+            else m.Figure(m.SUM, *((side.measure, side.things) if isinstance(side, m.Of) else (side,)))
+        )
+        query, *others = fresh(
+            scene,
+            replace(clause, measures=(total,), rates=(), stats=(), order=("Figure",), marks=clause.marks - {"count"}),
+        )
+        require(
+            query.has_figures and not (others or query.keys) and m.shape_of(scene.layer_of(query.rows)) != Kind.POLYGON
+        )
+        plan, unit = plan_of(scene, query), measures.unit_of(side)
+        sides.append((query.rows.source, call("/", plan, n.Quantity(1, unit)) if unit else plan))
+    require(sides[0][0].origin != sides[1][0].origin)
+    charge("plan.merged")
+    value = call("/", sides[0][1], sides[1][1])
+    value = value if rate.times == 1 else call("*", value, number(rate.times))
+    return Query(n.table("view"), tail=(n.Select((n.Item(value, "rate"),)),))

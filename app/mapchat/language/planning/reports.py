@@ -5,12 +5,14 @@ from functools import partial
 
 from mapchat import wordnet
 from mapchat.geo.shapes import Kind
+from mapchat.geo.text import singular
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures, sets
-from mapchat.language.binding.paths import is_unique
+from mapchat.language.binding.paths import is_unique, path
 from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import merged_rank
-from mapchat.language.linking.schema_words import is_listed, is_money
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.schema_words import is_key, is_listed, is_money
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.planning.shaping import of_features, of_groups, settled
 from mapchat.language.planning.subjects import Request, merged
@@ -205,7 +207,7 @@ def _defaults(request: Request) -> tuple[m.Measure, ...]:
     is_near = any(getattr(part, "distance", None) for step in subject.steps for part in n.walk(step))
     prices = [Link(subject.own, 1, each.name) for each in subject.own.figures if is_money(each)]
     is_open = all(each == m.Figure(getattr(each, "stat", m.COUNT)) != m.Figure(m.COUNT) for each in request.asked)
-    is_of_money = clause.says("how_much") or "costs" in clause.said or (request.asked and "do" in clause.said)
+    is_of_money = clause.says("how_much", "money") or "costs" in clause.said or (request.asked and "do" in clause.said)
     if maybe(len(prices) == 1 and is_open and is_of_money):  # "how much did they come to?"
         charge("rule.implied_field")
         price = m.Field((prices[0],), is_counted=True)
@@ -228,7 +230,21 @@ def _column(scene: Scene, measure: m.Measure, subject: m.Things) -> n.Expression
     found = measures.bound(scene, measure, subject.own)
     for other in subject.others:
         require(any(each.value == found for each in explore(measures.bound, scene, measure, other.own)))
-    return found
+    return found if subject.others else _followed(scene, measure, found, subject.own)
+
+
+def _followed(scene: Scene, measure: m.Measure, value: n.Expression, layer: MapLayer) -> n.Expression:
+    """A key that is asked for by what it refers to gives that thing's name: the home port, and not its id."""
+    links = [link for link in m.links_in(measure) if isinstance(measure, m.Field) and n.Name(link.field) == value]
+    if not (links and is_key(links[0].column)) or any(lexicon().has("id_words", singular(it)) for it in links[0].said):
+        return value
+    role = m.Relation("keyed", role=(links[0],))
+    ways = [(other, way.value) for other in scene.vocabularies for way in explore(path, scene, layer, other, role)]
+    named = [each for each in ways if (label := each[0].data.label_column) and not is_key(label)]
+    if not named or maybe():
+        charge("rule.rare", bool(named))
+        return value
+    return named[0][1].through(scene, n.Pipeline(scene.source(named[0][0])), None)
 
 
 def key_of(scene: Scene, grouping: m.Measure | m.Things, layer: MapLayer) -> n.Expression:
@@ -268,14 +284,15 @@ def _is_a_total(request: Request, measure: m.Measure, value: n.Expression) -> bo
         return measure.function in ("area", "length") and len(request.asked) == 1 and "shapes" not in clause.said
     if isinstance(measure, m.Change | m.Formula):
         return isinstance(measure, m.Change) or (subject.is_implied and len(request.asked) == 1)
-    if not isinstance(measure, m.Field) or not m.is_numeric(measure) or len(request.asked) > 1:
+    are_counted = all(getattr(each, "is_counted", False) for each in request.asked)
+    if not isinstance(measure, m.Field) or not m.is_numeric(measure) or (len(request.asked) > 1 and not are_counted):
         return False
     is_implied = subject.is_implied and not measure.links[0].is_plural
     is_said = (
         measure.is_counted
         or clause.says("how_much")
-        or clause.said & {"live", "takes"}
-        or ("costs" in clause.said and "do" in clause.said)
+        or "live" in clause.said
+        or ("costs" in clause.said and clause.said & {"do", "it"})
         or measures.said_with(measure)
     )
     return bool(is_said or is_implied)

@@ -251,12 +251,15 @@ def side_by_side(plans: Sequence[n.Pipeline]) -> n.Pipeline:
 
 
 def with_difference(plan: n.Pipeline) -> n.Pipeline:
-    """Of the two figures that it sets side by side: the later less the earlier, or else the larger less the smaller."""
+    """Of the two figures that it sets side by side. Between periods it is a change, and has its percentage too."""
     require(len(sides := side_plans(plan)) == 2)
     names = [n.Name(given(item.name)) for item in expect(plan.steps[0], n.Select).items]
     first, second = (max(years_in(side), default=0) for side in sides)
-    difference = call("-", *names[:: 1 if first >= second else -1])
-    return plan.then(n.Derive((n.Item(call("abs", difference) if first == second else difference, "difference"),)))
+    if first == second:
+        return plan.then(n.Derive((n.Item(call("abs", call("-", *names)), "difference"),)))
+    earlier, later = names[:: 1 if first < second else -1]
+    change = n.Item(call("-", later, earlier), "difference"), n.Item(call("percent_change", earlier, later), "percent")
+    return plan.then(n.Derive(change))
 
 
 def _figures_of(plan: n.Pipeline) -> list[n.Pipeline]:
