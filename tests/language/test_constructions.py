@@ -3,12 +3,9 @@
 import pytest
 from shapely import Point, box
 
-from mapchat.language.glossary import lattice_of
-from mapchat.language.scene import Scene
-from mapchat.language.sentences import readings
-from mapchat.language.stored import one_line
 from mapchat.project.snapshot import Snapshot
 from support.data import map_layer, table_layer
+from support.readings import plans
 from support.talk import Talk
 
 
@@ -46,14 +43,6 @@ def talk(store):
         total_eur=[100, 250, 80, 400, 90, 60],
     )
     return Talk(Snapshot((parishes, mills, bakers, orders)), store)
-
-
-def plans(talk, conversation):
-    *earlier, question = conversation.split(" / ")
-    for each in earlier:
-        assert talk.ask(each).status == "answered", each
-    scene = Scene(question, talk.snapshot, talk.store.begin(talk.session).turns)
-    return [one_line(each.plan) for each in readings(scene, lattice_of(scene, question, {})) if each.plan]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +128,7 @@ def plans(talk, conversation):
             "how many more mills does Ashby have than Colne?",
             "from view | select ashby = (from mills in view | filter inside(from parishes | named 'Ashby') | "
             "aggregate (count)), colne = (from mills in view | filter inside(from parishes | named 'Colne') "
-            "| aggregate (count))",
+            "| aggregate (count)) | derive difference = abs(ashby - colne)",
         ),
     ],
 )

@@ -9,7 +9,7 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import and_list
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
-from mapchat.plan.subject import before_summary, is_view
+from mapchat.plan.subject import before_summary, is_view, summaries
 from mapchat.plan.units import spelled_out
 from mapchat.plan.wording.measures import STATISTICS, buffered, counts_everyone, measure, near
 from mapchat.plan.wording.names import Term
@@ -244,6 +244,24 @@ def _beyond(things: Things, among: Things, *, is_one: bool) -> str | None:
         things.noun != among.noun
     )
     return " and ".join(filter(None, [kind, part.predicate(is_one=is_one)])) or None
+
+
+def add_rate_of_totals(words: Wording) -> bool:
+    """One plan's figure over another's. Returns whether that is what the plan gives."""
+    times = ""
+    match words.result.plan.steps[:1]:
+        case (n.Select((n.Item(n.Call("*", (rate, n.Literal(int(amount))))),)),):
+            times = f" and multiplied by {amount:,}"
+        case (n.Select((n.Item(rate),)),):
+            pass
+        case _:
+            return False
+    totals = [part for part in n.walk(rate, into_tables=False) if isinstance(part, n.Pipeline)]
+    if not is_call(rate, "/") or len(totals) != 2 or not all(map(summaries, totals)):
+        return False
+    top, bottom = (words.reader.value(each) for each in totals)
+    words.out.sentence(f"{top}, divided by {bottom}{times}, is {words.first(words.result.columns[-1])}.")
+    return True
 
 
 def add_sides(words: Wording, sides: list[n.Pipeline]) -> None:

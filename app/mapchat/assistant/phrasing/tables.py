@@ -25,6 +25,8 @@ _COUNT = n.Call("count")
 
 def add_table(words: Wording) -> None:
     plan = words.result.plan
+    if plan.source.origin.name == "view" and statistics.add_rate_of_totals(words):
+        return
     match [step for step in plan.steps[len(before_summary(plan).steps) :] if not isinstance(step, n.Show)]:
         case [n.Aggregate((n.Item(n.Call("separation")),))]:
             add_distance(words, None)
