@@ -110,7 +110,7 @@ def talk(store):
         ),
         (
             "kilns per square mile for each reserve / in square kilometres instead",
-            "from reserves in view | derive rate = count(kilns inside) / (area() / 1 km2) | show km2",
+            "from reserves in view | derive rate = count(kilns inside) / (area() / 1 km2)",
         ),
         (
             "how many kilns are in Ashby, and how many lanes?",

@@ -91,6 +91,9 @@ def check_reading(
     is_used = traced_in(scene, plan.then(n.Union(old)) if old else plan)
     require(all(map(is_used, repeated_in(own))))
     used = (it for it in lattice.edges if it.category not in (*DATA, *GUESSES) or any(map(is_used, links_of(it))))
+    verbs = {each.about for each in own if each.name.startswith(("skip.gap", "skip.verb"))}
+    figures = (it for it in lattice.sure(0.8, "field") if lattice.tokens[it.start] in verbs and it.stop - it.start == 1)
+    charge("part.lost", any(is_money(links_of(it)[0].column) and not any(map(is_used, links_of(it))) for it in figures))
     charge("part.lost", len(positions(lattice.sure(0.95, "field", "value", "name")) - positions(used)))
 
 
@@ -103,7 +106,8 @@ def _only_repeats_the_answer(lattice: Lattice, own: Features, plan: n.Pipeline) 
     asking = (
         each for each in verbs if each is not lattice.tokens[0] and not lexicon().has("placed", each.text.lower())
     )
-    return (is_those or is_named) and any(each.start > _first_noun(lattice) or each.text == "by" for each in asking)
+    is_asked = is_named and lattice.tokens[0].words in (("what",), ("who",))
+    return bool(is_those or is_named) and any(is_asked or each.start > _first_noun(lattice) for each in asking)
 
 
 def _first_noun(lattice: Lattice) -> int:
@@ -283,6 +287,10 @@ def _check_kind_of_answer(clause: Clause, plan: n.Pipeline) -> None:
             and not any(is_call(part, "/", "percent", "share_of") for part in parts)
         )
     )
+    is_figure = any(isinstance(step, n.Aggregate) for step in plan.steps) and "and" not in clause.said
+    require(not (clause.opens("who") and is_figure and not clause.says("count")))
+    sizes = {each.size for each in clause.sets if each.rank and not each.is_referent} - {None}
+    require(sizes <= {getattr(part, "count", None) for part in parts})
     require(not (clause.opens("who") and clause.order[0] == "Cond"))  # its verb says what is asked for
     require(
         not any(is_call(part, "share") for part in parts)
@@ -379,6 +387,7 @@ def _names_someone(scene: Scene, layer: MapLayer, plan: n.Pipeline) -> bool:
     if not (shown or names_people(layer.name)) and any(names_people(each.name) for each in scene.vocabularies):
         return False
     columns = [*shown, *filter(None, [layer.data.label_column] * (not is_known))]
+    columns = shown or columns
     return any(column is None or not (column.is_identifier or column.holds_figures) for column in columns)
 
 

@@ -128,6 +128,8 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and
         )  # "and how many B?"
     assert second.plan
     both = explore(side_by_side, [first.plan, second.plan]) if summaries(first.plan) else []
+    if any(edge.value == "percent" for edge in words.edges) and not words.sure(0.8):  # "As a percentage."
+        return None
     if both and not any(edge.value == "instead" for edge in words.edges):
         return replace(joined, plan=both[0].value)
     if not any(edge.value == "instead" for edge in words.edges) and (

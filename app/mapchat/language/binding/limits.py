@@ -12,6 +12,7 @@ from mapchat.language.binding.values import Value, field_links, statistic_of, va
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import (
     forms_of,
+    has_hours,
     holds_times,
     is_listed,
     is_money,
@@ -134,7 +135,7 @@ def compared(
             subject = replace(change, function="percent_change")
         require(change or value.kind == "%" or is_call(subject, "*", "mean", "median", "min", "max", "-"))
     if isinstance(first, m.Moment) and first.period:
-        require(value.kind == "date")
+        require(value.kind == "date" and (first.period != "hour" or value.column is None or has_hours(value.column)))
         subject = call(first.period, subject)
     if operator == "=" and isinstance(first, m.Things):
         theirs = measures.bound(scene, given(measure), first.own)
@@ -221,6 +222,9 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
     is_percent = column and "percent" in words_in_name(column.name) and (column.value_range or (0, 0))[1] > 1
     if is_fraction and (is_percent or value.kind == "%"):
         return number(round(100 * amount.amount, 6))
+    require(not (is_fraction and column and column.type == "integer"))
+    is_priced = getattr(amount.amount, "is_money", False) and column and column.type == "integer"
+    charge("rule.rare", is_priced and not is_money(given(column)) and not is_listed(given(column).name, "merits"))
     plain = number(amount.amount / _scale_of(column, amount.amount) if column else amount.amount)
     if value.kind in ("m", "m2"):
         bases = (

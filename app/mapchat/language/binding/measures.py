@@ -13,6 +13,7 @@ from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.schema_words import (
     extreme_in,
     figure_beside,
+    has_hours,
     holds_times,
     is_listed,
     is_unit,
@@ -59,6 +60,7 @@ def bound(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expression:
         case m.Period(function, of):
             date = value_of(scene, bound(scene, of, layer) if of else time_of(scene, layer), layer)
             require(date.kind == "date" or date.kind == function == "year")
+            require(function != "hour" or date.column is None or has_hours(date.column))
             charge("rule.rare", date.kind == "date" and not of and function in map(str.casefold, layer.columns))
             return call(function, date.expression) if date.kind == "date" else date.expression
         case m.Distance(to):

@@ -16,7 +16,7 @@ from mapchat.language.binding.values import chosen
 from mapchat.language.linking.schema_words import is_listed, words_in_name
 from mapchat.language.queries.writing import hoisted
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, explore, given, pick, require, searched
+from mapchat.language.search import charge, explore, given, maybe, pick, require, searched
 from mapchat.language.trees import SIZES, Through, call, statistic, with_own_parts
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import related_of
@@ -46,7 +46,7 @@ class Path(NamedTuple):
 
     @property
     def ends_in_one(self) -> bool:
-        return self.is_to_one and (not self.onward or self.onward[1].is_to_one)
+        return self.is_to_one and (not self.onward or self.onward[1].ends_in_one)
 
     def through(self, scene: Scene, table: n.Pipeline, value: n.Expression | None) -> Through:
         """A value of the one row of the table that each row has."""
@@ -73,6 +73,7 @@ class Path(NamedTuple):
 
     def _over_two(self, scene: Scene, table: n.Pipeline, figure: n.Call) -> n.Expression:
         (middle, second), first = given(self.onward), self._replace(onward=None)
+        require(not second.onward or not (second.is_to_one or second.onward[1].is_to_one))
         if not second.is_to_one:
             require(figure.function in ("count", "sum") and second.kind == "matching")
             return first.over(scene, middle, call("sum", second.over(scene, table, figure)))
@@ -112,6 +113,17 @@ def path(scene: Scene, subject: MapLayer, other: MapLayer | None, relation: m.Re
     plain, named = m.Relation("any"), replace(relation, kind="any")
     require(not is_first or named != plain)
     first = _direct(scene, subject, middle, named if is_first else plain)
+    if maybe(first.keys and not is_placed and not explore(_direct, scene, middle, other, plain)):  # a fourth layer
+        last = pick(each for each in scene.vocabularies if each not in (subject, middle, other))
+        legs = _direct(scene, middle, last, plain), _direct(scene, last, other, plain if is_first else named)
+        require(all(leg.keys for leg in legs) and legs[0].is_to_one == first.is_to_one)
+        charge("bind.two_steps", 4)
+        return first._replace(
+            onward=(
+                n.Pipeline(scene.source(middle)),
+                legs[0]._replace(onward=(n.Pipeline(scene.source(last)), legs[1])),
+            )
+        )
     second = _direct(scene, middle, other, plain if is_first else named)
     require("matching" in (first.kind, second.kind) and "crossing" not in (first.kind, second.kind))
     is_link = first.kind == second.kind and not first.is_to_one and second.is_to_one

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
+from mapchat.geo.text import name_words
 from mapchat.language import meaning as m
 from mapchat.language.binding import measures
 from mapchat.language.binding.values import value_of
@@ -70,7 +71,8 @@ def order_of(scene: Scene, rank: m.Rank, layer: MapLayer, key: n.Expression | No
     is_turned = bool(inverse)
     if not (inverse or (isinstance(rank.measure, m.Quality) and key is None)):
         said = (word for link in m.links_in(rank.measure)[:1] for word in link.said)
-        words = {*said, *words_in_name(_measured_in(value.expression))}
+        name = _measured_in(value.expression)
+        words = {*said, *name_words(name), *words_in_name(name) - {"cost"}}  # which any currency implies
         is_turned = is_reversed(rank.quality, words, value.kind in ("date", "year"), value.kind == "s")
     descending = is_descending if rank.descending is None else rank.descending != is_turned
     count = rank.count or (None if rank.sorts else 1)

@@ -179,7 +179,7 @@ def with_test(
     )
     if (
         is_main
-        and clause.said & {"ones", "pronoun"}
+        and (clause.said & {"ones", "pronoun"} or clause.opens("which"))
         and query.order
         and (query.order.count or 0) > 1
         and not query.keys

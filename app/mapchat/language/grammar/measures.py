@@ -171,6 +171,7 @@ simple(
     "link.joined",
 )
 simple("Stat <- stat", m.Stat)
+simple("count <- how_often", lambda _: "count", "rule.loose")
 simple("Stats <- -range", lambda: (m.Stat("min"), m.Stat("max")), "rule.loose")
 simple("Stats <- Stat|superlative -and|comma Stat|superlative", lambda *each: _with_extremes(*each))
 simple("Stats <- superlative -comma Stats", lambda first, rest: _with_extremes(first, *rest))

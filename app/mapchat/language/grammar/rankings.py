@@ -56,7 +56,14 @@ simple("Order <- sort", lambda way: m.Rank(None, None, sorts=True, is_vague=True
 simple(
     "Order <- direction? -alphabetical", lambda way: m.Rank(m.Shape("label"), way == "desc", sorts=True, is_vague=True)
 )
-simple("Order <- direction? -chronological", lambda way: m.Rank(m.TIME, way == "desc", sorts=True, is_vague=True))
+simple(
+    "Order <- direction? -chronological", lambda way: m.Rank(m.TIME, way and way == "desc", sorts=True, is_vague=True)
+)
+simple(
+    "Rank <- -soft|is? done common",
+    lambda links, way: m.Rank(m.Figure(m.COUNT, None, m.Things(links[0].layer)), way == "desc"),
+    "link.joined",
+)
 simple("Rank <- common done", lambda way, links: m.Rank(m.amount_of(m.Things(links[0].layer)), way == "desc"))
 simple(
     "Rank <- -verb|soft ordinal",

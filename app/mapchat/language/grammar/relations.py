@@ -45,6 +45,7 @@ simple(
 )
 # A verb whose noun is another layer's name: it has a row there.
 simple("Cond <- -have? -is? done -Noun?", lambda links: m.Relation("has", m.Things(links[0].layer)), "rule.loose")
+simple("Trait <- undone", lambda links: m.Not(m.Relation("has", m.Things(links[0].layer))))
 simple(
     "Cond <- -is layer",
     lambda links: m.Relation("has", m.Things(links[0].layer)) if links[0].said[-1].endswith("ing") else None,
@@ -156,9 +157,21 @@ def in_several(link: m.Relation, things: m.Things, limit: m.Limit, links: m.Link
     return m.Compare(m.Figure(m.Stat("count_distinct"), own, replace(things, reach=link)), limit)
 
 
-simple(
-    "Cond <- -have|is? done Limit -times", lambda links, limit: m.Compare(m.amount_of(m.Things(links[0].layer)), limit)
-)
+@rule("Cond <- -have|is? done Limit -times", "link.joined")
+def lent_often(links: m.Links, limit: m.Limit) -> m.Compare:
+    return m.Compare(m.Figure(m.COUNT, None, m.Things(links[0].layer)), limit)
+
+
+@rule("Cond <- -have|is? done cmp? Times or_more?", "link.joined")
+def lent_twice(links: m.Links, before: str | None, times: float, after: str | None) -> m.Compare:
+    return lent_often(links, m.Limit(before or after or "=", (m.Number(times),)))
+
+
+@rule("Figure <- -how_often -is|have|do? Set -is? done", "link.joined")
+def times_lent(scene: Scene, things: m.Things, links: m.Links) -> m.Figure:
+    return m.Figure(m.COUNT, None, narrowed(scene, m.Things(links[0].layer), m.Relation("any", things)))
+
+
 simple("Cond <- Cond -comma? -not_itself", lambda it: it if getattr(it, "kind", "") in ("near", "borders") else None)
 simple("Cond <- Rel -every Set", lambda link, things: related(link, things) if _is_beyond(link) else None)
 

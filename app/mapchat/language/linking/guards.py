@@ -81,7 +81,7 @@ def guard(lattice: Lattice) -> None:
         )
         qualifies = qualifies or ("ones" in categories and "have" in lattice.categories(skip.start - 1))  # "have one"
         if "locale" in categories:
-            qualifies = any(each.stop == skip.stop for each in lattice.sure(0.84, "layer", "field", "name"))
+            qualifies = any(each.stop == skip.stop for each in lattice.sure(0.84, "layer", "field", "name", "value"))
         if "filler" in categories and any(each[:2] == skip[:2] and each.value == "drop" for each in lattice.edges):
             qualifies = skip.stop < lattice.end_of_words and not lattice.categories(skip.stop) & {"comma", "stop"}
         if not (
@@ -148,8 +148,10 @@ def is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         return any(each[:2] == edge[:2] for each in lattice.sure(0.95, "field"))
     if edge.category == "relative" and word == "that":  # "of that school" and "which is that?" point at one
         is_last = edge.stop + bool(after & {"in", "at", "from"}) >= lattice.end_of_words
-        return is_last or bool(
-            before & {"of", "in", "at", "to", "from", "for", "with", "do", "is"} and "layer" in after
+        return (
+            is_last
+            or ("is" in before and "is" not in after and "verb" not in after)
+            or bool(before & {"of", "in", "at", "to", "from", "for", "with", "do", "is"} and "layer" in after)
         )
     if edge.category == "value" and word.endswith("ed") and after & {"in", "between", "cmp", "at", "during"}:
         is_dated = any(it[:2] == edge[:2] and holds_times(links_of(it)[0].column) for it in lattice.sure(0.8, "field"))

@@ -103,7 +103,7 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
     for at, token in enumerate(lattice.tokens):
         before, after = {edge.category for edge in lattice.edges if edge.stop == at}, lattice.categories(at + 1)
         is_linked, is_asked = at in linked, any("do" in each for each in singles[: max(at - 1, 0)])  # "does each teach"
-        if token.words and (not singles[at] & (GRAMMAR_WORDS | {"quoted"}) or (at and token.text == "A")):
+        if token.words and (not singles[at] & (GRAMMAR_WORDS | {"quoted"}) or token.text == "A"):
             is_grammar = singles[at] - OPEN - {"number"} and not token.text[0].isupper()
             lattice.add(at, at + 1, "code" if is_grammar else "word", token.text)
         if singles[at] == {"sort"} and token.text.endswith("ed") and not after & {"by", "in", "direction", "from"}:
@@ -148,15 +148,7 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
                 and not word.endswith("ing")
             )
         ):
-            forms = [noun for noun, kind in wordnet.relatives(word).items() if kind == "form"]
-            named = [
-                (noun,)
-                for form in (*forms, f"{word.removesuffix('e')}ing")
-                for noun in (form, *wordnet.entry(form).synonyms * form.endswith("ing"))
-            ]
-            links = [
-                link for noun in named for each in vocabularies for link in each.as_layer(noun) if not link.is_unsure
-            ]
+            links = _layers_done(word, vocabularies)
             fields = (
                 link for edge in lattice.sure(0.75, "field") if edge[:2] == (at, at + 1) for link in links_of(edge)
             )
@@ -167,6 +159,15 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
             add_links(lattice, at, at + 1, "done", links)
         if word.startswith(("un", "non", "in")) and not is_linked:
             stem = (word[3 if word.startswith("non") else 2 :],)
+            add_links(lattice, at, at + 1, "undone", _layers_done(stem[0], vocabularies) * word.endswith("ed"))
             add_links(
                 lattice, at, at + 1, "negative_flag", [link for each in vocabularies for link in each.as_field(stem)]
             )
+
+
+def _layers_done(verb: str, vocabularies: Sequence[Vocabulary]) -> list[Link]:
+    """Those that are named by a noun of the verb, as "inspections" is by one of "inspected"."""
+    forms = [noun for noun, kind in wordnet.relatives(verb).items() if kind == "form"]
+    forms.append(f"{verb.removesuffix('e')}ing")
+    nouns = [(noun,) for form in forms for noun in (form, *wordnet.entry(form).synonyms * form.endswith("ing"))]
+    return [link for noun in nouns for each in vocabularies for link in each.as_layer(noun) if not link.is_unsure]

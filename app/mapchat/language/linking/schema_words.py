@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice, product
 
+import numpy as np
+
 from mapchat import wordnet
 from mapchat.geo.column import Column
 from mapchat.geo.text import name_words, singular
@@ -16,6 +18,7 @@ SYNONYM = 0.85
 NEAR = 0.55  # a match that is asked about
 _RELATED = {"form": 0.88, "synonym": 0.82, "near": NEAR}
 _CLIPPED = 0.3  # a word that is also the start of another, as in PROD_TYPE; it counts only beside a sure one
+_DATES_SAMPLED = 5_000
 _MOST_FORMS = 24
 _COMMON = 300  # how often a word must occur in English to be taken for part of a compound
 _DBF_NAME_LENGTH = 10
@@ -215,9 +218,8 @@ class SchemaName:
         for form, used, least in self.matches(words):
             unsaid = [word for at, word in enumerate(form) if at not in used]
             is_head = singulars(words) in lexicon().lists["heads"]
-            if not all(is_unit(word) or (is_head and self.is_neutral(word)) for word in unsaid) and all(
-                self.is_neutral(form[at]) or form[at].isdigit() for at in used
-            ):
+            is_vague = all(self.is_neutral(form[at]) or form[at].isdigit() for at in used) and words != ("amount",)
+            if is_vague and not all(is_unit(word) or (is_head and self.is_neutral(word)) for word in unsaid):
                 continue
             if len(words) == 1 and unit_called(words[0]) and unit_called(form[max(used)]):
                 scores.append(0.8 * least)  # an amount can go by its unit
@@ -265,6 +267,12 @@ def is_years(column: Column) -> bool:
         return False
     named = any(word in _YEAR_WORDS for form in forms_of(column.name) for word in form)
     return span[0] >= 1700 or (named and span[1] >= 1000)
+
+
+def has_hours(column: Column) -> bool:
+    """Whether its first dates have a time of day."""
+    dates = np.asarray(column.dates)[:_DATES_SAMPLED]
+    return bool((dates != dates.astype("datetime64[D]"))[~np.isnat(dates)].any())
 
 
 def holds_times(column: Column) -> bool:

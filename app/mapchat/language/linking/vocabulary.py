@@ -111,7 +111,7 @@ class Vocabulary:
         for field, whole, short in self.schema.field_scores(words):
             column = self.layer.columns[field]
             score = short if short > max(whole, 0.7) and column.holds_figures != ends_as_text else whole
-            if score >= (0.8 if column.is_identifier else WEAKEST):
+            if score >= (0.8 if column.is_identifier else 0.6 if _is_numbering(column) else WEAKEST):
                 # Of two fields that fit as well, one with data beats an empty one or a code.
                 penalty = 0.03 * column.empty + 0.03 * column.is_identifier
                 scores[field] = max(scores.get(field, 0), score - penalty)
@@ -224,6 +224,11 @@ class Vocabulary:
             link = self._named(column, text, rows, _OTHER_NAME if is_name and not is_label else 1)
             found[fold(text)].append(("name" if is_label or is_name else "value", link))
         return found
+
+
+def _is_numbering(column: Column) -> bool:
+    """Whether its name ends as ORDER_NO does."""
+    return any(lexicon().has("id_words", word) for word in name_words(column.name)[1:][-1:])
 
 
 def _other_titles(layer: MapLayer) -> list[str]:

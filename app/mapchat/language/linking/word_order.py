@@ -54,6 +54,8 @@ def add_by_position(lattice: Lattice) -> None:
     if words[:1] == ["do"] and lattice.categories(1) & {"name", "value", "layer"} and end < 5:
         lattice.clear(0, 1)
         lattice.add(0, 1, "mark", "instead")  # "do libraries"
+    if words[:1] == ["whose"]:
+        lattice.add(0, 1, "who", "who")
     if words[:1] == ["or"]:
         lattice.add(0, 1, "either", "either")
     if lattice.categories(end - 1) & {"at", "to", "from", "of"}:
@@ -62,10 +64,15 @@ def add_by_position(lattice: Lattice) -> None:
         words[end - 1 : end] in (["in"], ["at"])
         and "verb" in lattice.categories(end - 2)
         and "which" in lattice.opening
+        and end - 2 not in positions(lattice.sure(0.8, "field", "value"))
     ):
         lattice.add(end - 2, end, "stranded", "stranded", features("rule.verb"))  # "which town was it built in?"
     for edge in [each for each in lattice.edges if each.category in ("its", "it")]:
-        nouns = [each for each in lattice.sure(0.8, "layer") if each.stop <= edge.start]
+        nouns = [
+            each
+            for each in lattice.sure(0.8, "layer", *["value"] * (edge.category == "its"))
+            if each.stop <= edge.start
+        ]
         is_one = words[edge.start] not in ("their", "they", "them")
         is_subject = lattice.categories(edge.start - 1) & {"do", "is"}  # of a question about something else
         if any(

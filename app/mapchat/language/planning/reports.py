@@ -212,7 +212,7 @@ def _defaults(request: Request) -> tuple[m.Measure, ...]:
         charge("rule.implied_field")
         price = m.Field((prices[0],), is_counted=True)
         return tuple(replace(expect(each, m.Figure), measure=price) for each in request.asked) or (price,)
-    if not request.asked and clause.says("how_much"):
+    if request.asked in ((), (m.Figure(m.SUM),)) and clause.says("how_much"):
         require("do" not in clause.said or "shape" in clause.said)  # "how much did it spend?" is no size
         return (m.Figure(m.SUM, m.Shape("length" if subject.kind == Kind.LINE else "area")),)
     if not request.asked and clause.unit and subject.kind > Kind.POINT and not (subject.rank or is_near):

@@ -328,6 +328,10 @@ def scoped(scene: Scene, clause: Clause, things: m.Things, tests: tuple[m.Condit
     if last and maybe(things.is_bare and last.layer not in (None, things.layer) and clause.said & {"wh", "count"}):
         charge("refer.related")  # "who were the riders?"
         return conditions.narrowed(scene, things, m.Relation("any", last))
+    charge(
+        "fresh.fragment",
+        last and things.is_bare and last.layer is not things.layer and clause.opens("who") and not clause.reports,
+    )
     is_all_of = any(each.is_whole and each.name for test in tests for each in m.things_in(test))
     is_zoom = clause.command == "zoom" and not (clause.says("view") or things.rank)
     if clause.says("all") or is_zoom or (is_all_of and not any(map(relation_in, conditions_of(things.steps)))):
