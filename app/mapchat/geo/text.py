@@ -58,7 +58,12 @@ def matching(texts: pa.Array, pattern: str) -> Mask:
 
 def name_words(name: str) -> list[str]:
     """The words of a field's or a layer's name: `BoroName2` is boro, name, 2."""
-    return [fold(word) for word in _NAME_WORD.findall(fold(name) if name.isupper() else name)]
+    return [*_name_words(name)]
+
+
+@lru_cache(maxsize=20_000)
+def _name_words(name: str) -> tuple[str, ...]:
+    return tuple(fold(word) for word in _NAME_WORD.findall(fold(name) if name.isupper() else name))
 
 
 def unused_name(name: str, taken: Iterable[str]) -> str:

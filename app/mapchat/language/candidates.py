@@ -25,7 +25,7 @@ from mapchat.language.trees import all_tables, conditions_of, equated
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import before_summary, is_count, side_plans, summaries
 
-_MOST_CLAUSES = 40
+_MOST_CLAUSES = 30
 _WINDOW = 1.8  # in cost beyond the best reading, where the search stops; some features are a gain
 _DEAREST = 3.0  # in cost beyond the best reading, where a rival is given up
 DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.unfit", "refer.empty")

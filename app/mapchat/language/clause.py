@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from mapchat.language import meaning as m
@@ -121,7 +122,7 @@ class Clause:
             found = replace(found, measure=replace(self.rates[0], left=found.measure))
         return found and replace(found, measure=found.measure and self._in_percent(found.measure))
 
-    @property
+    @cached_property
     def asked(self) -> list[m.Measure]:
         """Its measures. A statistic that stands alone goes with each: "the least and the mean height"."""
         measures = [self._in_percent(each) for each in self.measures]

@@ -62,6 +62,8 @@ def explore(
             continue
         finally:
             _current.reset(token)
+        if not (found or pending):  # as for most rules, which make no choice
+            return [] if value is None else [Option(value, run.features, run.cost)]
         if value is not None and not any(each.cost <= run.cost and each.value == value for each in found):
             found = sorted([*found, Option(value, run.features, run.cost)], key=lambda each: each.cost)
     return found[:most]

@@ -7,6 +7,7 @@ Until a plan is written out, its expressions may also hold `Through`, and calls 
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import TypeVar
 
 from mapchat.plan import nodes as n
@@ -53,7 +54,7 @@ def joined(operator: str, parts: Iterable[n.Expression]) -> n.Expression:
 
 def negated(condition: n.Expression) -> n.Expression:
     if found := is_call(condition, "=", "!="):
-        return dataclasses.replace(found, function="=" if found.function == "!=" else "!=")
+        return replace(found, function="=" if found.function == "!=" else "!=")
     return found.arguments[0] if (found := is_call(condition, "not")) else call("not", condition)
 
 
@@ -146,7 +147,7 @@ def restricted(figure: n.Expression, condition: n.Expression) -> n.Expression:
 
     def change(part: n.Node) -> n.Node | None:
         found = None if related_of(part) else statistic(part)
-        return found and dataclasses.replace(found, where=joined("and", filter(None, [found.where, condition])))
+        return found and replace(found, where=joined("and", filter(None, [found.where, condition])))
 
     return with_own_parts(figure, change)
 

@@ -256,6 +256,8 @@ def listed_sets(things: m.Things, joint: str) -> list[m.Things]:
     """The sets that it was made of with that word, if any."""
     if things.others or things.rank or things.layer is None:
         return [*things.parts] * (things.joint == joint)
+    if not things.steps:
+        return []
     found, label = [], things.layer.data.label_column
     for side in sides_of(n.table("").then(*things.steps), joint):
         match side.steps:

@@ -32,9 +32,11 @@ def add_data(
     words = {word for token in lattice.tokens for word in token.words}
     small = {word for word in words if lexicon().has("small", word) or word in _SPELLED_OUT}
     known = {each: small.union(filter(each.knows, words)) for each in vocabularies}
+    anywhere = {word for word in words if singular(word) in lexicon().synonym_words}.union(*known.values())
     for a, b in spans:
         own = words_in(lattice.tokens[a:b])
-        likely = [it for it in vocabularies if _is_within_reach(own, it, known[it])] if own else []
+        is_possible = own and (len(own) <= _LONGEST_SCHEMA_SPAN or anywhere.issuperset(own[:-1]))
+        likely = [it for it in vocabularies if _is_within_reach(own, it, known[it])] if is_possible else []
         if likely or scanned:
             for category, links in _Span(lattice.tokens[a:b], singles[a:b]).links(likely, scanned).items():
                 add_links(lattice, a, b, category, links)
@@ -49,7 +51,7 @@ def _is_within_reach(words: Words, vocabulary: Vocabulary, known: set[str]) -> b
     strange = [singular(word) for word in words if word not in known]
     if len(words) <= 3 or lexicon().synonym_words.issuperset(strange):
         wordings = (each for each, _ in rewordings(words, True)[1:])
-        if any(all(word in known or vocabulary.knows(word) for word in each) for each in wordings):
+        if any(all(word in known or (word not in words and vocabulary.knows(word)) for word in it) for it in wordings):
             return True
     return "".join([word[0] for word in words]).upper() in vocabulary.schema.initialled
 
@@ -121,6 +123,8 @@ class _Span:
                 ]
         for category, link in scanned.get(_text_of(self._tokens), ()) if scanned else ():
             found[category].append(link)
+        if not any(found.values()):
+            return found
         if wordnet.is_verb(self._words[-1]) and any(
             link.score > 0.65 and holds_times(link.column) for link in found["field"]
         ):
@@ -141,7 +145,7 @@ class _Span:
         if self._is_a_verb or self._singles[0] & {"periodic"}:  # whose rarer senses name no data
             least = 0.9 if "periodic" in self._singles[0] and len(self._words) == 1 else NEAR * self._is_a_verb
             found |= {kind: [link for link in found[kind] if link.score > least] for kind in ("layer", "field")}
-        if len(self._tokens) == 1 and self._is_everyday(found):
+        if found["name"] and len(self._tokens) == 1 and self._is_everyday(found):
             found["name"] = []
         return found
 

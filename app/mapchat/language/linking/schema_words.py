@@ -77,7 +77,11 @@ def spelled_for(layer: str, field: str) -> str:
 @lru_cache(maxsize=200_000)
 def likeness(said: str, written: str, cut_short: bool, exact: bool) -> float:
     """How surely a question's word means a word of a name. `exact` names are not stemmed: parking is not a park."""
-    if said[0] != written[0] and not exact and singular(written) not in wordnet.relatives(said):
+    if (
+        said[0] != written[0]
+        and singular(written) not in wordnet.relatives(said)
+        and not (exact and singular(said) in written)
+    ):
         return 0
     if singular(said) == singular(written):
         return 1

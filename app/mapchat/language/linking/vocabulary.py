@@ -152,10 +152,7 @@ class Vocabulary:
         return self.schema.knows(word) or self._is_in_a_value(word)
 
     def _is_in_a_value(self, word: str) -> bool:
-        forms = ((word,), (word.removesuffix("s"),))  # with or without the s of a possessive
-        return word.isdigit() or any(
-            map(self.index.words.issuperset, (value_key((word,)), *map(name_key, forms), (f"{word}s",)))
-        )
+        return word.isdigit() or any(map(self.index.words.issuperset, _keys_of_word(word)))
 
     def as_street(self, words: Words) -> list[Link]:
         """ "Main Street", as the addresses that are on it."""
@@ -248,6 +245,12 @@ def _other_titles(layer: MapLayer) -> list[str]:
     forms = [form for form in forms if is_polygon or all(map(is_english, form))]
     nouns = dict.fromkeys(" ".join(word for word in form if not lexicon().has("neutral", word)) for form in forms)
     return [f"{layer.name} {noun}" for noun in nouns if noun]
+
+
+@lru_cache(maxsize=10_000)
+def _keys_of_word(word: str) -> set[Words]:
+    """As a value, and as part of a name with or without the s of a possessive."""
+    return {value_key((word,)), name_key((word,)), name_key((word.removesuffix("s"),)), (f"{word}s",)}
 
 
 @lru_cache(maxsize=10_000)

@@ -205,10 +205,10 @@ def _defaults(request: Request) -> tuple[m.Measure, ...]:
     """What "how much", "in acres" or "in total" asks for when it names nothing."""
     clause, subject = request.clause, request.subject
     is_near = any(getattr(part, "distance", None) for step in subject.steps for part in n.walk(step))
-    prices = [Link(subject.own, 1, each.name) for each in subject.own.figures if is_money(each)]
     is_open = all(each == m.Figure(getattr(each, "stat", m.COUNT)) != m.Figure(m.COUNT) for each in request.asked)
     is_of_money = clause.says("how_much", "money") or "costs" in clause.said or (request.asked and "do" in clause.said)
-    if maybe(len(prices) == 1 and is_open and is_of_money):  # "how much did they come to?"
+    prices = [Link(subject.own, 1, it.name) for it in subject.own.figures if is_open and is_of_money and is_money(it)]
+    if maybe(len(prices) == 1):  # "how much did they come to?"
         charge("rule.implied_field")
         price = m.Field((prices[0],), is_counted=True)
         return tuple(replace(expect(each, m.Figure), measure=price) for each in request.asked) or (price,)
