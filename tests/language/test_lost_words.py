@@ -118,6 +118,11 @@ def talk(store):
             "aggregate (count)), lanes = (from lanes in view | filter inside(from reserves | named 'Ashby') | "
             "aggregate (count))",
         ),
+        ("kilns built in the 1900s", f"{KILNS} | filter YrBuilt between 1900 and 1999"),
+        ("kilns built in the 2000s", f"{KILNS} | filter YrBuilt between 2000 and 2009"),
+        ("kilns with a cooling time of under a week", f"{KILNS} | filter cooling_days < 7"),
+        ("gas kilns / I should have said wood", f"{KILNS} | filter fuel = 'wood'"),
+        ("gas kilns / with a chimney / only over 8 shelves / go back to the previous list", "from kilns in answer 2"),
     ],
 )
 def test_the_likeliest_plan(talk, conversation, plan):
@@ -130,6 +135,7 @@ def test_the_likeliest_plan(talk, conversation, plan):
         "potters / what are they paid?",
         "the potter Ada Fry / when did she die?",
         "who built Dray?",
+        "living potters per kiln",
         "the three worst reserves for kilns per 1000 residents",
     ],
 )

@@ -23,7 +23,7 @@ def goes_on_from_a_decline(scene: Scene, lattice: Lattice, reading: Reading) -> 
         return False
     if scene.question in (choice.question for choice in declined[0].answer.choices):
         return False
-    if any(edge.category in ("back", "earlier", "first_list", "concedes") for edge in lattice.edges):
+    if any(edge.category in ("back", "earlier", "first_list", "list_before", "concedes") for edge in lattice.edges):
         return False
     if reading.is_fragment and not reading.has("edit.change"):
         return True

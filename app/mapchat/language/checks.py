@@ -94,6 +94,13 @@ def check_reading(
     verbs = {each.about for each in own if each.name.startswith(("skip.gap", "skip.verb"))}
     figures = (it for it in lattice.sure(0.8, "field") if lattice.tokens[it.start] in verbs and it.stop - it.start == 1)
     charge("part.lost", any(is_money(links_of(it)[0].column) and not any(map(is_used, links_of(it))) for it in figures))
+    deeds = (it for it in lattice.sure(0.8, "field") if it.start == 1 and "verb" in lattice.categories(1))
+    is_unsaid = any(  # a year of building does not say who built it
+        is_listed(link.field, "beginnings") and not link.layer.data.is_table and not any(map(is_used, links_of(it)))
+        for it in deeds
+        for link in links_of(it)[:1]
+    )
+    require(not (clause.opens("who") and is_unsaid))
     charge("part.lost", len(positions(lattice.sure(0.95, "field", "value", "name")) - positions(used)))
 
 
@@ -316,7 +323,7 @@ def _check_kind_of_answer(clause: Clause, plan: n.Pipeline) -> None:
             if (found := is_call(part, "mean", "sum", "median"))
         )
     )
-    means = [found.arguments[-1] for part in parts if (found := is_call(part, "mean", "median"))]
+    means = [found.arguments[-1] for part in parts if (found := is_call(part, "mean", "median", "sum"))]
     require(not any(is_call(each, "mean", "median") for each in means))  # which would weigh the rows unequally
     groups = [key.value for step in plan.steps if isinstance(step, n.Group) for key in step.keys]
     require(

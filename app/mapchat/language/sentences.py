@@ -16,7 +16,7 @@ from mapchat.plan.subject import summaries, uses_an_answer
 
 _MOST_SENTENCES = 6
 _CONSTRAINTS = {"number", "cmp", "not", "without", "superlative", "most", "date", "versus", "compare", "decade", "each"}
-_CONSTRAINTS |= {"than", "per", "capita", "relative_to"}
+_CONSTRAINTS |= {"than", "per", "capita", "relative_to", "periodic"}
 _PERSONAL = ("i", "im", "we", "my", "our", "for", "if")
 
 
@@ -141,6 +141,9 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and
     if is_and and scene.layer_of(first.plan) is not scene.layer_of(second.plan):  # both were asked for
         joined = joined.plus("part.unused")
     parts = {*n.walk(second.plan)}
+    shown = (n.Name(name) for step in first.plan.steps if isinstance(step, n.Select) for name in fields_in(step))
+    if is_and and not parts.issuperset(shown):
+        return None
     picks = [step for step in first.plan.steps if isinstance(step, n.Filter | n.Named | n.Rows)]
     return joined if parts.issuperset((*picks, first.plan.source.origin)) else None
 
@@ -160,7 +163,7 @@ def _with_columns_of(scene: Scene, first: n.Pipeline, second: n.Pipeline) -> n.P
 
 def _could_be_background(words: Lattice, *, is_first: bool) -> bool:
     """Before the question, all but what limits or asks. After it, only what names no data."""
-    names_data = words.sure(0.95, "name", "value", "layer")
+    names_data = words.sure(0.95, "name", "value", "layer") or words.opening & {"superlative", "most"}
     is_heading = names_data and words.tokens[-1].text in ":," and words.tokens[0].text.lower() not in _PERSONAL
     if _constrains(words) or words.opening & {"wh", "how", "count", "of", "among", "in", "stat"} or is_heading:
         return False

@@ -37,7 +37,7 @@ from mapchat.project.map_layer import MapLayer
 REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
 _DURATIONS = {"sec": "s", "min": "min", "hour": "h", "day": "day"}
 _SIZES = {"g": 1, "kg": 1000, "watt": 1, "kw": 1e3, "mw": 1e6, "mm": 1, "cm": 10, "inch": 25.4}
-_SIZES |= {name: UNITS[unit].size for name, unit in _DURATIONS.items()}
+_SIZES |= {name: UNITS[unit].size for name, unit in _DURATIONS.items()} | {"week": 7 * UNITS["day"].size}
 
 
 def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
@@ -232,6 +232,8 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         )
         require(amount.unit and UNITS[amount.unit].base in bases)
         return n.Quantity(amount.amount, amount.unit)
+    if value.kind == "s" and given(amount.plain_unit).name == "week":
+        return n.Quantity(7 * amount.amount, "day")
     if value.kind == "s":
         return n.Quantity(amount.amount, given(_DURATIONS.get(given(amount.plain_unit).name)))
     if value.kind in ("date", "year"):
@@ -247,7 +249,8 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         charge("note", about=f"{column.name} states no unit, and was taken to be in {UNITS[amount.unit].symbol}.")
     elif amount.plain_unit and column is not None:
         require(amount.plain_unit.measures != "percent" or not column.value_range or column.value_range[1] <= 1000)
-        own_units = map(unit_called, name_words(column.name)[1:])
+        words = name_words(column.name)  # DAYS_OPEN opens with its unit, and MIN_AGE does not
+        own_units = map(unit_called, words[singular(words[0]) == words[0] :] if words else ())
         said = amount.plain_unit
         units = (said, *(unit for unit in own_units if unit and unit.measures == said.measures))
         sizes = [_SIZES.get(unit.name) for unit in units]

@@ -296,6 +296,11 @@ simple("Set <- -other Noun", lambda scene, kind: rest if (rest := the_rest(scene
 simple("Noun <- Noun -place_word", lambda it: it if it.is_bare and it.kind == Kind.POLYGON else None, "rule.loose")
 
 
+@rule("Set <- -list_before")
+def the_list_before(scene: Scene) -> m.Things | None:
+    return next(iter([each.things for each in scene.earlier if not each.things.is_single][1:]), None)
+
+
 @rule("Set <- -first_list")
 def the_first_list(scene: Scene) -> m.Things | None:
     return next((each.things for each in reversed(scene.earlier) if not each.things.is_single), None)

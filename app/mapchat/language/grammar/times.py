@@ -42,7 +42,13 @@ simple(
     "When <- -in|during|from|of? nth -century",
     lambda at: m.Limit("between", (m.Number(100 * at - 100), m.Number(100 * at - 1))),
 )
-simple("When <- -in|during|from|of? decade", lambda start: m.Limit("between", (m.Number(start), m.Number(start + 9))))
+
+
+@rule("When <- -in|during|from|of? decade")
+def in_a_decade(start: int) -> m.Limit:
+    """The 1800s are a century, and the 1980s and the 2000s are decades."""
+    years = 100 if start % 100 == 0 and start < 2000 else 10
+    return m.Limit("between", (m.Number(start), m.Number(start + years - 1)))
 
 
 @rule("Day <- month Number|nth|ordinal")

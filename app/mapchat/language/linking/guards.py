@@ -58,7 +58,10 @@ def guard(lattice: Lattice) -> None:
             last == ("each",) and skip.stop in named | {at - 1 for at in named if "word" in lattice.categories(at - 1)}
         ) or (
             skip.stop in starts
-            and ("present" in categories or ("ones" in categories and "cmp" in lattice.categories(skip.start - 1)))
+            and (
+                categories & {"present", "live"}
+                or ("ones" in categories and "cmp" in lattice.categories(skip.start - 1))
+            )
         )
         qualifies = qualifies or bool(
             skip[:2] in sure and lattice.categories(skip.start - 1) & {"by", "each"}
@@ -115,6 +118,8 @@ def is_misplaced(lattice: Lattice, edge: Edge) -> bool:
     word = " ".join(words_in(lattice.tokens[edge.start : edge.stop]))
     if edge.category == "there":  # "are there" speaks of no place
         return word == "there" and bool((before | after) & {"is", "have"})
+    if edge.category in ("pronoun", "earlier"):  # the list that one goes back to is not the last one
+        return any(it.category == "list_before" and it.start <= edge.start < it.stop for it in lattice.edges)
     if edge.category == "field" and after & {"thing", "layer_word"}:  # "income rows" are the table's
         return all(link.field == link.namesake for link in links_of(edge))
     if edge.category in ("count", "stat") and _holds_a_field(lattice, edge):
