@@ -3,7 +3,7 @@
     python fit.py FILE.json... [--heavy FILE.json...] [--data DIR] [--folds N]
 
 Every reading of every turn is run and judged. The weights are fitted so that the right readings have the best odds,
-and so that no reading has good odds where none is right. A heavy file counts five times. With --folds nothing
+and so that no reading has good odds where none is right. A heavy file counts four times. With --folds nothing
 is written: each part of the files is scored by weights that were fitted to the others.
 """
 
@@ -158,7 +158,7 @@ def main():
     parser.add_argument("--heavy", nargs="+", type=Path, default=[])
     parser.add_argument("--folds", type=int, default=0)
     args = parser.parse_args()
-    args.files = [path for path in args.files if path not in args.heavy] + args.heavy * 5
+    args.files = [path for path in args.files if path not in args.heavy] + args.heavy * 4
     with ProcessPoolExecutor() as pool:
         paths = [*dict.fromkeys(args.files)]
         examples = dict(zip(paths, pool.map(partial(examples_of, data=args.data), paths), strict=True))
