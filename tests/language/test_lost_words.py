@@ -118,6 +118,10 @@ def talk(store):
             "aggregate (count)), lanes = (from lanes in view | filter inside(from reserves | named 'Ashby') | "
             "aggregate (count))",
         ),
+        (
+            "lanes with a chimney kiln within 50 km",
+            "from lanes in view | filter within((from kilns | filter chimney = 'yes'), 50 km)",
+        ),
         ("kilns built in the 1900s", f"{KILNS} | filter YrBuilt between 1900 and 1999"),
         ("kilns built in the 2000s", f"{KILNS} | filter YrBuilt between 2000 and 2009"),
         ("kilns with a cooling time of under a week", f"{KILNS} | filter cooling_days < 7"),

@@ -300,7 +300,8 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
         queries = fresh(scene, replace(clause, sets=(subject,), order=("Set", *clause.order)))
         charge("plan.anything", 3 * (not clause.says("that", "those") and _starts_over(scene, clause, queries[0])))
         return queries
-    require(not clause.says("that", "those"))
+    is_idle = clause.rates and sets and not scene.earlier  # "taking all towns together, how many is that per head?"
+    require(not clause.says("those") and (is_idle or not clause.says("that")))
     charge("part.unused", previous is None and clause.says("instead"))
     refers = any(things.is_referent or any(things == each.things for each in scene.said) for things in sets)
     has_figure = previous and previous.plan and summaries(previous.plan)

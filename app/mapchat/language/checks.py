@@ -298,7 +298,8 @@ def _check_kind_of_answer(clause: Clause, plan: n.Pipeline) -> None:
     require(not (clause.opens("who") and is_figure and not clause.says("count")))
     sizes = {each.size for each in clause.sets if each.rank and not each.is_referent} - {None}
     require(sizes <= {getattr(part, "count", None) for part in parts})
-    require(not (clause.opens("who") and clause.order[0] == "Cond"))  # its verb says what is asked for
+    is_whose = clause.opens("with")
+    require(is_whose or not (clause.opens("who") and clause.order[0] == "Cond"))  # its verb says what is asked for
     require(
         not any(is_call(part, "share") for part in parts)
         or not any(isinstance(step, n.Aggregate) for step in plan.steps)

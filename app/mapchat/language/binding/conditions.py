@@ -229,7 +229,7 @@ def _relation(scene: Scene, relation: m.Relation, things: m.Things, layer: MapLa
         return by_distance(relation.distance, table) if kind == "near" else call(kind, table)
     if kind == "has" and things.layer is layer and things.steps and not (things.is_implied or things.reach):
         return call(">", measures.bound(scene, m.Figure(m.COUNT, None, things), layer), number(0))  # of a group
-    require(things.reach is None or kind in ("has", "any"))
+    require(things.reach is None or (kind in ("has", "any") and not relation.role))  # which would be lost
     back = (
         relation_in(things.steps[-1].condition, "containing")
         if things.steps and isinstance(things.steps[-1], n.Filter)
