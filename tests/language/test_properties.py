@@ -63,7 +63,7 @@ REPORTS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 1005, 1011])
 def test_a_plans_reading_reads_back(talk, town, store, seed):
     rng = random.Random(seed)
     filters = "".join(f"| filter {rng.choice(each)} " for each in rng.sample(FILTERS, rng.randint(0, 2)))

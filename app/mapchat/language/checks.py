@@ -87,6 +87,7 @@ def check_reading(
     charge("edit.unlike", 2 * (is_edit and _uses_a_new_layer(scene, plan)))
     old = scene.previous.plan if scene.previous and (clause.says("drop", "any") or clause.replaced) else None
     require(not (is_edit and old and clause.says("drop") and _has_a_new_number(lattice, old)))
+    require(not (is_edit and not clause.groupings and _averages_subtotals(scene, plan)))
     require(not (clause.opens("not", "without") and _denies_a_part(scene, plan)))
     is_used = traced_in(scene, plan.then(n.Union(old)) if old else plan)
     require(all(map(is_used, repeated_in(own))))
@@ -129,6 +130,17 @@ def _drops_a_condition(scene: Scene, plan: n.Pipeline) -> bool:
     old = given(given(scene.previous).plan)
     tests = (test for table in all_tables(old) for test in conditions_of(table.steps))
     return not {part for test in tests for part in n.walk(test) if isinstance(part, n.Literal)} <= {*n.walk(plan)}
+
+
+def _averages_subtotals(scene: Scene, plan: n.Pipeline) -> bool:
+    """Whether a total that was added up in two steps has had only its outer step turned into an average."""
+
+    def of_totals(table: n.Pipeline, *names: str) -> set[n.Expression]:
+        outer = (found.arguments[-1] for part in n.walk(table) if (found := is_call(part, *names)))
+        return {each for each in outer if is_call(each, "sum")}
+
+    old = scene.previous.plan if scene.previous else None
+    return bool(old and of_totals(old, "sum") & of_totals(plan, "mean", "median"))
 
 
 def _tells_a_plain_time(scene: Scene, plan: n.Pipeline) -> bool:

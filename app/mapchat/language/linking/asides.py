@@ -84,6 +84,7 @@ def _participants(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
             opens
             and lattice.tokens[at].text.islower()
             and lattice.categories(at + 1) & {"is", "verb", "value", "filler"}
+            and not any(edge.start == at + 1 for edge in lattice.sure(0.8, "layer"))
         ):
             yield at, at + 1, ()
 

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from mapchat import wordnet
 from mapchat.language.chart import Edge, Skip
+from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness, words_in
 from mapchat.language.linking.schema_words import holds_times, is_key, is_listed
 from mapchat.language.scoring import Feature, features
 from mapchat.language.words import singulars
 
 _UNSPLIT = ("cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal")
+_SUBJECTS = (*DATA, "pronoun", "ones", "have", "do", "not", "who", "and", "is")  # or what follows one
 
 
 def guard(lattice: Lattice) -> None:
@@ -28,8 +30,8 @@ def guard(lattice: Lattice) -> None:
         )
 
     is_there = {edge[:2] for edge in lattice.edges if edge.category == "there" and not is_misplaced(lattice, edge)}
-    meant = [e for e in lattice.edges if e.category in ("with", "relative") and is_misplaced(lattice, e)]
-    barred = {(e.start, e.stop, f"skip.{e.category}") for e in meant}  # "when" and "that" then cannot be passed over
+    meant = [e for e in lattice.edges if e.category in ("with", "relative", "verb", "gap") and is_misplaced(lattice, e)]
+    barred = {(e.start, e.stop, f"skip.{e.category}") for e in meant}  # such a word then cannot be passed over
     lattice.skips = [skip for skip in lattice.skips if (*skip[:2], skip.between[-1].name) not in barred]
     lattice.edges = [
         e
@@ -118,6 +120,14 @@ def is_misplaced(lattice: Lattice, edge: Edge) -> bool:
     word = " ".join(words_in(lattice.tokens[edge.start : edge.stop]))
     if edge.category == "there":  # "are there" speaks of no place
         return word == "there" and bool((before | after) & {"is", "have"})
+    if edge.category in ("verb", "gap"):
+        return _is_a_condition(lattice, edge)
+    if edge.category == "superlative" and word.startswith("most ") and word[5:] not in lexicon().adjectives:
+        counted = (it for it in lattice.sure(0.8, "layer", "field") if it.start == edge.stop)
+        is_rate = any(it.category in ("per", "capita") and it.start > edge.stop for it in lattice.edges)
+        return (
+            is_rate and any(counted) and "by" not in lattice.categories(edge.stop + 1)
+        )  # "most unsafe trees per head"
     if edge.category in ("pronoun", "earlier"):  # the list that one goes back to is not the last one
         return any(it.category == "list_before" and it.start <= edge.start < it.stop for it in lattice.edges)
     if edge.category == "field" and after & {"thing", "layer_word"}:  # "income rows" are the table's
@@ -169,6 +179,41 @@ def is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         return any(each.stop == edge.start and each.category in DATA for each in lattice.edges)
     is_asking = after & {"is", "do", "filler", "in"} or edge.stop == lattice.end_of_words
     return edge.category == "with" and (word == "when" or (word, edge.start) == ("where", 0)) and bool(is_asking)
+
+
+def _is_a_condition(lattice: Lattice, verb: Edge) -> bool:
+    """Whether a verb links no two things, and so says something itself: "flooded parks", "pipes that leak"."""
+
+    def ending_at(stop: int) -> set[str]:
+        return {each.category for each in lattice.edges if each.stop == stop and sureness(each) > 0.55}
+
+    at, own = verb.stop - 1, lattice.categories(verb.stop - 1)
+    if own & {"soft", "holds", "live", "related"}:
+        return False
+    start = at - bool(ending_at(at) & {"is", "have"})
+    is_relative = "relative" in ending_at(start) and ending_at(start - 1) & {*DATA, "ones", "pronoun"}
+    word, after = lattice.tokens[at].text.lower(), lattice.categories(verb.stop)
+    is_last = verb.stop >= lattice.end_of_words or bool(after & {"comma", "stop"})
+    if is_relative:
+        is_followed = after & {"is", "have", "do", "relative", "soft", "each", "with"} or (
+            "verb" in after and (after.isdisjoint(DATA) or lattice.tokens[verb.stop].text.endswith("ed"))
+        )
+        return bool(is_last or is_followed or "denies" in own)
+    if is_last and start < at and "is" in ending_at(at) and ending_at(start) & {"pronoun", "ones"}:
+        return True  # "how many of them are flooded?"
+    if is_last and at > 1 and lattice.tokens[at - 2].words == ("if",):
+        return True
+    if ending_at(at) & {"at", "recent"} and wordnet.base(word, "v") == word and "n" in wordnet.entry(word).parts:
+        return True  # "at risk" and "last summer" have nouns
+    heads = {each.category for each in lattice.sure(0.75) if each.start == verb.stop}
+    is_participle = wordnet.base(word, "v") != word and not word.endswith("s")
+    is_before_a_noun = is_participle and ("layer" in heads if word.endswith("ing") else heads)
+    is_ranked = word.endswith("ing") and ending_at(at) & {"superlative", "top"}  # "the highest-earning shops"
+    while at and "filler" in ending_at(at):
+        if lattice.tokens[at - 1].words[-1:] in (("i",), ("we",), ("you",), ("ve",)):
+            return False
+        at = min(each.start for each in lattice.edges if each.stop == at and each.category == "filler")
+    return bool(is_before_a_noun and not is_ranked and (ending_at(at).isdisjoint(_SUBJECTS) or "stat" in ending_at(at)))
 
 
 def _holds_a_field(lattice: Lattice, edge: Edge) -> bool:

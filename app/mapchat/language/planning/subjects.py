@@ -211,7 +211,10 @@ def _gathered(request: Request, sets: list[m.Things], scene: Scene) -> Request:
     kept = tuple(each for each in groupings if not (isinstance(each, m.Things) and absorbs(each)))
     tests = [*request.conditions]
     if request.is_for_each and len(asked) == 1 and isinstance(first := asked[0], m.Figure | m.Of) and first.things:
-        for test in [each for each in tests if first.things and first.things.layer in m.layers_of(each)[:1]]:
+        parts = [each for each in request.clause.order if each in ("Figure", "Of", "Cond", "Grouping")]
+        is_between = parts[:1] != ["Cond"] and parts[-1:] == ["Grouping"]  # "shops near a park, per town"
+        own = given(first.things).layer
+        for test in [each for each in tests if own in m.layers_of(each)[:1] or (is_between and not m.layers_of(each))]:
             asked = [
                 first := replace(
                     first, things=conditions.narrowed(scene, given(first.things), tests.pop(tests.index(test)))
