@@ -85,6 +85,7 @@ def check_reading(
     require(not (clause.opens("who") and scene.previous and plan == scene.previous.plan))
     charge("edit.unlike", 3 * (is_edit and _keeps_the_end_it_replaces(scene, clause, plan)))
     charge("edit.unlike", 2 * (is_edit and _uses_a_new_layer(scene, plan)))
+    require(not (is_edit and _changes_nothing(scene, lattice, own, plan)))
     old = scene.previous.plan if scene.previous and (clause.says("drop", "any") or clause.replaced) else None
     require(not (is_edit and old and clause.says("drop") and _has_a_new_number(lattice, old)))
     require(not (is_edit and not clause.groupings and _averages_subtotals(scene, plan)))
@@ -130,6 +131,13 @@ def _drops_a_condition(scene: Scene, plan: n.Pipeline) -> bool:
     old = given(given(scene.previous).plan)
     tests = (test for table in all_tables(old) for test in conditions_of(table.steps))
     return not {part for test in tests for part in n.walk(test) if isinstance(part, n.Literal)} <= {*n.walk(plan)}
+
+
+def _changes_nothing(scene: Scene, lattice: Lattice, own: Features, plan: n.Pipeline) -> bool:
+    """Whether it would give the last answer again, though its words correct it or were set aside."""
+    last = given(scene.previous)
+    is_correction = lattice.tokens[0].words == ("no",) or any(each.name.startswith("skip.aside") for each in own)
+    return is_correction and plan == last.plan and last.view == scene.snapshot.view
 
 
 def _averages_subtotals(scene: Scene, plan: n.Pipeline) -> bool:

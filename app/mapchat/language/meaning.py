@@ -161,6 +161,7 @@ class Period:
 class Distance:
     to: Things | None = None
     is_destination: bool = False  # it came after "to"
+    unit: str = ""
 
 
 @dataclass(frozen=True)

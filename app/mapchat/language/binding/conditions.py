@@ -208,9 +208,17 @@ def leave_no_room(tests: list[n.Expression]) -> bool:
     return False
 
 
+def _has_a_loose_number(things: m.Things) -> bool:
+    """Whether a number before its noun found no ranking. "With five crews" is not "with a crew"."""
+    is_picked = things.rank or things.name or things.scopes or things.others or not things.layer
+    is_open = not is_picked and all(isinstance(step, n.Filter) for step in things.steps)
+    return is_open and things.size not in (None, 1, len(things.own.data)) and not sets.is_looked_up(things.steps)
+
+
 def _relation(scene: Scene, relation: m.Relation, things: m.Things, layer: MapLayer) -> n.Expression:
     """ "With a park and a school" needs each; "in Ash and Birch" takes either."""
     kind = relation.kind
+    require(not _has_a_loose_number(things))
     is_mixed = not things.reach and len({part.kind for part in things.parts}) > 1
     for joint in ("versus", "each", "or"):
         if sides := things.parts if joint == "or" and is_mixed else listed_sets(things, joint):

@@ -335,7 +335,7 @@ def _in_unit(value: n.Expression, kind: str, unit: str) -> n.Expression:
 def unit_of(measure: object) -> str:
     """The unit that names it, as in "miles of road"."""
     inner = getattr(measure, "measure", None)
-    return measure.unit if isinstance(measure, m.Shape) else unit_of(inner) if inner else ""
+    return measure.unit if isinstance(measure, m.Shape | m.Distance) else unit_of(inner) if inner else ""
 
 
 def shape_in(unit: str) -> m.Shape:

@@ -28,7 +28,7 @@ simple("Measure <- -size_word", lambda: m.Quality(Adjective(("size",), more=True
 simple("Measure <- -when", lambda: m.TIME)
 simple("Measure <- period", m.Period)
 simple("Measure <- -how_far", m.Distance)
-simple("Measure <- -count -unit -how_far", m.Distance)
+simple("Measure <- -count unit -how_far", lambda unit: m.Distance(unit=unit))
 simple("Measure <- -how_far -to|from -there", m.Distance)
 simple("Measure <- -how_far to|from Set", lambda word, things: m.Distance(things, word == "to"))
 

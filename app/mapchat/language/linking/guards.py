@@ -130,6 +130,8 @@ def is_misplaced(lattice: Lattice, edge: Edge) -> bool:
         )  # "most unsafe trees per head"
     if edge.category in ("pronoun", "earlier"):  # the list that one goes back to is not the last one
         return any(it.category == "list_before" and it.start <= edge.start < it.stop for it in lattice.edges)
+    if edge.category == "layer" and edge.stop - edge.start > 1 and sureness(edge) < 0.9:
+        return _hides_a_value(lattice, edge)
     if edge.category == "field" and after & {"thing", "layer_word"}:  # "income rows" are the table's
         return all(link.field == link.namesake for link in links_of(edge))
     if edge.category in ("count", "stat") and _holds_a_field(lattice, edge):
@@ -190,6 +192,8 @@ def _is_a_condition(lattice: Lattice, verb: Edge) -> bool:
     at, own = verb.stop - 1, lattice.categories(verb.stop - 1)
     if own & {"soft", "holds", "live", "related"}:
         return False
+    if "outcome" in own:  # to win a race is more than to be in it
+        return True
     start = at - bool(ending_at(at) & {"is", "have"})
     is_relative = "relative" in ending_at(start) and ending_at(start - 1) & {*DATA, "ones", "pronoun"}
     word, after = lattice.tokens[at].text.lower(), lattice.categories(verb.stop)
@@ -214,6 +218,14 @@ def _is_a_condition(lattice: Lattice, verb: Edge) -> bool:
             return False
         at = min(each.start for each in lattice.edges if each.stop == at and each.category == "filler")
     return bool(is_before_a_noun and not is_ranked and (ending_at(at).isdisjoint(_SUBJECTS) or "stat" in ending_at(at)))
+
+
+def _hides_a_value(lattice: Lattice, edge: Edge) -> bool:
+    """A "nursing home" is any of the care homes, unless only some of them are of the type Nursing."""
+    layer = links_of(edge)[0].layer
+    values = (it for it in lattice.sure(0.95, "value") if it.start == edge.start and it.stop < edge.stop)
+    nouns = {it.start for it in lattice.sure(0.8, "layer") if it.stop == edge.stop and links_of(it)[0].layer is layer}
+    return any(it.stop in nouns and links_of(it)[0].layer is layer for it in values)
 
 
 def _holds_a_field(lattice: Lattice, edge: Edge) -> bool:

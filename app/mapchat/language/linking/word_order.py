@@ -3,10 +3,10 @@
 from itertools import product
 
 from mapchat import wordnet
-from mapchat.geo.text import singular
+from mapchat.geo.text import name_words, singular
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.guards import is_misplaced
-from mapchat.language.linking.lattice import DATA, Lattice, positions
+from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions
 from mapchat.language.scoring import features, note
 
 
@@ -104,6 +104,10 @@ def add_by_position(lattice: Lattice) -> None:
             meaning = ("most", most) if edge.category == "more" else ("superlative", edge.value)
             lattice.add(*edge[:2], *meaning, features("rule.rare"))
     for at, word in enumerate(words):
+        for edge in lattice.sure(0.75, "field") if word == "off" else ():
+            if edge.start == at + 1 and name_words(links_of(edge)[0].field)[0] == "on":  # off the grid, of ON_GRID
+                lattice.clear(at, at + 1)
+                lattice.add(at, at + 1, "not", "not")
         is_particle = word == "out" and "verb" in lattice.categories(at - 1)  # "handed out"
         if is_particle or (word == "over" and lattice.categories(at + 1) & {"in", "at"}):
             lattice.add(at, at + 1, "filler", "filler")
