@@ -1,7 +1,7 @@
 """What phrases mean. A measure or a condition is unbound: it is not yet known which layer it is about."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from mapchat.geo.shapes import Kind
@@ -161,7 +161,7 @@ class Period:
 class Distance:
     to: Things | None = None
     is_destination: bool = False  # it came after "to"
-    unit: str = ""
+    unit: str = field(default="", compare=False)  # to show it in
 
 
 @dataclass(frozen=True)
