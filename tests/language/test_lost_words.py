@@ -182,3 +182,9 @@ def test_a_rate_of_two_layers_is_of_their_totals(talk):
     answer = talk.ask("how many kilns are there per km of lane?")
     assert answer.value == pytest.approx(6 / 311.69, rel=1e-3)
     assert answer.text.startswith("The number of kilns in view, divided by the total length of lanes in view, is")
+
+
+def test_figures_side_by_side_are_not_said_to_be_of_the_view(talk):
+    assert talk.ask("how many kilns and how many lanes").reading == (
+        "The number of kilns in view and the number of lanes in view"
+    )

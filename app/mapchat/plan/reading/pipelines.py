@@ -9,7 +9,7 @@ from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.nouns import plural_noun, singular_noun
 from mapchat.plan.reading.values import ValueReader
 from mapchat.plan.schema import Schema
-from mapchat.plan.subject import Subject, distance_target
+from mapchat.plan.subject import Subject, distance_target, is_view
 from mapchat.plan.travel import manner, toward, travel_in, trip_noun
 
 _MOST_NOUNS = 3  # beyond this, all the visible layers together are just "features"
@@ -19,6 +19,12 @@ RANKS = {  # ascending, descending
     **dict.fromkeys(("latitude", "north", "south"), ("southernmost", "northernmost")),
     **dict.fromkeys(("longitude", "east", "west"), ("westernmost", "easternmost")),
 }
+
+
+def _has_own_rows(items: Sequence[n.Item]) -> bool:
+    """Whether each is made of figures of other plans, and measures nothing of the row that it stands in."""
+    calls = (part for item in items for part in n.walk(item, into_tables=False) if isinstance(part, n.Call))
+    return bool(items) and all(call.function in ("+", "-", "*", "/", "percent") for call in calls)
 
 
 def column_title(value: n.Expression) -> str:
@@ -134,6 +140,8 @@ class Reader(ValueReader):
                 return f"values of {self.value(key.value)} of {text}"
             case n.Share(whole, by):
                 return f"{text}, as a share of {self.value(by, rows) + ' of ' if by else ''}{self.target(whole)}"
+            case n.Select(items) if is_view(before) and _has_own_rows(items):
+                return self.items(items, rows)
             case n.Select(items):
                 return f"{self.items(items, rows) or 'attributes'} of {text}"
         raise TypeError(step)
