@@ -210,7 +210,9 @@ def _reports(earlier: Earlier) -> bool:
 def _has_its_features(clause: Clause) -> bool:
     """Whether a grouping names the layer of its fields: "the mean number of stands per rack"."""
     layers = {layer for each in clause.measures for layer in m.layers_of(each)[:1]}
-    return any(isinstance(each, m.Things) and each.layer in layers for each in clause.groupings)
+    counted = [it for each in clause.measures for it in m.things_in(each) if not it.is_referent]
+    is_whole = bool(counted) and not _is_marked(clause)  # or the measure names its own: "shops per head, by town"
+    return any(isinstance(each, m.Things) and (is_whole or each.layer in layers) for each in clause.groupings)
 
 
 def _is_about_anything(clause: Clause) -> bool:

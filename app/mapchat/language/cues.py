@@ -16,6 +16,7 @@ from mapchat.language.scene import Scene
 from mapchat.language.scoring import Feature, Features, features, weights
 from mapchat.language.trees import COUNT, all_tables, fields_in, relation_in, statistic, tables_in
 from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call
 
 _PICKING = (n.Filter, n.Named, n.Rows, n.Show, n.Join, n.Sort, n.Clip, n.Erase)
 # For each thing that a plan can do: the categories of word that ask for it, and the parts of a plan that do it.
@@ -50,7 +51,11 @@ def _mismatches(scene: Scene, lattice: Lattice, plan: n.Pipeline, is_edit: bool)
     has = {kind for kind, count in Counter(map(_kind_of, n.walk(plan))).items() if count != old[kind]}
     named = positions(lattice.sure(0.95))
     said = {_category_of(edge) for edge in lattice.edges if edge.start not in named or edge.category in DATA}
+    divisors = {found.arguments[-1] for part in n.walk(plan) if (found := is_call(part, "/"))}
+    is_per_total = bool(said & {"per", "capita"}) and all(it in divisors for it in n.walk(plan) if is_call(it, "sum"))
     for name, (words, traces) in _TRACES.items():
+        if name == "total" and is_per_total and has & traces:  # "per 1,000 people" asks for the total of the people
+            continue
         if bool(said & words) != bool(has & traces):
             yield f"{name} {'unasked' if has & traces else 'untraced'}"
     is_used = traced_in(scene, plan)
