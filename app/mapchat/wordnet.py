@@ -14,7 +14,9 @@ _ENDINGS = {
 
 
 class Entry(NamedTuple):
-    parts: str = ""  # of speech, as n, v, a and r, the likeliest first; then c for a communication, p for a person
+    parts: str = (
+        ""  # of speech, as n, v, a and r, the likeliest first; then c, p or h for a message, a person or a harm
+    )
     synonyms: tuple[str, ...] = ()
     forms: tuple[str, ...] = ()  # "manager" for "manage"
     near: tuple[str, ...] = ()  # synonyms in a rarer sense, and what it is a kind of

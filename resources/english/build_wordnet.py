@@ -3,7 +3,7 @@
 python resources/english/build_wordnet.py [FOLDER]
 
 A line has a word or a phrase of two, then: its parts of speech, the likeliest first, "c" if it can name a
-communication and "p" if it mostly names a person; its synonyms as a noun; the words formed from it; words of a near
+communication, "p" if it mostly names a person and "h" if it can name a harm; its synonyms as a noun; the words formed from it; words of a near
 meaning; and, for an adjective, the nouns that it is a degree of. An irregular form has only "=" and its base. Rare
 senses are left out, since they match what nobody meant.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 FILES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 SURE_SENSES, NEAR_SENSES = 2, 4
+HARMS = {"wrongdoing", "misfortune", "failure", "imperfection", "danger", "ill health", "disorder", "pollution", "waste"}
 WORD = re.compile(r"[a-z]+( [a-z]+)?")
 
 
@@ -91,6 +92,10 @@ class WordNet:
         nouns += self.words_at([target for key in heads for target in self.synsets[key].targets("=")], 9)
         return [noun for noun in nouns if "n" in self.senses[noun]]
 
+    def is_a_harm(self, key: tuple[str, str]) -> bool:
+        synset = self.synsets[key]
+        return synset.words[0] in HARMS or any(self.is_a_harm(above) for above, _ in synset.targets("@"))
+
     def entry(self, word: str) -> list[str]:
         parts = sorted(self.senses[word], key=lambda pos: -self.uses[word, pos])
         same = self.words_at([(key, 0) for key in self.first(word, SURE_SENSES, "n")], SURE_SENSES)
@@ -101,6 +106,7 @@ class WordNet:
         lists = [[other for other in each if other != word and WORD.fullmatch(other)] for each in lists]
         parts += ["c"] * any(self.synsets[key].is_message for key in self.first(word, NEAR_SENSES, "n"))
         parts += ["p"] * any(self.synsets[key].is_person for key in self.first(word, 1, "n"))
+        parts += ["h"] * any(map(self.is_a_harm, self.first(word, SURE_SENSES, "n")))
         return [word, "".join(parts), *(",".join(dict.fromkeys(each)) for each in (*lists, self.degree(word)))]
 
 

@@ -340,7 +340,7 @@ def test_or_can_part_two_whole_sets_of_conditions(talk):
         GENERAL,
         CLINIC,
     ]
-    assert talk.ask("general hospitals or over 30 beds and psychiatric").status != "answered"
+    assert talk.ask("general hospitals or over 30 beds and psychiatric").status == "needs_clarification"
     answer = talk.ask("hospitals that offer maternity with over 200 beds or a helipad")
     assert "and (BEDS is over 200 or HELIPAD is" in answer.reading
 

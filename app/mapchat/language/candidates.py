@@ -8,7 +8,9 @@ from itertools import islice
 from mapchat.language import meaning as m
 from mapchat.language.binding.measures import unit_of
 from mapchat.language.chart import Chart, Edge
-from mapchat.language.checks import check_reading, check_tables
+from mapchat.language.checks import check_reading
+from mapchat.language.checks.candidate import Candidate
+from mapchat.language.checks.tables import check_tables
 from mapchat.language.clause import PARTS, Clause
 from mapchat.language.cues import cues
 from mapchat.language.editing.edits import edited
@@ -23,13 +25,14 @@ from mapchat.language.scoring import Feature, Features, cost_of, features, liber
 from mapchat.language.search import charge, explore, maybe, pick, require, require_affordable, searched, was_charged
 from mapchat.language.trees import all_tables, conditions_of, equated
 from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call
 from mapchat.plan.subject import before_summary, is_count, side_plans, summaries
 
 _MOST_CLAUSES = 30
 _WINDOW = 1.8  # in cost beyond the best reading, where the search stops; some features are a gain
 _DEAREST = 3.0  # in cost beyond the best reading, where a rival is given up
-DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.unfit", "refer.empty")
-_ONLY_OF_EDITS = ("drop", "any", "rest", "clause_word", "same_time", "against")
+DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.direction", "doubt.unfit", "refer.empty")
+_ONLY_OF_EDITS = ("drop", "any", "rest", "clause_word", "same_time", "against", "restore", "undo")
 _CONTINUING = ("instead", "also", "only", "now", "that", "those", *_ONLY_OF_EDITS)
 
 
@@ -152,18 +155,21 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
         require(not repeated_in(own))
         return Reading(None, features("rule.rare" * (intent[0] == "help" and not clause.command)), *intent)
     require(clause.command in ("zoom", "select") or not (clause.command or clause.opens("command")))
-    is_edit = maybe(scene.previous and _could_be_an_edit(clause))
+    is_edit = maybe(scene.previous and "anew" not in clause.said and _could_be_an_edit(clause))
     last = scene.previous.plan if is_edit and scene.previous else None
     if last and len(side_plans(last)) == 2 and _asks_only_for_the_change(clause):
         charge("edit.asked")
         return Reading(with_difference(last.upto(1)), is_edit=True, is_fragment=True)
+    if last and clause.says("undo") and clause.is_empty:
+        charge("edit.asked")
+        return Reading(pick([each.plan for each in scene.earlier if each.plan][1:2]), is_edit=True, is_fragment=True)
     queries = edited(scene, clause) if is_edit else _afresh(scene, clause)
     require_affordable()
     plans = [_written(scene, query, "both" in clause.said) for query in queries]
     plan = side_by_side(plans) if len(plans) > 1 else plans[0]
     if clause.asks_a_difference or (last and side_plans(last) and n.Derive in map(type, last.steps)):
         plan = with_difference(plan)
-    check_reading(scene, lattice, run, own, clause, plan, is_edit)
+    check_reading(Candidate(scene, lattice, run, own, clause, plan, is_edit))
     if is_edit:
         is_noun = any(not (each.is_implied or each.name) for each in clause.sets) or (
             clause.opens("wh") and not clause.reports
@@ -181,6 +187,12 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
             for edge in lattice.edges
         )
         is_phrase = is_phrase or (clause.order in (("Set",), ("Grouping",)) and clause.opens("by", "in", "for", "with"))
+        is_phrase = (
+            is_phrase or (clause.opens("not", "among", "at") and "pronoun" not in clause.said) or clause.says("that")
+        )
+        is_phrase = is_phrase or (
+            clause.opens("which") and lattice.end_of_words == 2 and all(it.is_bare for it in clause.sets)
+        )
         leans = leans or is_phrase or (is_elided and not scene.earlier) or was_charged("refer.unsaid", "refer.number")
     unit = clause.unit or next(filter(None, map(unit_of, clause.measures)), "")
     whether = clause.opens("is", "do") and not clause.reports and not clause.said & {"wh", "or"} and len(plans) == 1
@@ -203,7 +215,7 @@ def _is_marked(clause: Clause) -> bool:
     return bool(clause.says(*_CONTINUING) or clause.replaced or clause.opens("and", "or", "not", "echo"))
 
 
-def _reports(earlier: Earlier) -> bool:
+def _has_figures(earlier: Earlier) -> bool:
     return any(isinstance(step, n.Summary | n.Derive) for step in (earlier.plan.steps if earlier.plan else ()))
 
 
@@ -230,7 +242,12 @@ def _says_whom_to_count(clause: Clause) -> bool:
 def _could_be_an_edit(clause: Clause) -> bool:
     """A clause with a subject of its own is one only by its marks, or if it is just a name or a value."""
     sets = clause.named_sets
-    if not sets or clause.says("instead", "drop", "any", "that") or clause.replaced or clause.amounts:
+    if (
+        not sets
+        or clause.says("instead", "drop", "any", "that", "rest", "restore")
+        or clause.replaced
+        or clause.amounts
+    ):
         return _is_marked(clause) or not _is_about_anything(clause)
     if any(getattr(each.rank and each.rank.measure, "to", None) for each in sets):
         return False
@@ -282,8 +299,14 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
             and not clause.says("count")
         ),
     )
+    is_compared = previous and previous.plan and any(is_call(part, "percent_change") for part in n.walk(previous.plan))
+    charge(
+        "fresh.figure", 2 * bool(is_compared and clause.measures and (clause.opens("and") or clause.says("instead")))
+    )
     is_asked = (clause.reports and {*clause.order} != {"Stat"}) or clause.ranks or clause.is_opened or clause.command
-    if maybe(is_asked and not clause.sets and (not clause.is_empty or clause.says("details"))):
+    if maybe(
+        is_asked and "anew" not in clause.said and not clause.sets and (not clause.is_empty or clause.says("details"))
+    ):
         charge("refer.unsaid")
         charge("refer.fragment", not clause.is_opened)
         charge(
@@ -330,7 +353,7 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
             and {*clause.order} <= {"Of", "Measure"},
         )
         charge("fresh.marked", clause.opens("relative") and not clause.said & {"wh"})  # "that are open"
-        is_part = {*clause.order} <= {"Set", "Cond"} and not clause.is_opened and _reports(previous)
+        is_part = {*clause.order} <= {"Set", "Cond"} and not clause.is_opened and _has_figures(previous)
         inner = {scene.layer_of(each) for each in all_tables(previous.plan)[1:]} if previous.plan else set()
         is_inner = any(each.layer in inner and each.steps and not each.name for each in sets)
         charge(

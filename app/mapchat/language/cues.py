@@ -7,16 +7,19 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from mapchat.geo.column import Column
+from mapchat.language.binding.values import kind_of
 from mapchat.language.chart import Edge
-from mapchat.language.checks import traced_in
+from mapchat.language.checks.candidate import traced_in
 from mapchat.language.clause import Clause
 from mapchat.language.lexicon import lexicon, read_words
 from mapchat.language.linking.lattice import DATA, GUESSES, Lattice, links_of, positions, sureness, words_in
+from mapchat.language.linking.schema_words import is_flag, is_key, is_money
+from mapchat.language.linking.tokens import Token
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import Feature, Features, features, weights
 from mapchat.language.trees import COUNT, all_tables, fields_in, relation_in, statistic, tables_in
 from mapchat.plan import nodes as n
-from mapchat.plan.functions import is_call
 
 _PICKING = (n.Filter, n.Named, n.Rows, n.Show, n.Join, n.Sort, n.Clip, n.Erase)
 # For each thing that a plan can do: the categories of word that ask for it, and the parts of a plan that do it.
@@ -37,6 +40,8 @@ def cues(scene: Scene, lattice: Lattice, clause: Clause, own: Features, plan: n.
     found += [f"{way}: [{' '.join(clause.order)}]", f"tables: {len(all_tables(plan))}"]
     found += [f"has {_kind_of(it)}" for it in n.walk(plan)]
     found += [*_oddities(scene, plan), *(f"{way}: {each}" for each in _mismatches(scene, lattice, plan, is_edit))]
+    found += [*_passed_over(own), *_uses_of_fields(scene, plan)]
+    found += [f"{each}$" for each in lattice.categories(lattice.end_of_words - 1)]
     if scene.previous and (last := scene.previous.plan):
         how = "those" if any(scope.name == "answer" for scope in plan.source.scopes) else way
         size = f"{min(len(words) // 2, 5)} {'same' if plan.source.origin == last.source.origin else 'other'}"
@@ -51,11 +56,7 @@ def _mismatches(scene: Scene, lattice: Lattice, plan: n.Pipeline, is_edit: bool)
     has = {kind for kind, count in Counter(map(_kind_of, n.walk(plan))).items() if count != old[kind]}
     named = positions(lattice.sure(0.95))
     said = {_category_of(edge) for edge in lattice.edges if edge.start not in named or edge.category in DATA}
-    divisors = {found.arguments[-1] for part in n.walk(plan) if (found := is_call(part, "/"))}
-    is_per_total = bool(said & {"per", "capita"}) and all(it in divisors for it in n.walk(plan) if is_call(it, "sum"))
     for name, (words, traces) in _TRACES.items():
-        if name == "total" and is_per_total and has & traces:  # "per 1,000 people" asks for the total of the people
-            continue
         if bool(said & words) != bool(has & traces):
             yield f"{name} {'unasked' if has & traces else 'untraced'}"
     is_used = traced_in(scene, plan)
@@ -63,6 +64,39 @@ def _mismatches(scene: Scene, lattice: Lattice, plan: n.Pipeline, is_edit: bool)
     for edge in (each for each in lattice.sure(0.7) if not used.issuperset(range(each.start, each.stop))):
         is_grammar = not lattice.categories(edge.start).issubset((*DATA, *GUESSES))
         yield f"{edge.category} from {0.95 if sureness(edge) >= 0.95 else 0.7}{', or grammar,' * is_grammar} untraced"
+
+
+def _passed_over(own: Features) -> Iterator[str]:
+    """Which of the grammar's own words were."""
+    for name, _, about in own:
+        if name.startswith("skip.") and isinstance(about, Token) and about.text.lower() in lexicon().grammar_words:
+            yield f"passed over '{about.text.lower()}'"
+
+
+def _uses_of_fields(scene: Scene, plan: n.Pipeline) -> Iterator[str]:
+    """What is done with each kind of field, and whether any word named it."""
+    columns = {
+        name: column
+        for table in all_tables(plan)
+        if (layer := scene.layer_of(table))
+        for name, column in layer.columns.items()
+    }
+    for node in n.walk(plan):
+        values = (getattr(each, "value", each) for each in n.children(node) if not isinstance(each, n.Literal))
+        for name in (each.name.rpartition(".")[2] for each in values if isinstance(each, n.Name)):
+            if (column := columns.get(name)) and not isinstance(node, n.Item | n.SortKey | n.KeyMatch):
+                yield f"{_kind_of(node)} of {_kind_of_field(column)}"
+                yield f"{_kind_of(node)} of {'a named' if column in scene.mentioned else 'an unnamed'} field"
+
+
+def _kind_of_field(column: Column) -> str:
+    kinds = {
+        "key": is_key(column),
+        "flag": is_flag(column),
+        "money": is_money(column),
+        "category": column.is_category and column.numbers is None,
+    }
+    return next((name for name, is_so in kinds.items() if is_so), kind_of(column))
 
 
 def _category_of(edge: Edge) -> str:

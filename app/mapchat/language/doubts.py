@@ -42,6 +42,9 @@ def doubt_about(scene: Scene, lattice: Lattice, best: Reading, found: list[Readi
                     for each in (_TRIPS if any(each.mode in _MANNERS for each in lattice.trips) else _DISTANCES)
                 ]
                 return Decline("needs_clarification", HOW_NEAR, choices)
+            case "doubt.direction":
+                ways = (offer(scene, each) for each in found[:2] if each.has("doubt.direction"))
+                return Decline("needs_clarification", "Is that the highest or the lowest?", [*filter(None, ways)])
             case "link.unsure":
                 return _which_word(scene, doubt.about)
             case "bind.guess":

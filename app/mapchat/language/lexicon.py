@@ -19,6 +19,9 @@ class Adjective(NamedTuple):
     word: str = ""  # only for one that is not in our list, whose direction is unknown
 
 
+EVENT = ("time", "date")  # the nouns of an adjective that is about when something happened, and never about an age
+
+
 class PlainUnit(NamedTuple):
     """One that is not converted."""
 
@@ -36,6 +39,7 @@ class Lexicon:
     abbreviations: dict[str, list[Words]] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
     shorthand: dict[str, str] = field(default_factory=dict)
+    periods: dict[str, str] = field(default_factory=dict)  # "year", of "annual"
     lists: dict[str, list[Words]] = field(default_factory=dict)
     unable: dict[Words, str] = field(default_factory=dict)  # what to say of something that MapChat cannot do
     grammar_words: set[str] = field(default_factory=set)
@@ -116,4 +120,5 @@ def _add_synonyms(found: Lexicon, synonyms: dict[str, Any]) -> None:
     found.things, found.attributes = _synonyms(synonyms.pop("things")), _synonyms(synonyms.pop("attributes"))
     found.abbreviations = {short: expand(long) for short, long in synonyms.pop("abbreviations").items()}
     found.spellings, found.shorthand = synonyms.pop("spellings"), synonyms.pop("shorthand")
+    found.periods = {word: name for name, words in synonyms.pop("periods").items() for (word,) in expand(words)}
     found.lists = {name: expand(phrases) for name, phrases in synonyms.items()}

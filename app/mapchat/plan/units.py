@@ -61,6 +61,7 @@ _IN_FULL = {
     "ft": ("foot", "feet"),
     "acres": ("acre", "acres"),
     "days": ("day", "days"),
+    "weeks": ("week", "weeks"),
 }
 
 

@@ -35,9 +35,9 @@ from mapchat.plan.units import UNITS
 from mapchat.project.map_layer import MapLayer
 
 REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
-_DURATIONS = {"sec": "s", "min": "min", "hour": "h", "day": "day"}
+_DURATIONS = {"sec": "s", "min": "min", "hour": "h", "day": "day", "week": "week"}
 _SIZES = {"g": 1, "kg": 1000, "watt": 1, "kw": 1e3, "mw": 1e6, "mm": 1, "cm": 10, "inch": 25.4}
-_SIZES |= {name: UNITS[unit].size for name, unit in _DURATIONS.items()} | {"week": 7 * UNITS["day"].size}
+_SIZES |= {name: UNITS[unit].size for name, unit in _DURATIONS.items()}
 
 
 def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
@@ -232,8 +232,6 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         )
         require(amount.unit and UNITS[amount.unit].base in bases)
         return n.Quantity(amount.amount, amount.unit)
-    if value.kind == "s" and given(amount.plain_unit).name == "week":
-        return n.Quantity(7 * amount.amount, "day")
     if value.kind == "s":
         return n.Quantity(amount.amount, given(_DURATIONS.get(given(amount.plain_unit).name)))
     if value.kind in ("date", "year"):

@@ -9,8 +9,9 @@ from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, sets
 from mapchat.language.binding.paths import Path, alias_of, describes, path
 from mapchat.language.binding.values import chosen, field_links, kind_of, statistic_of, value_of
-from mapchat.language.lexicon import Adjective, lexicon
+from mapchat.language.lexicon import EVENT, Adjective, lexicon
 from mapchat.language.linking.schema_words import (
+    divisors_of,
     extreme_in,
     figure_beside,
     has_hours,
@@ -56,6 +57,8 @@ def bound(scene: Scene, measure: m.Measure, layer: MapLayer) -> n.Expression:
         case m.Shape():
             return _shape(measure, layer)
         case m.Quality(adjective):
+            if adjective.nouns == EVENT:
+                return time_of(scene, layer)
             return _newness(scene, layer) if adjective.nouns[:1] == ("time",) else _quality(scene, adjective, layer)
         case m.Period(function, of):
             date = value_of(scene, bound(scene, of, layer) if of else time_of(scene, layer), layer)
@@ -287,6 +290,7 @@ def formula(scene: Scene, asked: m.Formula, left: n.Expression, layer: MapLayer)
         weights = call("sum", right, where=negated(call("is null", left)))
         return call("/", call("sum", call("*", left, right)), weights)
     require(not (asked.operator == "percent" and _is_larger(asked.left, asked.right)))
+    require(not (top.column and unit_of(asked.right) in divisors_of(top.column)))  # it is per that already
     if is_figure(left) or is_figure(right):
         left, right = total(left), total(right)
     if asked.operator != "/":

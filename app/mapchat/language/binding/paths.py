@@ -144,6 +144,9 @@ def _direct(scene: Scene, subject: MapLayer, other: MapLayer | None, relation: m
         return Path("within", distance=given(fixed_distance(given(relation.distance))))
     if kind in ("borders", "touches") and own == theirs == Kind.POLYGON:
         return Path("bordering" if is_same or kind == "borders" else "crossing")
+    if kind == "crosses" and not is_placed:  # what enters a table is only linked to it
+        charge("rule.verb")
+        kind = "any"
     if kind in ("crosses", "borders", "touches"):
         require(crosses or (lies_in and kind != "borders"))
         charge("bind.weak_way" if crosses else "rule.rare", kind == "borders" or not crosses)

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from mapchat import wordnet
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import name_words
+from mapchat.geo.text import name_words, singular
 from mapchat.language import meaning as m
 from mapchat.language.binding import measures
 from mapchat.language.binding.values import value_of
@@ -13,7 +14,7 @@ from mapchat.language.linking.schema_words import words_in_name
 from mapchat.language.queries.query import Order, Query
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
-from mapchat.language.search import given, require, searched
+from mapchat.language.search import charge, given, pick, require, searched
 from mapchat.language.trees import VIEW, Through, call, conditions_of, is_figure, relation_in
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
@@ -66,14 +67,15 @@ def order_of(scene: Scene, rank: m.Rank, layer: MapLayer, key: n.Expression | No
     """`key` is what to rank by, where that is known already."""
     value = value_of(scene, key or measures.compared_by(scene, given(rank.measure), layer), layer)
     require(value.is_ordered or ((rank.sorts or rank.descending is None) and not rank.quality))
+    require(not (isinstance(rank.measure, m.Period) and rank.quality == "length"))  # "longest, in days" is no date
     inverse = is_call(value.expression, "inverse")
     is_descending = value.is_ordered and value.kind != "date" and (rank.is_ranking or not rank.sorts)
     is_turned = bool(inverse)
     if not (inverse or (isinstance(rank.measure, m.Quality) and key is None)):
         said = (word for link in m.links_in(rank.measure)[:1] for word in link.said)
-        name = _measured_in(value.expression)
+        name = _measured_in(value.expression) or layer.name
         words = {*said, *name_words(name), *words_in_name(name) - {"cost"}}  # which any currency implies
-        is_turned = is_reversed(rank.quality, words, value.kind in ("date", "year"), value.kind == "s")
+        is_turned = is_reversed(rank, words, value.kind in ("date", "year"), value.kind == "s")
     descending = is_descending if rank.descending is None else rank.descending != is_turned
     count = rank.count or (None if rank.sorts else 1)
     return Order(inverse.arguments[0] if inverse else value.expression, descending, count, rank.skip)
@@ -86,6 +88,10 @@ def _measured_in(value: n.Node) -> str:
             return name
         case Through(_, n.Expression() as inner):
             return _measured_in(inner)
+        case n.Call("coverage", (n.Pipeline() as region,)):
+            return f"coverage {region.source.origin.name}"
+        case n.Call("count" | "share_of", _, n.Expression() as part):
+            return _measured_in(part)
         case n.Call(_, (n.Related(rows), *rest)):
             return _measured_in(rest[0]) if rest else rows.source.origin.name
         case n.Call(_, (first, *_)):
@@ -93,17 +99,26 @@ def _measured_in(value: n.Node) -> str:
     return ""
 
 
-def is_reversed(quality: str, words: Collection[str], is_time: bool = False, is_duration: bool = False) -> bool:
-    """Whether more of the quality is less of a measure with these words: the newest has the least age.
-
-    "Best" has no reading unless the words say whether more is better.
-    """
+def is_reversed(rank: m.Rank, words: Collection[str], is_time: bool = False, is_duration: bool = False) -> bool:
+    """Whether more of its quality is less of a measure with these words: the newest has the least age."""
+    quality = rank.quality
     if quality == "rating":
-        is_merit, is_fault = (any(lexicon().has(kind, word) for word in words) for kind in ("merits", "faults"))
-        require(is_merit != is_fault)
-        return is_fault
+        return _is_less_better(words, bool(rank.descending))
     is_slow = quality == "speed" and (is_duration or not DURATIONS.isdisjoint(words)) and "speed" not in words
     return is_slow or (quality == "time" and "age" in words) or (quality == "length" and is_time)
+
+
+def _is_less_better(words: Collection[str], is_best: bool) -> bool:
+    """Where the words do not say, it is asked, unless the best are wanted by an amount that is no price or distance."""
+    is_merit, is_fault = (any(lexicon().has(kind, word) for word in words) for kind in ("merits", "faults"))
+    is_fault |= any("h" in wordnet.entry(singular(word)).parts for word in words)
+    if is_merit != is_fault:
+        return is_fault
+    if is_best and not (is_fault or any(lexicon().has("two_edged", word) for word in words)):
+        charge("note", about="“Best” was taken to mean the highest.")
+        return False
+    charge("doubt.direction")
+    return pick((False, True))
 
 
 def is_among(rows: n.Pipeline) -> n.Expression:

@@ -36,11 +36,9 @@ def with_amount(scene: Scene, clause: Clause, mention: object, query: Query) -> 
         old = pick(each for node in n.walk(query) if amount <= 100 and (each := is_call(node, "percentile")))
         charge("edit.report")
         return replaced(query, old, replace(old, arguments=(*old.arguments[:-1], number(amount))))
-    if isinstance(amount, str):  # the other way round
-        old = pick(each for test, *_ in sites(scene, query) if (each := is_call(test, *limits.REVERSED)))
-        require(old.function[0] != amount[0] and mention is None and clause.says("instead"))
-        charge("edit.change")
-        return swapped(query, old, [replace(old, function=amount)])
+    if isinstance(amount, str):
+        require(mention is None and (clause.says("instead") or clause.replaced))
+        return _turned_round(scene, amount, query)
     limit = amount if isinstance(amount, m.Limit) else m.Limit("", (amount,))
     layer = scene.layer_of(query.rows)
     if layer and isinstance(mention, m.Field) and any(n.Name(link.field) in query.keys for link in mention.links):
@@ -69,6 +67,21 @@ def with_amount(scene: Scene, clause: Clause, mention: object, query: Query) -> 
     charge("edit.change")
     charge("edit.unlike", site[2])
     return _changed(scene, clause, mention, site, limit, query)
+
+
+def _turned_round(scene: Scene, way: str, query: Query) -> Query:
+    """ "No, below" and "no, inside", of the last condition that went the other way."""
+    charge("edit.change")
+    tests = [test for test, *_ in sites(scene, query)]
+    if way in limits.REVERSED:
+        old = pick(each for test in tests if (each := is_call(test, *limits.REVERSED)) and each.function[0] != way[0])
+        return swapped(query, old, [replace(old, function=way)])
+    place = pick(
+        each
+        for each in tests
+        if relation_in(positive(each), "containing") and (positive(each) == each) != (way == "in")
+    )
+    return swapped(query, place, [negated(place)])
 
 
 def _sites(scene: Scene, query: Query) -> list[_Site]:
@@ -129,6 +142,10 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
         new = limits.compared(
             scene, value, replace(limit, operator=limit.operator or comparison.function), given(layer)
         )
+        if comparison.function == "between" and limit.operator in (">=", "<=") and clause.says("instead"):  # one end
+            subject, low, high = comparison.arguments
+            end = expect(new, n.Call).arguments[1]
+            new = call("between", subject, *((end, high) if limit.operator == ">=" else (low, end)))
         new = negated(new) if node != comparison and not limit.operator else new
     old = expect(node, n.Call)
     return swapped(query, old, [changed] if (changed := in_place_of(clause, old, new)) else [old, new])

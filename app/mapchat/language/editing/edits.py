@@ -12,7 +12,7 @@ from mapchat.language.queries.query import Query
 from mapchat.language.queries.recovering import queries_of
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, require, was_charged
-from mapchat.language.trees import VIEW, call, tables_in
+from mapchat.language.trees import VIEW, call, tables_in, total
 from mapchat.plan import nodes as n
 from mapchat.plan.rewriting import rewritten
 from mapchat.plan.units import UNITS
@@ -91,6 +91,9 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         for mention in mentions or [None]:
             query = filters.dropped(scene, mention, query)
         return query
+    if clause.says("restore"):
+        require(len(mentions) == 1 and not (has_more or clause.amounts))
+        return filters.restored(scene, mentions[0], query)
     if clause.amounts:
         require(
             len(clause.amounts) == 1 and len(mentions) < 2 and not (has_more or clause.stats or clause.says("count"))
@@ -121,6 +124,11 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
             clause, sets=tuple(replace(it, size=None) if it in sized else it for it in clause.sets), ranks=(rank,)
         )
     own = [it for it in (*clause.sets, *clause.groupings) if it == m.Things(scene.layer_of(query.rows))]
+    is_whole = clause.stats == (m.SUM,) or "wide" in clause.said
+    if is_whole and len(own) == len(clause.sets) and not clause.measures and _has_a_figure_each(query):
+        charge("edit.asked")  # "and over all of them together?"
+        query = _of_them_all(scene, query)
+        return replace(query, columns=tuple(map(total, query.columns)), form="", order=None)
     if own and _has_a_figure_each(query) and (clause.ranks or clause.said & {"each", "every"}):
         charge("edit.asked")  # "which district has the most?", "and for every district?"
         query = _of_them_all(scene, query)
@@ -133,6 +141,8 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         added = _tests(scene, query) - earlier
         query = filters.with_condition(scene, clause, condition, query)
         require(added <= _tests(scene, query))  # no condition takes the place of one that was said with it
+    for old in (each for each in clause.replaced if isinstance(each, m.Equals | m.Has)):
+        query = filters.dropped(scene, old, query) if filters.is_used(scene, old, query) else query
     require(
         not clause.conditions or all(filters.is_used(scene, each, query) for each in clause.sets if each.is_implied)
     )

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from mapchat.language import meaning as m
-from mapchat.language.binding import conditions, measures
+from mapchat.language.binding import conditions, limits, measures
 from mapchat.language.binding.sets import is_named
-from mapchat.language.binding.values import chosen
+from mapchat.language.binding.values import chosen, value_of
 from mapchat.language.clause import Clause
 from mapchat.language.editing import subjects
 from mapchat.language.linking.schema_words import is_listed, year_in, years_in
@@ -111,13 +111,21 @@ def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: 
         case m.Compare(None, m.Limit("" | "=", (m.Number(year),))) if maybe(_yearly_fields(query)):
             charge("edit.change")
             return _of_another_year(scene, query, int(year))
+        case m.Compare(m.Change(None, ()) as change, by) if shown := _changes_in(query):  # "which went down?"
+            layer = scene.own(query.rows)
+            value = value_of(scene, call("inverse", shown[0]) if change.is_fall else shown[0], layer)
+            by = replace(by, operands=tuple(_signed(each, change.is_fall) for each in by.operands))
+            return with_test(scene, clause, query, query.rows, limits.compared(scene, value, by, layer))
     limit = getattr(condition, "limit", None) or getattr(condition, "distance", None)
     table = pick(each for each in all_tables(query) if each is query.rows or not is_named(each))
     charge("attach.named", is_named(table) and isinstance(condition, m.Relation) and condition.kind == "any")
     is_counted = any(table in tables_in(each) for each in (*query.columns, query.order) if each)
     charge("edit.target", table is not query.rows and (not is_counted or 0.3))
+    is_bare = limit and (
+        not limit.operator or (limit.operator == "=" and clause.says("instead") and "to" in clause.said)
+    )
     for test in n.conjuncts(conditions.bound(scene, condition, scene.own(table))):
-        query = with_test(scene, clause, query, table, test, keeps_comparison=bool(limit and not limit.operator))
+        query = with_test(scene, clause, query, table, test, keeps_comparison=bool(is_bare))
         table = given(next((each for each in all_tables(query) if each.source == table.source), None))
     return query
 
@@ -129,11 +137,7 @@ def with_test(
     is_counted = any(getattr(related_of(each), "table", None) == table for each in query.columns)
     wheres = _wheres(query) * (is_main or is_counted)
     tests = [*conditions_of(table.steps), *wheres, *query.having * is_main]
-    changes = [
-        each
-        for each in (*query.columns, query.order and query.order.key)
-        if each and is_call(each, "change", "percent_change")
-    ]
+    changes = _changes_in(query)
     if (
         changes
         and (span := is_call(new, "between"))
@@ -197,6 +201,19 @@ def with_test(
         else with_parts(
             query, lambda part: part if part is query.rows and part == table else added if part == table else None
         )
+    )
+
+
+def _changes_in(query: Query) -> list[n.Expression]:
+    shown = (*query.columns, *([query.order.key] if query.order else []))
+    return [each for each in shown if is_call(each, "change", "percent_change")]
+
+
+def _signed(operand: m.Operand, is_fall: bool) -> m.Operand:
+    return (
+        replace(operand, amount=-operand.amount)
+        if is_fall and isinstance(operand, m.Number) and operand.amount
+        else operand
     )
 
 
@@ -340,3 +357,16 @@ def the_rest(query: Query) -> Query:
         return replace(query, order=replace(query.order, count=None, skip=query.order.skip + query.order.count))
     last = pick(conditions_of(query.rows.steps)[-1:])
     return swapped(query, last, [negated(last)])
+
+
+def restored(scene: Scene, mention: object, query: Query) -> Query:
+    """Features that were left out are let in again, or a condition that was dropped comes back."""
+    spoken = [each for each in sites(scene, query) if speaks_of(scene, mention, *each[:2])]
+    if spoken:
+        require(positive(spoken[0][0]) != spoken[0][0])
+        return dropped(scene, mention, query)
+    layer = scene.layer_of(query.rows)
+    older = (each.plan for each in scene.earlier if each.plan and scene.layer_of(each.plan) is layer)
+    tests = (test for plan in older for test in conditions_of(plan.steps) if speaks_of(scene, mention, test, layer))
+    charge("edit.change")
+    return replace(query, rows=query.rows.then(n.Filter(given(next(tests, None)))))

@@ -15,7 +15,7 @@ from mapchat.language.planning.shaping import apportioned, settled
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import as_groups
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, explore, given, maybe, pick, require
+from mapchat.language.search import charge, expect, explore, given, maybe, pick, require
 from mapchat.language.trees import (
     COUNT,
     Through,
@@ -29,8 +29,10 @@ from mapchat.language.trees import (
 )
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
+from mapchat.project.map_layer import MapLayer
 
 _MAGNITUDES = ("height", "size")  # whose adjectives can speak of any figure: "which is highest?"
+_OF_FIGURES = ("rating", "traffic", "coverage")  # and of any that was worked out: "which is worst?"
 
 
 def with_report(scene: Scene, clause: Clause, query: Query) -> Query:
@@ -108,6 +110,8 @@ def _with_measures(scene: Scene, clause: Clause, query: Query) -> Query:
 
 def _in_place_of(scene: Scene, measure: m.Measure, old: n.Expression | None, query: Query) -> n.Expression:
     layer, inner = scene.own(query.rows), statistic(old)
+    if (change := is_call(old, "change", "percent_change")) and all(map(_is_of_a_period, change.arguments)):
+        return replace(change, arguments=tuple(_of_the_period(scene, measure, end, layer) for end in change.arguments))
     related = related_of(inner)
     if related and (query.form == "inside" or maybe()):  # it is of the same related rows
         charge("edit.asked", query.form != "inside")
@@ -119,6 +123,8 @@ def _in_place_of(scene: Scene, measure: m.Measure, old: n.Expression | None, que
         value = pick(values)
         value = replace(value, value=call("distance")) if isinstance(value, Through) and value.value is None else value
         return statistic_of(measure.stat, value_of(scene, value, layer))
+    if inner and values and isinstance(measure, m.Figure) and is_call(values[0], "sum") and measure.stat != m.SUM:
+        require(measure.stat == m.COUNT or not measure.measure)  # a mean of subtotals would not be that of the rows
     new = measures.bound(scene, measure, layer)
     if is_call(next(iter(values), None), "apportioned"):
         return apportioned(total(new))
@@ -133,6 +139,23 @@ def _in_place_of(scene: Scene, measure: m.Measure, old: n.Expression | None, que
         return total(new) if inner.function == "sum" else replace(inner, arguments=(new, *inner.arguments[1:]))
     require(is_figure(new) or not query.has_figures or value_of(scene, new, layer).is_amount)
     return new
+
+
+def _is_of_a_period(end: n.Expression) -> bool:
+    return bool((found := statistic(end)) and found.where)
+
+
+def _of_the_period(scene: Scene, measure: m.Measure, end: n.Expression, layer: MapLayer) -> n.Expression:
+    """The new measure at one end of a change, over the same rows."""
+    old, related = expect(end, n.Call), related_of(end)
+    owner = scene.own(related.table) if related else layer
+    charge("edit.asked", 0.5)
+    if isinstance(measure, m.Figure) and measure.things == m.Things(owner):
+        measure = replace(measure, things=None)
+    own = call(old.function, *old.arguments[bool(related) :])
+    new = _in_place_of(scene, measure, own, Query(n.Pipeline(scene.source(owner))))
+    figure = given(statistic(total(new)))
+    return replace(figure, arguments=(*filter(None, [related]), *figure.arguments), where=old.where)
 
 
 def _per_polygon(scene: Scene, query: Query) -> Query:
@@ -226,7 +249,8 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
         and shown
         and (is_call(shown, "distance") or isinstance(shown, Through))
     )
-    is_same = bool(shown and (rank.measure is None or is_far or (noun and noun[0] in _MAGNITUDES and not is_size)))
+    is_general = noun and (noun[0] in _MAGNITUDES or (noun[0] in _OF_FIGURES and not isinstance(shown, n.Name)))
+    is_same = bool(shown and (rank.measure is None or is_far or (is_general and not is_size)))
     is_same = is_same or (rank.measure == m.Figure(m.COUNT) and shown == COUNT)
     if noun and shown and query.keys and not is_same:  # "which is cheapest?", of the mean prices
         value = measures.bound(scene, given(rank.measure), layer)

@@ -93,6 +93,7 @@ def with_target(scene: Scene, clause: Clause, things: m.Things, query: Query, *,
     others = [part for each in n.children(query) for part in all_tables(each) if part is not query.rows]
     table = pick(each for each in dict.fromkeys(others) if each.source.origin.name not in ("view", "box"))
     require(not olds or (scene.layer_of(table) is olds[0].layer and {*olds[0].steps} <= {*table.steps}))
+    require(is_one or not (things.is_referent and things.layer is scene.layer_of(query.rows)))
     require(olds or is_named(table) == is_one or (is_one and table in scene.measured_to))
     shaping = tuple(step for step in table.steps if isinstance(step, n.Buffer | n.Dissolve))
     if is_named(table) or is_one:

@@ -270,7 +270,7 @@ def compared(measure: m.Measure, limit: m.Limit) -> m.Compare | None:
     return None if is_text or is_age or is_its_key or measure == m.Distance() else m.Compare(measure, limit)
 
 
-@rule("Cond <- -with|have? Amount -is|soft? Limit -of -pronoun? Amount", "link.joined")
+@rule("Cond <- -with|have? Amount -is|soft|verb? Limit -of -pronoun? Amount", "link.joined")
 def over_a_fifth_of(part: m.Measure, limit: m.Limit, whole: m.Measure) -> m.Compare | None:
     unit = getattr(limit.operands[-1], "plain_unit", None)
     return m.Compare(m.Formula("percent", part, whole), limit) if unit and unit.measures == "percent" else None
@@ -395,7 +395,7 @@ def longer_than_ten_minutes(adjective: Adjective, amount: m.Number) -> m.Compare
     return height_greater_than(None, adjective, amount) if amount.plain_unit else None
 
 
-@rule("Cond <- -with|have|verb? more Amount -in Year|Moment -than -in? Year|Moment")
+@rule("Cond <- -with|have|verb? more Amount -verb|soft|field? -in Year|Moment -than -in? Year|Moment")
 def more_than_in(operator: str, amount: m.Measure, *times: int | m.Moment) -> m.Compare:
     """As a change from the second time to the first or, with years, from the earlier to the later."""
     is_turned = isinstance(times[0], int) and isinstance(times[1], int) and times[0] < times[1]
@@ -466,6 +466,11 @@ def name_contains(measure: m.Field, operator: str, text: str) -> m.Matches:
     return m.Matches(operator, measure, text)
 
 
+@rule("Cond <- -with|have Text -or Text -in -pronoun? Measure")
+def either_in_the_name(first: str, second: str, measure: m.Field) -> m.Joined:
+    return or_another_text(m.Matches("contains", measure, first), second)
+
+
 @rule("Cond <- text Text")
 def starting_with(operator: str, text: str) -> m.Matches:
     charge("rule.rare", operator == "contains")
@@ -488,3 +493,6 @@ simple(
 def through_a_key(role: m.Links, condition: m.Equals) -> m.Via | None:
     """The field is a key, and the condition is on what it refers to."""
     return None if any(holds_times(link.column) for link in role) else m.Via(role, condition)
+
+
+simple("Cond <- -with Measure -have Text -each_of_them", lambda field, text: in_the_name(text, field))

@@ -207,5 +207,6 @@ def change_against(change: m.Change, year: int, other: int) -> m.Change | None:
 
 
 simple("Contrast <- comparative -than Set Stat?", lambda adjective, things, stat: (m.Quality(adjective), stat, things))
+simple("Contrast <- Amount -more Stat? -than Set", lambda amount, stat, things: (amount, stat, things), "rule.loose")
 simple("Contrast <- comparative Stat -than Set", lambda adjective, stat, things: (m.Quality(adjective), stat, things))
 simple("Contrast <- -have|with? -more Amount Stat? -than Set", lambda amount, stat, things: (amount, stat, things))

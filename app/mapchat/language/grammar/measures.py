@@ -323,9 +323,10 @@ def by_two_fields(first: object, second: m.Field | m.Period | m.Things) -> tuple
     return (first, second) if is_key else None
 
 
-simple("Old <- -instead_of -by? Set|Measure|Number|Trait|Stat|Grouping|count|widening")
-simple(
-    "Old <- -comma? -and_not Set|Measure|Number|Trait|Stat",  # "in acres, not hectares"; "not those with..." leaves out
+simple("Old <- -instead_of -by? Set|Measure|Number|Trait|Stat|Grouping|count|widening|cmp")
+simple("Old <- -article Number -to", lambda scene, old: old if _was_said(scene, old) else None, "link.joined")
+simple(  # "in acres, not hectares"; "not those with..." leaves out
+    "Old <- -comma? -and_not Set|Measure|Number|Trait|Stat|cmp",
     lambda old: None if getattr(old, "is_referent", False) else old,
     "rule.loose",
 )
@@ -350,3 +351,20 @@ def people_injured(links: m.Links) -> m.Field:
     require(is_age or (wordnet.is_verb(found[0].said[0]) and wordnet.is_surely_verb(found[0].said[0])))
     charge("link.doubt", (found[0].score - 1) / 2)
     return m.Field(found)
+
+
+def _was_said(scene: Scene, amount: m.Number) -> bool:
+    parts = n.walk(given(given(scene.previous).plan))
+    return any(amount.amount in (getattr(part, "amount", None), getattr(part, "value", None)) for part in parts)
+
+
+@rule("mark <- mark -of? Noun")
+def rest_of_the_subject(scene: Scene, mark: str, kind: m.Things) -> str | None:
+    """As in "the rest of the stations"."""
+    is_subject = kind.is_bare and kind.layer is scene.layer_of(given(given(scene.previous).plan))
+    return mark if mark == "rest" and is_subject else None
+
+
+@rule("Measure <- Measure -is|of? -stat? shape", "link.joined")
+def size_of_the_area(size: m.Quality, shape: str) -> m.Shape | None:
+    return m.Shape(shape) if size.adjective.nouns == ("size",) and shape == "area" else None

@@ -306,6 +306,18 @@ def the_first_list(scene: Scene) -> m.Things | None:
     return next((each.things for each in reversed(scene.earlier) if not each.things.is_single), None)
 
 
+@rule("Set <- -back? -original name|value -Noun? -list")
+@rule("Set <- -back name|value -Noun? -list")
+def the_list_of(scene: Scene, links: m.Links) -> m.Things | None:
+    """The first list that was picked by that name or value."""
+
+    def is_picked(plan: n.Pipeline) -> bool:
+        return any(getattr(part, "name", getattr(part, "value", None)) in links[0].values for part in n.walk(plan))
+
+    lists = (each for each in reversed(scene.earlier) if each.plan and not each.things.is_single)
+    return next((each.things for each in lists if is_picked(given(each.plan))), None)
+
+
 @rule("Set <- ordinal -ones")
 @rule("Set <- -article ordinal")
 def the_second_one(scene: Scene, ordinal: str) -> m.Things:

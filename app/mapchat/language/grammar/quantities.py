@@ -19,6 +19,7 @@ simple("Number <- -article plain_unit", lambda unit: m.Number(1, plain_unit=unit
 simple("Number <- -article unit", lambda unit: m.Number(1, unit), "rule.loose")
 simple("Number <- Number -and_half", lambda it: replace(it, amount=it.amount + 0.5) if it.amount % 1 == 0 else None)
 simple("Turn <- cmp", lambda operator: operator if operator != "=" else None, "rule.rare")  # "no, above"
+simple("Turn <- in|outside", lambda word: word, "rule.rare")
 simple("Unit <- -in|comma unit")
 
 simple("Limit <- cmp Number|Moment", lambda operator, operand: m.Limit(operator, (operand,)))
@@ -27,9 +28,17 @@ simple("Limit <- Number or_more unit", lambda amount, operator, unit: m.Limit(op
 simple("Limit <- cmp? Times Stat|Figure|Measure", lambda operator, times, of: m.Limit(operator or ">=", (of,), times))
 simple("Limit <- cmp Times", lambda operator, times: m.Limit(operator, (m.Number(times),)), "rule.loose")
 simple("Limit <- -from Number|Moment -stranded", lambda start: m.Limit(">=", (start,)))  # "from 2023 on"
+simple("Limit <- cmp -each Number", lambda way, gap: _as_often_as(way, gap))
+simple("Limit <- -each Number or_more", lambda gap, way: _as_often_as(way, gap))
 simple("Limit <- -none", lambda: m.Limit("=", (m.Number(0),)))
 simple("Times <- Number -times -pronoun?", lambda amount: amount.amount if amount.is_bare else None)
 simple("Times <- times_word -pronoun?", float)
+
+
+def _as_often_as(operator: str, gap: m.Number) -> m.Limit | None:
+    """ "At least every 15 minutes" is a gap of 15 at most."""
+    is_a_gap = gap.plain_unit and gap.plain_unit.measures == "time" and operator in REVERSED
+    return m.Limit(REVERSED[operator], (gap,)) if is_a_gap else None
 
 
 @rule("Limit <- Number or_older")

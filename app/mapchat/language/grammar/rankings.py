@@ -7,8 +7,17 @@ from mapchat.language.binding.sets import DURATIONS, is_reversed
 from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.formulas import change_between
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.lexicon import Adjective
-from mapchat.language.linking.schema_words import extreme_in, holds_times, unit_called, words_in_name
+from mapchat.language.lexicon import EVENT, Adjective
+from mapchat.language.linking.schema_words import (
+    extreme_in,
+    holds_times,
+    is_listed,
+    is_money,
+    unit_called,
+    words_in_name,
+)
+from mapchat.language.linking.vocabulary import Link
+from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, given, pick, require
 
 
@@ -43,7 +52,7 @@ simple(
 simple("Rank <- -with|have Rank", lambda rank: None if rank.sorts or rank.is_own else rank)
 simple("Rank <- -verb Rank", lambda rank: None if rank.sorts or rank.is_own else rank, "rule.loose")
 simple(
-    "Rank <- Rank -by|in Amount",
+    "Rank <- Rank -by|in|for|at Amount",
     lambda rank, key: m.measured_by(rank, key) if rank.is_vague else None,
 )
 
@@ -67,7 +76,7 @@ simple(
 simple("Rank <- common done", lambda way, links: m.Rank(m.amount_of(m.Things(links[0].layer)), way == "desc"))
 simple(
     "Rank <- -verb|soft ordinal",
-    lambda at: m.Rank(m.TIME, at == "-1", is_vague=True) if at in ("1", "-1") else None,
+    lambda at: m.Rank(m.Quality(Adjective(EVENT, more=True)), at == "-1", is_vague=True) if at in ("1", "-1") else None,
     "rule.verb",
 )
 simple("Order <- adjective -first", lambda it: _vague(it, sorts=True))
@@ -112,7 +121,7 @@ def newest_year(way: Adjective | str, field: m.Field) -> m.Figure:
     """The figure itself, and not the feature that has it."""
     rank = highest_population(way, field) if isinstance(way, Adjective) else m.Rank(field, way == "desc")
     column = m.links_in(rank)[0].column
-    is_highest = rank.descending != is_reversed(rank.quality, words_in_name(column.name), holds_times(column))
+    is_highest = rank.descending != is_reversed(rank, words_in_name(column.name), holds_times(column))
     return m.Figure(m.Stat("max" if is_highest else "min"), rank.measure)
 
 
@@ -226,3 +235,18 @@ def oldest_to_newest(first: m.Rank, last: Adjective | str) -> m.Rank | None:
 def sorted_by(order: m.Rank, key: m.Measure) -> m.Rank | None:
     charge("rule.rare", m.is_count(key) and not getattr(key, "things", None))
     return m.measured_by(order, key) if order.is_vague else None
+
+
+@rule("Rank <- -have? -is? done superlative", "link.joined")
+def spilled_last(links: m.Links, adjective: Adjective) -> m.Rank | None:
+    """By the dates of each feature's rows in the verb's table."""
+    last = m.Figure(m.Stat("max"), m.Quality(Adjective(EVENT, more=True)), m.Things(links[0].layer))
+    return m.Rank(last, adjective.more) if adjective.nouns[:1] == ("time",) else None
+
+
+@rule("Rank <- -have? -earns most", "rule.loose")
+def earned_the_most(scene: Scene, direction: str) -> m.Rank:
+    """By a sum of money that no word names."""
+    link = pick(Link(layer, 1, it.name) for layer in scene.vocabularies for it in layer.figures if is_money(it))
+    charge("rule.rare", is_listed(link.field, "intensive"))
+    return m.Rank(m.Field((link,), is_counted=True), direction == "desc")

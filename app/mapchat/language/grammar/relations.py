@@ -38,8 +38,12 @@ simple(
 simple("Cond <- -outside -every? Set", lambda things: m.Not(m.Relation("in", things)))
 simple("Cond <- -with|have? -without Set", lambda things: m.Not(m.Relation("has", things)))
 simple(
-    "Cond <- -do|have Set -soft?",
-    lambda things: None if things.is_bare else m.Relation("any", things),
+    "Cond <- do|have|is Set -soft?",
+    lambda word, things: (
+        None
+        if things.is_bare or (word == "is" and not things.name and things.size != 1) or (word == "is" and things.rank)
+        else m.Relation("any", things)
+    ),
     "rule.loose",
     "rule.loose",
 )

@@ -225,6 +225,7 @@ def city_with_the_most(scene: Scene, things: m.Things, relative: str | None, ran
 
 
 @rule("Set <- Set By")
+@rule("Set <- Set -for|at Amount", "rule.loose")
 def largest_city_by(scene: Scene, things: m.Things, key: m.Measure) -> m.Things:
     key = m.Shape("length") if key == m.Distance() and things.kind == Kind.LINE else key  # a line's own distance
     return _ranked(scene, things, m.measured_by(given(things.rank), key))
@@ -332,3 +333,10 @@ simple(
     lambda kind, things: ash_and_birch_counties(things, kind) if is_several(things) else None,
     "link.joined",
 )
+
+
+@rule("Set <- -do Name Rel -any? -other? Noun", "link.joined")
+def does_it_cross_any(scene: Scene, named: m.Things, link: m.Relation, kind: m.Things) -> m.Things | None:
+    """The features that it crosses say more than a yes would."""
+    is_spatial = link.kind in ("crosses", "borders", "touches")
+    return conditions.narrowed(scene, kind, inverse(link, named)) if is_spatial else None

@@ -75,6 +75,9 @@ def quarter_of_year(quarter: tuple[str | None, str], year: int | None) -> m.Mome
     return _text(f"{quarter[0] or year}-Q{quarter[1]}", "quarter") if bool(quarter[0]) != bool(year) else None
 
 
+simple("Moment <- quarter", lambda scene, it: None if it[0] else quarter_of_year(it, _last_year(scene)), "rule.loose")
+
+
 @rule("Moment <- ordinal period -of|in Year")
 def nth_quarter(ordinal: str, period: str, year: int) -> m.Moment | None:
     return (
@@ -126,6 +129,7 @@ simple(
     lambda scene, month: None if year_in(scene.question) else month_of_year(month, _last_year(scene)),
     "refer.definite",
 )
+simple("Moment <- Day", lambda scene, day: None if year_in(scene.question) else day_of_year(day, _last_year(scene)))
 simple("When <- -in|during? ordinal -half", lambda scene, ordinal: half_of_year(ordinal, _last_year(scene)))
 
 

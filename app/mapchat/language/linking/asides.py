@@ -6,7 +6,7 @@ from mapchat.geo.text import name_words
 from mapchat.language.chart import Edge, Skip
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.lattice import GRAMMAR_WORDS, Lattice, links_of, positions, words_in
-from mapchat.language.linking.schema_words import words_in_name
+from mapchat.language.linking.schema_words import is_money, words_in_name, year_in
 from mapchat.language.scoring import Feature, Features, features, note
 from mapchat.language.words import singulars
 
@@ -21,6 +21,8 @@ def add_asides(lattice: Lattice) -> None:
         *_participants(lattice),
         *_topics(lattice),
         *_collections(lattice),
+        *_spans_of_time(lattice),
+        *_periods_of_prices(lattice),
     ):
         said = note(f"“{' '.join(words_in(lattice.tokens[start:stop]))}” was taken to add no condition.")
         between, within = (features(name, said, needs) for name in ("skip.aside", "skip.aside.within"))
@@ -48,7 +50,7 @@ def _remarks(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
         if is_new or said & {*_LIMITING, "only", "view", "all"}:
             continue
         if opening.category == "sourcing" and not (inner.unknown() or said & {"not", "without"}):
-            yield start, stop, tuple(Feature("skip.piece", 1, links_of(edge)[0]) for edge in _longest(inner))
+            yield start, stop, tuple(Feature("skip.piece", 1, links_of(edge)[:1]) for edge in _longest(inner))
         elif opening.category == "widening" and (
             opening.value == "any" or not inner.sure(0.95, "field") or said & {"without", "none"}
         ):
@@ -110,3 +112,22 @@ def _collections(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
         is_placed = lattice.categories(at - 2) & {"in", "at", "of"} and lattice.tokens[at - 1].text in ("the", "our")
         if is_placed and lexicon().has("collections", lattice.tokens[at].text):
             yield at - 2, at + 1, ()
+
+
+def _spans_of_time(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
+    """All the years that there are, and "year on year" where two are named."""
+    years = sum(bool(year_in(token.text)) for token in lattice.tokens)
+    for edge in lattice.edges:
+        if edge.category == "all_years" or (edge.category == "year_on_year" and years == 2):
+            yield edge.start, edge.stop, ()
+
+
+def _periods_of_prices(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
+    """The "a year" of "under £50 a year", where no price says what period it is for."""
+    layers = {link.layer for edge in lattice.sure(0.8) for link in links_of(edge)}
+    words = {word for layer in layers for each in layer.figures if is_money(each) for word in words_in_name(each.name)}
+    for at, token in enumerate(lattice.tokens[:-2]):
+        joint, period = (each.text for each in lattice.tokens[at + 1 : at + 3])
+        is_priced = getattr(token.tags.get("number"), "is_money", False) and joint in ("a", "an", "per")
+        if is_priced and period in lexicon().periods and words.isdisjoint(lexicon().periods):
+            yield at + 1, at + 3, ()

@@ -11,7 +11,15 @@ from mapchat.geo.text import fold, singular
 from mapchat.language.chart import Skip
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, sureness, words_in
-from mapchat.language.linking.schema_words import NEAR, holds_times, is_key, is_listed, rewordings
+from mapchat.language.linking.schema_words import (
+    NEAR,
+    divisors_of,
+    holds_times,
+    is_key,
+    is_listed,
+    period_or_unit,
+    rewordings,
+)
 from mapchat.language.linking.tokens import Token
 from mapchat.language.linking.vocabulary import PARTIAL, Link, Vocabulary
 from mapchat.language.scoring import Feature, features
@@ -42,6 +50,7 @@ def add_data(
                 add_links(lattice, a, b, category, links)
     _add_parts_of_names(lattice, spans, singles, vocabularies)
     _add_split_fields(lattice, {each.layer: each for each in vocabularies})
+    _add_divisors_of_fields(lattice, vocabularies)
 
 
 def _is_within_reach(words: Words, vocabulary: Vocabulary, known: set[str]) -> bool:
@@ -283,8 +292,21 @@ def _add_split_fields(lattice: Lattice, vocabularies: dict[MapLayer, Vocabulary]
     ]
     pieces |= {(*edge[:2], link.column): link for edge in people for link in counted}  # "employ 40 people"
     for (start, stop, _), link in pieces.items():
-        own = (Feature("skip.piece", 1, link),)
+        own = (Feature("skip.piece", 1, (link,)),)
         lattice.skips.append(Skip(start, stop, own, own))
+
+
+def _add_divisors_of_fields(lattice: Lattice, vocabularies: Sequence[Vocabulary]) -> None:
+    """ "A week" and "weekly" are part of the name of RENT_PER_WEEK, wherever they stand, and "per kg" of PRICE_KG."""
+    for at, token in enumerate(lattice.tokens):
+        word, is_after_per = "".join(token.words), lattice.tokens[at - 1].text.lower() in ("a", "an", "per", "each")
+        is_adjective = word in lexicon().periods and word != lexicon().periods[word] and word != "annum"
+        if (is_after_per or is_adjective) and (divisor := period_or_unit(word)):
+            figures = ((each.layer, it) for each in vocabularies for it in each.layer.figures)
+            links = tuple(Link(layer, 0.8, it.name) for layer, it in figures if divisor in divisors_of(it))
+            own = (Feature("skip.piece", 1, links),)
+            lattice.skips += [Skip(at - (not is_adjective), at + 1, own, own)] * bool(links)
+            add_links(lattice, at - 1, at + 1, "field", [*links] * (not is_adjective))
 
 
 def _counts_by_a_verb(link: Link) -> bool:

@@ -20,7 +20,7 @@ GRAMMAR_WORDS = frozenset(
 OPEN = frozenset(
     """generic asks holds related people show use shapes half overlap running cell soft thing kind live month plain_unit
     scale radius present place_word remark loses locale anyone elapsed wise denies same figure_word widening sourcing
-    daypart single wrong outcome""".split()  # noqa: SIM905
+    daypart single wrong outcome earns list original""".split()  # noqa: SIM905
 )
 GUESSES = ("verb", "gap", "word", "code", "quoted", "novel", "remark")  # what any word may be, known or not
 DATA = ("layer", "field", "value", "name")
@@ -132,6 +132,6 @@ def words_in(tokens: Sequence[Token]) -> Words:
     return tuple(word for token in tokens for word in token.words)
 
 
-def repeated_in(features: Features) -> list[Link]:
-    """The links that were passed over because other words name them too. The plan has to have them."""
+def repeated_in(features: Features) -> list[tuple[Link, ...]]:
+    """The links of each span that was passed over because other words name it too. The plan has to have one."""
     return [each.about for each in features if each.name in ("skip.again", "skip.piece")]

@@ -73,8 +73,9 @@ def _listed(tokens: list[Token]) -> Iterator[tuple[str, Any]]:
 
 def _degrees(words: Words) -> Iterator[tuple[str, Adjective]]:
     """An adjective, with whether it is plain, comparative or superlative."""
-    category, flipped, rest = "adjective", words[0] in ("less", "least"), " ".join(words)
-    if len(words) > 1 and words[0] in ("more", "less", "most", "least"):
+    category, flipped, rest = "adjective", words[0] in ("less", "least", "worst"), " ".join(words)
+    is_graded = words[0] in ("best", "worst") and " ".join(words[1:]) in lexicon().adjectives  # "best covered"
+    if len(words) > 1 and (is_graded or words[0] in ("more", "less", "most", "least")):
         category, rest = "comparative" if words[0] in ("more", "less") else "superlative", " ".join(words[1:])
     elif rest.endswith(("er", "est", "worse", "worst")) and (plain := _plain_form(rest)) != rest:
         category, rest = "comparative" if rest.endswith(("er", "worse")) else "superlative", plain
@@ -113,7 +114,8 @@ def _add_open_words(lattice: Lattice, singles: list[set[str]], vocabularies: Seq
             add_links(lattice, at, at + 1, "done", orders)
         if len(token.words) != 1 or singles[at] - OPEN:
             continue
-        (word,), is_verb = token.words, wordnet.is_verb(token.words[0]) and not before & _BEFORE_NOUNS
+        (word,), is_verb = token.words, wordnet.is_verb(token.words[0])
+        is_verb &= not before & _BEFORE_NOUNS or (is_asked and at + 1 == lattice.end_of_words and "number" in before)
         if not (is_linked or singles[at]):
             lattice.add(at, at + 1, "novel", word)
         is_verb &= not (at == 1 and "which" in before and not wordnet.is_surely_verb(word))  # "which school"

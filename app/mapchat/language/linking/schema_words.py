@@ -252,6 +252,19 @@ def unit_called(word: str) -> PlainUnit | None:
     return found
 
 
+def period_or_unit(word: str) -> object:
+    """The same for each way of saying one."""
+    return lexicon().periods.get(word) or lexicon().tags(word).get("unit") or unit_called(word)
+
+
+def divisors_of(column: Column) -> set[object]:
+    """What its name says that it is per: any period, or a unit that follows "per", a price or another unit."""
+    words = name_words(column.name)
+    is_a_rate = is_money(column) or "per" in words or sum(map(is_unit, words)) > 1
+    found = {lexicon().periods.get(word) for word in words_in_name(column.name) if not holds_times(column)}
+    return found | ({period_or_unit(words[-1])} if is_a_rate else set())
+
+
 def is_money(column: Column) -> bool:
     is_priced = any(getattr(unit_called(word), "measures", "") == "cost" for word in name_words(column.name))
     return column.numbers is not None and not is_key(column) and (is_priced or is_listed(column.name, "money"))

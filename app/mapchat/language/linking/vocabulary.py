@@ -107,10 +107,11 @@ class Vocabulary:
 
     def as_field(self, words: Words) -> list[Link]:
         scores: dict[str, float] = {}
-        ends_as_text = singular(words[-1]) in ("status", "flag", "type", "name")
+        ending = singular(words[-1])
         for field, whole, short in self.schema.field_scores(words):
             column = self.layer.columns[field]
-            score = short if short > max(whole, 0.7) and column.holds_figures != ends_as_text else whole
+            is_apt = ending in ("level", "rating") or column.holds_figures != (ending in ("status", "flag", "source"))
+            score = short if short > max(whole, 0.7) and is_apt else whole
             if score >= (0.8 if column.is_identifier else 0.6 if _is_numbering(column) else WEAKEST):
                 # Of two fields that fit as well, one with data beats an empty one or a code.
                 penalty = 0.03 * column.empty + 0.03 * column.is_identifier

@@ -4,9 +4,9 @@ from itertools import product
 
 from mapchat import wordnet
 from mapchat.geo.text import name_words, singular
-from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.guards import is_misplaced
+from mapchat.language.lexicon import EVENT, Adjective, lexicon
 from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions
+from mapchat.language.linking.senses import is_misplaced
 from mapchat.language.scoring import features, note
 
 
@@ -26,7 +26,13 @@ def add_by_position(lattice: Lattice) -> None:
         )
         lattice.clear(start, end - 2)  # it asks for the same figure, which may be of people and not of features
         lattice.add(start, end, "mark", "rest")
+    if words[end - 1 : end] == ["without"] and words[0] == "and":
+        lattice.add(end - 1, end, "mark", "rest")
     _join_particle(lattice, words)
+    _add_parts_of_the_view(lattice, words)
+    _add_longest_ago(lattice, words)
+    _add_sides(lattice, words)
+    _add_assignment(lattice)
     counted = {edge.start for edge in lattice.sure(0.84, "layer")}
     for edge in [each for each in lattice.edges if each.category == "most" and each.stop not in counted]:
         lattice.add(edge.start, edge.stop, "utmost", edge.value)  # of whatever is being measured
@@ -74,7 +80,7 @@ def add_by_position(lattice: Lattice) -> None:
             if each.stop <= edge.start
         ]
         is_one = words[edge.start] not in ("their", "they", "them")
-        is_subject = lattice.categories(edge.start - 1) & {"do", "is"}  # of a question about something else
+        is_subject = lattice.categories(edge.start - 1) & {"do", "is", "have"}  # of a question about something else
         if any(
             edge.category == "its"
             or (not is_subject and is_one == (singular(words[each.stop - 1]) == words[each.stop - 1]))
@@ -108,8 +114,12 @@ def add_by_position(lattice: Lattice) -> None:
             if edge.start == at + 1 and name_words(links_of(edge)[0].field)[0] == "on":  # off the grid, of ON_GRID
                 lattice.clear(at, at + 1)
                 lattice.add(at, at + 1, "not", "not")
-        is_particle = word == "out" and "verb" in lattice.categories(at - 1)  # "handed out"
-        if is_particle or (word == "over" and lattice.categories(at + 1) & {"in", "at"}):
+        is_particle = word in ("out", "back") and lattice.categories(at - 1) & {"verb", "soft"}  # "handed out"
+        if (
+            is_particle
+            or (word == "typical" and "median" in words)
+            or (word == "over" and lattice.categories(at + 1) & {"in", "at"})
+        ):
             lattice.add(at, at + 1, "filler", "filler")
         if (
             word == "last"
@@ -121,6 +131,12 @@ def add_by_position(lattice: Lattice) -> None:
             lattice.clear(at, stop := at + 1 + (word == "next"))
             lattice.add(at, stop, "versus", "versus")
             lattice.add(0, 1, "filler", "filler")
+        if (
+            word == "and"
+            and lattice.categories(at + 1) & {"in", "for", "at"}
+            and words[at + 1] in words[max(at - 4, 0) : at]
+        ):
+            lattice.add(at, at + 1, "apart", "apart")  # "for men and for women"
         if word == "how" and "compare" in words[at + 2 :] and "do" in lattice.categories(at + 1):
             lattice.add(at, at + 2, "filler", "filler")
         if word in ("with", "to", "and") and any(
@@ -158,6 +174,9 @@ def _join_particle(lattice: Lattice, words: list[str]) -> None:
         tags = lexicon().tags(words[verb], *words[start:end]) if verb + 1 < start else {}
         meanings = [("command", tags["command"])] if tags.get("command") in ("hide", "show") and verb < 3 else []
         meanings += [("not", "not"), ("mark", "drop")] if "not" in tags or tags.get("mark") == "drop" else []
+        meanings += [("mark", "restore")] * (
+            words[verb] in ("put", "add") and words[start] == "back" and verb + 1 < start
+        )
         if meanings:
             lattice.clear(start, lattice.end_of_words)
             lattice.clear(verb, verb + 1)
@@ -165,3 +184,58 @@ def _join_particle(lattice: Lattice, words: list[str]) -> None:
             for meaning in meanings:
                 lattice.add(verb, verb + 1, *meaning)
             return
+
+
+def _add_parts_of_the_view(lattice: Lattice, words: list[str]) -> None:
+    """ "This side of the valley" is the view, whatever the map is of."""
+    for edge in [each for each in lattice.edges if each.value == "view" and words[each.start] == "this"]:
+        if words[edge.stop : edge.stop + 2] == ["of", "the"] and edge.stop + 2 < len(words):
+            named = positions(lattice.sure(0.95, "layer", "name"))
+            if edge.stop + 2 not in named:
+                lattice.add(edge.start, edge.stop + 3, "mark", "view")
+
+
+def _add_longest_ago(lattice: Lattice, words: list[str]) -> None:
+    """What has "been here longest", or "gone longest since" some date, has the earliest date."""
+    for at in (at for at, word in enumerate(words) if word == "longest"):
+        after = "".join(words[at + 1 : at + 2])
+        is_since = after in ("since", "without") and any(edge.start > at for edge in lattice.sure(0.7, "field"))
+        if (is_ago := is_since or after == "ago") or "been" in words[:at]:
+            start = next((each for each in (at - 1, at - 2) if words[each : each + 1] == ["gone"]), at)
+            lattice.clear(at, at + 1 + is_ago)
+            lattice.add(start, at + 1 + is_ago, "superlative", Adjective(EVENT, more=False))
+
+
+def _add_sides(lattice: Lattice, words: list[str]) -> None:
+    """In "Is A dearer than B? Compare the mean fee", the second sentence says what the first one compares."""
+    end = next((each.start for each in lattice.edges if each.category == "stop"), len(words))
+    than = words.index("than") if "than" in words[:end] else 0
+    degrees = [it for it in lattice.edges if it.category in ("comparative", "more") and 1 < it.start < than]
+    if not (
+        lattice.opening & {"is", "do"} and degrees and any(it.start > end for it in lattice.sure(0.7, "field", "layer"))
+    ):
+        return
+    start = degrees[0].start
+    start -= "article" in lattice.categories(start - 1)
+    start -= bool(lattice.categories(start - 1) & {"verb", "have", "soft", "costs"})
+    if not any(
+        start <= each.start <= than + (each.category == "number")
+        for each in lattice.sure(0.84, "value", "name", "number")
+    ):
+        lattice.clear(start, than + 1)
+        lattice.add(start, than + 1, "versus", "versus")
+        lattice.add(end, end + 1, "comma", ",")
+        for edge in [each for each in lattice.edges if each.start == end + 1 and each.category in ("use", "compare")]:
+            lattice.add(*edge[:2], "filler", "filler")
+
+
+def _add_assignment(lattice: Lattice) -> None:
+    """ "If each call goes to its nearest station, how many does each station get?" counts calls by nearest station."""
+    nearest = next((it for it in lattice.edges if it.value == "own" and "to" in lattice.categories(it.start - 1)), None)
+    each = [edge.start for edge in lattice.edges if edge.category == "each" and edge.stop == edge.start + 1]
+    if not (nearest and len(each) == 2 and each[0] < 2 and each[1] >= lattice.end_of_words - 3):
+        return
+    if any(it.category == "count" and nearest.start < it.start < each[1] for it in lattice.edges):
+        for start, stop in ((0, each[0] + 1), (each[1], lattice.end_of_words)):
+            lattice.clear(start, stop)
+            lattice.add(start, stop, "filler", "filler")

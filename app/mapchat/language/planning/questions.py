@@ -40,8 +40,9 @@ def fresh(scene: Scene, clause: Clause) -> list[Query]:
     charge("plan.second_set", len(owners) > 1 and not (clause.sets or clause.groupings))
     request = request_of(scene, clause)
     is_listed = request.asked and any(is_call(part, "each") for step in request.subject.steps for part in n.walk(step))
-    is_split = clause.says("compare") or maybe(is_listed and not (request.groupings or is_several(request.subject)))
-    charge("plan.sides", is_split and not clause.says("compare"))
+    is_said = clause.says("compare") or bool(is_listed and "apart" in clause.said)
+    is_split = is_said or maybe(is_listed and not (request.groupings or is_several(request.subject)))
+    charge("plan.sides", is_split and not is_said)
     subject, joints = request.subject, ("versus", *["each"] * is_split)
     parts = [*subject.parts] * (subject.joint in joints)
     if parts := parts or conditions.listed_sets(subject, "versus") * (clause.asks_a_difference and is_several(subject)):
@@ -102,7 +103,7 @@ def _contrasted(clause: Clause) -> list[Clause]:
     require(len(clause.contrasts) == 1 and len(clause.sets) < 2 and not (clause.reports or clause.ranks))
     (amount, stat, other), plain = clause.contrasts[0], replace(clause, contrasts=())
     if not clause.sets:
-        require(isinstance(amount, m.Figure) and stat is None)
+        require(isinstance(amount, m.Figure) and stat is None and not clause.opens("wh"))
         return [replace(plain, measures=(each,)) for each in (amount, m.Figure(m.COUNT, None, other))]
     require(not clause.opens("wh") and other.layer is clause.sets[0].layer)
     stat = stat or (m.Stat("mean") if isinstance(amount, m.Quality) and not clause.sets[0].is_single else None)
@@ -117,7 +118,7 @@ def _ground(scene: Scene, clause: Clause) -> Query:
     layer = pick([each for each in scene.vocabularies if not each.data.is_table][:1])
     first, *rest = (given(ground(scene, conditions.bound(scene, each, layer))) for each in clause.conditions)
     require(isinstance(first, n.Clip))
-    view = [n.Clip(n.table("view"))] * (not clause.says("all"))
+    view = [n.Clip(n.table("view"))] * (clause.says("view") or not (clause.says("all") or first.region.source.scopes))
     return Query(first.region.then(*rest, *view), (call("sum", call("area")),))
 
 

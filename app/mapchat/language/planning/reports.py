@@ -18,13 +18,14 @@ from mapchat.language.planning.shaping import of_features, of_groups, settled
 from mapchat.language.planning.subjects import Request, merged
 from mapchat.language.queries.query import Query
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, expect, explore, given, maybe, require, was_charged
+from mapchat.language.search import charge, expect, explore, given, maybe, pick, require, was_charged
 from mapchat.language.trees import (
     COUNT,
     Through,
     are_same_rows,
     call,
     conditions_of,
+    equated,
     is_figure,
     relation_in,
     tables_in,
@@ -42,6 +43,8 @@ def query_of(scene: Scene, request: Request) -> Query:
     if subject.layer is None:
         require(subject.is_referent and not (request.asked or rank or request.groupings))
         return sets.query(scene, subject)
+    if clause.opens("is") and "or" in clause.said and subject.is_single and not (request.asked or rank):
+        return _which_of_them(scene, subject)
     require(not clause.keys or subject.rank or clause.ranks or (subject.size and not subject.is_referent))
     asked = _defaults(request)
     if maybe(request.groupings and any(m.is_count(getattr(each, "measure", None)) for each in asked)):
@@ -86,6 +89,13 @@ def query_of(scene: Scene, request: Request) -> Query:
         is_of_groups=clause.says("common") or _starts_with_a_field(request),
     )
     return of_groups(scene, request, query) if query.has_figures else of_features(scene, request, query)
+
+
+def _which_of_them(scene: Scene, subject: m.Things) -> Query:
+    """ "Is it steel or iron?" asks for the field."""
+    field, values = given(equated(pick(conditions_of(subject.steps[-1:]))))
+    require(len(values) > 1)
+    return replace(sets.query(scene, replace(subject, steps=subject.steps[:-1])), columns=(field,))
 
 
 def _over_groups(scene: Scene, request: Request) -> Query:
@@ -292,7 +302,8 @@ def _is_a_total(request: Request, measure: m.Measure, value: n.Expression) -> bo
         measure.is_counted
         or clause.says("how_much")
         or "live" in clause.said
-        or ("costs" in clause.said and clause.said & {"do", "it"})
+        or (clause.said & {"costs", "earns"} and clause.said & {"do", "it", "have"})
+        or "across" in clause.said
         or measures.said_with(measure)
     )
     return bool(is_said or is_implied)

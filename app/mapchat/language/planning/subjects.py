@@ -97,6 +97,10 @@ def _with_periods(request: Request) -> Request:
             return replace(
                 request, asked=asked, conditions=tuple(each for each in request.conditions if each is not test)
             )
+    is_whether = request.clause.opens("is", "do") and not (request.asked or request.clause.sets)
+    match request.conditions:
+        case (m.Compare(m.Change(_, (_, _)) as between),) if is_whether:  # "were there more in 2024 than in 2023?"
+            return replace(request, asked=(replace(between, is_fall=False),), conditions=())
     changes = [each for each in request.asked if isinstance(each, m.Change) and each.measure is None]
     if len(changes) == 1 and len(request.asked) == 2:  # "how did the total change"
         return replace(

@@ -1,0 +1,90 @@
+"""Checks of a plan alone: nothing in it is contradictory or vacuous."""
+
+from itertools import combinations, pairwise
+
+from mapchat.geo.shapes import Kind
+from mapchat.language.binding.conditions import leave_no_room
+from mapchat.language.binding.sets import is_named
+from mapchat.language.scene import Scene
+from mapchat.language.search import charge, require
+from mapchat.language.trees import (
+    SIZES,
+    all_tables,
+    are_same_rows,
+    conditions_of,
+    equated,
+    fields_in,
+    negated,
+    own_parts,
+    relation_in,
+    statistic,
+    tables_in,
+)
+from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call, related_of
+from mapchat.project.map_layer import MapLayer
+
+_RESHAPING = (n.Buffer, n.Dissolve, n.Intersect, n.Bins)
+
+
+def check_tables(scene: Scene, plan: n.Pipeline, is_both: bool) -> None:
+    """`is_both` if the question asks for two items of one cell."""
+    for table in all_tables(plan):
+        layer = scene.layer_of(table)
+        require(not _contradicts_itself(table, layer if is_both else None))
+        require(not (_is_measured_to_itself(scene, table) or _ranks_by_nothing(scene, table)))
+        require(not (layer and layer.shapes.kind == Kind.POINT and _gives_points_a_size(table)))
+        charge("rule.rare", _counts_more_than_it_picks_by(table))
+        middles = (inner for outer in tables_in(table) for inner in tables_in(outer) if tables_in(inner))
+        charge("rule.rare", any(scene.layer_of(each) is layer and not is_named(each) for each in middles))
+
+
+def _contradicts_itself(table: n.Pipeline, listing: MapLayer | None) -> bool:
+    """A field of `listing` whose cells list items can hold two values at once."""
+    tests = conditions_of(table.steps)
+    if any(negated(test) in tests or tests.count(test) > 1 for test in tests):
+        return True
+    sides = [side for test in tests if (side := equated(test))]
+    lists = {n.Name(each.name) for each in listing.columns.values() if each.has_lists} if listing else ()
+    labels = {value for subject, values in sides if is_call(subject, "label") for value in values}
+    return (
+        any(leave_no_room([*pair]) for pair in combinations(tests, 2))
+        or any(a[0] == b[0] and a[0] not in lists and not {*a[1]} & {*b[1]} for a, b in combinations(sides, 2))
+        or any(labels and n.Literal(step.name) not in labels for step in table.steps if isinstance(step, n.Named))
+    )
+
+
+def _is_measured_to_itself(scene: Scene, table: n.Pipeline) -> bool:
+    """Or is counted within its own layer's polygons."""
+    groups = (step.polygons for step in table.steps if isinstance(step, n.GroupInside))
+    if scene.layer_of(table) in map(scene.layer_of, groups):
+        return True
+    naming = tuple(step for step in table.steps if isinstance(step, n.Named | n.Rows))
+    is_particular = naming or any(scope.name in ("answer", "selection") for scope in table.source.scopes)
+    distances = (part for step in table.steps for part in own_parts(step) if is_call(part, "distance"))
+    return bool(is_particular) and any(n.Pipeline(table.source, naming) in tables_in(each) for each in distances)
+
+
+def _ranks_by_nothing(scene: Scene, table: n.Pipeline) -> bool:
+    """By a field that one of its layers lacks, or by the very key within which it ranks."""
+    layer = scene.layer_of(table)
+    united = (scene.layer_of(step.table) for step in table.steps if isinstance(step, n.Union))
+    fields = {name for step in table.steps if isinstance(step, n.Sort) for name in fields_in(step)}
+    return any(layer and each and fields & layer.columns.keys() - each.columns.keys() for each in united) or any(
+        isinstance(sort, n.Sort) and sort.keys[0].value in getattr(take, "per", ())
+        for sort, take in pairwise(table.steps)
+    )
+
+
+def _gives_points_a_size(table: n.Pipeline) -> bool:
+    if any(isinstance(step, _RESHAPING) for step in table.steps):
+        return False
+    is_measured = any(part in SIZES for step in table.steps for part in own_parts(step))
+    return is_measured or any(getattr(part, "kind", "") == "inside" for part in n.walk(table, into_tables=False))
+
+
+def _counts_more_than_it_picks_by(table: n.Pipeline) -> bool:
+    """Whether it picks features by some related rows, and then takes a figure of the others too."""
+    tested = [related for related in map(relation_in, conditions_of(table.steps)) if related and related.table.steps]
+    counted = [related_of(part) for part in n.walk(table, into_tables=False) if statistic(part)]
+    return any(b and are_same_rows(a, b) and not {*a.table.steps} <= {*b.table.steps} for a in tested for b in counted)

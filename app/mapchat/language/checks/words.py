@@ -1,0 +1,55 @@
+"""Checks that each word that names data, and each verb, has a use in the plan."""
+
+from mapchat.language.checks.candidate import Candidate, is_of_an_answer, traced_in
+from mapchat.language.lexicon import lexicon
+from mapchat.language.linking.lattice import GUESSES, links_of, positions, repeated_in
+from mapchat.language.linking.schema_words import is_listed, is_money
+from mapchat.language.search import charge, require
+from mapchat.language.trees import tables_in
+from mapchat.plan import nodes as n
+
+
+def check(it: Candidate) -> None:
+    clause, lattice, verbs = it.clause, it.lattice, it.skipped("gap", "verb")
+    require(not verbs or _links_two_things(it))
+    require(not _only_repeats_the_answer(it))
+    require(all(any(link.field in it.fields for link in links) for pair in clause.join_keys for links in pair))
+
+    dropped = it.last_plan if clause.says("drop", "any") or clause.replaced else None  # whose words name what has gone
+    is_used = traced_in(it.scene, it.plan.then(n.Union(dropped)) if dropped else it.plan)
+    require(all(any(map(is_used, links)) for links in repeated_in(it.features)))
+    unused = [edge for edge in lattice.sure(0) if not any(map(is_used, links_of(edge)))]
+    fields = [
+        (edge, links_of(edge)[0]) for edge in unused if edge.category == "field" and links_of(edge)[0].score >= 0.8
+    ]
+    if clause.opens("who") and "verb" in lattice.categories(1):  # a year of building does not say who built it
+        deeds = (link for edge, link in fields if edge.start == 1 and not link.layer.data.is_table)
+        require(not any(is_listed(link.field, "beginnings") for link in deeds))
+    prices = (edge for edge, link in fields if edge.stop - edge.start == 1 and is_money(link.column))
+    charge("part.lost", any("verb" in lattice.categories(edge.start) for edge in prices))
+    used = positions(edge for edge in lattice.edges if edge.category not in GUESSES and edge not in unused)
+    charge("part.lost", len(positions(lattice.sure(0.95, "field", "value", "name")) - used))
+
+
+def _links_two_things(it: Candidate) -> bool:
+    """Whether a verb that was passed over can be the link between two tables, or between features and a figure."""
+    clause = it.clause
+    is_linking = tables_in(it.plan) or clause.groupings or (clause.measures and "do" in clause.said)
+    return bool(is_linking) and not (clause.opens("who") and clause.measures)
+
+
+def _only_repeats_the_answer(it: Candidate) -> bool:
+    """Whether it gives back the features that were spoken of, and passes over what is asked: "what are they paid?"."""
+    lattice, steps = it.lattice, it.plan.steps
+    is_named = len(steps) == 1 and isinstance(steps[0], n.Named | n.Rows) and "wh" in lattice.opening
+    if not (is_named or (not steps and is_of_an_answer(it.plan))):
+        return False
+    skipped = it.skipped("soft", "gap", "related", "verb", *["by", "for"] * is_named)
+    asking = [
+        each for each in skipped if each is not lattice.tokens[0] and not lexicon().has("placed", each.text.lower())
+    ]
+    if is_named and it.first_word in ("what", "who"):
+        return bool(asking)
+    nouns = (lattice.tokens[edge.start].start for edge in lattice.edges if edge.category in ("pronoun", "name"))
+    first_noun = min(nouns, default=lattice.tokens[-1].end)
+    return any(each.start > first_noun for each in asking)
