@@ -16,7 +16,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from score import judge
 
@@ -32,7 +31,7 @@ from mapchat.language.deciding import Understood
 from mapchat.language.declines import Decline
 from mapchat.language.glossary import lattice_of
 from mapchat.language.scene import Scene
-from mapchat.language.scoring import liberty, weights
+from mapchat.language.scoring import Network, liberty, weights
 from mapchat.language.sentences import readings
 from mapchat.language.stored import written
 from mapchat.language.travelling import with_trips
@@ -41,11 +40,16 @@ from mapchat.project.opening import open_sources, posed
 COSTS = weights()
 MOST_READINGS = 10
 FEWEST_FILES = 4  # that any feature but a rule must occur in, so that none knows one data set
-PULL = 0.5  # towards the cost of a liberty, and towards zero for any other feature
+UNITS = 16  # hidden ones
+PULL = 2.5  # of a feature's own weight: towards the cost of a liberty, and towards zero for any other feature
+DECAY = 4.0  # of the hidden units' weights, towards zero
+DROPOUT = 0.3
+STEPS, RATES = 200, (0.05, 0.008, 0.03)  # of Adam: for the features' own weights, the units' inputs and their outputs
 WITHOUT_THE_RIGHT = 0.2  # the weight of a turn with its right readings taken away
+HEAVY = 4
 KEPT = 0.5  # of a starting weight, at least
 DEARER = 1.3  # the least weight of costing more than the cheapest reading
-SMALLEST = 0.02  # of a weight that is kept
+SMALLEST = 0.015  # of the largest weight of a feature that is kept
 
 
 def judged_readings(turn, snapshot, turns):
@@ -97,7 +101,7 @@ def bounds_of(name):
     start = liberty(name)
     if name in DOUBTS:
         return start, start
-    return (DEARER, None) if name == "whole.dearer" else (KEPT * start if start > 0 else None, None)
+    return DEARER if name == "whole.dearer" else KEPT * start if start > 0 else -np.inf, np.inf
 
 
 def without_the_right(turn):
@@ -109,46 +113,78 @@ def without_the_right(turn):
 
 
 def fit(files):
-    """From the examples of each file, the weight of each feature."""
-    distinct = {id(own): own for own in files}.values()
-    seen = Counter(name for own in distinct for name in {name for turn in own for each, _ in turn for name in each})
+    """From the examples of each file, with how many times it counts, the network."""
+    seen = Counter(name for own, _ in files for name in {name for turn in own for each, _ in turn for name in each})
     names = sorted({*COSTS, *(name for name in seen if seen[name] >= FEWEST_FILES or "<-" in name)} - {"note"})
     names = [name for name in names if not name.startswith("limit.")]
-    columns, turns = {name: at for at, name in enumerate(names)}, [turn for own in files for turn in own]
-    lacking = [*filter(None, map(without_the_right, turns))]
-    counts, turns = np.array([1] * len(turns) + [WITHOUT_THE_RIGHT] * len(lacking)), turns + lacking
-    turn_of, amounts, right = zip(*((at, *each) for at, turn in enumerate(turns) for each in turn), strict=True)
-    cells = [(row, columns[name], own[name]) for row, own in enumerate(amounts) for name in own if name in columns]
-    rows, places, values = zip(*cells, strict=True)
-    matrix = csr_array((values, (rows, places)), shape=(len(amounts), len(names)), dtype=float)
-    turn_of, right, start = np.array(turn_of), np.array(right), np.array([*map(liberty, names)], float)
+    turns = [(turn, times) for own, times in files for turn in own]
+    turns += [(other, WITHOUT_THE_RIGHT * times) for turn, times in turns if (other := without_the_right(turn))]
+    turn_of, amounts, right = zip(*((at, *each) for at, (turn, _) in enumerate(turns) for each in turn), strict=True)
+    turn_of, right, counts = np.array(turn_of), np.array(right), np.array([times for _, times in turns])
     is_possible = np.bincount(turn_of, right) > 0
 
-    def loss(strains):
-        odds = np.exp(np.clip(COSTS["limit.strain"] - matrix @ strains, -30, 30))
-        good = np.where(is_possible, np.bincount(turn_of, odds * right), 1)
-        total = 1 + np.bincount(turn_of, odds)
-        value, slopes = counts @ np.log(total / good), (counts / total)[turn_of] - right * (counts / good)[turn_of]
-        return value + PULL * ((strains - start) ** 2).sum(), 2 * PULL * (strains - start) - matrix.T @ (odds * slopes)
+    def slopes(strains):
+        """Of the loss, which is minus the log of the chance of a right reading, or of none where none is right."""
+        odds = np.exp(np.clip(COSTS["limit.strain"] - strains, -30, 30))
+        good, total = np.where(is_possible, np.bincount(turn_of, odds * right), 1), 1 + np.bincount(turn_of, odds)
+        return np.float32(odds * (right * (counts / good)[turn_of] - (counts / total)[turn_of]))
 
-    bounds = [*map(bounds_of, names)]
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x.round(2).tolist()
-    return {name: each for name, each in zip(names, found, strict=True) if name in COSTS or abs(each) >= SMALLEST}
+    own, inputs, units = descend(matrix_of(amounts, names), names, slopes)
+    inputs[[name not in seen for name in names]] = 0
+    weights = np.column_stack([own, inputs])
+    kept = [at for at, name in enumerate(names) if name in COSTS or abs(weights[at]).max() >= SMALLEST]
+    return Network({names[at]: row for row, at in enumerate(kept)}, weights[kept].round(2), units.round(2))
 
 
-def tally(files, strains):
+def matrix_of(readings, names):
+    columns = {name: at for at, name in enumerate(names)}
+    cells = [(row, columns[name], own[name]) for row, own in enumerate(readings) for name in own if name in columns]
+    rows, places, values = zip(*cells, strict=True)
+    return csr_array((values, (rows, places)), shape=(len(readings), len(names)), dtype=np.float32)
+
+
+def descend(matrix, names, slopes):
+    """Adam over all the readings at once, from a fixed seed."""
+    random, start, turned = np.random.default_rng(0), np.float32([*map(liberty, names)]), matrix.T.tocsr()
+    own, (low, high) = start.copy(), np.float32([*map(bounds_of, names)]).T
+    inputs, units = np.float32(random.normal(0, 0.05, (len(names), UNITS))), np.float32(random.normal(0, 0.3, UNITS))
+    means, squares = ([0 * each for each in (own, inputs, units)] for _ in range(2))
+    for step in range(1, STEPS + 1):
+        sums = matrix @ inputs
+        active = np.float32((sums > 0) * (random.random(sums.shape) > DROPOUT) / (1 - DROPOUT))
+        slope = slopes(matrix @ own + (sums * active) @ units)
+        gradients = (
+            turned @ slope + 2 * PULL * (own - start),
+            turned @ (slope[:, None] * units * active) + 2 * DECAY * inputs,
+            (sums * active).T @ slope + 2 * DECAY * units,
+        )
+        for at, (values, gradient) in enumerate(zip((own, inputs, units), gradients, strict=True)):
+            means[at] += 0.1 * (gradient - means[at])
+            squares[at] += 0.01 * (gradient**2 - squares[at])
+            rate = RATES[at] * min(1, 2.05 - 2 * step / STEPS) / (1 - 0.9**step)
+            values -= rate * means[at] / (np.sqrt(squares[at] / (1 - 0.99**step)) + 1e-6)
+        np.clip(own, low, high, out=own)
+    return own, inputs, units
+
+
+def tally(files, network):
     """Rivals count against the winner here even where their result is the same."""
     found = Counter()
     for turn in (turn for own in files for turn in own):
-        own = [sum(strains.get(name, 0) * amount for name, amount in each.items()) for each, _ in turn]
+        own = [network.strain(each.items()) for each, _ in turn]
         odds = np.exp(COSTS["limit.strain"] - np.array(own))
         is_sure = odds.max() >= COSTS["limit.sure"] * (1 + odds.sum())
         found["declined" if not is_sure else "right" if turn[odds.argmax()][1] else "wrong"] += 1
     return found
 
 
-def write(strains):
-    (RESOURCES / "english" / "strain.json").write_text(json.dumps(strains, indent=0) + "\n", encoding="utf-8")
+def write(network):
+    def hundredths(values):
+        return json.dumps([round(100 * float(each)) for each in values], separators=(",", ":"))
+
+    rows = ",\n".join(f"{json.dumps(name)}:{hundredths(network.weights[row])}" for name, row in network.rows.items())
+    text = f'{{"units":{hundredths(network.units)},"features":{{\n{rows}\n}}}}\n'
+    (RESOURCES / "english" / "strain.json").write_text(text, encoding="utf-8")
 
 
 def main():
@@ -158,18 +194,16 @@ def main():
     parser.add_argument("--heavy", nargs="+", type=Path, default=[])
     parser.add_argument("--folds", type=int, default=0)
     args = parser.parse_args()
-    args.files = [path for path in args.files if path not in args.heavy] + args.heavy * 4
+    times = dict.fromkeys(args.files, 1) | dict.fromkeys(args.heavy, HEAVY)
     with ProcessPoolExecutor() as pool:
-        paths = [*dict.fromkeys(args.files)]
-        examples = dict(zip(paths, pool.map(partial(examples_of, data=args.data), paths), strict=True))
-    files = [examples[path] for path in args.files]
+        examples = dict(zip(times, pool.map(partial(examples_of, data=args.data), times), strict=True))
     found = Counter()
     for fold in range(args.folds):
-        held = paths[fold :: args.folds]
-        found += tally(map(examples.get, held), fit([examples[path] for path in args.files if path not in held]))
+        held = [*times][fold :: args.folds]
+        found += tally(map(examples.get, held), fit([(examples[it], times[it]) for it in times if it not in held]))
     if not args.folds:
-        write(strains := fit(files))
-        found = tally(examples.values(), strains)
+        write(network := fit([(examples[path], times[path]) for path in times]))
+        found = tally(examples.values(), network)
     print(dict(found))
 
 

@@ -21,7 +21,7 @@ from mapchat.language.planning.questions import fresh
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of, side_by_side, with_difference
 from mapchat.language.scene import Earlier, Scene
-from mapchat.language.scoring import Feature, Features, cost_of, features, liberty, weights
+from mapchat.language.scoring import Feature, Features, cost_of, features, liberty, network, weights
 from mapchat.language.search import charge, explore, maybe, pick, require, require_affordable, searched, was_charged
 from mapchat.language.trees import all_tables, conditions_of, equated
 from mapchat.plan import nodes as n
@@ -54,7 +54,7 @@ class Reading:
     @cached_property
     def strain(self) -> float:
         """How unlikely it is to be right. The cheapest reading is not strained just for being of a rare kind."""
-        learned = cost_of(self.features, "strain")
+        learned = network().strain(each[:2] for each in self.features)
         if any(each.name == "whole.dearer" and each.amount > 0.01 for each in self.features):
             return learned
         liberties = sum(max(0, liberty(name) * amount) for name, amount, _ in self.features)
@@ -68,7 +68,7 @@ class Reading:
     @property
     def is_strained(self) -> bool:
         """Whether it takes so many liberties that it is only a guess, even if its doubts are settled."""
-        return self.strain - cost_of(tuple(self.doubts), "strain") > weights()["limit.strain"]
+        return self.strain - cost_of(tuple(self.doubts)) > weights()["limit.strain"]
 
     @property
     def doubts(self) -> list[Feature]:

@@ -1,9 +1,13 @@
-"""The one scorer. A reading has named features, and costs their sum by the weights in resources/english."""
+"""The one scorer. A reading has named features, which give its cost and its strain by weights in resources/english."""
 
 import json
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from mapchat.bundled import RESOURCES
 
@@ -32,10 +36,8 @@ def note(text: str) -> Features:
 
 
 @cache
-def weights(of: str = "cost") -> dict[str, float]:
-    """Of each feature in a reading's "cost", which guides the search, or its "strain", which is learned."""
-    if of == "strain":
-        return weights() | dict(json.loads((_FOLDER / "strain.json").read_text(encoding="utf-8")))
+def weights() -> dict[str, float]:
+    """What each feature costs in the search."""
     found = {"note": 0.0}
     for group, table in tomllib.loads((_FOLDER / "weights.toml").read_text(encoding="utf-8")).items():
         for name, weight in table.items():
@@ -44,9 +46,31 @@ def weights(of: str = "cost") -> dict[str, float]:
     return found
 
 
-def cost_of(found: Features, of: str = "cost") -> float:
-    table = weights(of)
+def cost_of(found: Features) -> float:
+    table = weights()
     return sum([table.get(name, 0) * amount for name, amount, _ in found]) if found else 0
+
+
+class Network(NamedTuple):
+    """Each feature has a row of weights: its own part of the strain, and then its input to each hidden unit."""
+
+    rows: dict[str, int]
+    weights: NDArray[np.float64]
+    units: NDArray[np.float64]  # the part of the strain of each hidden unit
+
+    def strain(self, found: Iterable[tuple[str, float]]) -> float:
+        known = [(self.rows[name], amount) for name, amount in found if name in self.rows]
+        sums = np.array([amount for _, amount in known]) @ self.weights[[row for row, _ in known]]
+        return float(sums[0] + np.maximum(sums[1:], 0) @ self.units)
+
+
+@cache
+def network() -> Network:
+    """As tests/questions/fit.py wrote it, in hundredths. A feature that it has not met counts as its cost."""
+    stored = json.loads((_FOLDER / "strain.json").read_text(encoding="utf-8"))
+    units = stored["units"]
+    rows = {name: [100 * cost, *[0] * len(units)] for name, cost in weights().items()} | stored["features"]
+    return Network({name: at for at, name in enumerate(rows)}, np.array([*rows.values()]) / 100, np.array(units) / 100)
 
 
 def liberty(name: str) -> float:
