@@ -46,6 +46,7 @@ DECAY = 4.0  # of the hidden units' weights, towards zero
 DROPOUT = 0.3
 STEPS, RATES = 200, (0.05, 0.008, 0.03)  # of Adam: for the features' own weights, the units' inputs and their outputs
 WITHOUT_THE_RIGHT = 0.2  # the weight of a turn with its right readings taken away
+PLAINEST = 1.0  # how fast the credit for a right reading falls with its cost above the cheapest right one
 HEAVY = 4
 KEPT = 0.5  # of a starting weight, at least
 DEARER = 1.3  # the least weight of costing more than the cheapest reading
@@ -122,6 +123,11 @@ def fit(files):
     turn_of, amounts, right = zip(*((at, *each) for at, (turn, _) in enumerate(turns) for each in turn), strict=True)
     turn_of, right, counts = np.array(turn_of), np.array(right), np.array([times for _, times in turns])
     is_possible = np.bincount(turn_of, right) > 0
+    # Of several right readings the cheapest is wanted, since follow-ups will change its plan.
+    dearer = np.array([each["whole.dearer"] for each in amounts])
+    least = np.full(len(turns), dearer.max())
+    np.minimum.at(least, turn_of[right], dearer[right])
+    right = right * np.exp(-PLAINEST * np.maximum(dearer - least[turn_of], 0))
 
     def slopes(strains):
         """Of the loss, which is minus the log of the chance of a right reading, or of none where none is right."""

@@ -303,6 +303,15 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
     charge(
         "fresh.figure", 2 * bool(is_compared and clause.measures and (clause.opens("and") or clause.says("instead")))
     )
+    is_of_an_amount = previous and previous.plan and summaries(previous.plan) and not is_count(previous.plan)
+    charge(
+        "fresh.figure",
+        2
+        * bool(
+            is_of_an_amount
+            and any(getattr(each, "ends", ()) and not m.links_in(each) + m.things_in(each) for each in clause.measures)
+        ),
+    )
     is_asked = (clause.reports and {*clause.order} != {"Stat"}) or clause.ranks or clause.is_opened or clause.command
     if maybe(
         is_asked and "anew" not in clause.said and not clause.sets and (not clause.is_empty or clause.says("details"))

@@ -54,7 +54,7 @@ class Clause:
     groupings: tuple[m.Measure | m.Things | n.Bins, ...] = ()
     rates: tuple[m.Formula, ...] = ()
     wholes: tuple[m.Measure | m.Things, ...] = ()  # that a share is of
-    contrasts: tuple[tuple[m.Measure, m.Stat | None, m.Things], ...] = ()
+    contrasts: tuple[tuple[m.Measure, m.Stat | None, m.Things | m.Condition | str], ...] = ()
     amounts: tuple[m.Number | m.Limit | int | str, ...] = ()  # with nothing beside them
     replaced: tuple[object, ...] = ()  # "instead of X"
     join_keys: tuple[tuple[m.Links, ...], ...] = ()

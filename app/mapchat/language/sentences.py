@@ -81,6 +81,7 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
             )
             if not (
                 (is_reason and _has_no_new_number(scene, part))
+                or (start == 0 and _is_said_again(part, lattice.between(stop, len(lattice.tokens))))
                 or _could_be_background(part, is_first=not found and not is_last)
             ):
                 return []
@@ -170,6 +171,17 @@ def _could_be_background(words: Lattice, *, is_first: bool) -> bool:
     if words.tokens[-1].text == "?" and words.opening & {"is", "have", "do"} and words.sure(0.8, "layer"):
         return False
     return is_first or not (words.tokens[-1].text == "?" or words.opening & {"soft", "and", "not"} or words.sure(0.81))
+
+
+def _is_said_again(words: Lattice, rest: Lattice) -> bool:
+    """Whether it is about the asker, and its numbers come again: "We can afford five. Which five are busiest?"."""
+    own, later = ({edge.value for edge in each.edges if edge.category == "number"} for each in (words, rest))
+    return (
+        words.tokens[0].text.lower() in _PERSONAL
+        and bool(own)
+        and own <= later
+        and not words.sure(0.84, "name", "value")
+    )
 
 
 def _has_no_new_number(scene: Scene, words: Lattice) -> bool:

@@ -87,6 +87,15 @@ def narrowed(scene: Scene, things: m.Things, condition: m.Condition) -> m.Things
     return replace(things, layer=made[0].layer, steps=made[0].steps, others=tuple(made[1:]), size=size)
 
 
+def other_side(scene: Scene, things: m.Things, other: m.Things | m.Condition | str) -> m.Things:
+    """What the things are compared with: "those without" fail their last condition, and "old ones" meet another."""
+    if isinstance(other, m.Things):
+        return other
+    last = pick(conditions_of(things.steps[-1:]))
+    test = negated(last) if isinstance(other, str) else bound(scene, other, things.own)
+    return replace(things, steps=(*things.steps[:-1], n.Filter(test)))
+
+
 def _of_the_same_rows(step: n.Step, test: n.Expression, condition: m.Condition) -> n.Step | None:
     """Two conditions on other fields of one related table hold of the same row: "cut by Ames in 2024"."""
     old, new = relation_in(getattr(step, "condition", step), "matching", "inside"), relation_in(test)

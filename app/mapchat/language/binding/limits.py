@@ -95,6 +95,14 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     named = [
         each for each in layer.figures if (plain and _has_unit(each, plain)) or unit_in(each) == (amount.unit or None)
     ]
+    if plain and plain.name in _SIZES and not named:  # "a week", of a field in days
+        units = (
+            (each, unit_called(word))
+            for each in layer.figures
+            for word in name_words(each.name)[1:]
+            if "per" not in name_words(each.name)
+        )
+        named = [each for each, unit in units if unit and unit.measures == plain.measures]
     noun = plain.measures if plain else "cost" if getattr(amount.amount, "is_money", False) else "age"
     links = field_links(scene, noun) if not amount.unit else ()
     named += [each for each in layer.figures if noun == "cost" and not (plain and named) and is_money(each)]

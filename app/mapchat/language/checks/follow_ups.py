@@ -43,6 +43,7 @@ def _drops_a_pronoun(it: Candidate) -> bool:
     return bool(
         (it.skipped("it", "each_of_them") and "it" in said and not is_empty)
         or (it.skipped("there") and "there" in said and "relative" not in said)  # not "towns that have shops there"
+        or it.skipped("its")
         or (totals_them and not it.plan.steps[:-1])
         or (
             it.skipped("own")

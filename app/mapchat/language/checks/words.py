@@ -13,6 +13,7 @@ def check(it: Candidate) -> None:
     clause, lattice, verbs = it.clause, it.lattice, it.skipped("gap", "verb")
     require(not verbs or _links_two_things(it))
     require(not _only_repeats_the_answer(it))
+    require((it.scene.earlier and not it.scene.said) or not it.skipped("its"))
     require(all(any(link.field in it.fields for link in links) for pair in clause.join_keys for links in pair))
 
     dropped = it.last_plan if clause.says("drop", "any") or clause.replaced else None  # whose words name what has gone

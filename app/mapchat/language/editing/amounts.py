@@ -136,7 +136,7 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
         )
         require(limit.operator or comparison.function != "between")
         require(
-            limit.operator != "between" or not any(is_call(each, "change", "percent_change") for each in query.columns)
+            limit.operator in ("", "=") or not any(is_call(each, "change", "percent_change") for each in query.columns)
         )
         value = value_of(scene, comparison.arguments[0], layer)
         new = limits.compared(

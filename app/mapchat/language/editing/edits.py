@@ -141,7 +141,7 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         added = _tests(scene, query) - earlier
         query = filters.with_condition(scene, clause, condition, query)
         require(added <= _tests(scene, query))  # no condition takes the place of one that was said with it
-    for old in (each for each in clause.replaced if isinstance(each, m.Equals | m.Has)):
+    for old in (each for each in clause.replaced if isinstance(each, m.Equals | m.Has) and mentions):
         query = filters.dropped(scene, old, query) if filters.is_used(scene, old, query) else query
     require(
         not clause.conditions or all(filters.is_used(scene, each, query) for each in clause.sets if each.is_implied)

@@ -161,6 +161,7 @@ def with_test(
     if clause.says("same_time"):
         new = _in_year_of(given(old), new)
     if old is not None and old != new:
+        require(not (changes and old in wheres) or equated(new))  # each end of a change is one period
         charge("edit.change")
         return (
             swapped(query, old, [new])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
-from mapchat.language.binding import measures, sets
+from mapchat.language.binding import conditions, measures, sets
 from mapchat.language.binding.paths import Path
 from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import Clause
@@ -24,6 +24,7 @@ from mapchat.language.trees import (
     equated,
     is_figure,
     relation_in,
+    restricted,
     statistic,
     total,
 )
@@ -118,6 +119,10 @@ def _in_place_of(scene: Scene, measure: m.Measure, old: n.Expression | None, que
         own = Query(related.table, (replace(given(inner), arguments=given(inner).arguments[1:]),))
         found = _in_place_of(scene, measure, own.columns[0], own)
         return Path(related.kind, related.keys, distance=related.distance).over(scene, related.table, total(found))
+    if inner and not related and isinstance(measure, m.Change) and measure.ends and not measure.measure:
+        ends = (conditions.bound(scene, m.Compare(None, m.Limit("=", (end,))), layer) for end in measure.ends)
+        charge("edit.asked")
+        return call("percent_change" if measure.in_percent else "change", *(restricted(inner, end) for end in ends))
     values = inner.arguments[:1] if inner and not related else (old,) if old and not is_figure(old) else ()
     if isinstance(measure, m.Figure) and measure.measure is None and measure.stat != m.COUNT:
         value = pick(values)

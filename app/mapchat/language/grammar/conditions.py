@@ -24,6 +24,7 @@ simple(
     lambda limit: m.Compare(None, limit) if getattr(limit.operands[0], "plain_unit", None) else None,
     "rule.verb",
 )
+simple("Cond <- -costs Limit", lambda limit: m.Compare(None, limit) if _is_a_price(limit) else None, "rule.loose")
 simple("Cond <- -verb When", lambda limit: m.Compare(None, replace(limit, is_unexplained=True)), "rule.verb")
 simple("Cond <- -related When", lambda limit: m.Compare(None, limit), "rule.loose")
 simple(
@@ -39,6 +40,7 @@ simple(
     lambda amount: m.Compare(None, m.Limit("", (amount,))) if amount.plain_unit else None,
     "rule.loose",
 )
+simple("Trait <- Number", lambda it: m.Compare(None, m.Limit("", (it,))) if it.plain_unit else None, "rule.rare")
 simple("Trait <- -unnamed", lambda: m.Blank(None))
 simple(
     "Trait <- -both Trait", lambda listed: replace(listed, operator="both") if isinstance(listed, m.Joined) else None
@@ -55,7 +57,13 @@ simple(
 )
 simple("Cond <- -with|have -any field", m.Has, "link.joined")
 simple("Cond <- -with|have? -without field -is? -related?", lambda links: m.Not(m.Has(links)))
+simple("Cond <- -not -verb|at field", lambda links: m.Not(m.Has(narrowed_to(links, _counts_from_none))), "rule.verb")
+simple("Cond <- field -nothing", lambda links: m.Not(m.Has(narrowed_to(links, _counts_from_none))))
 simple("Cond <- -not -soft field", lambda links: m.Not(m.Has(links)), "rule.loose")  # "did not get a rating"
+
+
+def _is_a_price(limit: m.Limit) -> bool:
+    return getattr(getattr(limit.operands[0], "amount", None), "is_money", False)
 
 
 def _counts_from_none(link: Link) -> bool:
@@ -331,7 +339,11 @@ def split_field(first: m.Links, limit: m.Limit, second: m.Links) -> m.Compare:
     return m.Compare(m.Field(both), limit)
 
 
-simple("Cond <- Limit adjective", lambda limit, adjective: m.Compare(m.Quality(adjective), limit))
+@rule("Cond <- Limit adjective")
+def five_metres_tall(limit: m.Limit, adjective: Adjective) -> m.Compare:
+    """ "An hour late" is of a field of durations, and not of a date."""
+    is_a_duration = adjective.nouns == ("time",) and getattr(limit.operands[0], "plain_unit", None)
+    return m.Compare(None if is_a_duration and adjective.more else m.Quality(adjective), limit)
 
 
 @rule("Cond <- -verb more Amount -than Set|Of|Stat|Average|Amount", "rule.verb")

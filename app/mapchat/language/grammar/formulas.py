@@ -206,7 +206,16 @@ def change_against(change: m.Change, year: int, other: int) -> m.Change | None:
     return change_between(change, m.Limit("between", tuple(map(m.Number, sorted((year, other))))))
 
 
-simple("Contrast <- comparative -than Set Stat?", lambda adjective, things, stat: (m.Quality(adjective), stat, things))
-simple("Contrast <- Amount -more Stat? -than Set", lambda amount, stat, things: (amount, stat, things), "rule.loose")
-simple("Contrast <- comparative Stat -than Set", lambda adjective, stat, things: (m.Quality(adjective), stat, things))
-simple("Contrast <- -have|with? -more Amount Stat? -than Set", lambda amount, stat, things: (amount, stat, things))
+simple(
+    "Contrast <- comparative -than Set|Other Stat?",
+    lambda adjective, things, stat: (m.Quality(adjective), stat, things),
+)
+simple(
+    "Contrast <- Amount -more Stat? -than Set|Other", lambda amount, stat, things: (amount, stat, things), "rule.loose"
+)
+simple(
+    "Contrast <- comparative Stat -than Set|Other", lambda adjective, stat, things: (m.Quality(adjective), stat, things)
+)
+simple(
+    "Contrast <- -have|with? -more Amount Stat? -than Set|Other", lambda amount, stat, things: (amount, stat, things)
+)

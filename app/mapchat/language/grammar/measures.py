@@ -7,9 +7,10 @@ from mapchat import wordnet
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words
 from mapchat.language import meaning as m
+from mapchat.language.binding import conditions
 from mapchat.language.binding.measures import shape_in, unit_of
 from mapchat.language.binding.paths import is_unique
-from mapchat.language.binding.values import field_links, narrowed_to
+from mapchat.language.binding.values import field_links, kind_of, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import Adjective, PlainUnit
 from mapchat.language.linking.schema_words import figure_beside, holds_times, is_flag, is_listed, names_people, year_in
@@ -81,6 +82,14 @@ def of_a_year(year: int, measure: m.Measure) -> m.Measure:
 
 
 simple("Measure <- Measure -in|for|of? Year", lambda measure, year: of_a_year(year, measure))
+
+
+@rule("Of <- Year field", "rule.loose")
+def in_that_year(scene: Scene, year: int, links: m.Links) -> m.Of:
+    """An amount in a table of dated rows: "2024 visits"."""
+    own = narrowed_to(links, lambda link: link.layer.data.is_table and kind_of(link.column) == "number")
+    rows = conditions.narrowed(scene, m.Things(own[0].layer), m.Compare(None, m.Limit("=", (m.Number(year),))))
+    return m.Of(m.Field(own, is_counted=True), rows)
 
 
 @rule("Cond <- Cond -in|for Year", "link.joined")

@@ -9,6 +9,7 @@ from mapchat.language.linking.tokens import scaled
 from mapchat.plan.units import UNITS
 
 simple("Number <- number", m.Number)
+simple("Number <- said", lambda parts: m.Number(*parts))
 simple("Number <- -article scale", m.Number)
 simple(
     "Number <- Number scale", lambda amount, scale: m.Number(scaled(amount.amount, scale)) if amount.is_bare else None

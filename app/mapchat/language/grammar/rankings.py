@@ -106,6 +106,7 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
                 narrowed_to(amount.links, lambda link: not words_in_name(link.field) & {"number", "count"})
             )
         require(own or any(link.column.holds_figures for link in amount.links))
+        require(amount.links[0].column.dates is None or adjective.nouns[0] in ("time", "length", "height", "size"))
     if adjective.nouns == ("speed",) and isinstance(amount, m.Field):
         amount = m.Field(narrowed_to(amount.links, lambda link: _is_of_speed(link.field)))
     return replace(_vague(adjective), measure=amount, is_vague=False)

@@ -293,13 +293,15 @@ def oldest_against_youngest(first: m.Things | m.Rank, _: str, second: m.Things |
     return m.union_of(sides, joint="versus") if all(each.is_single for each in sides) and sides[0] != sides[1] else None
 
 
-@rule("Set <- Set -versus -Noun? -contrary")
-def against_the_others(things: m.Things) -> m.Things:
-    """Those that meet its last condition, and those that do not."""
-    test = pick(conditions_of(things.steps[-1:]))
-    return replace(things, steps=(*things.steps[:-1], n.Filter(call("versus", test, negated(test)))))
+@rule("Set <- Set -versus -Noun? Other")
+def against_the_others(scene: Scene, things: m.Things, other: m.Condition | str) -> m.Things:
+    sides = (side.steps[-1:] for side in (things, conditions.other_side(scene, things, other)))
+    tests = [pick(conditions_of(steps)) for steps in sides]
+    return replace(things, steps=(*things.steps[:-1], n.Filter(call("versus", *tests))))
 
 
+simple("Other <- contrary")
+simple("Other <- Trait -ones")
 simple("contrary <- rest|without|not")
 simple("contrary <- outside -pronoun?")
 simple("contrary <- other -Noun")

@@ -310,7 +310,9 @@ def _add_divisors_of_fields(lattice: Lattice, vocabularies: Sequence[Vocabulary]
 
 
 def _counts_by_a_verb(link: Link) -> bool:
-    is_verb = wordnet.base(link.said[0], "v") and wordnet.is_surely_verb(link.said[0])
+    is_verb = wordnet.base(link.said[0], "v") and (
+        wordnet.is_surely_verb(link.said[0]) or link.before[-1:] == ("people",)
+    )
     return bool(is_verb) and link.column.type == "integer" and not (is_key(link.column) or holds_times(link.column))
 
 

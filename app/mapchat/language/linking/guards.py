@@ -1,14 +1,15 @@
 """Takes out of a lattice what a word cannot be where it stands, and settles which words can be passed over."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from mapchat.language.chart import Edge, Skip
-from mapchat.language.linking.lattice import Lattice, links_of, positions, words_in
+from mapchat.language.linking.lattice import Lattice, links_of, positions, sureness, words_in
 from mapchat.language.linking.senses import is_misplaced
 from mapchat.language.scoring import Feature, features
 from mapchat.language.words import singulars
 
-_UNSPLIT = ("cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal", "versus")
+_UNSPLIT = ("cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal")
 _PIECES = ("most", "top", "stat", "superlative", "count", "mark")  # which a word of such an operator is not
 
 
@@ -19,6 +20,7 @@ def guard(lattice: Lattice) -> None:
         for edge in lattice.edges
         if edge.stop - edge.start > 1 and (edge.category in _UNSPLIT or edge.value in ("instead", "only"))
     ]
+    operators += [edge for edge in lattice.edges if edge.category == "versus" and edge.stop - edge.start > 2]
     _take_out_senses(lattice, operators)
     used, negating = (
         _surely_used(lattice, operators),
@@ -35,7 +37,7 @@ def guard(lattice: Lattice) -> None:
         skips.append(
             skip._replace(between=skip.between + extra, within=features(skip.within or (), extra)) if is_dear else skip
         )
-    lattice.skips = [*skips, *_repeats(lattice)]
+    lattice.skips = [*skips, *_repeats(lattice), *_compounds(lattice)]
 
 
 def _splits(operators: list[Edge], span: Edge | Skip) -> bool:
@@ -113,3 +115,15 @@ def _repeats(lattice: Lattice) -> Iterator[Skip]:
         is_repeated = any(link.layer is own.layer and own.field in ("", link.field) for link in others)
         if is_repeated or (is_timed and own.field and own.column.dates is not None):
             yield Skip(edge.start, edge.stop, (Feature("skip.again", 1, (own,)),), None)
+
+
+def _compounds(lattice: Lattice) -> Iterator[Skip]:
+    """A word beside a field's name may only say what the field's layer is about: "ticket price", "SNAP sales"."""
+    loose = [edge for edge in lattice.sure(0.6, "layer", "field") if edge.category == "layer" or sureness(edge) < 0.85]
+    values = positions(lattice.sure(0.7, "value", "name"))
+    for edge, field in product(loose, lattice.sure(0.75, "field")):
+        own, link = links_of(edge)[0], links_of(field)[0]
+        is_beside = edge.stop == field.start or (field.stop == edge.start and edge.category == "layer")
+        if is_beside and own.layer is link.layer and edge.stop == edge.start + 1 and edge.start not in values:
+            needs = features((Feature("skip.piece", 1, (link,)),), "skip.compound")
+            yield Skip(edge.start, edge.stop, needs, needs)

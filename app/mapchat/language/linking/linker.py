@@ -21,6 +21,7 @@ from mapchat.language.words import Words
 
 _LONGEST_SPAN = 12
 _BEFORE_NOUNS = frozenset({"count", "article", "most", "each", "per", "of", "in", "by", "number"})
+_GRADES, _GRADED = ("best", "worst", "highest", "lowest"), ("covered", "rated")
 _LINKING = "“{}” was read as a linking word, and adds no condition."
 _BEFORE_VERBS = frozenset({"relative", "not", "do", "pronoun", "and", "to", "name", "value"})
 
@@ -73,13 +74,13 @@ def _listed(tokens: list[Token]) -> Iterator[tuple[str, Any]]:
 
 def _degrees(words: Words) -> Iterator[tuple[str, Adjective]]:
     """An adjective, with whether it is plain, comparative or superlative."""
-    category, flipped, rest = "adjective", words[0] in ("less", "least", "worst"), " ".join(words)
-    is_graded = words[0] in ("best", "worst") and " ".join(words[1:]) in lexicon().adjectives  # "best covered"
+    category, flipped, rest = "adjective", words[0] in ("less", "least", "worst", "lowest"), " ".join(words)
+    is_graded = words[0] in _GRADES and " ".join(words[1:]) in _GRADED  # "best covered"
     if len(words) > 1 and (is_graded or words[0] in ("more", "less", "most", "least")):
         category, rest = "comparative" if words[0] in ("more", "less") else "superlative", " ".join(words[1:])
     elif rest.endswith(("er", "est", "worse", "worst")) and (plain := _plain_form(rest)) != rest:
         category, rest = "comparative" if rest.endswith(("er", "worse")) else "superlative", plain
-    if category == "adjective" and rest in ("good", "well", "bad"):  # only their degrees measure anything
+    if category == "adjective" and rest in ("good", "well", "bad", *_GRADED):  # only their degrees measure anything
         return
     if known := lexicon().adjectives.get(rest):
         yield category, known._replace(more=known.more != (flipped and len(words) > 1))

@@ -271,7 +271,7 @@ def is_money(column: Column) -> bool:
 
 
 def is_key(column: Column) -> bool:
-    return column.is_identifier or is_listed(column.name, "ids")
+    return column.is_identifier or is_listed(column.name, "ids") or name_words(column.name)[1:][-1:] == ["no"]
 
 
 def is_unit(word: str) -> bool:

@@ -27,7 +27,7 @@ class _Use(NamedTuple):
 
     @property
     def is_before_a_rate(self) -> bool:
-        return any(each.category in ("per", "capita") and each.start >= self.edge.stop for each in self.lattice.edges)
+        return any(self.word(at) == "per" for at in range(self.edge.stop, len(self.lattice.tokens)))
 
 
 _Test = Callable[[_Use], object]
@@ -226,3 +226,9 @@ def _is_a_period(it: _Use) -> object:
     """ "By month" is by the month of a date, even one that is called MONTH."""
     is_period = it.before & {"by", "each"} and it.text in ("year", "quarter", "month")
     return is_period and all(link.column.dates is not None for link in links_of(it.edge))
+
+
+@_rules_out("is")
+def _is_a_requirement(it: _Use) -> object:
+    """ "Has to be" only joins a field to its limit."""
+    return it.text.endswith("to be") and not any(each.stop == it.edge.start for each in it.lattice.sure(0.7, "field"))

@@ -33,6 +33,7 @@ def add_by_position(lattice: Lattice) -> None:
     _add_longest_ago(lattice, words)
     _add_sides(lattice, words)
     _add_assignment(lattice)
+    _add_number_said(lattice)
     counted = {edge.start for edge in lattice.sure(0.84, "layer")}
     for edge in [each for each in lattice.edges if each.category == "most" and each.stop not in counted]:
         lattice.add(edge.start, edge.stop, "utmost", edge.value)  # of whatever is being measured
@@ -137,7 +138,7 @@ def add_by_position(lattice: Lattice) -> None:
             and words[at + 1] in words[max(at - 4, 0) : at]
         ):
             lattice.add(at, at + 1, "apart", "apart")  # "for men and for women"
-        if word == "how" and "compare" in words[at + 2 :] and "do" in lattice.categories(at + 1):
+        if word == "how" and "do" in lattice.categories(at + 1) and _says_how_figures_stand(lattice, at):
             lattice.add(at, at + 2, "filler", "filler")
         if word in ("with", "to", "and") and any(
             edge.category in ("compare", "difference") and edge.stop <= at for edge in lattice.edges
@@ -156,6 +157,31 @@ def add_by_position(lattice: Lattice) -> None:
                 lattice.add(
                     at, stop, "purpose", "purpose", note(f"“{' '.join(words[at:stop])}” was taken as background.")
                 )
+
+
+def _says_how_figures_stand(lattice: Lattice, at: int) -> bool:
+    """As in "how do they compare?" and "how does it break down?"."""
+    later = (edge for edge in lattice.edges if edge.start > at + 1)
+    return any(
+        it.category == "versus"
+        or it.value in ("compare", "breakdown", "sum")
+        or (it.category == "by" and it.stop - it.start > 1)
+        for it in later
+    )
+
+
+def _add_number_said(lattice: Lattice) -> None:
+    """In "My truck weighs 18 tons. Which bridges have a limit below that?", "that" is 18 tons."""
+    numbers = [edge for edge in lattice.edges if edge.category == "number"]
+    stops = [edge.start for edge in lattice.edges if edge.category == "stop"]
+    at = lattice.end_of_words - 1
+    if len(numbers) == 1 and stops and numbers[0].start < stops[0] < at and lattice.tokens[at].words == ("that",):
+        units = {edge.category: edge.value for edge in lattice.edges if edge.start == numbers[0].stop}
+        if any(edge.stop == at and edge.category in ("cmp", "than") for edge in lattice.edges):
+            lattice.clear(at, at + 1)
+            lattice.add(at, at + 1, "said", (numbers[0].value, units.get("unit", ""), units.get("plain_unit")))
+            said = note(f"“That” was taken to be {lattice.tokens[numbers[0].start].text}.")
+            lattice.add(0, stops[0] + 1, "purpose", "purpose", said)
 
 
 def _offers_a_choice(lattice: Lattice) -> bool:
@@ -238,4 +264,4 @@ def _add_assignment(lattice: Lattice) -> None:
     if any(it.category == "count" and nearest.start < it.start < each[1] for it in lattice.edges):
         for start, stop in ((0, each[0] + 1), (each[1], lattice.end_of_words)):
             lattice.clear(start, stop)
-            lattice.add(start, stop, "filler", "filler")
+            lattice.add(start, stop, *(("filler", "filler") if start else ("every", "all")))

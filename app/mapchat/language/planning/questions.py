@@ -20,7 +20,7 @@ from mapchat.plan.functions import is_call
 
 def fresh(scene: Scene, clause: Clause) -> list[Query]:
     if clause.contrasts:
-        return [query for side in _contrasted(clause) for query in fresh(scene, side)]
+        return [query for side in _contrasted(scene, clause) for query in fresh(scene, side)]
     owners = {each.things for each in clause.measures if isinstance(each, m.Figure | m.Of)} - {None}
     if maybe(len(owners) > 1 and not (clause.sets or clause.groupings or clause.ranks or clause.wholes)):
         # "How many schools and how many parks": each figure is a question of its own, under the same conditions.
@@ -40,7 +40,7 @@ def fresh(scene: Scene, clause: Clause) -> list[Query]:
     charge("plan.second_set", len(owners) > 1 and not (clause.sets or clause.groupings))
     request = request_of(scene, clause)
     is_listed = request.asked and any(is_call(part, "each") for step in request.subject.steps for part in n.walk(step))
-    is_said = clause.says("compare") or bool(is_listed and "apart" in clause.said)
+    is_said = clause.says("compare") or bool(request.asked and "apart" in clause.said)
     is_split = is_said or maybe(is_listed and not (request.groupings or is_several(request.subject)))
     charge("plan.sides", is_split and not is_said)
     subject, joints = request.subject, ("versus", *["each"] * is_split)
@@ -98,13 +98,14 @@ def _in_columns(sides: list[Query]) -> Query:
     return replace(first, rows=rows, keys=tuple(keys), columns=tuple(replace(figure, where=test) for test in tests))
 
 
-def _contrasted(clause: Clause) -> list[Clause]:
+def _contrasted(scene: Scene, clause: Clause) -> list[Clause]:
     """ "Do X have more beds than Y?" and "are there more X than Y?" give both figures."""
     require(len(clause.contrasts) == 1 and len(clause.sets) < 2 and not (clause.reports or clause.ranks))
     (amount, stat, other), plain = clause.contrasts[0], replace(clause, contrasts=())
     if not clause.sets:
         require(isinstance(amount, m.Figure) and stat is None and not clause.opens("wh"))
-        return [replace(plain, measures=(each,)) for each in (amount, m.Figure(m.COUNT, None, other))]
+        return [replace(plain, measures=(each,)) for each in (amount, m.Figure(m.COUNT, None, expect(other, m.Things)))]
+    other = conditions.other_side(scene, clause.sets[0], other)
     require(not clause.opens("wh") and other.layer is clause.sets[0].layer)
     stat = stat or (m.Stat("mean") if isinstance(amount, m.Quality) and not clause.sets[0].is_single else None)
     is_own = isinstance(amount, m.Figure) or (clause.sets[0].is_single and stat is None)

@@ -42,6 +42,9 @@ def settled(scene: Scene, query: Query, *, is_of_groups: bool = False) -> Query:
     `is_of_groups` if a field's values could be the subject, as in "which type has the most beds".
     """
     layer, order = scene.layer_of(query.rows), query.order
+    compared = {part for each in query.columns if is_call(each, "change", "percent_change") for part in n.walk(each)}
+    periods = [key for key in query.keys if (found := is_call(key, "year")) and found.arguments[0] in compared]
+    query = replace(query, keys=tuple(key for key in query.keys if key not in periods))  # a change has its own years
     values = {
         each: value_of(scene, each, layer) for each in query.columns if not is_figure(each) and each not in query.keys
     }
