@@ -1,5 +1,6 @@
 """What is said of a question that has no reading, with the nearest question that has one."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from mapchat import wordnet
@@ -15,7 +16,7 @@ from mapchat.language.linking.lattice import Lattice, links_of, positions, words
 from mapchat.language.linking.schema_words import holds_times
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import features, weights
-from mapchat.language.sentences import readings
+from mapchat.language.sentences import readings, two_questions
 from mapchat.language.stored import one_line, written
 from mapchat.plan.checking import check
 from mapchat.plan.reading import Reader
@@ -24,6 +25,7 @@ from mapchat.project.map_layer import MapLayer
 
 NOTHING_SELECTED = "Nothing is selected. Select some features, and ask again."
 _OF_TIME = {"date", "day", "days", "month", "quarter", "period", "recent", "decade"}
+_JOINT = re.compile(r"(?i)^(?:and|also)\b,? |,? (?:and|plus|&)$|,$")
 _LAYERS_NAMED = 12
 _MOST_READ_BACK = 12  # words; a longer reading takes too long to try
 _MOST_PASSED_OVER = 4  # words, in looking for a question to offer
@@ -66,6 +68,7 @@ def offer(scene: Scene, reading: Reading) -> Choice | None:
 def unread(scene: Scene, lattice: Lattice) -> Decline:
     if (
         decline := unable(lattice)
+        or _has_two_answers(scene, lattice)
         or _lacks_referent(scene, lattice)
         or _lacks_order(scene, lattice)
         or _lacks_field(scene, lattice)
@@ -126,6 +129,16 @@ def undated(lattice: Lattice) -> Decline | None:
 
 def _is_a_time(edge: Edge) -> bool:
     return edge.category in _OF_TIME or (isinstance(edge.value, float) and m.Number(edge.value).is_likely_a_year)
+
+
+def _has_two_answers(scene: Scene, lattice: Lattice) -> Decline | None:
+    """For two questions whose answers do not fit in one table."""
+    parts = [part.words.tokens for part in two_questions(scene, lattice) or ()]
+    texts = [_JOINT.sub("", scene.question[tokens[0].start : tokens[-1].end]) for tokens in parts]
+    text = "Those are two questions, and their answers do not fit on one card. Ask each in turn."
+    return (
+        Decline("needs_clarification", text, [Choice(label=each, question=each) for each in texts]) if texts else None
+    )
 
 
 def _lacks_referent(scene: Scene, lattice: Lattice) -> Decline | None:

@@ -43,8 +43,7 @@ def doubt_about(scene: Scene, lattice: Lattice, best: Reading, found: list[Readi
                 ]
                 return Decline("needs_clarification", HOW_NEAR, choices)
             case "doubt.direction":
-                ways = (offer(scene, each) for each in found[:2] if each.has("doubt.direction"))
-                return Decline("needs_clarification", "Is that the highest or the lowest?", [*filter(None, ways)])
+                return _which_end(scene, found)
             case "link.unsure":
                 return _which_word(scene, doubt.about)
             case "bind.guess":
@@ -121,6 +120,16 @@ def _which_field(scene: Scene, adjective: Any, found: list[Reading]) -> Decline:
     return Decline(
         "needs_clarification", f"Does “{word}” mean the {meanings[0]}? I will remember your answer.", choices
     )
+
+
+def _which_end(scene: Scene, found: list[Reading]) -> Decline:
+    choices = {}
+    for reading in reversed(found):
+        ends = [each.about for each in reading.features if each.name == "doubt.direction"]
+        if ends and (choice := offer(scene, reading)):
+            choices[ends[0]] = Choice(label=f"The {ends[0]}", question=choice.question)
+    text = "The data does not say whether more of that is better. Do you mean the highest or the lowest?"
+    return Decline("needs_clarification", text, [choices[end] for end in sorted(choices)])
 
 
 def _which_feature(scene: Scene, link: Link) -> Decline:

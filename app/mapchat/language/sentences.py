@@ -1,6 +1,7 @@
 """Reads a question as one sentence, and as several: each in the light of those before, or as background."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from mapchat.language import meaning as m
 from mapchat.language.candidates import Reading, chart_of, ranked, sentence_readings
@@ -8,22 +9,101 @@ from mapchat.language.linking.lattice import DATA, Lattice, positions, sureness
 from mapchat.language.queries.recovering import query_of
 from mapchat.language.queries.writing import plan_of, side_by_side
 from mapchat.language.scene import Earlier, Scene
-from mapchat.language.scoring import Features, features, note
-from mapchat.language.search import explore
-from mapchat.language.trees import fields_in
+from mapchat.language.scoring import Features, features, note, weights
+from mapchat.language.search import explore, given
+from mapchat.language.trees import conditions_of, fields_in
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import summaries, uses_an_answer
 
 _MOST_SENTENCES = 6
+_MOST_CUTS_TRIED = 2  # in looking for two whole questions
+_SHORTEST_QUESTION = 4  # in tokens; a shorter start, as "how many cafes and", shares what follows
+_LEANING = {"both", "ones", "instead", "only", "rest", "same", "same_area", "percent", "versus", "each_of_them"}
 _CONSTRAINTS = {"number", "cmp", "not", "without", "superlative", "most", "date", "versus", "compare", "decade", "each"}
-_CONSTRAINTS |= {"than", "per", "capita", "relative_to", "periodic"}
+_CONSTRAINTS |= {"than", "per", "capita", "relative_to", "periodic", "quarter"}
+_ORDERS = ("show", "list", "find", "give", "tell", "count", "compare", "add", "i")
 _PERSONAL = ("i", "im", "we", "my", "our", "for", "if")
 
 
 def readings(scene: Scene, lattice: Lattice) -> list[Reading]:
     """The likeliest first, and each plan once."""
+    if both := two_questions(scene, lattice):
+        return ranked([*filter(None, (_together(scene, *both),))])
     found, cuts = sentence_readings(scene, lattice), _cuts(lattice)[-_MOST_SENTENCES:]
     return ranked(found + _of_sentences(scene, lattice, cuts)) if cuts else found
+
+
+class Part(NamedTuple):
+    words: Lattice
+    reading: Reading
+
+
+def two_questions(scene: Scene, lattice: Lattice) -> tuple[Part, Part] | None:
+    """If each half is plainly a whole question, so that neither is background or a condition of the other."""
+    cuts = _cuts(lattice)
+    for cut in cuts if len(cuts) <= _MOST_CUTS_TRIED else ():
+        first, second = lattice.between(0, cut), lattice.between(cut, len(lattice.tokens))
+        if not _could_stand_alone(first) or _leans_back(second):
+            continue
+        if not ((later := _whole_question(scene, second)) and (earlier := _whole_question(scene, first))):
+            continue
+        # "Who is behind? Show the owners' names." only says what to show.
+        only_shows = all(isinstance(step, n.Select | n.Distinct) for step in given(later.plan).steps)
+        if earlier.plan != later.plan and (not only_shows or "and" in lattice.categories(cut - 1)):
+            return Part(first, earlier), Part(second, later)
+    return None
+
+
+def _could_stand_alone(words: Lattice) -> bool:
+    """A heading cannot, nor a remark about the asker, nor the short start of "how many cafes and how many bars"."""
+    first, last, size = words.tokens[0].text.lower(), words.tokens[-1].text, len(words.tokens)
+    is_asked = bool(words.opening & {"wh", "count", "how_far"})
+    if not words.sure(0.8) or last in ":-" or (last == "," and not is_asked) or (first in _PERSONAL and last == "."):
+        return False
+    is_joined = "and" in words.categories(size - 1) and "comma" not in words.categories(size - 2)
+    return size > _SHORTEST_QUESTION or not is_joined
+
+
+def _leans_back(words: Lattice) -> bool:
+    """Whether it has a word for something that came before it, or no noun of its own."""
+    said = {edge.value if edge.category == "mark" else edge.category for edge in words.edges}
+    is_own = positions(edge for edge in words.edges if edge.category == "own" or edge.value == "own")
+    pronouns = positions(edge for edge in words.edges if edge.category == "pronoun") - is_own
+    pronouns -= positions(edge for edge in words.edges if edge.category == "relative" and edge.start)
+    return bool(pronouns or said & _LEANING) or not words.sure(0.8, "layer", "name", "value")
+
+
+def _whole_question(scene: Scene, words: Lattice) -> Reading | None:
+    key = ("whole", words.tokens[0].start, words.tokens[-1].end)
+    best = next(iter(scene.remembered(key, lambda: readings(scene, words))), None)
+    is_whole = best and best.plan and not (best.is_edit or best.doubts or best.has("fresh.background"))
+    return best if best and is_whole and best.strain < weights()["limit.whole"] else None
+
+
+def _together(scene: Scene, earlier: Part, later: Part) -> Reading | None:
+    """One plan that gives both answers: their figures side by side, or the columns of both."""
+    first, second = earlier.reading, later.reading
+    assert first.plan and second.plan
+    is_and = "and" in earlier.words.categories(len(earlier.words.tokens) - 1)
+    plans = [first.plan, _sharing_the_place(first.plan, second.plan, later.words) if is_and else second.plan]
+    both = explore(side_by_side, plans) or explore(_with_columns_of, scene, *plans)
+    joined = replace(first, plan=both[0].value, unit=second.unit or first.unit, asks_whether=False) if both else None
+    return joined and replace(
+        joined, features=max(first, second, key=lambda each: each.strain).features + _notes(first, second)
+    )
+
+
+def _notes(*found: Reading) -> Features:
+    return tuple(feature for each in found for feature in each.features if feature.name == "note")
+
+
+def _sharing_the_place(first: n.Pipeline, second: n.Pipeline, words: Lattice) -> n.Pipeline:
+    """In "how many A are in X, and how many B?", the B are in X too."""
+    is_elliptical = {edge.category for edge in words.edges}.isdisjoint(("is", "have", "do", "there", "mark"))
+    if not is_elliptical or conditions_of(second.steps) or uses_an_answer(second):
+        return second
+    shared = [step for step in first.steps if isinstance(step, n.Filter) and not fields_in(step)]
+    return n.Pipeline(second.source, (*shared, *second.steps))
 
 
 def _cuts(lattice: Lattice) -> list[int]:
@@ -34,6 +114,12 @@ def _cuts(lattice: Lattice) -> list[int]:
         for e in lattice.edges
         if e.category in ("wh", "how", "how_far") or (e.category == "count" and e.stop - e.start > 1)
     }
+    orders = {
+        e.start
+        for e in lattice.edges
+        if e.category in ("soft", "count", "stat", "compare", "filler") and words[e.start] in _ORDERS
+    }
+    asks |= orders | {at - 1 for at in asks if lattice.categories(at - 1) & {"in", "at", "for"}}
     cuts, leads, unknown = [], [], lattice.unknown()
     for at in range(2, len(words)):
         before = lattice.categories(at - 1)
@@ -117,18 +203,13 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and
         first, plan=second.plan, unit=second.unit or first.unit, intent=second.intent, asks_whether=second.asks_whether
     )
     joined = joined.plus(second.features, "fresh.sentence")
-    is_elliptical = is_and and not {edge.category for edge in words.edges} & {"is", "have", "do", "there", "mark"}
-    shared = [step for step in first.plan.steps if isinstance(step, n.Filter) and not fields_in(step)]
-    if (
-        is_elliptical
-        and not any(isinstance(step, n.Filter) for step in second.plan.steps)
-        and not uses_an_answer(second.plan)
-    ):
-        second = replace(
-            second, plan=n.Pipeline(second.plan.source, (*shared, *second.plan.steps))
-        )  # "and how many B?"
+    later = _sharing_the_place(first.plan, second.plan, words) if is_and else second.plan
+    second = replace(second, plan=later)
     assert second.plan
-    both = explore(side_by_side, [first.plan, second.plan]) if summaries(first.plan) else []
+    is_old = first.is_edit and any(
+        each.turn and each.plan == first.plan for each in scene.earlier[: len(scene.said) + 1]
+    )  # as after "wrong town, sorry"
+    both = explore(side_by_side, [first.plan, second.plan]) if summaries(first.plan) and not is_old else []
     if any(edge.value == "percent" for edge in words.edges) and not words.sure(0.8):  # "As a percentage."
         return None
     if both and not any(edge.value == "instead" for edge in words.edges):
@@ -166,7 +247,7 @@ def _could_be_background(words: Lattice, *, is_first: bool) -> bool:
     """Before the question, all but what limits or asks. After it, only what names no data."""
     names_data = words.sure(0.95, "name", "value", "layer") or words.opening & {"superlative", "most"}
     is_heading = names_data and words.tokens[-1].text in ":,-" and words.tokens[0].text.lower() not in _PERSONAL
-    if _constrains(words) or words.opening & {"wh", "how", "count", "of", "among", "in", "stat"} or is_heading:
+    if _constrains(words) or words.opening & {"wh", "who", "how", "count", "of", "among", "in", "stat"} or is_heading:
         return False
     if words.tokens[-1].text == "?" and words.opening & {"is", "have", "do"} and words.sure(0.8, "layer"):
         return False
@@ -215,7 +296,7 @@ def _says_nothing(words: Lattice) -> bool:
     meant = (edge for edge in words.edges if edge.value not in ("that", "those", "drop", "any"))
     is_said = any(
         edge.category in ("layer", "mark", "count")
-        or (edge.category == "field" and sureness(edge) > 0.8)
+        or (edge.category == "field" and sureness(edge) >= (0.7 if "its" in words.categories(edge.start - 1) else 0.81))
         or (edge.category == "gap" and "who" in words.opening)
         for edge in meant
     )

@@ -115,7 +115,9 @@ def _add_figure_for_each(words: Wording) -> None:
             add_names(words, f". By {words.things.noun.short}: ")
             return
         case [] | [n.Join()]:
-            words.out.sentence(f"The {and_list([_title(words, column) for column in asked])} for {each}")
+            titles = [_title(words, column) for column in asked]
+            changes = [title for title in titles if title.startswith("change in ") and len(titles) == 4]
+            words.out.sentence(f"The {and_list(changes or titles)} for {each}")  # a change names its two ends
         case _:
             words.out.sentence(words.reader.rows(words.rows, words.count))
     add_names(words)

@@ -8,7 +8,7 @@ from mapchat.geo.text import and_list
 from mapchat.plan import nodes as n
 from mapchat.plan.reading.pipelines import RANKS
 from mapchat.plan.travel import manner
-from mapchat.plan.wording.measures import ordinal
+from mapchat.plan.wording.measures import defined_in, expanded, measure, ordinal
 from mapchat.plan.wording.names import Term, holds_years
 
 _ADJECTIVES = RANKS | {"area": ("smallest", "largest")}
@@ -52,16 +52,29 @@ def _sorted(words: Wording, key: n.SortKey) -> str | None:
     return f"{things.counted(words.count)}, {adjective or tail.removeprefix('with the ')} first"
 
 
-def _order(words: Wording, key: n.SortKey, place: str) -> tuple[str, str]:
-    """The words before the noun, and those after it. `place` is "2nd " or the like."""
-    value = words.meaning(key.value)
+def winner(words: Wording, table: n.Pipeline) -> str | None:
+    """Such as "ward with the most parks", for a side plan that gives the name of a ranking's winner."""
+    match table.steps:
+        case (*before, n.Sort((key,)), n.Take(1, skip, _, ()), n.Select((n.Item(n.Call("label")),))):
+            rows = table.upto(len(before))
+            if things := words.reader.subject(rows):
+                adjective, tail = _order(words, key, f"{ordinal(skip + 1)} " * bool(skip), rows)
+                return " ".join(filter(None, [adjective, things.words(is_one=True), tail]))
+    return None
+
+
+def _order(words: Wording, key: n.SortKey, place: str, rows: n.Pipeline | None = None) -> tuple[str, str]:
+    """The words before the noun, and those after it. `place` is "2nd " or the like, and `rows` are a side plan's."""
+    value, schema = (
+        (expanded(key.value, defined_in(rows)), rows.schema) if rows else (words.meaning(key.value), words.rows.schema)
+    )
     match value:
         case n.Call("distance", (n.Pipeline() as table,)):
             end = "farthest from" if key.descending else "nearest to"
             return "", f"{place}{end} {words.reader.any_of(table)}{manner(value.by)}"
-        case n.Call(name) if name in _ADJECTIVES and (name, words.rows.schema.shape) != ("length", Kind.POLYGON):
+        case n.Call(name) if name in _ADJECTIVES and (name, schema.shape) != ("length", Kind.POLYGON):
             return place + _ADJECTIVES[name][key.descending], ""
-    term = words.term(value)
+    term = measure(words.reader, value, schema)
     if value.type.base == "text":
         return "", f"{place}{'last' if key.descending else 'first'} by {term.words}"
     if value.type.base == "date" or (isinstance(value, n.Name) and any(map(holds_years, value.field.stored))):

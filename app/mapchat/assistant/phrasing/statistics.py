@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mapchat.assistant.phrasing.findings import percent_text, whole
+from mapchat.assistant.phrasing.rankings import winner
 from mapchat.assistant.phrasing.text import Wording
 from mapchat.engine.columns import ResultColumn
 from mapchat.geo.shapes import Kind
@@ -299,4 +300,4 @@ def _side(words: Wording, side: n.Pipeline, column: ResultColumn) -> tuple[str, 
             if value == _COUNT:
                 return "number", things.words(is_one=figure == "1"), figure
             return _quantity(measure(words.reader, value, rows.schema), value), things.name or things.words(), figure
-    return words.reader.value(side).removeprefix("the "), "", figure
+    return winner(words, side) or words.reader.value(side).removeprefix("the "), "", figure

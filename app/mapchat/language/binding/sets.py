@@ -117,8 +117,9 @@ def _is_less_better(words: Collection[str], is_best: bool) -> bool:
     if is_best and not (is_fault or any(lexicon().has("two_edged", word) for word in words)):
         charge("note", about="“Best” was taken to mean the highest.")
         return False
-    charge("doubt.direction")
-    return pick((False, True))
+    is_less = pick((False, True))
+    charge("doubt.direction", about="lowest" if is_less == is_best else "highest")
+    return is_less
 
 
 def is_among(rows: n.Pipeline) -> n.Expression:

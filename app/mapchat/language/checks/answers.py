@@ -5,6 +5,7 @@ from mapchat.geo.text import singular
 from mapchat.language import meaning as m
 from mapchat.language.binding.limits import is_plain_time
 from mapchat.language.checks.candidate import Candidate
+from mapchat.language.linking.lattice import positions
 from mapchat.language.linking.schema_words import holds_times, is_listed, is_money
 from mapchat.language.search import charge, require
 from mapchat.language.trees import all_tables, conditions_of, fields_in, relation_in
@@ -29,7 +30,7 @@ def check(it: Candidate) -> None:
             all(is_plain_time(it.scene.own(it.plan), name) for step in it.plan.steps[-1:] for name in fields_in(step))
         )
     charge("rule.rare", 2 * _dates_by_birth(it))
-    require(not _says_when_unasked(it))
+    require(not (_says_when_unasked(it) or _has_one_extreme_of_two(it)))
 
 
 def _has_call(it: Candidate, *functions: str) -> bool:
@@ -106,3 +107,13 @@ def _says_when_unasked(it: Candidate) -> bool:
                 and it.clause.said.isdisjoint(("when", "period", "elapsed", "adjective"))
             )
     return False
+
+
+def _has_one_extreme_of_two(it: Candidate) -> bool:
+    """As a ranking has, for "the steepest slope and the highest start"."""
+    lattice = it.lattice
+    starts = {edge.start for edge in lattice.edges if edge.category == "superlative"} - positions(lattice.sure(0.9))
+    is_joined = len(starts) > 1 and "and" in lattice.categories(
+        max(starts) - 1 - ("article" in lattice.categories(max(starts) - 1))
+    )
+    return is_joined and sum(isinstance(part, n.Sort) or bool(is_call(part, "min", "max")) for part in it.parts) == 1

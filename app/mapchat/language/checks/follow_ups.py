@@ -34,6 +34,11 @@ def check(it: Candidate) -> None:
 def _drops_a_pronoun(it: Candidate) -> bool:
     """Whether "it", "them" or "there" was passed over in a conversation, and the plan starts afresh."""
     scene, lattice, said = it.scene, it.lattice, it.clause.said
+    if scene.said and (name := scene.said[0].things.name) and "it" in said and it.skipped("it", "own"):
+        return not any(
+            name in (getattr(part, "name", ""), getattr(part, "title", ""), getattr(part, "value", ""))
+            for part in it.parts
+        )
     if not scene.turns or scene.said or any(getattr(part, "name", "") in _REFERENTS for part in it.parts):
         return False
     is_empty = lattice.trips or said & {"how_far", "takes"}  # as the "it" of "how long does it take"

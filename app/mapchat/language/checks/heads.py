@@ -57,7 +57,12 @@ def _misses_head(it: Candidate) -> bool:
     asks = {
         _past_modifiers(lattice, edge.stop): edge.category
         for edge in lattice.edges
-        if edge.category in ("count", "which" * (not is_grouped)) and edge.start < 2
+        if (edge.category in ("count", "which" * (not is_grouped)) and edge.start < 2)
+        or (
+            edge.category == "count"
+            and edge.stop - edge.start > 1
+            and lattice.categories(edge.start - 1) & {"stop", "comma"}
+        )
     }
     if (head := _head_among([edge for edge in lattice.edges if edge.start in asks], lattice)) is None:
         return False

@@ -101,6 +101,8 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
         or speaks_of(scene, mention, node, layer)
         or (getattr(mention, "layer", 0) is layer and isinstance(node, n.Named | n.Rows))
     )
+    is_of_a_distance = clause.says("clause_word") and "radius" in clause.said  # "widen the buffer to 500"
+    require(not is_of_a_distance or is_distance(node) or isinstance(node, n.Buffer))
     if isinstance(first, m.Number) and first.is_whole and not (limit.operator or first.could_be_a_year):
         if isinstance(node, Order | n.Nearest):
             require(node.count and first.amount)

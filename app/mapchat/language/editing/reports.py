@@ -5,7 +5,7 @@ from dataclasses import replace
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures, sets
-from mapchat.language.binding.paths import Path
+from mapchat.language.binding.paths import Path, is_unique
 from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import Clause
 from mapchat.language.editing import filters, subjects
@@ -37,6 +37,8 @@ _OF_FIGURES = ("rating", "traffic", "coverage")  # and of any that was worked ou
 
 
 def with_report(scene: Scene, clause: Clause, query: Query) -> Query:
+    if any(isinstance(each, m.Figure) and each.stat not in (m.COUNT, m.SUM) for each in clause.asked):
+        query = _of_the_rows(scene, query)
     old, layer = query, scene.own(query.rows)
     are_keys = [
         each
@@ -124,12 +126,12 @@ def _in_place_of(scene: Scene, measure: m.Measure, old: n.Expression | None, que
         charge("edit.asked")
         return call("percent_change" if measure.in_percent else "change", *(restricted(inner, end) for end in ends))
     values = inner.arguments[:1] if inner and not related else (old,) if old and not is_figure(old) else ()
+    is_subtotal = inner and values and is_call(values[0], "sum")
+    require(not (is_subtotal and isinstance(measure, m.Figure) and measure.stat not in (m.COUNT, m.SUM)))
     if isinstance(measure, m.Figure) and measure.measure is None and measure.stat != m.COUNT:
         value = pick(values)
         value = replace(value, value=call("distance")) if isinstance(value, Through) and value.value is None else value
         return statistic_of(measure.stat, value_of(scene, value, layer))
-    if inner and values and isinstance(measure, m.Figure) and is_call(values[0], "sum") and measure.stat != m.SUM:
-        require(measure.stat == m.COUNT or not measure.measure)  # a mean of subtotals would not be that of the rows
     new = measures.bound(scene, measure, layer)
     if is_call(next(iter(values), None), "apportioned"):
         return apportioned(total(new))
@@ -144,6 +146,19 @@ def _in_place_of(scene: Scene, measure: m.Measure, old: n.Expression | None, que
         return total(new) if inner.function == "sum" else replace(inner, arguments=(new, *inner.arguments[1:]))
     require(is_figure(new) or not query.has_figures or value_of(scene, new, layer).is_amount)
     return new
+
+
+def _of_the_rows(scene: Scene, query: Query) -> Query:
+    """A total of each feature's subtotal, with the rows that were added up as the subject. Only they have a mean."""
+    match query.columns:
+        case (n.Call("sum", (n.Call("sum", (n.Related(table, "matching" | "inside", _, keys), value), None),), None),):
+            turned = tuple(n.KeyMatch(key.right, key.left) for key in keys)
+            way = Path("matching" if keys else "containing", turned, is_to_one=True)
+            owners = n.Pipeline(replace(query.rows.source, scopes=()))
+            require(all(is_unique(scene.own(owners).columns[key.right.name]) for key in turned) and not query.order)
+            rows = table.then(n.Filter(call("any", way.to(query.rows)))) if query.rows != owners else table
+            return Query(rows, (call("sum", value),), tuple(way.through(scene, owners, key) for key in query.keys))
+    return query
 
 
 def _is_of_a_period(end: n.Expression) -> bool:

@@ -191,3 +191,9 @@ def nearest_is(things: m.Things, way: str, kind: m.Things | None) -> m.Matches:
     kind = kind or m.Things(things.layer)
     require(way != "desc" and kind.layer is things.layer and things.kind != Kind.NONE)
     return m.Matches("=", m.Of(None, replace(kind, rank=m.Rank(m.Distance(), False))), things.name)
+
+
+@rule("Cond <- -have? -is|soft? done When", "link.joined")
+def inspected_then(scene: Scene, links: m.Links, limit: m.Limit) -> m.Relation:
+    """The time is that of a row in the verb's table."""
+    return m.Relation("has", narrowed(scene, m.Things(links[0].layer), m.Compare(None, limit)))

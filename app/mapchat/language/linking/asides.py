@@ -115,8 +115,14 @@ def _collections(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
 
 
 def _spans_of_time(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
-    """All the years that there are, and "year on year" where two are named."""
+    """All the years that there are, "year on year" where two are named, and the "new" of "new members per year"."""
     years = sum(bool(year_in(token.text)) for token in lattice.tokens)
+    is_by_period = any(
+        it.category == "periodic" or (it.category == "period" and "each" in lattice.categories(it.start - 1))
+        for it in lattice.edges
+    )
+    nouns = {edge.start for edge in lattice.sure(0.8, "layer")} - {edge.stop for edge in lattice.sure(0.6)}
+    yield from ((at - 1, at, ()) for at in nouns if is_by_period and at and lattice.tokens[at - 1].words == ("new",))
     for edge in lattice.edges:
         if edge.category == "all_years" or (edge.category == "year_on_year" and years == 2):
             yield edge.start, edge.stop, ()

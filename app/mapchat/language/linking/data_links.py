@@ -172,7 +172,7 @@ class _Span:
             return True
         if len(tokens) > 1:
             is_code = tokens[0].text.isupper() and tokens[1].text.isdigit() and tokens[0].text != "I"  # W-117
-            is_code |= len(tokens) == 3 and tokens[1].text == "/" and tokens[0].end + 1 == tokens[2].start
+            is_code |= len(tokens) == 3 and tokens[1].text in "/-" and tokens[0].end + 1 == tokens[2].start
             return is_code or not all(each & (GRAMMAR_WORDS | {"number", "comma"}) for each in singles)
         token = tokens[0]
         if singles[0] & {"number", "point"} or (len(token.text) == 1 and token.text.isascii()):

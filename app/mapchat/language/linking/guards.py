@@ -124,6 +124,8 @@ def _compounds(lattice: Lattice) -> Iterator[Skip]:
     for edge, field in product(loose, lattice.sure(0.75, "field")):
         own, link = links_of(edge)[0], links_of(field)[0]
         is_beside = edge.stop == field.start or (field.stop == edge.start and edge.category == "layer")
+        both = (min(edge.start, field.start), max(edge.stop, field.stop))
+        is_beside &= not any(each[:2] == both for each in lattice.sure(0.7, "field"))  # together they name another
         if is_beside and own.layer is link.layer and edge.stop == edge.start + 1 and edge.start not in values:
             needs = features((Feature("skip.piece", 1, (link,)),), "skip.compound")
             yield Skip(edge.start, edge.stop, needs, needs)

@@ -22,7 +22,7 @@ _DATES_SAMPLED = 5_000
 _MOST_FORMS = 24
 _COMMON = 300  # how often a word must occur in English to be taken for part of a compound
 _DBF_NAME_LENGTH = 10
-_IMPLIED_BY_UNITS = ("volume", "weight", "cost", "speed", "power")  # QTY_GAL is a volume
+_IMPLIED_BY_UNITS = ("volume", "weight", "cost", "speed", "power", "pressure", "voltage")  # QTY_GAL is a volume
 _YEAR_WORDS = ("year", "built", "date", "installed", "opened", "founded")
 
 

@@ -232,3 +232,10 @@ def _is_a_period(it: _Use) -> object:
 def _is_a_requirement(it: _Use) -> object:
     """ "Has to be" only joins a field to its limit."""
     return it.text.endswith("to be") and not any(each.stop == it.edge.start for each in it.lattice.sure(0.7, "field"))
+
+
+@_rules_out("not", "mark")
+def _has_a_subject(it: _Use) -> object:
+    """ "Which of these drop more than 40 m?" gives no order to drop any."""
+    is_an_order = it.edge.value in ("not", "drop") and wordnet.base(it.text, "v") == it.text
+    return is_an_order and "wh" in it.lattice.opening and it.before & {"pronoun", "ones", "layer", "which"}

@@ -265,7 +265,7 @@ def _stem_keys(words: Words) -> list[tuple[Words, float]]:
     text = " ".join(words)
     forms = [other for other, kind in wordnet.relatives(text).items() if kind == "form"]
     forms += [text.removesuffix("ly")] * ("a" in wordnet.entry(text.removesuffix("ly")).parts)
-    is_derived = text.endswith(("ly", "ure", "al", "als")) or "a" in wordnet.entry(singular(text)).parts
+    is_derived = singular(text).endswith(("ly", "ure", "al")) or "a" in wordnet.entry(singular(text)).parts
     return [(stems_of(words), 0.95), *((stems_of((form,)), 0.9) for form in forms * is_derived)]
 
 

@@ -28,6 +28,9 @@ def add_by_position(lattice: Lattice) -> None:
         lattice.add(start, end, "mark", "rest")
     if words[end - 1 : end] == ["without"] and words[0] == "and":
         lattice.add(end - 1, end, "mark", "rest")
+    if words[end - 3 : end] == [",", "that", "is"]:
+        lattice.clear(end - 2, end)
+        lattice.add(end - 2, end, "mark", "instead")
     _join_particle(lattice, words)
     _add_parts_of_the_view(lattice, words)
     _add_longest_ago(lattice, words)

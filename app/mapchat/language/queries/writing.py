@@ -29,7 +29,7 @@ from mapchat.language.trees import (
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.rewriting import rewritten, with_parts
-from mapchat.plan.subject import side_plans
+from mapchat.plan.subject import side_plans, summaries
 from mapchat.plan.travel import turned
 
 _TITLES = {
@@ -272,6 +272,8 @@ def _figures_of(plan: n.Pipeline) -> list[n.Pipeline]:
     if isinstance(last, n.Select | n.Derive) and last.items:
         require(any(isinstance(step, n.Named | n.Rows) or getattr(step, "count", 0) == 1 for step in steps))
         return [rows.then(n.Select((item,))) for item in last.items]
+    if isinstance(last, n.Take) and last.count == 1 and not (last.per or summaries(rows)):  # a winner, by its name
+        return [rows.then(last, n.Select((n.Item(call("label")),)))]
     return given([rows.then(last)] if isinstance(last, n.Share) else None)
 
 

@@ -146,6 +146,12 @@ def _ratio(voice: Voice, call: n.Call, rows: Schema) -> Term | None:
         case n.Call("/", (above, n.Call("/", (n.Call("area" | "length"), n.Quantity(1) as unit)))):
             top = measure(voice, above, rows)
             return Term(f"{top.words} per {voice.value(unit).removeprefix('1 ')}", top.counts)
+        case n.Call(
+            "/",
+            (above, n.Call("/", (n.Call("sum", (n.Related(table), n.Call("area" | "length"))), n.Quantity(1) as unit))),
+        ) if things := voice.things(table):
+            top = measure(voice, above, rows)
+            return Term(f"{top.words} per {voice.value(unit).removeprefix('1 ')} of {things.words()}", top.counts)
         case n.Call("/", (above, below)):
             return _rate(measure(voice, above, rows), measure(voice, below, rows), 1)
         case n.Call("coverage", (n.Pipeline() as cover,)):
