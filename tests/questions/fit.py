@@ -47,6 +47,7 @@ DROPOUT = 0.3
 STEPS, RATES = 200, (0.05, 0.008, 0.03)  # of Adam: for the features' own weights, the units' inputs and their outputs
 WITHOUT_THE_RIGHT = 0.2  # the weight of a turn with its right readings taken away
 PLAINEST = 0.5  # how fast the credit for a right reading falls with its cost above the cheapest right one
+NEW_TOPIC = 0.5  # the weight of an opening question that is asked after another conversation
 HEAVY = 4
 KEPT = 0.5  # of a starting weight, at least
 DEARER = 1.3  # the least weight of costing more than the cheapest reading
@@ -77,24 +78,29 @@ def amounts_of(reading):
 
 
 def examples_of(path, data):
-    """A conversation goes on from the right reading, and ends where there is none."""
+    """Each turn's judged readings, and its weight. A conversation goes on from the right reading, and ends at none.
+
+    An opening question is also asked after the conversation before it, as a new topic with no signal.
+    """
     suite = json.loads(path.read_text(encoding="utf-8"))
     base = open_sources([data / s if (data / s).exists() else path.parent / s for s in suite["sources"]]).snapshot
-    examples = []
+    examples, turns = [], []
     for talk in suite["conversations"]:
-        turns = []
+        before, turns = turns, []
         for turn in talk:
             if turn["kind"] == "command":
                 break
             view = View.checked(turn["bbox"]) if "bbox" in turn else None
             snapshot = posed(base, view, turn.get("select", {}), turn.get("hide", ()))
             found, reply = judged_readings(turn, snapshot, turns)
-            examples += [found] * bool(found)
+            examples.append((found, 1))
+            if before and reply and not turns:
+                examples.append((judged_readings(turn, snapshot, before)[0], NEW_TOPIC))
             reply = reply or answer_builtin(turn["question"], snapshot, turns, "")
             if judge(reply.full_answer(snapshot).model_dump(mode="json"), turn) != "right":
                 break
             turns.append(reply.as_turn(turn["question"], snapshot).model_copy(update={"number": len(turns) + 1}))
-    return examples
+    return [each for each in examples if each[0]]
 
 
 def bounds_of(name):
@@ -115,10 +121,10 @@ def without_the_right(turn):
 
 def fit(files):
     """From the examples of each file, with how many times it counts, the network."""
-    seen = Counter(name for own, _ in files for name in {name for turn in own for each, _ in turn for name in each})
+    seen = Counter(name for own, _ in files for name in {name for turn, _ in own for each, _ in turn for name in each})
     names = sorted({*COSTS, *(name for name in seen if seen[name] >= FEWEST_FILES or "<-" in name)} - {"note"})
     names = [name for name in names if not name.startswith("limit.")]
-    turns = [(turn, times) for own, times in files for turn in own]
+    turns = [(turn, weight * times) for own, times in files for turn, weight in own]
     turns += [(other, WITHOUT_THE_RIGHT * times) for turn, times in turns if (other := without_the_right(turn))]
     turn_of, amounts, right = zip(*((at, *each) for at, (turn, _) in enumerate(turns) for each in turn), strict=True)
     turn_of, right, counts = np.array(turn_of), np.array(right), np.array([times for _, times in turns])
@@ -176,7 +182,7 @@ def descend(matrix, names, slopes):
 def tally(files, network):
     """Rivals count against the winner here even where their result is the same."""
     found = Counter()
-    for turn in (turn for own in files for turn in own):
+    for turn in (turn for own in files for turn, _ in own):
         own = [network.strain(each.items()) for each, _ in turn]
         odds = np.exp(COSTS["limit.strain"] - np.array(own))
         is_sure = odds.max() >= COSTS["limit.sure"] * (1 + odds.sum())

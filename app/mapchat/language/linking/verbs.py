@@ -1,6 +1,7 @@
 """Tells a verb that only links two things from one that says something of them."""
 
 from mapchat import wordnet
+from mapchat.geo.shapes import Kind
 from mapchat.language.chart import Edge
 from mapchat.language.linking.lattice import DATA, Lattice, links_of, sureness
 from mapchat.language.linking.schema_words import is_listed
@@ -28,10 +29,14 @@ def is_a_condition(lattice: Lattice, verb: Edge) -> bool:
         is_followed = after & {"is", "have", "do", "relative", "soft", "each", "with"} or (
             "verb" in after and (after.isdisjoint(DATA) or lattice.tokens[verb.stop].text.endswith("ed"))
         )
-        return bool(is_last or is_followed or "denies" in own)
+        return bool(is_last or is_followed or "denies" in own) or _has_no_object(lattice, verb)
     if is_last and start < at and "is" in ending_at(at) and ending_at(start) & {"pronoun", "ones"}:
         return True  # "how many of them are flooded?"
-    if is_last and at > 1 and (lattice.tokens[at - 2].words == ("if",) or lattice.tokens[at - 1].words == ("can",)):
+    if (
+        is_last
+        and at > 1
+        and (lattice.tokens[at - 2].words == ("if",) or lattice.tokens[at - 1].words in (("can",), ("still",)))
+    ):
         return True
     if ending_at(at) & {"at", "recent"} and wordnet.base(word, "v") == word and "n" in wordnet.entry(word).parts:
         return True  # "at risk" and "last summer" have nouns
@@ -44,3 +49,16 @@ def is_a_condition(lattice: Lattice, verb: Edge) -> bool:
             return False
         at = min(each.start for each in lattice.edges if each.stop == at and each.category == "filler")
     return bool(is_before_a_noun and not is_ranked and (ending_at(at).isdisjoint(_SUBJECTS) or "stat" in ending_at(at)))
+
+
+def _has_no_object(lattice: Lattice, verb: Edge) -> bool:
+    """Whether only a place or another condition follows it, as in "pipes that leak in Ward 3"."""
+    after = {edge.category for edge in lattice.edges if edge.start == verb.stop}
+    if verb[:2] in (edge[:2] for edge in lattice.sure(0.7)):  # the data has its own use for the word
+        return False
+    if after & {"without", "outside", "relation", "of"} and after.isdisjoint(DATA):
+        return True
+    start = verb.stop + 1 + ("article" in lattice.categories(verb.stop + 1))
+    places = (links_of(edge)[0].layer for edge in lattice.sure(0.8, "name", "layer") if edge.start == start)
+    is_a_distance = "number" in lattice.categories(start) and "unit" in lattice.categories(start + 1)
+    return "in" in after and (is_a_distance or any(each.shapes.kind == Kind.POLYGON for each in places))
