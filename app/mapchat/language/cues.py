@@ -40,7 +40,7 @@ def cues(scene: Scene, lattice: Lattice, clause: Clause, own: Features, plan: n.
     found += [f"{way}: [{' '.join(clause.order)}]", f"tables: {len(all_tables(plan))}"]
     found += [f"has {_kind_of(it)}" for it in n.walk(plan)]
     found += [*_oddities(scene, plan), *(f"{way}: {each}" for each in _mismatches(scene, lattice, plan, is_edit))]
-    found += [*_passed_over(own), *_uses_of_fields(scene, plan)]
+    found += [*_passed_over(own), *_uses_of_fields(scene, lattice, plan)]
     found += [f"{each}$" for each in lattice.categories(lattice.end_of_words - 1)]
     if scene.previous and (last := scene.previous.plan):
         how = "those" if any(scope.name == "answer" for scope in plan.source.scopes) else way
@@ -73,7 +73,7 @@ def _passed_over(own: Features) -> Iterator[str]:
             yield f"passed over '{about.text.lower()}'"
 
 
-def _uses_of_fields(scene: Scene, plan: n.Pipeline) -> Iterator[str]:
+def _uses_of_fields(scene: Scene, lattice: Lattice, plan: n.Pipeline) -> Iterator[str]:
     """What is done with each kind of field, and whether any word named it."""
     columns = {
         name: column
@@ -81,12 +81,16 @@ def _uses_of_fields(scene: Scene, plan: n.Pipeline) -> Iterator[str]:
         if (layer := scene.layer_of(table))
         for name, column in layer.columns.items()
     }
+    spans = [links_of(edge) for edge in lattice.sure(0.65, "field") if links_of(edge)[0].column in scene.mentioned]
+    named = {
+        it.column for best, *rest in spans for it in (best, *rest) if (it.layer, it.score) == (best.layer, best.score)
+    }
     for node in n.walk(plan):
         values = (getattr(each, "value", each) for each in n.children(node) if not isinstance(each, n.Literal))
         for name in (each.name.rpartition(".")[2] for each in values if isinstance(each, n.Name)):
             if (column := columns.get(name)) and not isinstance(node, n.Item | n.SortKey | n.KeyMatch):
                 yield f"{_kind_of(node)} of {_kind_of_field(column)}"
-                yield f"{_kind_of(node)} of {'a named' if column in scene.mentioned else 'an unnamed'} field"
+                yield f"{_kind_of(node)} of {'a named' if column in named else 'an unnamed'} field"
 
 
 def _kind_of_field(column: Column) -> str:

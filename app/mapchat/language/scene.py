@@ -173,8 +173,9 @@ class Scene:
             found += [(things, (not layer) * age + rank) for rank, things in enumerate(sets)]
             if sets if layer else age or several:
                 break
-        if not (several or layer) and self.selection and self.selection.size == 1 and pick((False, True)):
-            is_rivalled = found and not found[0][0].is_single and found[0][0].size != 0
+        is_empty = found and found[0][0].size == 0
+        if not (several or layer) and self.selection and self.selection.size == 1 and (is_empty or pick((False, True))):
+            is_rivalled = found and not (found[0][0].is_single or is_empty)
             charge("refer.number" if is_rivalled else "refer.selection")
             return self.selection
         things, distance = pick(found)

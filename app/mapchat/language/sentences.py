@@ -18,7 +18,19 @@ from mapchat.plan.subject import summaries, uses_an_answer
 _MOST_SENTENCES = 6
 _MOST_CUTS_TRIED = 2  # in looking for two whole questions
 _SHORTEST_QUESTION = 4  # in tokens; a shorter start, as "how many cafes and", shares what follows
-_LEANING = {"both", "ones", "instead", "only", "rest", "same", "same_area", "percent", "versus", "each_of_them"}
+_LEANING = {
+    "both",
+    "ones",
+    "instead",
+    "only",
+    "rest",
+    "same",
+    "same_area",
+    "percent",
+    "versus",
+    "each_of_them",
+    "there",
+}
 _CONSTRAINTS = {"number", "cmp", "not", "without", "superlative", "most", "date", "versus", "compare", "decade", "each"}
 _CONSTRAINTS |= {"than", "per", "capita", "relative_to", "periodic", "quarter"}
 _ORDERS = ("show", "list", "find", "give", "tell", "count", "compare", "add", "i")
@@ -48,34 +60,49 @@ def two_questions(scene: Scene, lattice: Lattice) -> tuple[Part, Part] | None:
         if not ((later := _whole_question(scene, second)) and (earlier := _whole_question(scene, first))):
             continue
         # "Who is behind? Show the owners' names." only says what to show.
-        only_shows = all(isinstance(step, n.Select | n.Distinct) for step in given(later.plan).steps)
-        if earlier.plan != later.plan and (not only_shows or "and" in lattice.categories(cut - 1)):
+        shown = (n.Select, n.Distinct, *[n.Aggregate, n.Derive] * (second.tokens[0].text.lower() in _ORDERS))
+        only_shows = all(isinstance(step, shown) for step in given(later.plan).steps)
+        is_asked = given(earlier.plan).steps or first.opening & {"wh", "soft"}
+        if is_asked and earlier.plan != later.plan and (not only_shows or "and" in lattice.categories(cut - 1)):
             return Part(first, earlier), Part(second, later)
     return None
 
 
 def _could_stand_alone(words: Lattice) -> bool:
     """A heading cannot, nor a remark about the asker, nor the short start of "how many cafes and how many bars"."""
-    first, last, size = words.tokens[0].text.lower(), words.tokens[-1].text, len(words.tokens)
+    first, last, size = words.tokens[0].text.lower(), words.tokens[-1].text.strip(), len(words.tokens)
     is_asked = bool(words.opening & {"wh", "count", "how_far"})
-    if not words.sure(0.8) or last in ":-" or (last == "," and not is_asked) or (first in _PERSONAL and last == "."):
+    if (
+        not words.sure(0.8)
+        or last in ":-"
+        or (last == "," and not is_asked)
+        or (first in _PERSONAL and last == ".")
+        or first == "for"
+    ):
         return False
     is_joined = "and" in words.categories(size - 1) and "comma" not in words.categories(size - 2)
     return size > _SHORTEST_QUESTION or not is_joined
 
 
 def _leans_back(words: Lattice) -> bool:
-    """Whether it has a word for something that came before it, or no noun of its own."""
+    """Whether it has a word for something that came before it, has no noun, or is just one more figure to show."""
     said = {edge.value if edge.category == "mark" else edge.category for edge in words.edges}
-    is_own = positions(edge for edge in words.edges if edge.category == "own" or edge.value == "own")
-    pronouns = positions(edge for edge in words.edges if edge.category == "pronoun") - is_own
-    pronouns -= positions(edge for edge in words.edges if edge.category == "relative" and edge.start)
-    return bool(pronouns or said & _LEANING) or not words.sure(0.8, "layer", "name", "value")
+    nouns = words.sure(0.8, "layer", "name", "value")
+    own = positions(
+        it for it in words.edges if it.category in ("own", "relative") and any(noun.stop <= it.start for noun in nouns)
+    )
+    pronouns = (edge for edge in words.edges if edge.category == "pronoun" and edge.start not in own)
+    return not nouns or bool(said & _LEANING) or words.tokens[0].words == ("number",) or any(pronouns)
 
 
 def _whole_question(scene: Scene, words: Lattice) -> Reading | None:
     key = ("whole", words.tokens[0].start, words.tokens[-1].end)
-    best = next(iter(scene.remembered(key, lambda: readings(scene, words))), None)
+    found = scene.remembered(key, lambda: readings(scene, words))[:3]
+    if words.tokens[0].words == ("what",) and any(
+        edge.value in ("min", "max") for edge in words.edges if edge.start < 4
+    ):
+        found = [each for each in found if each.plan and summaries(each.plan)]  # the figure, and not who has it
+    best = next(iter(found), None)
     is_whole = best and best.plan and not (best.is_edit or best.doubts or best.has("fresh.background"))
     return best if best and is_whole and best.strain < weights()["limit.whole"] else None
 

@@ -13,6 +13,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.subject import Subject, summaries
 
+_NOT_WHEN = ("what", "how", "why", "where")
 _SHARES = ("percent", "share", "share_of", "coverage", "percent_change")
 
 
@@ -93,20 +94,11 @@ def _dates_by_birth(it: Candidate) -> bool:
 
 def _says_when_unasked(it: Candidate) -> bool:
     """Whether it answers "how was it reported?" with the date of the report."""
-    match it.clause.asked:
-        case [m.Field((link, *_))] if holds_times(link.column) and it.first_word in (
-            "what",
-            "how",
-            "why",
-            "where",
-        ):
-            is_a_verb = wordnet.base(link.said[-1], "v") not in (None, link.said[-1], singular(link.said[-1]))
-            return (
-                len(link.said) == 1
-                and is_a_verb
-                and it.clause.said.isdisjoint(("when", "period", "elapsed", "adjective"))
-            )
-    return False
+    asked, is_timed = it.clause.asked, it.clause.said & {"when", "period", "elapsed", "adjective"}
+    if len(asked) != 1 or not isinstance(asked[0], m.Field | m.Of) or is_timed or it.first_word not in _NOT_WHEN:
+        return False
+    links = [link for link in m.links_in(asked[0])[:1] if holds_times(link.column) and len(link.said) == 1]
+    return any(wordnet.base(link.said[0], "v") not in (None, link.said[0], singular(link.said[0])) for link in links)
 
 
 def _has_one_extreme_of_two(it: Candidate) -> bool:

@@ -16,6 +16,10 @@ def check(it: Candidate) -> None:
     old = it.last_plan
     require(it.is_edit or not _drops_a_pronoun(it))
     require(not (it.scene.turns and _takes_all_for_one(it)))
+    is_selection = (
+        any(getattr(part, "name", "") == "selection" for part in it.parts) and "selected" not in it.clause.said
+    )
+    require(not (is_selection and it.scene.earlier and it.skipped("own", "it")))  # "it" may be what was shown
     if old is None:
         return
     require(

@@ -22,7 +22,7 @@ OPEN = frozenset(
     scale radius present place_word remark loses locale anyone elapsed wise denies same figure_word widening sourcing
     daypart single wrong outcome earns list original""".split()  # noqa: SIM905
 )
-GUESSES = ("verb", "gap", "word", "code", "quoted", "novel", "remark")  # what any word may be, known or not
+GUESSES = ("verb", "gap", "word", "code", "quoted", "novel", "remark", "original")  # what any word may be, known or not
 DATA = ("layer", "field", "value", "name")
 
 

@@ -95,7 +95,7 @@ def _which_of_them(scene: Scene, subject: m.Things) -> Query:
     """ "Is it steel or iron?" asks for the field."""
     field, values = given(equated(pick(conditions_of(subject.steps[-1:]))))
     require(len(values) > 1)
-    return replace(sets.query(scene, replace(subject, steps=subject.steps[:-1])), columns=(field,))
+    return replace(sets.query(scene, subject), columns=(field,))
 
 
 def _over_groups(scene: Scene, request: Request) -> Query:
