@@ -3,9 +3,9 @@
 python resources/english/build_wordnet.py [FOLDER]
 
 A line has a word or a phrase of two, then: its parts of speech, the likeliest first, "c" if it can name a
-communication, "p" if it mostly names a person and "h" if it can name a harm; its synonyms as a noun; the words formed from it; words of a near
-meaning; and, for an adjective, the nouns that it is a degree of. An irregular form has only "=" and its base. Rare
-senses are left out, since they match what nobody meant.
+communication, "p" if it mostly names a person and "h" if it can name a harm; its synonyms as a noun; the words formed
+from it; words of a near meaning; and, for an adjective, the nouns that it is a degree of. An irregular form has only
+"=" and its base. Rare senses are left out, since they match what nobody meant.
 """
 
 import gzip
@@ -18,7 +18,17 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 FILES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 SURE_SENSES, NEAR_SENSES = 2, 4
-HARMS = {"wrongdoing", "misfortune", "failure", "imperfection", "danger", "ill health", "disorder", "pollution", "waste"}
+HARMS = {
+    "wrongdoing",
+    "misfortune",
+    "failure",
+    "imperfection",
+    "danger",
+    "ill health",
+    "disorder",
+    "pollution",
+    "waste",
+}
 WORD = re.compile(r"[a-z]+( [a-z]+)?")
 
 

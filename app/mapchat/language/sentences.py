@@ -274,9 +274,14 @@ def _could_be_background(words: Lattice, *, is_first: bool) -> bool:
     """Before the question, all but what limits or asks. After it, only what names no data."""
     names_data = words.sure(0.95, "name", "value", "layer") or words.opening & {"superlative", "most"}
     is_heading = names_data and words.tokens[-1].text in ":,-" and words.tokens[0].text.lower() not in _PERSONAL
-    if _constrains(words) or words.opening & {"wh", "who", "how", "count", "of", "among", "in", "stat"} or is_heading:
+    if (
+        _constrains(words)
+        or words.opening & {"wh", "who", "how", "count", "of", "among", "in", "stat", "by", "per"}
+        or is_heading
+    ):
         return False
-    if words.tokens[-1].text == "?" and words.opening & {"is", "have", "do"} and words.sure(0.8, "layer"):
+    is_timed = any(edge.category in ("days", "month") for edge in words.edges)
+    if words.tokens[-1].text == "?" and words.opening & {"is", "have", "do"} and (words.sure(0.8, "layer") or is_timed):
         return False
     return is_first or not (words.tokens[-1].text == "?" or words.opening & {"soft", "and", "not"} or words.sure(0.81))
 

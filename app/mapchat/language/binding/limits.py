@@ -254,7 +254,8 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         charge("rule.implied_field")
         charge("note", about=f"{column.name} states no unit, and was taken to be in {UNITS[amount.unit].symbol}.")
     elif amount.plain_unit and column is not None:
-        require(amount.plain_unit.measures != "percent" or not column.value_range or column.value_range[1] <= 1000)
+        most = 1000 if is_listed(column.name, "intensive") else 100
+        require(amount.plain_unit.measures != "percent" or not column.value_range or column.value_range[1] <= most)
         words = name_words(column.name)  # DAYS_OPEN opens with its unit, and MIN_AGE does not
         own_units = map(unit_called, words[singular(words[0]) == words[0] :] if words else ())
         said = amount.plain_unit

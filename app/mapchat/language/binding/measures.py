@@ -291,6 +291,8 @@ def formula(scene: Scene, asked: m.Formula, left: n.Expression, layer: MapLayer)
         return call("/", call("sum", call("*", left, right)), weights)
     require(not (asked.operator == "percent" and _is_larger(asked.left, asked.right)))
     require(not (top.column and unit_of(asked.right) in divisors_of(top.column)))  # it is per that already
+    if is_call(left, "mean") and right == COUNT:  # a mean is per row already
+        return left
     if is_figure(left) or is_figure(right):
         left, right = total(left), total(right)
     if asked.operator != "/":

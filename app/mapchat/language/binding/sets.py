@@ -104,7 +104,9 @@ def is_reversed(rank: m.Rank, words: Collection[str], is_time: bool = False, is_
     quality = rank.quality
     if quality == "rating":
         return _is_less_better(words, bool(rank.descending))
-    is_slow = quality == "speed" and (is_duration or not DURATIONS.isdisjoint(words)) and "speed" not in words
+    is_slow = (
+        quality == "speed" and (is_duration or not DURATIONS.isdisjoint(words)) and {"speed", "per"}.isdisjoint(words)
+    )
     return is_slow or (quality == "time" and "age" in words) or (quality == "length" and is_time)
 
 

@@ -104,8 +104,12 @@ def _says_when_unasked(it: Candidate) -> bool:
 def _has_one_extreme_of_two(it: Candidate) -> bool:
     """As a ranking has, for "the steepest slope and the highest start"."""
     lattice = it.lattice
-    starts = {edge.start for edge in lattice.edges if edge.category == "superlative"} - positions(lattice.sure(0.9))
+    starts = {edge.start for edge in lattice.edges if edge.category in ("superlative", "stat")} - positions(
+        lattice.sure(0.9)
+    )
     is_joined = len(starts) > 1 and "and" in lattice.categories(
         max(starts) - 1 - ("article" in lattice.categories(max(starts) - 1))
     )
-    return is_joined and sum(isinstance(part, n.Sort) or bool(is_call(part, "min", "max")) for part in it.parts) == 1
+    extremes = sum(isinstance(part, n.Sort) or bool(is_call(part, "min", "max")) for part in it.parts)
+    is_two = len(starts & {edge.start for edge in lattice.edges if edge.category == "superlative"}) > 1
+    return is_joined and extremes == 1 and (is_two or (it.has_step(n.Sort) and it.has_step(n.Aggregate)))

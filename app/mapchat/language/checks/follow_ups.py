@@ -9,6 +9,7 @@ from mapchat.language.trees import VIEW, all_tables, conditions_of, negated, tab
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import Subject
 
+_CHANGES = ("edit.change", "edit.subject", "edit.target", "edit.reported", "edit.asked")
 _REFERENTS = ("answer", "selection", "pin")
 
 
@@ -32,6 +33,8 @@ def check(it: Candidate) -> None:
     if it.is_edit:
         require(not (_leans_on_itself(it, old) or _drops_a_condition(it, old) or _changes_nothing(it, old)))
         require(not (it.clause.says("drop") and _has_a_new_number(it, old)))
+        require(not (it.clause.says("drop") and it.clause.says("only")))  # "drop A, keep B"
+        require(not ("in_place" in it.clause.said and was_charged("edit.add") and not was_charged(*_CHANGES)))
         charge("edit.unlike", 3 * _keeps_the_end_it_replaces(it, old) + 2 * _uses_a_new_layer(it))
 
 
@@ -91,7 +94,7 @@ def _leans_on_itself(it: Candidate, old: n.Pipeline) -> bool:
 
 def _drops_a_condition(it: Candidate, old: n.Pipeline) -> bool:
     """Whether an edit that only adds or reports has lost a value that the last question picked by."""
-    if was_charged("edit.change", "edit.subject", "edit.target", "edit.reported", "edit.asked"):
+    if was_charged(*_CHANGES):
         return False
     tests = (test for table in all_tables(old) for test in conditions_of(table.steps))
     return not {part for test in tests for part in n.walk(test) if isinstance(part, n.Literal)} <= {*it.parts}

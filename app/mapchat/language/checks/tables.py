@@ -34,6 +34,7 @@ def check_tables(scene: Scene, plan: n.Pipeline, is_both: bool) -> None:
         require(not _contradicts_itself(table, layer if is_both else None))
         require(not (_is_measured_to_itself(scene, table) or _ranks_by_nothing(scene, table)))
         require(not (layer and layer.shapes.kind == Kind.POINT and _gives_points_a_size(table)))
+        require(not _is_a_share_of_one_feature(scene, table))
         charge("rule.rare", _counts_more_than_it_picks_by(table))
         middles = (inner for outer in tables_in(table) for inner in tables_in(outer) if tables_in(inner))
         charge("rule.rare", any(scene.layer_of(each) is layer and not is_named(each) for each in middles))
@@ -88,3 +89,11 @@ def _counts_more_than_it_picks_by(table: n.Pipeline) -> bool:
     tested = [related for related in map(relation_in, conditions_of(table.steps)) if related and related.table.steps]
     counted = [related_of(part) for part in n.walk(table, into_tables=False) if statistic(part)]
     return any(b and are_same_rows(a, b) and not {*a.table.steps} <= {*b.table.steps} for a in tested for b in counted)
+
+
+def _is_a_share_of_one_feature(scene: Scene, table: n.Pipeline) -> bool:
+    """Which is all or nothing, unless its shape is cut or it comes in pieces."""
+    layer, is_cut = scene.layer_of(table), any(isinstance(step, n.Clip | n.Erase) for step in table.steps)
+    wholes = (step.whole for step in table.steps if isinstance(step, n.Share))
+    is_one = any(isinstance(step, n.Named) for whole in wholes for step in whole.steps)
+    return bool(is_one and layer and layer.shapes.kind != Kind.LINE and not is_cut)

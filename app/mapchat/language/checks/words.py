@@ -49,7 +49,7 @@ def _only_repeats_the_answer(it: Candidate) -> bool:
     asking = [
         each for each in skipped if each is not lattice.tokens[0] and not lexicon().has("placed", each.text.lower())
     ]
-    if is_named and it.first_word in ("what", "who"):
+    if (is_named and it.first_word == "what") or ("who" in it.clause.said and not it.clause.opens("which")):
         return bool(asking)
     nouns = (lattice.tokens[edge.start].start for edge in lattice.edges if edge.category in ("pronoun", "name"))
     first_noun = min(nouns, default=lattice.tokens[-1].end)

@@ -153,6 +153,9 @@ def with_test(
     if old is None and clause.says("instead") and is_distance(new) and len(distances) == 1:
         charge("edit.unlike")  # "what about within 1 km of a school?"
         old = distances[0]
+    elif old is None and "in_place" in clause.said and len(tests) == 1:
+        charge("edit.unlike")
+        old = tests[0]
     elif clause.opens("or") and tests:
         old = old or tests[-1]
         new = joined("or", [old, new])
@@ -185,6 +188,7 @@ def with_test(
     if (
         is_main
         and (clause.said & {"ones", "pronoun"} or clause.opens("which"))
+        and not clause.says("instead")
         and query.order
         and (query.order.count or 0) > 1
         and not query.keys
@@ -364,7 +368,7 @@ def restored(scene: Scene, mention: object, query: Query) -> Query:
     """Features that were left out are let in again, or a condition that was dropped comes back."""
     spoken = [each for each in sites(scene, query) if speaks_of(scene, mention, *each[:2])]
     if spoken:
-        require(positive(spoken[0][0]) != spoken[0][0])
+        require((positive(spoken[0][0]) != spoken[0][0]) != isinstance(mention, m.Not))
         return dropped(scene, mention, query)
     layer = scene.layer_of(query.rows)
     older = (each.plan for each in scene.earlier if each.plan and scene.layer_of(each.plan) is layer)

@@ -508,3 +508,17 @@ def through_a_key(role: m.Links, condition: m.Equals) -> m.Via | None:
 
 
 simple("Cond <- -with Measure -have Text -each_of_them", lambda field, text: in_the_name(text, field))
+
+
+simple("Cond <- Measure -with Text -each_of_them", lambda field, text: in_the_name(text, field))
+simple("Cond <- Trait|Cond -discounted", negation)
+
+
+@rule("Cond <- -with|have? Limit -of -pronoun? Amount -is|have|relative? Amount", "link.joined")
+def a_third_of_them_are(limit: m.Limit, whole: m.Field, part: m.Field) -> m.Compare | None:
+    return over_a_fifth_of(part, limit, whole)
+
+
+@rule("Cond <- -with|have? Amount -is|at? Limit Per", "link.joined")
+def so_much_for_each(amount: m.Measure, limit: m.Limit, rate: m.Formula) -> m.Compare:
+    return m.Compare(replace(rate, left=amount), limit)

@@ -8,7 +8,7 @@ from mapchat.language.binding.limits import is_time
 from mapchat.language.binding.measures import shape_in
 from mapchat.language.binding.values import field_links, kind_of, narrowed_to
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.linking.schema_words import is_listed, unit_called
+from mapchat.language.linking.schema_words import is_listed, unit_called, words_in_name
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, given, pick, require
 from mapchat.plan import nodes as n
@@ -87,6 +87,7 @@ def difference(left: m.Measure, right: m.Measure) -> m.Formula:
 @rule("Measure <- field -to field -elapsed", "link.joined")
 def time_between(*ends: m.Links) -> m.Formula:
     first, last = (m.Field(narrowed_to(links, lambda link: link.column.dates is not None)) for links in ends)
+    charge("link.doubt", (first.links[0].score + last.links[0].score - 2) / 2)  # each makes the other likelier
     return m.Formula("-", last, first)
 
 
@@ -95,6 +96,7 @@ def time_until(links: m.Links) -> m.Formula:
     """From the layer's one other date."""
     end = narrowed_to(links, lambda link: link.column.dates is not None)[0]
     others = [each for each in end.layer.columns.values() if each.dates is not None and each is not end.column]
+    others = [each for each in others if "start" in words_in_name(each.name)] or others
     require(len(others) == 1)
     return time_between((replace(end, field=others[0].name),), (end,))
 
@@ -219,3 +221,8 @@ simple(
 simple(
     "Contrast <- -have|with? -more Amount Stat? -than Set|Other", lambda amount, stat, things: (amount, stat, things)
 )
+
+
+@rule("Cond <- field -within Number -of -is? field", "link.joined")
+def within_days_of(last: m.Links, span: m.Number, first: m.Links) -> m.Compare:
+    return m.Compare(time_between(first, last), m.Limit("<=", (span,)))

@@ -19,8 +19,8 @@ from mapchat.language.linking.schema_words import is_flag, is_listed, is_money, 
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, pick, require
-from mapchat.language.trees import VIEW, Through, call, conditions_of, equated, negated
-from mapchat.language.words import singulars
+from mapchat.language.trees import VIEW, Through, call, conditions_of, equated, negated, positive
+from mapchat.language.words import singulars, words_of
 from mapchat.plan import nodes as n
 from mapchat.project.map_layer import MapLayer
 
@@ -343,3 +343,21 @@ def _at(things: m.Things, place: int) -> m.Things:
     require(0 < place <= (things.size or place) and not things.rank)
     whole = m.Things(None, things.scopes) if things.others else things
     return replace(whole, steps=(*whole.steps, n.Take(1, place - 1)), size=1)
+
+
+@rule("Set <- -remaining")
+def the_remaining_ones(scene: Scene) -> m.Things:
+    """Those that are left once some were taken out, and otherwise those that were not picked."""
+    tests = conditions_of(given(given(scene.previous).plan).steps)
+    return the_rest(scene) if tests and positive(tests[-1]) == tests[-1] else scene.referent(several=True)
+
+
+@rule("Noun <- word done", "link.joined")
+def vehicles_towed(scene: Scene, noun: str, links: m.Links) -> m.Things | None:
+    """What each of the verb's rows is about, if it has no layer of its own and a field says which kind it is."""
+    words, layer = singulars(words_of(noun)), links[0].layer
+    kinds = {name for name in layer.columns if is_listed(name, "kind_fields")}
+    is_described = any(link.field in kinds for link in scene.vocabularies[layer].as_field((*words, "type")))
+    return (
+        m.Things(layer) if is_described and not any(it.as_layer(words) for it in scene.vocabularies.values()) else None
+    )

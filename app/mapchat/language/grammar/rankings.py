@@ -251,3 +251,8 @@ def earned_the_most(scene: Scene, direction: str) -> m.Rank:
     link = pick(Link(layer, 1, it.name) for layer in scene.vocabularies for it in layer.figures if is_money(it))
     charge("rule.rare", is_listed(link.field, "intensive"))
     return m.Rank(m.Field((link,), is_counted=True), direction == "desc")
+
+
+@rule("Rank <- Stat most Amount", "link.joined")
+def average_the_most(stat: m.Stat, direction: str, amount: m.Field) -> m.Rank | None:
+    return m.Rank(m.Figure(stat, amount), direction == "desc") if stat.function == "mean" else None

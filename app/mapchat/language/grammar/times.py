@@ -36,7 +36,7 @@ simple("Moment <- days", lambda name: _text(name, "weekday") if name in WEEKDAYS
 simple("Moment <- hour", lambda text: m.Moment(number(int(text) % 24), "hour") if int(text) <= 24 else None)
 simple("Moment <- day", lambda days: _days_ago(int(days)))
 simple("When <- -in|at|during|from|for? Moment", lambda moment: m.Limit("=", (moment,)))
-simple("When <- -in|during|from|for|of Year", lambda year: m.Limit("=", (m.Number(year),)))
+simple("When <- -in|during|from|for|of|all_of Year", lambda year: m.Limit("=", (m.Number(year),)))
 simple("When <- Year", lambda year: m.Limit("", (m.Number(year),)), "rule.loose")
 simple(
     "When <- -in|during|from|of? nth -century",

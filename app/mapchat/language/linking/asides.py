@@ -35,10 +35,14 @@ def _remarks(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
     Each comes with the features that make the plan use the data that it names.
     """
     breaks = [edge.start for edge in lattice.edges if edge.category in ("comma", "stop")]
-    for opening in (edge for edge in lattice.edges if edge.category in ("widening", "sourcing")):
+    for opening in (edge for edge in lattice.edges if edge.category in ("widening", "sourcing", "keeping")):
         start, stop = opening.start, min((at for at in breaks if at >= opening.stop), default=len(lattice.tokens))
-        start -= "and" in lattice.categories(start - 1)
-        is_apart = start - 1 in breaks or (start == 0 and stop < lattice.end_of_words)
+        start -= (is_joined := "and" in lattice.categories(start - 1))
+        is_apart = (
+            start - 1 in breaks
+            or (is_joined and opening.category == "keeping")
+            or (start == 0 and stop < lattice.end_of_words)
+        )
         inner = lattice.between(opening.stop, stop)
         outside = [edge for edge in lattice.edges if edge.stop <= start or edge.start >= stop]
         if not (is_apart and 0 < len(inner.tokens) <= _LONGEST and any(map(links_of, outside))):
@@ -49,7 +53,8 @@ def _remarks(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
         is_new = any(words_in(inner.tokens[it.start : it.stop]) not in known | {("zero",)} for it in picking)
         if is_new or said & {*_LIMITING, "only", "view", "all"}:
             continue
-        if opening.category == "sourcing" and not (inner.unknown() or said & {"not", "without"}):
+        is_kept = opening.category == "keeping" and any(edge.value in ("drop", "instead") for edge in outside)
+        if (is_kept or opening.category == "sourcing") and not (inner.unknown() or said & {"not", "without"}):
             yield start, stop, tuple(Feature("skip.piece", 1, links_of(edge)[:1]) for edge in _longest(inner))
         elif opening.category == "widening" and (
             opening.value == "any" or not inner.sure(0.95, "field") or said & {"without", "none"}

@@ -7,7 +7,7 @@ from itertools import compress, pairwise, product
 from mapchat import wordnet
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import fold, singular
+from mapchat.geo.text import fold, name_words, singular
 from mapchat.language.chart import Skip
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, GRAMMAR_WORDS, OPEN, Lattice, links_of, positions, sureness, words_in
@@ -238,6 +238,12 @@ def add_links(lattice: Lattice, a: int, b: int, category: str, links: list[Link]
     """The edge bears the best link's cost. A worse one pays the difference when it is chosen."""
     if category == "layer" and any(link.score == 1 for link in links):  # not another whose name has that one in it
         links = [link for link in links if link.score == 1 or not link.layer.data.is_table]
+    is_noun = any(edge[:2] == (a, b) for edge in lattice.sure(0.75, "layer"))
+    if category == "field" and not is_noun and any(link.score == 1 for link in links):  # a contractor is no CONTRACT_NO
+        links = [link for link in links if link.score > 0.9 or not is_key(link.column)]
+    if category == "field" and lattice.categories(a - 1) & {"number", "count", "most"}:  # COST_PER_REAM counts no reams
+        noun = singulars(lattice.tokens[a].words)
+        links = [link for link in links if singulars(tuple(name_words(link.field)))[-2:] != ("per", *noun)]
     if links:
         span = lattice.tokens[a].start, lattice.tokens[b - 1].end
         said, before = words_in(lattice.tokens[a:b]), words_in(lattice.tokens[:a])[-4:]

@@ -9,7 +9,7 @@ from mapchat.language.linking.senses import is_misplaced
 from mapchat.language.scoring import Feature, features
 from mapchat.language.words import singulars
 
-_UNSPLIT = ("cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal")
+_UNSPLIT = ("cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal", "denies")
 _PIECES = ("most", "top", "stat", "superlative", "count", "mark")  # which a word of such an operator is not
 
 
@@ -21,6 +21,7 @@ def guard(lattice: Lattice) -> None:
         if edge.stop - edge.start > 1 and (edge.category in _UNSPLIT or edge.value in ("instead", "only"))
     ]
     operators += [edge for edge in lattice.edges if edge.category == "versus" and edge.stop - edge.start > 2]
+    operators += [edge for edge in lattice.edges if edge.value == "sum" and edge.start == 0 and edge.stop > 1]
     _take_out_senses(lattice, operators)
     used, negating = (
         _surely_used(lattice, operators),

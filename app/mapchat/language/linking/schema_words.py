@@ -347,5 +347,11 @@ def figure_beside(column: Column, columns: Iterable[Column]) -> Column | None:
 def names_people(name: str) -> bool:
     """Whether a layer or a field is called after a kind of person, as "riders" and MANAGER_NAME are."""
     words = [word for word in singulars(next(iter(forms_of(name)), ())) if not lexicon().has("neutral", word)]
-    is_person = any("p" in wordnet.entry(word).parts or lexicon().has("persons", word) for word in words[-1:])
-    return is_person and not is_listed(name, "place_fields")
+    return any(map(_is_a_person, words[-1:])) and not is_listed(name, "place_fields")
+
+
+def _is_a_person(noun: str) -> bool:
+    """One that WordNet lacks is taken for a person if it is made from a verb, as "groomer" is."""
+    parts = wordnet.entry(noun).parts
+    is_an_agent = not parts and noun.endswith("er") and any(map(wordnet.is_verb, (noun[:-1], noun[:-2])))
+    return "p" in parts or is_an_agent or lexicon().has("persons", noun)

@@ -8,9 +8,10 @@ from mapchat import wordnet
 from mapchat.geo.text import name_words
 from mapchat.language.chart import Edge
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.lattice import DATA, Lattice, links_of, sureness, words_in
-from mapchat.language.linking.schema_words import holds_times, is_listed, is_money
+from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness, words_in
+from mapchat.language.linking.schema_words import holds_times, is_listed, is_money, words_in_name
 from mapchat.language.linking.verbs import is_a_condition
+from mapchat.language.words import singulars
 
 
 class _Use(NamedTuple):
@@ -74,7 +75,7 @@ def _points_at_a_feature(it: _Use) -> object:
     return it.text == "that" and (
         it.edge.stop + bool(it.after & {"in", "at", "from"}) >= it.lattice.end_of_words
         or ("is" in it.before and it.after.isdisjoint(("is", "verb")))
-        or (it.before & {"of", "in", "at", "to", "from", "for", "with", "do", "is"} and "layer" in it.after)
+        or (it.before & {"of", "in", "at", "to", "from", "for", "with", "do", "is"} and it.after & {"layer", "value"})
     )
 
 
@@ -239,3 +240,28 @@ def _has_a_subject(it: _Use) -> object:
     """ "Which of these drop more than 40 m?" gives no order to drop any."""
     is_an_order = it.edge.value in ("not", "drop") and wordnet.base(it.text, "v") == it.text
     return is_an_order and "wh" in it.lattice.opening and it.before & {"pronoun", "ones", "layer", "which"}
+
+
+@_rules_out("value")
+def _is_a_passive(it: _Use) -> object:
+    """ "Fronted by" is a verb, and not the value Front."""
+    return sureness(it.edge) < 1 and it.text.endswith("ed") and it.word(it.edge.stop) == "by"
+
+
+@_rules_out("field")
+def _gives_way_to_a_surer_link(it: _Use) -> object:
+    """A loose match does, if its word is a value letter for letter, or one of its words is another field's name."""
+    links, words = links_of(it.edge), singulars(tuple(it.text.split()))
+    inner = [each for each in it.lattice.sure(0.97, "field", "value") if positions([each]) <= positions([it.edge])]
+    if links[0].score < 0.75 and len(words) > 1:
+        named = {links_of(each)[0].column for each in inner if each.category == "field"}
+        return named and named.isdisjoint(link.column for link in links[:1])
+    is_a_value = any(each.category == "value" and each[:2] == it.edge[:2] for each in inner)
+    return is_a_value and links[0].score < 0.85 and not any(words_in_name(link.field) & {*words} for link in links)
+
+
+@_rules_out("field")
+def _counts_features(it: _Use) -> object:
+    """ "A count of jobs" is no field of quantities."""
+    nouns = {each.start for each in it.lattice.sure(0.84, "layer")}
+    return it.lattice.tokens[it.edge.start].text == "count" and "of" in it.after and it.edge.stop + 1 in nouns

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
   | (?P<latin>\bi\.e\b\.?)
   | (?P<quarter>\b\d{{4}}[- ]?q[1-4]\b|\bq[1-4](?:[- ](?:of\ )?\d{{4}})?\b)
   | (?P<clock>\b\d\d?:00\b)
-  | (?P<slash>\bkm/h\b|(?<![\w/])m/s\b|\bw/o?(?!\w)|\bw/)
+  | (?P<slash>\bkm/h\b|\bl/(?:s|min)\b|(?<![\w/])m/s\b|\bw/o?(?!\w)|\bw/)
   | (?P<arrow>->|→)
   | (?P<fiscal>\bfy(?=\ ?\d{{4}}\b))
   | (?P<decade>\b\d{{3}}0['’]?s\b|(?<=the\ )[3-9]0['’]?s\b)
@@ -34,7 +34,18 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_SYMBOLS = {"≥": ">=", "≤": "<=", "->": "to", "→": "to", "km/h": "kmh", "m/s": "mps", "w/": "with", "w/o": "without"}
+_SYMBOLS = {
+    "≥": ">=",
+    "≤": "<=",
+    "->": "to",
+    "→": "to",
+    "km/h": "kmh",
+    "m/s": "mps",
+    "l/s": "lps",
+    "l/min": "lpm",
+    "w/": "with",
+    "w/o": "without",
+}
 
 
 class Digits(float):

@@ -14,7 +14,7 @@ from mapchat.language.clause import merged_rank
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import is_key, is_listed, is_money
 from mapchat.language.linking.vocabulary import Link
-from mapchat.language.planning.shaping import of_features, of_groups, settled
+from mapchat.language.planning.shaping import is_near, of_features, of_groups, settled
 from mapchat.language.planning.subjects import Request, merged
 from mapchat.language.queries.query import Query
 from mapchat.language.scene import Scene
@@ -214,7 +214,7 @@ def _with_distances(scene: Scene, request: Request) -> Request:
 def _defaults(request: Request) -> tuple[m.Measure, ...]:
     """What "how much", "in acres" or "in total" asks for when it names nothing."""
     clause, subject = request.clause, request.subject
-    is_near = any(getattr(part, "distance", None) for step in subject.steps for part in n.walk(step))
+    is_limited = any(getattr(part, "distance", None) for step in subject.steps for part in n.walk(step))
     is_open = all(each == m.Figure(getattr(each, "stat", m.COUNT)) != m.Figure(m.COUNT) for each in request.asked)
     is_of_money = clause.says("how_much", "money") or "costs" in clause.said or (request.asked and "do" in clause.said)
     prices = [Link(subject.own, 1, it.name) for it in subject.own.figures if is_open and is_of_money and is_money(it)]
@@ -225,7 +225,7 @@ def _defaults(request: Request) -> tuple[m.Measure, ...]:
     if request.asked in ((), (m.Figure(m.SUM),)) and clause.says("how_much"):
         require("do" not in clause.said or "shape" in clause.said)  # "how much did it spend?" is no size
         return (m.Figure(m.SUM, m.Shape("length" if subject.kind == Kind.LINE else "area")),)
-    if not request.asked and clause.unit and subject.kind > Kind.POINT and not (subject.rank or is_near):
+    if not request.asked and clause.unit and subject.kind > Kind.POINT and not (subject.rank or is_limited):
         return (measures.shape_in(clause.unit),)
     charge("rule.loose", m.Figure(m.SUM) in request.asked)
     found = [m.Figure(m.COUNT) if each == m.Figure(m.SUM) else each for each in request.asked]
@@ -281,7 +281,8 @@ def _is_a_total(request: Request, measure: m.Measure, value: n.Expression) -> bo
     is_length = isinstance(measure, m.Quality | m.Shape) and subject.kind == Kind.LINE
     if subject.is_single:  # a named line is all its segments, and a place in a condition cuts a shape
         is_cut = value in (call("area"), call("length")) and any(map(tables_in, subject.steps))
-        return bool(subject.name) and (is_length or is_cut)
+        are_near = "live" in clause.said and isinstance(measure, m.Field) and is_near(*conditions_of(subject.steps))
+        return bool(subject.name and (is_length or is_cut or are_near))
     is_each = (
         request.is_for_each
         or subject.rank

@@ -116,11 +116,11 @@ def of_groups(scene: Scene, request: Request, query: Query) -> Query:
     charge("rule.rare", is_one and any(is_call(each, "mean", "median", "max") for each in query.columns))
     is_named = subject.name and subject.all_named not in subject.steps and "pronoun" not in clause.said
     charge("plan.unnamed", is_one and is_named and query.columns == (COUNT,))
-    is_near = _is_near(
+    are_near = is_near(
         *conditions_of(query.rows.steps),
         *(each.where for each in query.columns if isinstance(each, n.Call) and each.where),
     )
-    if is_near and subject.kind == Kind.POLYGON and ("live" in clause.said or subject.is_implied) and not query.keys:
+    if are_near and subject.kind == Kind.POLYGON and ("live" in clause.said or subject.is_implied) and not query.keys:
         query = replace(query, columns=tuple(map(apportioned, query.columns)))
     if query.having and query.columns == (COUNT,) and clause.opens("count"):
         return replace(query, columns=(), form="number of groups")
@@ -128,7 +128,7 @@ def of_groups(scene: Scene, request: Request, query: Query) -> Query:
     return with_percentages(query) if clause.says("percent") and query.keys and not changes else query
 
 
-def _is_near(*tests: n.Expression) -> bool:
+def is_near(*tests: n.Expression) -> bool:
     return any((found := relation_in(positive(test))) and found.distance for test in tests)
 
 
@@ -138,7 +138,7 @@ def _living_in(scene: Scene, figure: n.Expression) -> n.Expression:
         case n.Call("sum", (n.Related(table, kind, distance), n.Name() as field)) if (
             m.shape_of(scene.layer_of(table)) == Kind.POLYGON
         ):
-            if distance or _is_near(*conditions_of(table.steps)):
+            if distance or is_near(*conditions_of(table.steps)):
                 return call(
                     "sum",
                     n.Related(cut_to_ground(scene, table), kind, distance, clipped=True),
@@ -250,7 +250,8 @@ def of_features(scene: Scene, request: Request, query: Query) -> Query:
         is_which = (
             column.is_category and clause.opens("relative") and not (query.order or scene.said or "each" in clause.said)
         )
-        is_plural = any(link.is_plural for each in request.asked for link in m.links_in(each))
+        links = [link for each in request.asked for link in m.links_in(each)]
+        is_plural = any(link.is_plural and link.before[-1:] != ("who",) for link in links)  # "who owns"
         is_one = "wh" in clause.said and subject.steps and not is_plural
         is_distinct = bool("distinct" in clause.said or ((is_kinds or is_which) and not is_one))
         if maybe(column.is_category and not query.order and "distinct" not in clause.said):

@@ -29,7 +29,7 @@ from mapchat.language.trees import (
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.rewriting import rewritten, with_parts
-from mapchat.plan.subject import side_plans, summaries
+from mapchat.plan.subject import is_count, side_plans, summaries
 from mapchat.plan.travel import turned
 
 _TITLES = {
@@ -253,6 +253,7 @@ def side_by_side(plans: Sequence[n.Pipeline]) -> n.Pipeline:
 def with_difference(plan: n.Pipeline) -> n.Pipeline:
     """Of the two figures that it sets side by side. Between periods it is a change, and has its percentage too."""
     require(len(sides := side_plans(plan)) == 2)
+    require(not all(is_count(side) and [*map(type, side.steps)] == [n.Named, n.Aggregate] for side in sides))
     names = [n.Name(given(item.name)) for item in expect(plan.steps[0], n.Select).items]
     first, second = (max(years_in(side), default=0) for side in sides)
     if first == second:
