@@ -174,7 +174,7 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
         is_noun = any(not (each.is_implied or each.name) for each in clause.sets) or (
             clause.opens("wh") and not clause.reports
         )
-        charge("edit.unmarked", is_noun and not (_is_marked(clause) or clause.opens("relative", "for", "among")))
+        charge("edit.unmarked", is_noun and not (_is_marked(clause) or clause.opens("relative", "for", "among", "at")))
         leans = not ("pronoun" in clause.said or (clause.is_empty and clause.says("now")))
     else:
         is_marked = (
@@ -261,7 +261,7 @@ def _could_be_an_edit(clause: Clause) -> bool:
         or (clause.reports and clause.sets)
         or any(each.is_open or (each.rank and not each.is_nearest) for each in sets)
     )
-    return is_short or ((_is_marked(clause) or clause.opens("for", "among")) and not is_whole)
+    return is_short or ((_is_marked(clause) or clause.opens("for", "among", "at")) and not is_whole)
 
 
 def _starts_over(scene: Scene, clause: Clause, query: Query) -> bool:
@@ -368,7 +368,9 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
         charge(
             "fresh.marked", is_inner and clause.says("only") and not clause.opens("wh")
         )  # "count only the open stops"
-        charge("fresh.marked", is_part and not is_short and clause.opens("for", "with", "among"))  # "for night calls"
+        charge(
+            "fresh.marked", is_part and not is_short and clause.opens("for", "with", "among", "at")
+        )  # "for night calls"
         charge("fresh.marked", is_short and (clause.opens("in", "for", "at", "with") or (has_figure and sets[0].name)))
         charge("fresh.marked", clause.says("instead") or (clause.says("only", "also", "now") and not clause.is_opened))
         charge("fresh.joined", clause.opens("echo", "and", "or", "not") and not clause.reports)

@@ -147,6 +147,7 @@ def _cuts(lattice: Lattice) -> list[int]:
         if e.category in ("soft", "count", "stat", "compare", "filler") and words[e.start] in _ORDERS
     }
     asks |= orders | {at - 1 for at in asks if lattice.categories(at - 1) & {"in", "at", "for"}}
+    droppings = [edge.start for edge in lattice.edges if edge.value == "drop" or edge[1:4] == (1, "mark", "any")]
     cuts, leads, unknown = [], [], lattice.unknown()
     for at in range(2, len(words)):
         before = lattice.categories(at - 1)
@@ -154,6 +155,7 @@ def _cuts(lattice: Lattice) -> list[int]:
             ("stop" in before and "stop" not in lattice.categories(at))
             or words[at - 1] == ":"
             or (before & {"and", "comma"} and at in asks)
+            or ("comma" in before and words[at] in ("but", "and") and any(each < at for each in droppings))
         ):
             cuts.append(at)
         is_wish = (
@@ -253,7 +255,8 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and
     shown = (n.Name(name) for step in first.plan.steps if isinstance(step, n.Select) for name in fields_in(step))
     if is_and and not parts.issuperset(shown):
         return None
-    picks = [step for step in first.plan.steps if isinstance(step, n.Filter | n.Named | n.Rows)]
+    kept = (n.Filter, n.Named, n.Rows, *[n.Sort] * is_and)
+    picks = [step for step in first.plan.steps if isinstance(step, kept)]
     return joined if parts.issuperset((*picks, first.plan.source.origin)) else None
 
 

@@ -181,6 +181,7 @@ def _quality(scene: Scene, adjective: Adjective, layer: MapLayer) -> n.Expressio
     if nouns[:1] == ("density",) and (people := field_links(scene, "population")):
         return bound(scene, m.Formula("/", m.Field(people), m.Shape("area")), layer)
     amounts = [each for each in layer.figures if kind_of(each) == "number" and not each.is_identifier]
+    amounts = [each for each in amounts if words_in_name(each.name).isdisjoint(("latitude", "longitude"))]
     amounts.sort(key=lambda each: (is_listed(each.name, "place_fields"), not is_listed(each.name, "size_fields")))
     found = n.Name(pick(amounts[:_MOST_GUESSES]).name)
     charge("bind.guess", 1.2, (adjective, found))
@@ -223,6 +224,7 @@ def _newness(scene: Scene, layer: MapLayer) -> n.Expression:
     """By its own age if it has one, and otherwise by a time or by another's age, such as VICTIM_AGE."""
     ages = [each for each in layer.figures if "age" in words_in_name(each.name)]
     own = [link.column for link in field_links(scene, "age") if link.column in ages and link.score > 0.85]
+    own += [each for each in ages if words_in_name(each.name).issubset(("age", "yr", "yrs", "year", "month"))]
     is_dated = any(holds_times(each) for each in layer.columns.values() if each in scene.mentioned)
     if maybe(ages):
         column = pick(own or ages)

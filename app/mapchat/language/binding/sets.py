@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from mapchat import wordnet
+from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words, singular
 from mapchat.language import meaning as m
 from mapchat.language.binding import measures
 from mapchat.language.binding.values import value_of
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import words_in_name
+from mapchat.language.linking.schema_words import is_listed, is_money, words_in_name
 from mapchat.language.queries.query import Order, Query
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
@@ -75,10 +76,25 @@ def order_of(scene: Scene, rank: m.Rank, layer: MapLayer, key: n.Expression | No
         said = (word for link in m.links_in(rank.measure)[:1] for word in link.said)
         name = _measured_in(value.expression) or layer.name
         words = {*said, *name_words(name), *words_in_name(name) - {"cost"}}  # which any currency implies
+        require(rank.quality != "cost" or _could_be_a_cost(scene, name))
+        require(rank.quality != "time" or not any(is_money(each) for each in _columns_called(scene, name)))
         is_turned = is_reversed(rank, words, value.kind in ("date", "year"), value.kind == "s")
     descending = is_descending if rank.descending is None else rank.descending != is_turned
     count = rank.count or (None if rank.sorts else 1)
     return Order(inverse.arguments[0] if inverse else value.expression, descending, count, rank.skip)
+
+
+def _columns_called(scene: Scene, name: str) -> list[Column]:
+    return [layer.columns[name] for layer in scene.vocabularies if name in layer.columns]
+
+
+def _could_be_a_cost(scene: Scene, name: str) -> bool:
+    """A field that is no sum of money could, if the data has none that is."""
+    columns, is_priced = (
+        _columns_called(scene, name),
+        any(is_money(it) for each in scene.vocabularies for it in each.figures),
+    )
+    return not (columns and is_priced) or any(map(is_money, columns)) or is_listed(name, "intensive")
 
 
 def _measured_in(value: n.Node) -> str:
@@ -107,7 +123,8 @@ def is_reversed(rank: m.Rank, words: Collection[str], is_time: bool = False, is_
     is_slow = (
         quality == "speed" and (is_duration or not DURATIONS.isdisjoint(words)) and {"speed", "per"}.isdisjoint(words)
     )
-    return is_slow or (quality == "time" and "age" in words) or (quality == "length" and is_time)
+    is_an_age = "age" in words or ("month" in words and not is_time)
+    return is_slow or (quality == "time" and is_an_age) or (quality == "length" and is_time)
 
 
 def _is_less_better(words: Collection[str], is_best: bool) -> bool:

@@ -51,7 +51,7 @@ def _misses_head(it: Candidate) -> bool:
         return is_of_an_answer(it.plan) and it.only_lists  # "what does it sell?"
     if it.first_word == "which" and it.scene.earlier and not is_grouped and _is_of_those(lattice):
         shown = [part.layer for each in it.scene.earlier[:2] for part in each.things.parts]
-        return it.layer not in (None, *shown) and not it.has_step(n.GroupInside)
+        return it.has_step(n.Aggregate) or (it.layer not in (None, *shown) and not it.has_step(n.GroupInside))
     if it.first_word == "which" and "ones" in lattice.categories(1):
         return it.has_step(n.Aggregate)
     asks = {

@@ -1,5 +1,6 @@
 """Checks of a plan alone: nothing in it is contradictory or vacuous."""
 
+import re
 from itertools import combinations, pairwise
 
 from mapchat.geo.shapes import Kind
@@ -11,10 +12,12 @@ from mapchat.language.trees import (
     SIZES,
     all_tables,
     are_same_rows,
+    call,
     conditions_of,
     equated,
     fields_in,
     negated,
+    number,
     own_parts,
     relation_in,
     statistic,
@@ -24,6 +27,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 from mapchat.project.map_layer import MapLayer
 
+_MONTH = re.compile(r"\d{4}-\d\d")
 _RESHAPING = (n.Buffer, n.Dissolve, n.Intersect, n.Bins)
 
 
@@ -35,6 +39,8 @@ def check_tables(scene: Scene, plan: n.Pipeline, is_both: bool) -> None:
         require(not (_is_measured_to_itself(scene, table) or _ranks_by_nothing(scene, table)))
         require(not (layer and layer.shapes.kind == Kind.POINT and _gives_points_a_size(table)))
         require(not _is_a_share_of_one_feature(scene, table))
+        totalled = (step.by for step in table.steps if isinstance(step, n.Share) and step.by)
+        require(not any(call("=", each, number(0)) in conditions_of(table.steps) for each in totalled))
         charge("rule.rare", _counts_more_than_it_picks_by(table))
         middles = (inner for outer in tables_in(table) for inner in tables_in(outer) if tables_in(inner))
         charge("rule.rare", any(scene.layer_of(each) is layer and not is_named(each) for each in middles))
@@ -48,8 +54,14 @@ def _contradicts_itself(table: n.Pipeline, listing: MapLayer | None) -> bool:
     sides = [side for test in tests if (side := equated(test))]
     lists = {n.Name(each.name) for each in listing.columns.values() if each.has_lists} if listing else ()
     labels = {value for subject, values in sides if is_call(subject, "label") for value in values}
+    months = {
+        call("month_name", each)
+        for each, values in sides
+        if all(_MONTH.match(str(getattr(it, "value", ""))) for it in values)
+    }
     return (
-        any(leave_no_room([*pair]) for pair in combinations(tests, 2))
+        any(each in months for each, _ in sides)
+        or any(leave_no_room([*pair]) for pair in combinations(tests, 2))
         or any(a[0] == b[0] and a[0] not in lists and not {*a[1]} & {*b[1]} for a, b in combinations(sides, 2))
         or any(labels and n.Literal(step.name) not in labels for step in table.steps if isinstance(step, n.Named))
     )

@@ -6,12 +6,13 @@ from mapchat.language import meaning as m
 from mapchat.language.binding import sets
 from mapchat.language.clause import Clause
 from mapchat.language.editing import amounts, filters, reports, subjects
+from mapchat.language.linking.schema_words import year_in
 from mapchat.language.planning.questions import beside_each_other, compared
 from mapchat.language.planning.shaping import with_percentages
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.recovering import queries_of
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, given, require, was_charged
+from mapchat.language.search import charge, given, maybe, require, was_charged
 from mapchat.language.trees import VIEW, call, tables_in, total
 from mapchat.plan import nodes as n
 from mapchat.plan.rewriting import rewritten
@@ -94,6 +95,11 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
     if clause.says("restore"):
         require(len(mentions) == 1 and not (has_more or clause.amounts))
         return filters.restored(scene, mentions[0], query)
+    years = {year_in(link.field) for each in clause.measures for link in m.links_in(each)[:1]}
+    if clause.says("instead") and len(mentions) == 1 and (year := next(iter(years), None)) and maybe(not has_more):
+        charge("edit.change")  # "use the 2020 population instead"
+        changed = filters.of_another_year(scene, query, year)
+        return given(changed if filters.is_used(scene, mentions[0], changed) else None)
     if clause.amounts:
         require(
             len(clause.amounts) == 1 and len(mentions) < 2 and not (has_more or clause.stats or clause.says("count"))

@@ -110,7 +110,7 @@ def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: 
     match condition:
         case m.Compare(None, m.Limit("" | "=", (m.Number(year),))) if maybe(_yearly_fields(query)):
             charge("edit.change")
-            return _of_another_year(scene, query, int(year))
+            return of_another_year(scene, query, int(year))
         case m.Compare(m.Change(None, ()) as change, by) if shown := _changes_in(query):  # "which went down?"
             layer = scene.own(query.rows)
             value = value_of(scene, call("inverse", shown[0]) if change.is_fall else shown[0], layer)
@@ -226,7 +226,7 @@ def _yearly_fields(query: Query) -> set[n.Name]:
     return {part for part in n.walk(query) if isinstance(part, n.Name) and year_in(part.name)}
 
 
-def _of_another_year(scene: Scene, query: Query, year: int) -> Query:
+def of_another_year(scene: Scene, query: Query, year: int) -> Query:
     """With the fields whose names differ only in that."""
     names = _yearly_fields(query)
     require(len(years := {year_in(each.name) for each in names}) == 1)

@@ -33,7 +33,7 @@ from mapchat.plan.functions import is_call, related_of
 from mapchat.project.map_layer import MapLayer
 
 _MAGNITUDES = ("height", "size")  # whose adjectives can speak of any figure: "which is highest?"
-_OF_FIGURES = ("rating", "traffic", "coverage")  # and of any that was worked out: "which is worst?"
+_OF_FIGURES = ("rating", "traffic", "coverage", "density")  # and of any that was worked out: "which is worst?"
 
 
 def with_report(scene: Scene, clause: Clause, query: Query) -> Query:

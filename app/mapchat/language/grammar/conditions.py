@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding.limits import REVERSED, is_time
 from mapchat.language.binding.values import field_links, narrowed_to
@@ -522,3 +523,17 @@ def a_third_of_them_are(limit: m.Limit, whole: m.Field, part: m.Field) -> m.Comp
 @rule("Cond <- -with|have? Amount -is|at? Limit Per", "link.joined")
 def so_much_for_each(amount: m.Measure, limit: m.Limit, rate: m.Formula) -> m.Compare:
     return m.Compare(replace(rate, left=amount), limit)
+
+
+simple("Trait <- field -free", lambda links: m.Not(m.Has(links)))
+
+
+@rule("Trait <- ages", "rule.loose")
+def the_over_forties(text: str) -> m.Compare:
+    side, age = words_of(text.lower().removesuffix("s").replace("five", "5"))
+    return m.Compare(None, m.Limit(">" if side == "over" else "<", (m.Number(float(age)),)))
+
+
+@rule("Cond <- -with|have? Limit -in|of Set Stat?", "link.joined")
+def so_much_in_grants(scene: Scene, limit: m.Limit, things: m.Things, stat: m.Stat | None) -> m.Compare | None:
+    return add_up_to(scene, things, stat or m.SUM, limit) if _is_a_price(limit) and things.kind == Kind.NONE else None

@@ -226,3 +226,6 @@ simple(
 @rule("Cond <- field -within Number -of -is? field", "link.joined")
 def within_days_of(last: m.Links, span: m.Number, first: m.Links) -> m.Compare:
     return m.Compare(time_between(first, last), m.Limit("<=", (span,)))
+
+
+simple("Measure <- share Amount change", lambda share, amount, sense: change_in(share, sense, amount), "link.joined")

@@ -16,7 +16,7 @@ from mapchat.language.lexicon import Adjective, PlainUnit
 from mapchat.language.linking.schema_words import figure_beside, holds_times, is_flag, is_listed, names_people, year_in
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, given, require
+from mapchat.language.search import charge, given, pick, require
 from mapchat.plan import nodes as n
 
 simple("Measure <- field", m.Field)
@@ -377,3 +377,11 @@ def rest_of_the_subject(scene: Scene, mark: str, kind: m.Things) -> str | None:
 @rule("Measure <- Measure -is|of? -stat? shape", "link.joined")
 def size_of_the_area(size: m.Quality, shape: str) -> m.Shape | None:
     return m.Shape(shape) if size.adjective.nouns == ("size",) and shape == "area" else None
+
+
+@rule("Of <- -where -do|is Set -live|soft", "link.joined")
+def where_they_live(things: m.Things) -> m.Of:
+    """A table has no positions, but may have a field of places."""
+    layer = given(things.layer if things.kind == Kind.NONE else None)
+    field = pick(name for name, it in layer.columns.items() if is_listed(name, "place_fields") and not it.holds_figures)
+    return m.Of(m.Field((Link(layer, 1, field),)), things)

@@ -158,7 +158,7 @@ def opened_first(measure: m.Field, ordinal: str) -> m.Rank | None:
 simple("Rank <- ordinal -to Measure", lambda at, field: opened_first(expect(field, m.Field), at))
 
 
-@rule("Rank <- Measure most -people?")
+@rule("Rank <- Measure most -people|times?")
 def grew_the_most(measure: m.Change | m.Field, direction: str) -> m.Rank | None:
     charge("rule.loose", isinstance(measure, m.Field))
     return m.Rank(measure, direction == "desc") if m.is_numeric(measure) else None

@@ -12,6 +12,7 @@ from mapchat.language.search import given, require
 from mapchat.language.trees import call, number
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import MONTHS, WEEKDAYS
+from mapchat.plan.subject import uses_an_answer
 
 _DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 
@@ -119,7 +120,9 @@ def last_days(which: str, amount: m.Number, period: str) -> m.Limit | None:
 
 def _last_year(scene: Scene) -> int:
     """The one year that this question speaks of, or else the last one did."""
-    years = {*filter(None, map(year_in, scene.question.split()))} or years_in(given(given(scene.previous).plan))
+    plans = [each.plan for each in scene.earlier if each.plan]
+    asked = next((each for each in plans if years_in(each) or not uses_an_answer(each)), None)  # what "those" were
+    years = {*filter(None, map(year_in, scene.question.split()))} or years_in(given(asked))
     return given(years.pop() if len(years) == 1 else None)
 
 

@@ -307,6 +307,7 @@ def _add_divisors_of_fields(lattice: Lattice, vocabularies: Sequence[Vocabulary]
     for at, token in enumerate(lattice.tokens):
         word, is_after_per = "".join(token.words), lattice.tokens[at - 1].text.lower() in ("a", "an", "per", "each")
         is_adjective = word in lexicon().periods and word != lexicon().periods[word] and word != "annum"
+        is_after_per &= "cmp" not in lattice.categories(at - 2)  # "over a year" is an amount
         if (is_after_per or is_adjective) and (divisor := period_or_unit(word)):
             figures = ((each.layer, it) for each in vocabularies for it in each.layer.figures)
             links = tuple(Link(layer, 0.8, it.name) for layer, it in figures if divisor in divisors_of(it))

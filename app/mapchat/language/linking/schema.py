@@ -55,7 +55,7 @@ class Schema:
                         scores.append(weight * least * (1 if len(used) == len(form) else 0.9 if head in used else 0.8))
                     elif any(singular(word) != word for word in (*words, *(form[at] for at in used))):
                         scores.append(weight * least * 0.8)  # "parks" in park_list
-                    elif _is_a_record(form[head]):
+                    elif _is_a_record(form[head]) or (len(form) == 2 and _is_a_deed(form[head])):
                         scores.append(weight * least * 0.76)  # "graffiti" in graffiti_reports
         return max(scores)
 
@@ -109,3 +109,8 @@ def _without_small_words(words: Words) -> Words:
 def _is_a_record(noun: str) -> bool:
     """Whether it names a record of something, or an activity, and no thing of its own."""
     return "generic" in lexicon().tags(noun) or "c" in wordnet.entry(singular(noun)).parts or noun.endswith("ing")
+
+
+def _is_a_deed(noun: str) -> bool:
+    """Whether it is a verb as much as a noun, as a visit is."""
+    return wordnet.entry(singular(noun)).parts.startswith("v")

@@ -159,6 +159,9 @@ def _reworded(words: Words, synonyms: dict[Words, list[Words]]) -> Iterator[tupl
     yield words, 1
     if 1 < len(words) <= 3:
         yield ("".join(words),), 1
+    for at in range(len(words) - 1) if len(words) > 2 else ():  # "clean up cost", of CLEANUP_COST
+        if wordnet.is_word(joined := words[at] + words[at + 1]):
+            yield (*words[:at], joined, *words[at + 2 :]), 1
     plain = singulars(words)
     for synonym in wordnet.entry(" ".join(plain)).synonyms if len(words) < 3 else ():
         yield tuple(synonym.split()), _RELATED["synonym"]

@@ -30,6 +30,8 @@ def word_meant(token: Token, vocabularies: Collection[Vocabulary]) -> str | None
     if token.tags or not word.isalpha() or len(word) < 3 or is_acronym:
         return None
     is_word = bool(is_english(word) or wordnet.entry(word).parts)
+    if word.endswith("est") and wordnet.base(word, "a"):
+        return None
     if word.startswith(("un", "non")) and is_english(word.removeprefix("un").removeprefix("non")):
         return None  # mending it could lose the negation
     if (is_word and (commonness(singular(word)) > _RARE or len(word) < 6)) or word in lexicon().spellings:

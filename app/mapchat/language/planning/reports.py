@@ -43,7 +43,8 @@ def query_of(scene: Scene, request: Request) -> Query:
     if subject.layer is None:
         require(subject.is_referent and not (request.asked or rank or request.groupings))
         return sets.query(scene, subject)
-    if clause.opens("is") and "or" in clause.said and subject.is_single and not (request.asked or rank):
+    is_one = subject.is_single or any(getattr(step, "count", 0) == 1 for step in subject.steps)
+    if clause.opens("is") and "or" in clause.said and is_one and not (request.asked or rank):
         return _which_of_them(scene, subject)
     require(not clause.keys or subject.rank or clause.ranks or (subject.size and not subject.is_referent))
     asked = _defaults(request)
@@ -223,7 +224,7 @@ def _defaults(request: Request) -> tuple[m.Measure, ...]:
         price = m.Field((prices[0],), is_counted=True)
         return tuple(replace(expect(each, m.Figure), measure=price) for each in request.asked) or (price,)
     if request.asked in ((), (m.Figure(m.SUM),)) and clause.says("how_much"):
-        require("do" not in clause.said or "shape" in clause.said)  # "how much did it spend?" is no size
+        require("do" not in clause.said or "shape" in clause.said or clause.unit)  # "how much did it spend?" is no size
         return (m.Figure(m.SUM, m.Shape("length" if subject.kind == Kind.LINE else "area")),)
     if not request.asked and clause.unit and subject.kind > Kind.POINT and not (subject.rank or is_limited):
         return (measures.shape_in(clause.unit),)
