@@ -155,6 +155,7 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
         require(not repeated_in(own))
         return Reading(None, features("rule.rare" * (intent[0] == "help" and not clause.command)), *intent)
     require(clause.command in ("zoom", "select") or not (clause.command or clause.opens("command")))
+    require(scene.previous or not (clause.amounts or clause.replaced))  # which only an edit has a use for
     is_edit = maybe(scene.previous and "anew" not in clause.said and _could_be_an_edit(clause))
     last = scene.previous.plan if is_edit and scene.previous else None
     if last and len(side_plans(last)) == 2 and _asks_only_for_the_change(clause):

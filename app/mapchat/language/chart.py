@@ -78,6 +78,8 @@ class Chart:
         self._grammar, self._context, self._size, self._steps = grammar, context, size, 0
         self._cells: dict[tuple[int, int], dict[tuple[str, Hashable], Edge]] = defaultdict(dict)
         self._ending: list[dict[str, list[Edge]]] = [defaultdict(list) for _ in range(size + 1)]
+        # For each position, the edges that can come just before it, with the words that are skipped on the way.
+        self._before: list[dict[str, list[tuple[Edge, Features, float]]]] = [defaultdict(list) for _ in range(size + 1)]
         self._within = _gaps(size, [(start, stop, own) for start, stop, _, own in skips if own is not None])
         self._between = _gaps(size, [(skip.start, skip.stop, skip.between) for skip in skips])
         for edge in words:
@@ -87,6 +89,9 @@ class Chart:
             for start in reversed(range(stop)):
                 if (start, stop) in self._cells:
                     self._finish(start, stop)
+            for at, skipped, cost in self._within[stop]:
+                for edge in (each for edges in self._ending[at].values() for each in edges):
+                    self._before[stop][edge.category].append((edge, edge.features + skipped, edge.cost + cost))
 
     @property
     def edges(self) -> list[Edge]:
@@ -109,7 +114,7 @@ class Chart:
         kept = _pruned(self._cells.pop((start, stop)).values())
         for edge in kept:
             self._ending[stop][edge.category].append(edge)
-        before = {category for at, _, _ in self._within[start] for category in self._ending[at]}
+        before = self._before[start]
         for edge in kept:
             for previous, rules in self._grammar.by_ending.get(edge.category, {}).items():
                 for rule in rules if previous in before else ():
@@ -121,9 +126,10 @@ class Chart:
             self._applied(rule, found, features, cost)
             return
         wanted = rule.parts[-len(found) - 1]
-        for stop, skipped, skip_cost in self._within[found[0].start]:
-            for edge in self._ending[stop].get(wanted, ()):
-                self._extend(rule, [edge, *found], edge.features + skipped + features, edge.cost + skip_cost + cost)
+        earlier = rule.parts[-len(found) - 2] if len(rule.parts) > len(found) + 1 else None
+        for edge, own, own_cost in self._before[found[0].start].get(wanted, ()):
+            if earlier is None or earlier in self._before[edge.start]:
+                self._extend(rule, [edge, *found], own + features, own_cost + cost)
 
     def _applied(self, rule: Rule, parts: list[Edge], features: Features, cost: float) -> list[Edge]:
         self._steps += 1

@@ -84,6 +84,10 @@ class Things:
     amount: Link | None = None  # the field that its noun measures, as "budget" does AMOUNT
     is_implied: bool = False  # its layer was not named
 
+    def __hash__(self) -> int:
+        """By the parts that mostly tell sets apart, which is quicker than by them all."""
+        return hash((self.layer, self.scopes, len(self.steps), self.steps[-1:], self.rank))
+
     @property
     def own(self) -> MapLayer:
         """Its layer, for a reading that needs one."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import islice, takewhile
 from typing import Any, TypeVar
 
@@ -98,7 +98,7 @@ class Scene:
         return replace(self, said=(earlier, *self.said), memo={})
 
     def source(self, layer: MapLayer, *scopes: n.Origin) -> n.Source:
-        is_clear = self.snapshot.find(layer.name) is layer and layer.name not in n.BUILT_IN_TABLES
+        is_clear = self._find(layer.name) is layer and layer.name not in n.BUILT_IN_TABLES
         return n.Source(n.Origin(layer.name if is_clear else layer.id), scopes)
 
     def view_of(self, earlier: Earlier) -> n.Origin:
@@ -107,7 +107,11 @@ class Scene:
 
     def layer_of(self, table: n.Pipeline) -> MapLayer | None:
         origin = table.source.origin
-        return None if origin.name in n.BUILT_IN_TABLES else self.snapshot.find(origin.name)
+        return None if origin.name in n.BUILT_IN_TABLES else self._find(origin.name)
+
+    @cached_property
+    def _find(self) -> Callable[[str], MapLayer | None]:
+        return cache(self.snapshot.find)
 
     @cached_property
     def earlier(self) -> list[Earlier]:

@@ -41,8 +41,13 @@ def readings(scene: Scene, lattice: Lattice) -> list[Reading]:
     """The likeliest first, and each plan once."""
     if both := two_questions(scene, lattice):
         return ranked([*filter(None, (_together(scene, *both),))])
-    found, cuts = sentence_readings(scene, lattice), _cuts(lattice)[-_MOST_SENTENCES:]
+    found, cuts = _as_one(scene, lattice), _cuts(lattice)[-_MOST_SENTENCES:]
     return ranked(found + _of_sentences(scene, lattice, cuts)) if cuts else found
+
+
+def _as_one(scene: Scene, words: Lattice) -> list[Reading]:
+    key = ("sentence", *words.tokens, len(words.edges), len(words.skips))
+    return scene.remembered(key, lambda: sentence_readings(scene, words))
 
 
 class Part(NamedTuple):
@@ -181,7 +186,7 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
     passed: Features = ()
     for start, stop in zip([0, *cuts], [*cuts, len(lattice.tokens)], strict=True):
         part, is_last = lattice.between(start, stop), stop == len(lattice.tokens)
-        own = [each for each in sentence_readings(scene, part) if is_last or not each.is_strained][:4]
+        own = [each for each in _as_one(scene, part) if is_last or not each.is_strained][:4]
         if _says_nothing(part) and not (is_last and own and not found and scene.said and scene.said[0].is_complete):
             continue
         is_shown = found and found[0].plan and any(isinstance(step, n.Sort) for step in found[0].plan.steps)

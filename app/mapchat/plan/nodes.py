@@ -7,7 +7,7 @@ Nodes are frozen, and compare by what their text says. The checker returns copie
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal as OneOf
 
 from mapchat.plan.schema import NULL, Field, Lineage, Schema, Type
@@ -108,6 +108,14 @@ class Pipeline(Expression):
     source: Source
     steps: tuple[Step, ...] = ()
     alias: str = dataclasses.field(default="", compare=False, repr=False, kw_only=True)  # the `let` that it starts from
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, since the parser looks each of its many tables up several times."""
+        return hash((self.source, self.steps))
 
     @property
     def schema(self) -> Schema:

@@ -183,7 +183,8 @@ def _candidates(layer: Layer) -> list[_Field]:
         checkpoint()
         if column.type in ("boolean", "date") or column.name in layer.position_fields:
             continue
-        sample = replace(Column.of(column.name, column.array.take(rows)), format=column.format)
+        is_small = len(column) == len(rows)
+        sample = column if is_small else replace(Column.of(column.name, column.array.take(rows)), format=column.format)
         keys = column_keys(sample).take(pa.array(sample.codes, mask=~sample.present)).drop_null()
         field = _Field(column, keys.to_pylist())
         if len(set(field.sample)) > 1 and not sample.yes_no and sample.dates is None and not _measures(field, sample):

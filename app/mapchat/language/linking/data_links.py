@@ -44,10 +44,13 @@ def add_data(
     for a, b in spans:
         own = words_in(lattice.tokens[a:b])
         is_possible = own and (len(own) <= _LONGEST_SCHEMA_SPAN or anywhere.issuperset(own[:-1]))
+        if not ((is_possible or scanned) and (span := _Span(lattice.tokens[a:b], singles[a:b])).could_be_data()):
+            continue
         likely = [it for it in vocabularies if _is_within_reach(own, it, known[it])] if is_possible else []
         if likely or scanned:
-            for category, links in _Span(lattice.tokens[a:b], singles[a:b]).links(likely, scanned).items():
-                add_links(lattice, a, b, category, links)
+            for category, links in span.links(likely, scanned).items():
+                if links:
+                    add_links(lattice, a, b, category, links)
     _add_parts_of_names(lattice, spans, singles, vocabularies)
     _add_split_fields(lattice, {each.layer: each for each in vocabularies})
     _add_divisors_of_fields(lattice, vocabularies)
@@ -111,8 +114,6 @@ class _Span:
         self, vocabularies: Sequence[Vocabulary], scanned: dict[str, list[tuple[str, Link]]]
     ) -> dict[str, list[Link]]:
         found: dict[str, list[Link]] = {category: [] for category in DATA}
-        if not self._could_be_data():
-            return found
         could_be_schema = self._could_be_schema()
         for vocabulary in vocabularies:
             found["name"] += self._trimmed(vocabulary.as_name(self._words))
@@ -162,7 +163,7 @@ class _Span:
         own = words_of(link.field.replace("_", " "))
         return self._words[0] in own and self._words[-1] in own
 
-    def _could_be_data(self) -> bool:
+    def could_be_data(self) -> bool:
         tokens, singles = self._tokens, self._singles
         if not (tokens[0].words and tokens[-1].words) or (
             len(tokens) > 1 and any("quoted" in each for each in singles)

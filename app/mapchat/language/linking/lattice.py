@@ -61,7 +61,8 @@ class Lattice:
             )
 
     def categories(self, start: int, stop: int | None = None) -> set[str]:
-        return {edge.category for edge in self.edges if edge.start == start and edge.stop == (stop or start + 1)}
+        stop = stop or start + 1
+        return {edge.category for edge in self.edges if edge.start == start and edge.stop == stop}
 
     @property
     def idle(self) -> set[int]:
@@ -89,7 +90,8 @@ class Lattice:
 
     def sure(self, least: float, *categories: str) -> list[Edge]:
         """Its edges of those categories whose best link has at least that score."""
-        return [edge for edge in self.edges if edge.category in (categories or DATA) and sureness(edge) >= least]
+        wanted = frozenset(categories or DATA)
+        return [edge for edge in self.edges if edge.category in wanted and sureness(edge) >= least]
 
     def unknown(self) -> list[int]:
         """The tokens that neither the grammar nor the data knows."""

@@ -27,9 +27,11 @@ class Schema:
         self.words = self.own_words | {word for _, name in self._fields for word, _ in name.words}
         # Each word of a field's name, with whether it may be cut short, and the fields that have it.
         self._by_initial: dict[str, dict[tuple[str, bool], set[int]]] = defaultdict(lambda: defaultdict(set))
+        self._by_singular: dict[str, dict[tuple[str, bool], set[int]]] = defaultdict(lambda: defaultdict(set))
         for at, (_, name) in enumerate(self._fields):
             for word in name.words:
                 self._by_initial[word[0][0]][word].add(at)
+                self._by_singular[singular(word[0])][word].add(at)
         self.spelled: dict[str, list[str]] = defaultdict(list)  # fields, by the letters and digits of their names
         self.initialled: dict[str, list[str]] = defaultdict(list)  # and by each part that could be some initials
         for field in dict(fields):
@@ -60,8 +62,8 @@ class Schema:
         return max(scores)
 
     def _find_fields_with(self, said: str) -> frozenset[int]:
-        initials = self._by_initial.keys() & {word[0] for word in (said, *wordnet.relatives(said))}
-        words = (each for initial in initials for each in self._by_initial[initial].items())
+        words = [*self._by_initial.get(said[0], {}).items()]
+        words += [each for other in wordnet.relatives(said) for each in self._by_singular.get(other, {}).items()]
         return frozenset(at for word, fields in words if likeness(said, *word, False) for at in fields)
 
     def _field_scores(self, words: Words) -> Iterator[tuple[str, float, float]]:
