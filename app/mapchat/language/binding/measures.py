@@ -28,6 +28,7 @@ from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, explore, given, maybe, pick, require, searched
 from mapchat.language.trees import (
     COUNT,
+    SIZES,
     Through,
     call,
     conditions_of,
@@ -293,6 +294,7 @@ def formula(scene: Scene, asked: m.Formula, left: n.Expression, layer: MapLayer)
         return call("/", call("sum", call("*", left, right)), weights)
     require(not (asked.operator == "percent" and _is_larger(asked.left, asked.right)))
     require(not (top.column and unit_of(asked.right) in divisors_of(top.column)))  # it is per that already
+    require(asked.operator != "/" or not (is_call(left, "/") and right in SIZES and right in n.walk(left)))
     if is_call(left, "mean") and right == COUNT:  # a mean is per row already
         return left
     if is_figure(left) or is_figure(right):

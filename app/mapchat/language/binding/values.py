@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mapchat.geo.column import Column
 from mapchat.language import meaning as m
-from mapchat.language.linking.schema_words import is_key, is_listed, is_years
+from mapchat.language.linking.schema_words import is_intensive, is_key, is_years
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, pick, require
@@ -41,7 +41,7 @@ class Value(NamedTuple):
     @property
     def adds_up(self) -> bool:
         if self.column is not None:
-            return self.kind == "number" and not (is_key(self.column) or is_listed(self.column.name, "intensive"))
+            return self.kind == "number" and not (is_key(self.column) or is_intensive(self.column.name))
         return self.is_amount and not is_call(self.expression, "/", "*", "distance", "mean", "median")
 
 

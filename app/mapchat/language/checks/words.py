@@ -4,7 +4,7 @@ from mapchat.language import meaning as m
 from mapchat.language.checks.candidate import Candidate, is_of_an_answer, traced_in
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import GUESSES, links_of, positions, repeated_in
-from mapchat.language.linking.schema_words import is_listed, is_money
+from mapchat.language.linking.schema_words import is_key, is_listed, is_money
 from mapchat.language.search import charge, require
 from mapchat.language.trees import tables_in
 from mapchat.plan import nodes as n
@@ -30,6 +30,10 @@ def check(it: Candidate) -> None:
         require(not any(is_listed(link.field, "beginnings") for link in deeds))
     if m.SUM in clause.stats and "count" not in clause.said and not any(is_call(part, "sum") for part in it.parts):
         require(not any(link.score > 0.95 and is_money(link.column) for _, link in fields))  # "add up the fines"
+    totalled = (
+        edge for edge, link in fields if link.score > 0.95 and link.column.holds_figures and not is_key(link.column)
+    )
+    charge("part.lost", any("stat" in lattice.categories(edge.start - 1) for edge in totalled))
     prices = (edge for edge, link in fields if edge.stop - edge.start == 1 and is_money(link.column))
     charge("part.lost", any("verb" in lattice.categories(edge.start) for edge in prices))
     used = positions(edge for edge in lattice.edges if edge.category not in GUESSES and edge not in unused)

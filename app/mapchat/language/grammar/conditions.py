@@ -128,7 +128,8 @@ def code_before_field(scene: Scene, code: m.Number | str, fields: m.Links) -> m.
 
 @rule("Trait <- When", "attach.before")
 def dated(limit: m.Limit) -> m.Compare | None:
-    return None if limit.operator == "between" and isinstance(limit.operands[0], m.Moment) else m.Compare(None, limit)
+    is_a_span = limit.operator == "between" and getattr(limit.operands[0], "period", "weekday") != "weekday"
+    return None if is_a_span else m.Compare(None, limit)
 
 
 @rule("Trait <- Trait or|and|versus|comma Trait")

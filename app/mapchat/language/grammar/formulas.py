@@ -15,6 +15,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 
 simple("Per <- -per Number", lambda size: m.Formula("/", None, shape_in(size.unit), size.amount) if size.unit else None)
+simple("Per <- -to -article unit", lambda unit: m.Formula("/", None, shape_in(unit)), "link.joined")
 simple("Per <- -ratio Per")
 simple("Per <- -relative_to -pronoun? Amount", lambda divisor: m.Formula("/", None, divisor))
 simple("Measure <- -ratio -of Measure", lambda measure: measure if isinstance(measure, m.Formula) else None)
@@ -37,6 +38,7 @@ def per(times: m.Number | float | None, divisor: m.Field | m.Figure | m.Of | m.S
                 lambda link: (
                     kind_of(link.column) == "number"
                     and not (link.column.is_identifier or is_listed(link.field, "place_fields"))
+                    and not (link.before[-1:] == ("each",) and is_listed(link.field, "intensive"))
                 ),
             )
         )
@@ -74,6 +76,8 @@ def ratio(top: m.Measure, bottom: m.Measure) -> m.Formula:
 def density(scene: Scene, top: m.Field | m.Figure | m.Of | m.Shape) -> m.Formula:
     stored = {link.layer for link in field_links(scene, "density") if link.score > 0.95}
     charge("rule.rare", not stored.isdisjoint(m.layers_of(top)))  # the data's own figure comes first
+    if isinstance(top, m.Figure) and m.is_count(top) and top.things and top.things.kind == Kind.LINE:
+        top = m.Figure(m.SUM, m.Shape("length"), top.things)
     return m.Formula("/", top, m.Shape("area"))
 
 

@@ -344,7 +344,7 @@ simple("Key <- -join -at|by field field?", lambda first, second: tuple(filter(No
 simple(
     "Key <- -join Measure|Of", lambda measure: (tuple(found),) if (found := m.links_in(measure)) else None, "rule.loose"
 )
-simple("mark <- -in|at|from|for|of mark", lambda mark: mark if mark in ("view", "all", "same_area") else None)
+simple("mark <- -in|at|from|for|of|over mark", lambda mark: mark if mark in ("view", "all", "same_area") else None)
 simple("clause_word <- ordinal clause_word", lambda at, word: word if at == "-1" else None)
 simple("mark <- -in plain_unit", lambda unit: "money" if unit.measures == "cost" else None)  # "in dollars"
 simple("mark <- -moved -Name|elsewhere", lambda: "now")

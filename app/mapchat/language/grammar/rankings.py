@@ -256,3 +256,6 @@ def earned_the_most(scene: Scene, direction: str) -> m.Rank:
 @rule("Rank <- Stat most Amount", "link.joined")
 def average_the_most(stat: m.Stat, direction: str, amount: m.Field) -> m.Rank | None:
     return m.Rank(m.Figure(stat, amount), direction == "desc") if stat.function == "mean" else None
+
+
+simple("Rank <- -is Name nearest -to", lambda things, direction: nearest_to(direction, things), "link.joined")

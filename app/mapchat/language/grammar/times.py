@@ -165,6 +165,9 @@ def range_of_hours(first: m.Number, last: m.Number, half: str) -> m.Limit | None
     return range_of_times(*ends) if first.amount < last.amount < 12 else None
 
 
+simple("When <- -over Limit", lambda it: it if it.operator == "between" and is_time(it) else None, "link.joined")
+
+
 @rule("When <- -in|during? Limit")
 def limit_in_time(limit: m.Limit) -> m.Limit | None:
     if getattr(limit.operands[0], "period", "") == "hour" and limit.operator == ">":

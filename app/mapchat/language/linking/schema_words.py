@@ -23,6 +23,7 @@ _MOST_FORMS = 24
 _COMMON = 300  # how often a word must occur in English to be taken for part of a compound
 _DBF_NAME_LENGTH = 10
 _IMPLIED_BY_UNITS = ("volume", "weight", "cost", "speed", "power", "pressure", "voltage")  # QTY_GAL is a volume
+_INTENSIVE_UNITS = ("speed", "concentration", "temperature", "pressure", "voltage")
 _YEAR_WORDS = ("year", "built", "date", "installed", "opened", "founded")
 
 
@@ -358,3 +359,12 @@ def _is_a_person(noun: str) -> bool:
     parts = wordnet.entry(noun).parts
     is_an_agent = not parts and noun.endswith("er") and any(map(wordnet.is_verb, (noun[:-1], noun[:-2])))
     return "p" in parts or is_an_agent or lexicon().has("persons", noun)
+
+
+@lru_cache(maxsize=10_000)
+def is_intensive(name: str) -> bool:
+    """Whether a total of the field means nothing, by its noun or its unit: a rate, a speed or a quality."""
+    words = name_words(name)
+    is_a_quality = any(word.endswith(("idity", "ility", "inity", "osity", "ness")) for word in words)
+    units = {getattr(unit_called(word), "measures", "") for word in words[1:]}
+    return is_listed(name, "intensive") or is_a_quality or not units.isdisjoint(_INTENSIVE_UNITS)

@@ -157,9 +157,14 @@ def _is_a_question(it: _Use) -> object:
 
 
 @_rules_out(*DATA)
-def _is_inside_most_common(it: _Use) -> object:
-    commonest = (each for each in it.lattice.edges if each.category == "common")
-    return sureness(it.edge) < 0.9 and any(each.start < it.edge.start < each.stop for each in commonest)
+def _is_inside_a_phrase(it: _Use) -> object:
+    """As in "most common" and "the area that I have on screen"."""
+    phrases = (
+        each
+        for each in it.lattice.edges
+        if each.category == "common" or (each.value == "view" and each.stop > it.edge.stop + 1)
+    )
+    return sureness(it.edge) <= 0.9 and any(each.start < it.edge.start < each.stop for each in phrases)
 
 
 @_rules_out("layer")
@@ -265,3 +270,18 @@ def _counts_features(it: _Use) -> object:
     """ "A count of jobs" is no field of quantities."""
     nouns = {each.start for each in it.lattice.sure(0.84, "layer")}
     return it.lattice.tokens[it.edge.start].text == "count" and "of" in it.after and it.edge.stop + 1 in nouns
+
+
+@_rules_out("field")
+def _counts_occasions(it: _Use) -> object:
+    """ "Ten times" is no duration."""
+    return it.text == "times" and "number" in it.before and sureness(it.edge) < 0.9
+
+
+@_rules_out("layer")
+def _is_a_longer_fields_name(it: _Use) -> object:
+    """ "Licensed dogs" is DOGS_LICENSED, and not the rows of dog_licences."""
+    is_a_field = any(
+        each[:2] == it.edge[:2] and links_of(each)[0].column.holds_figures for each in it.lattice.sure(0.97, "field")
+    )
+    return " " in it.text and sureness(it.edge) < 0.85 and is_a_field

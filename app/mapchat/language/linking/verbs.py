@@ -30,6 +30,8 @@ def is_a_condition(lattice: Lattice, verb: Edge) -> bool:
             "verb" in after and (after.isdisjoint(DATA) or lattice.tokens[verb.stop].text.endswith("ed"))
         )
         return bool(is_last or is_followed or "denies" in own) or _has_no_object(lattice, verb)
+    if is_last and word.endswith("ing") and "have" in ending_at(at):  # "does it have parking?"
+        return True
     if is_last and start < at and "is" in ending_at(at) and ending_at(start) & {"pronoun", "ones"}:
         return True  # "how many of them are flooded?"
     if (
