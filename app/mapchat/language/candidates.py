@@ -11,7 +11,7 @@ from mapchat.language.chart import Chart, Edge
 from mapchat.language.checks import check_reading
 from mapchat.language.checks.candidate import Candidate
 from mapchat.language.checks.tables import check_tables
-from mapchat.language.clause import PARTS, Clause
+from mapchat.language.clause import OPENING_PARTS, PARTS, Clause
 from mapchat.language.cues import cues
 from mapchat.language.editing.edits import edited
 from mapchat.language.grammar import GRAMMAR
@@ -107,7 +107,8 @@ def sentence_readings(scene: Scene, lattice: Lattice) -> list[Reading]:
     opening |= {"elided"} if has_no_noun and lattice.tokens[0].words == ("which",) else set()
     cheapest: dict[object, tuple[Reading, Clause]] = {}
     least = math.inf
-    for run, own, cost in islice(chart_of(scene, lattice).covers(PARTS), _MOST_CLAUSES):
+    parts = PARTS if scene.previous else OPENING_PARTS
+    for run, own, cost in islice(chart_of(scene, lattice).covers(parts), _MOST_CLAUSES):
         if cost > least + _WINDOW:
             break
         clause = Clause.of(run, opening, said)
@@ -155,7 +156,6 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
         require(not repeated_in(own))
         return Reading(None, features("rule.rare" * (intent[0] == "help" and not clause.command)), *intent)
     require(clause.command in ("zoom", "select") or not (clause.command or clause.opens("command")))
-    require(scene.previous or not (clause.amounts or clause.replaced))  # which only an edit has a use for
     is_edit = maybe(scene.previous and "anew" not in clause.said and _could_be_an_edit(clause))
     last = scene.previous.plan if is_edit and scene.previous else None
     if last and len(side_plans(last)) == 2 and _asks_only_for_the_change(clause):

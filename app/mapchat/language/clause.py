@@ -37,6 +37,8 @@ PARTS: dict[str, Features] = {
     "Cond": features("part.any", "part.condition"),
     "mark": features("part.mark"),
 }
+# Only an edit has a use for a bare amount, or for what is replaced.
+OPENING_PARTS = {part: own for part, own in PARTS.items() if _SLOTS.get(part) not in ("amounts", "replaced")}
 
 
 @dataclass(frozen=True)

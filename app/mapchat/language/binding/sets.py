@@ -94,7 +94,12 @@ def _could_be_a_cost(scene: Scene, name: str) -> bool:
         _columns_called(scene, name),
         any(is_money(it) for each in scene.vocabularies for it in each.figures),
     )
-    return not (columns and is_priced) or any(map(is_money, columns)) or is_listed(name, "intensive")
+    return (
+        not (columns and is_priced)
+        or any(map(is_money, columns))
+        or is_listed(name, "intensive")
+        or "per" in name_words(name)
+    )
 
 
 def _measured_in(value: n.Node) -> str:

@@ -10,6 +10,7 @@ from mapchat.language.scene import Scene
 from mapchat.language.search import charge, require
 from mapchat.language.trees import (
     SIZES,
+    Through,
     all_tables,
     are_same_rows,
     call,
@@ -33,6 +34,7 @@ _RESHAPING = (n.Buffer, n.Dissolve, n.Intersect, n.Bins)
 
 def check_tables(scene: Scene, plan: n.Pipeline, is_both: bool) -> None:
     """`is_both` if the question asks for two items of one cell."""
+    require(Through not in map(type, n.walk(plan)))  # a value of another table that no step could bring in
     for table in all_tables(plan):
         layer = scene.layer_of(table)
         require(not _contradicts_itself(table, layer if is_both else None))

@@ -155,7 +155,8 @@ def _of_the_rows(scene: Scene, query: Query) -> Query:
             turned = tuple(n.KeyMatch(key.right, key.left) for key in keys)
             way = Path("matching" if keys else "containing", turned, is_to_one=True)
             owners = n.Pipeline(replace(query.rows.source, scopes=()))
-            require(all(is_unique(scene.own(owners).columns[key.right.name]) for key in turned) and not query.order)
+            ids = (given(scene.own(owners).columns.get(key.right.name)) for key in turned)
+            require(all(map(is_unique, ids)) and not query.order)
             rows = table.then(n.Filter(call("any", way.to(query.rows)))) if query.rows != owners else table
             return Query(rows, (call("sum", value),), tuple(way.through(scene, owners, key) for key in query.keys))
     return query

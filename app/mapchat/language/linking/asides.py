@@ -53,7 +53,9 @@ def _remarks(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
         is_new = any(words_in(inner.tokens[it.start : it.stop]) not in known | {("zero",)} for it in picking)
         if is_new or said & {*_LIMITING, "only", "view", "all"}:
             continue
-        is_kept = opening.category == "keeping" and any(edge.value in ("drop", "instead") for edge in outside)
+        is_kept = (
+            opening.category == "keeping" and not picking and any(it.value in ("drop", "instead") for it in outside)
+        )
         if (is_kept or opening.category == "sourcing") and not (inner.unknown() or said & {"not", "without"}):
             yield start, stop, tuple(Feature("skip.piece", 1, links_of(edge)[:1]) for edge in _longest(inner))
         elif opening.category == "widening" and (

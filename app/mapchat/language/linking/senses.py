@@ -255,14 +255,16 @@ def _is_a_passive(it: _Use) -> object:
 
 @_rules_out("field")
 def _gives_way_to_a_surer_link(it: _Use) -> object:
-    """A loose match does, if its word is a value letter for letter, or one of its words is another field's name."""
+    """A loose match does, if one of its words is another field's name, or it is a value after "by"."""
     links, words = links_of(it.edge), singulars(tuple(it.text.split()))
     inner = [each for each in it.lattice.sure(0.97, "field", "value") if positions([each]) <= positions([it.edge])]
     if links[0].score < 0.75 and len(words) > 1:
         named = {links_of(each)[0].column for each in inner if each.category == "field"}
         return named and named.isdisjoint(link.column for link in links[:1])
     is_a_value = any(each.category == "value" and each[:2] == it.edge[:2] for each in inner)
-    return is_a_value and links[0].score < 0.85 and not any(words_in_name(link.field) & {*words} for link in links)
+    return (
+        is_a_value and "by" in it.before and links[0].score < 0.85 and words_in_name(links[0].field).isdisjoint(words)
+    )
 
 
 @_rules_out("field")
