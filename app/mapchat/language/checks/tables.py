@@ -38,6 +38,9 @@ def check_tables(scene: Scene, plan: n.Pipeline, is_both: bool) -> None:
     for table in all_tables(plan):
         layer = scene.layer_of(table)
         require(not _contradicts_itself(table, layer if is_both else None))
+        figures = (part for step in table.steps for part in own_parts(step) if not related_of(part))
+        wheres = (n.Filter(found.where) for part in figures if (found := statistic(part)) and found.where)
+        require(not any(each not in table.steps and _contradicts_itself(table.then(each), layer) for each in wheres))
         require(not (_is_measured_to_itself(scene, table) or _ranks_by_nothing(scene, table)))
         require(not (layer and layer.shapes.kind == Kind.POINT and _gives_points_a_size(table)))
         require(not _is_a_share_of_one_feature(scene, table))
