@@ -184,6 +184,7 @@ def _cuts(lattice: Lattice) -> list[int]:
 def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Reading]:
     found: list[Reading] = []
     passed: Features = ()
+    is_placed = False  # by a sentence of background
     for start, stop in zip([0, *cuts], [*cuts, len(lattice.tokens)], strict=True):
         part, is_last = lattice.between(start, stop), stop == len(lattice.tokens)
         own = [each for each in _as_one(scene, part) if is_last or not each.is_strained][:4]
@@ -207,6 +208,7 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
                 return []
             said = scene.question[part.tokens[0].start : part.tokens[-1].end].strip(" .!?:;,")
             background = features("fresh.background", note(f"“{said[:80]}” was taken as background."))
+            is_placed |= bool(part.sure(0.95, "name"))
             found, passed, scene = (
                 [each.plus(background) for each in found],
                 passed + background,
@@ -226,7 +228,7 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
             return []
         if found[0].plan and not is_last:
             scene = scene.after(Earlier(found[0].plan, scene.things_of(found[0].plan), scene.snapshot.view))
-    return found
+    return [each for each in found if not (is_placed and each.plan and not each.plan.steps)]
 
 
 def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and: bool) -> Reading | None:
