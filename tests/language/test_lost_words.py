@@ -77,7 +77,7 @@ def talk(store):
         ),
         (
             "which kilns have salt firings in 2024?",
-            f"{KILNS} | filter any((from firings | filter glaze = 'salt' | filter FiringDate = '2024') on kiln_id)",
+            f"{KILNS} | filter any((from firings | filter FiringDate = '2024' | filter glaze = 'salt') on kiln_id)",
         ),
         (
             "total load of each kiln in 2024",

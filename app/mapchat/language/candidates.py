@@ -14,6 +14,7 @@ from mapchat.language.checks.tables import check_tables
 from mapchat.language.clause import OPENING_PARTS, PARTS, Clause
 from mapchat.language.cues import cues
 from mapchat.language.editing.edits import edited
+from mapchat.language.field_units import converted, own_unit
 from mapchat.language.grammar import GRAMMAR
 from mapchat.language.intents import intent_of
 from mapchat.language.linking.lattice import Lattice, links_of, repeated_in
@@ -27,6 +28,7 @@ from mapchat.language.trees import all_tables, conditions_of, equated
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.subject import before_summary, is_count, side_plans, summaries
+from mapchat.plan.units import UNITS
 
 _MOST_CLAUSES = 30
 _WINDOW = 1.8  # in cost beyond the best reading, where the search stops; some features are a gain
@@ -196,8 +198,18 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
         )
         leans = leans or is_phrase or (is_elided and not scene.earlier) or was_charged("refer.unsaid", "refer.number")
     unit = clause.unit or next(filter(None, map(unit_of, clause.measures)), "")
+    if unit and converted(plan, unit) == plan:
+        require(_has_the_unit(plan, unit))
     whether = clause.opens("is", "do") and not clause.reports and not clause.said & {"wh", "or"} and len(plans) == 1
     return Reading(plan, (), clause.command or "query", (), unit, is_edit, leans, whether)
+
+
+def _has_the_unit(plan: n.Pipeline, unit: str) -> bool:
+    """Whether something in the plan could be given in it: a size, a time that passed, or a field that states it."""
+    base = UNITS[unit].base if unit in UNITS else ""
+    fields = (part.name for part in n.walk(plan) if isinstance(part, n.Name))
+    is_a_duration = base == "s" and any(is_call(part, "-", "distance") for part in n.walk(plan))
+    return base in ("m", "m2") or is_a_duration or any(own_unit(each, unit) for each in fields)
 
 
 @searched
@@ -352,7 +364,7 @@ def _afresh(scene: Scene, clause: Clause) -> list[Query]:
         is_same = (
             previous.things.is_single
             and sets
-            and all(each.is_bare and each.layer is previous.things.layer for each in sets)
+            and all(each.is_bare and each.layer is previous.things.layer and len(each.own.data) > 1 for each in sets)
         )
         charge(
             "refer.number",

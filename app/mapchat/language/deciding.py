@@ -13,18 +13,21 @@ from mapchat.language.after_declines import refers_back
 from mapchat.language.candidates import Reading, chance_of
 from mapchat.language.chart import TooAmbiguousError
 from mapchat.language.declines import Decline
+from mapchat.language.field_units import converted, unconverted
 from mapchat.language.linking.lattice import Lattice
 from mapchat.language.map_commands.reading import MapCommand, map_command
 from mapchat.language.scene import Scene
 from mapchat.language.scoring import weights
+from mapchat.language.search import explore
 from mapchat.language.sentences import readings
-from mapchat.language.stored import one_line, written
+from mapchat.language.stored import editable, one_line, written
 from mapchat.language.travelling import with_trips
 from mapchat.plan import nodes as n
 from mapchat.plan.checking import check
 from mapchat.plan.grammar import is_written_as_plan
 from mapchat.plan.parsing import parse
 from mapchat.plan.subject import wanted_units
+from mapchat.plan.units import UNITS
 from mapchat.project.features import row_bytes
 from mapchat.project.snapshot import Snapshot
 
@@ -168,8 +171,11 @@ def _with_unit(scene: Scene, reading: Reading) -> n.Pipeline:
     plan = replace(plan, steps=tuple(step for step in plan.steps if not isinstance(step, n.Show)))
     turn = scene.previous and scene.previous.turn
     kept = [unit for unit in turn.units[:1] if unit in _KEPT_UNITS and not wanted_units(plan)] if turn else []
+    before = unconverted(editable(turn.answer.plan))[1] if turn and turn.answer.plan and reading.is_edit else ""
+    for found in explore(converted, plan, reading.unit or before) if reading.unit or before else ():
+        plan, shown = found.value, [before] * (found.value != plan) + shown
     unit = reading.unit or next(iter(shown + kept), "")
-    return plan.then(n.Show(unit)) if unit and unit not in wanted_units(plan)[:1] else plan
+    return plan.then(n.Show(unit)) if unit in UNITS and unit not in wanted_units(plan)[:1] else plan
 
 
 def _is_same(one: object, other: object) -> bool:

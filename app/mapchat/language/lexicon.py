@@ -23,11 +23,11 @@ EVENT = ("time", "date")  # the nouns of an adjective that is about when somethi
 
 
 class PlainUnit(NamedTuple):
-    """One that is not converted."""
+    """One that a plan has no type for."""
 
     name: str
-    rivals: frozenset[str]
     measures: str
+    size: float  # beside the others that measure the same; 0 if that is not fixed
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Lexicon:
     attributes: dict[Words, list[Words]] = field(default_factory=dict)
     abbreviations: dict[str, list[Words]] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
+    field_units: dict[str, str] = field(default_factory=dict)  # "inches", of the end of DIAM_IN
     shorthand: dict[str, str] = field(default_factory=dict)
     periods: dict[str, str] = field(default_factory=dict)  # "year", of "annual"
     lists: dict[str, list[Words]] = field(default_factory=dict)
@@ -103,10 +104,10 @@ def _add_quantities(found: Lexicon, quantities: dict[str, Any]) -> None:
             found.add(phrases, tag, float(value))
     for unit, phrases in quantities["units"].items():
         found.add(phrases, "unit", unit)
-    for measured, rivals in quantities["plain_units"].items():
-        for phrases in rivals:
-            others = {words[0] for other in rivals if other != phrases for words in expand(other) if len(words) == 1}
-            found.add(phrases, "plain_unit", PlainUnit(phrases.partition(",")[0], frozenset(others), measured))
+    for measured, sizes in quantities["plain_units"].items():
+        for phrases, size in sizes.items():
+            found.add(phrases, "plain_unit", PlainUnit(phrases.partition(",")[0], measured, size))
+    found.field_units = quantities["field_units"]
     for day in WEEKDAYS:
         found.add(f"{day}, {day}s", "days", day)
     for nouns, senses in quantities["adjectives"].items():

@@ -11,6 +11,7 @@ from mapchat.conversation.turn import Turn, earlier_result
 from mapchat.errors import QueryError
 from mapchat.geo.column import Column
 from mapchat.geo.view import View
+from mapchat.language.field_units import unconverted
 from mapchat.language.linking.vocabulary import Vocabulary
 from mapchat.language.meaning import Things, union_of
 from mapchat.language.search import charge, given, pick
@@ -138,7 +139,7 @@ class Scene:
 
     def _of_turn(self, turn: Turn) -> Earlier:
         try:
-            plan = editable(turn.answer.plan) if turn.answer.plan else None
+            plan = unconverted(editable(turn.answer.plan))[0] if turn.answer.plan else None
         except QueryError:
             plan = None
         made = (self.snapshot.find(action.layer or "") for action in turn.answer.actions if action.type == "add_layer")

@@ -228,7 +228,11 @@ def _of_sentences(scene: Scene, lattice: Lattice, cuts: list[int]) -> list[Readi
             return []
         if found[0].plan and not is_last:
             scene = scene.after(Earlier(found[0].plan, scene.things_of(found[0].plan), scene.snapshot.view))
-    return [each for each in found if not (is_placed and each.plan and not each.plan.steps)]
+    return [each for each in found if not (is_placed and each.plan and _takes_a_whole_layer(each.plan))]
+
+
+def _takes_a_whole_layer(plan: n.Pipeline) -> bool:
+    return not uses_an_answer(plan) and all(isinstance(step, n.Select | n.Distinct) for step in plan.steps)
 
 
 def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and: bool) -> Reading | None:

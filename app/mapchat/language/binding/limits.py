@@ -9,6 +9,7 @@ from mapchat.geo.text import fold, name_words, singular
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures, sets
 from mapchat.language.binding.values import Value, field_links, statistic_of, value_of
+from mapchat.language.field_units import in_own_unit, is_in, name_of, own_unit
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.schema_words import (
     forms_of,
@@ -35,9 +36,6 @@ from mapchat.plan.units import UNITS
 from mapchat.project.map_layer import MapLayer
 
 REVERSED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
-_DURATIONS = {"sec": "s", "min": "min", "hour": "h", "day": "day", "week": "week"}
-_SIZES = {"g": 1, "kg": 1000, "watt": 1, "kw": 1e3, "mw": 1e6, "mm": 1, "cm": 10, "inch": 25.4}
-_SIZES |= {name: UNITS[unit].size for name, unit in _DURATIONS.items()}
 
 
 def bound(scene: Scene, condition: m.Compare, layer: MapLayer) -> n.Expression:
@@ -95,14 +93,8 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     named = [
         each for each in layer.figures if (plain and _has_unit(each, plain)) or unit_in(each) == (amount.unit or None)
     ]
-    if plain and plain.name in _SIZES and not named:  # "a week", of a field in days
-        units = (
-            (each, unit_called(word))
-            for each in layer.figures
-            for word in name_words(each.name)[1:]
-            if "per" not in name_words(each.name)
-        )
-        named = [each for each, unit in units if unit and unit.measures == plain.measures]
+    if plain and plain.size and not named:  # "a week", of a field in days
+        named = [each for each in layer.figures if own_unit(each.name, name_of(plain))]
     noun = plain.measures if plain else "cost" if getattr(amount.amount, "is_money", False) else "age"
     links = field_links(scene, noun) if not amount.unit else ()
     named += [each for each in layer.figures if noun == "cost" and not (plain and named) and is_money(each)]
@@ -241,29 +233,24 @@ def _amount(value: Value, amount: m.Number) -> n.Expression:
         require(amount.unit and UNITS[amount.unit].base in bases)
         return n.Quantity(amount.amount, amount.unit)
     if value.kind == "s":
-        return n.Quantity(amount.amount, given(_DURATIONS.get(given(amount.plain_unit).name)))
+        require(given(amount.plain_unit).measures == "time")
+        return n.Quantity(amount.amount, name_of(given(amount.plain_unit)))
     if value.kind in ("date", "year"):
         require(amount.could_be_a_year)
         return n.Literal(f"{amount.amount:.0f}") if value.kind == "date" else plain
     if amount.unit:
         column = given(column if value.kind == "number" else None)
-        if own := unit_in(column):
-            require(UNITS[own].base == UNITS[amount.unit].base)
-            return number(float(f"{amount.amount * UNITS[amount.unit].size / UNITS[own].size:.10g}"))
-        require(is_listed(column.name, "extents"))
+        if own_unit(column.name, amount.unit):
+            return number(in_own_unit(column.name, amount.amount, amount.unit))
+        require(is_listed(column.name, "extents") and is_in(column.name, amount.unit))
         charge("rule.implied_field")
         charge("note", about=f"{column.name} states no unit, and was taken to be in {UNITS[amount.unit].symbol}.")
     elif amount.plain_unit and column is not None:
         most = 1000 if is_listed(column.name, "intensive") else 100
         require(amount.plain_unit.measures != "percent" or not column.value_range or column.value_range[1] <= most)
-        words = name_words(column.name)  # DAYS_OPEN opens with its unit, and MIN_AGE does not
-        own_units = map(unit_called, words[singular(words[0]) == words[0] :] if words else ())
-        said = amount.plain_unit
-        units = (said, *(unit for unit in own_units if unit and unit.measures == said.measures))
-        sizes = [_SIZES.get(unit.name) for unit in units]
-        if len(sizes) == 2 and sizes[0] and sizes[1] and value.kind == "number":
-            return number(amount.amount * sizes[0] / sizes[1])
-        require(value.kind == "number" and amount.plain_unit.rivals.isdisjoint(name_words(column.name)))
+        require(value.kind == "number")
+        if not is_in(column.name, unit := name_of(amount.plain_unit)):
+            return number(in_own_unit(column.name, amount.amount, unit))
     else:
         require(value.kind != "flag")
         is_held = column is not None and _could_hold(column, plain)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from mapchat.geo.column import Column
 from mapchat.geo.shapes import Kind
 from mapchat.geo.text import name_words, singular
@@ -48,6 +50,7 @@ from mapchat.plan.units import UNITS
 from mapchat.project.map_layer import MapLayer
 
 _MOST_GUESSES = 5
+_DATES_COMPARED = 5_000
 
 
 @searched
@@ -153,6 +156,8 @@ def _shape(measure: m.Shape, layer: MapLayer) -> n.Expression:
     if function == "label" or (shape == needed if needed else shape != Kind.NONE):
         return call("length" if function == "perimeter" else function)
     charge("rule.loose")
+    if measure == m.Shape("length") and explore(_duration, layer):
+        return _duration(layer)
     stored = [each for each in layer.figures if measure.unit and unit_in(each) == measure.unit]
     return n.Name(pick(stored or _in_units_of(layer, "m2") * (measure == m.Shape("area"))).name)
 
@@ -179,6 +184,8 @@ def _quality(scene: Scene, adjective: Adjective, layer: MapLayer) -> n.Expressio
         return found
     if nouns == ("speed",) and explore(_measured, scene, ("duration",), layer):
         return call("inverse", _measured(scene, ("duration",), layer))
+    if nouns[:1] in (("length",), ("speed",)) and explore(_duration, layer):
+        return _duration(layer) if nouns[0] == "length" else call("inverse", _duration(layer))
     if nouns[:1] == ("density",) and (people := field_links(scene, "population")):
         return bound(scene, m.Formula("/", m.Field(people), m.Shape("area")), layer)
     amounts = [each for each in layer.figures if kind_of(each) == "number" and not each.is_identifier]
@@ -205,13 +212,15 @@ def time_of(scene: Scene, layer: MapLayer) -> n.Name:
     """One of its dates or years: one that was spoken of, or that says when a thing began, or else a date."""
     times = [each for each in layer.columns.values() if holds_times(each) and not is_listed(each.name, "bookkeeping")]
     plan = scene.previous and scene.previous.plan
-    before = {name for test in conditions_of(plan.steps) for name in fields_in(test)} if plan else ()
+    tests = conditions_of(plan.steps) if plan else ()
+    before = {name for test in tests if not is_call(test, "is null") for name in fields_in(test)}
     if any(each.name in before for each in times) and scene.mentioned.isdisjoint(times):
         times = [each for each in times if each.name in before]  # a follow-up stays with the same time
     oddness = {
         each: 2 * (not is_listed(each.name, "beginnings"))
         + 2 * ("last" in name_words(each.name))
         + (each.dates is None)
+        + any(_is_always_later(each, other) for other in times)
         - 3 * (not scene.vocabularies[layer].own_words.isdisjoint(words_in_name(each.name)))
         - 5 * (each in scene.mentioned)
         for each in times
@@ -219,6 +228,22 @@ def time_of(scene: Scene, layer: MapLayer) -> n.Name:
     column = pick(times)
     charge("bind.concept", oddness[column] - min(oddness.values()))
     return n.Name(column.name)
+
+
+def _is_always_later(end: Column, start: Column) -> bool:
+    if end.dates is None or start.dates is None or end is start:
+        return False
+    ends, starts = (np.asarray(each.dates)[:_DATES_COMPARED] for each in (end, start))
+    return bool((ends > starts).any() and not (ends < starts).any())
+
+
+def _duration(layer: MapLayer) -> n.Expression:
+    """From the one date that each row starts on to the one that it ends on."""
+    dates = [each for each in layer.columns.values() if each.dates is not None]
+    require(len(dates) == 2)
+    start, end = pick(pair for pair in (dates, dates[::-1]) if _is_always_later(*pair[::-1]))
+    charge("note", about=f"That was measured from {start.name} to {end.name}.")
+    return call("-", n.Name(end.name), n.Name(start.name))
 
 
 def _newness(scene: Scene, layer: MapLayer) -> n.Expression:

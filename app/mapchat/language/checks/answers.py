@@ -75,6 +75,7 @@ def _check_lists(it: Candidate) -> None:
         return
     is_related = any((found := relation_in(test)) and not found.table.steps for test in conditions_of(it.plan.steps))
     require(not (it.has_step(n.Named) and is_related) or it.clause.opens("is", "do", "have"))
+    require(not (it.first_word == "whose" and it.has_step(n.Named)))
     require(not (it.first_word == "where" and it.layer and it.layer.data.is_table))
 
 

@@ -16,9 +16,19 @@ def check(it: Candidate) -> None:
         is_open = a.stop == b.start and a.category == "Cond" and (is_open or isinstance(a.value, m.Relation))
         require(not (is_open and b.category == "Set"))  # a subject cannot go on from the far end of a relation
         charge("part.unjoined", _splits_a_name(lattice, a, b) + _lacks_a_joint(lattice, a, b))
+    require(not any(_is_only_a_unit(it, edge) for edge in run))
     charge("rule.rare", sum(_is_an_agent(lattice, edge) for edge in run))
     charge("part.run_on", run and any(token.text in ".?!" for token in lattice.tokens[run[0].stop : run[-1].start]))
     charge("part.inverted", _is_inverted(it))
+
+
+def _is_only_a_unit(it: Candidate, edge: Edge) -> bool:
+    """Whether the unit of "the depth in feet" is taken for another field, or the hours of "in hours" for groups."""
+    lattice = it.lattice
+    is_a_unit = lattice.categories(edge.start, edge.stop) & {"unit", "plain_unit"}
+    is_after_in = edge.start and lattice.tokens[edge.start - 1].words == ("in",)
+    is_asked = len(it.clause.measures) > 1 or it.is_edit or it.clause.stats
+    return bool(edge.category == "Measure" and is_a_unit and is_after_in and is_asked)
 
 
 def _splits_a_name(lattice: Lattice, a: Edge, b: Edge) -> bool:

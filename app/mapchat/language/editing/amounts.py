@@ -5,9 +5,10 @@ from dataclasses import replace
 from mapchat.language import meaning as m
 from mapchat.language import names
 from mapchat.language.binding import conditions, limits
-from mapchat.language.binding.values import value_of
+from mapchat.language.binding.values import Value, value_of
 from mapchat.language.clause import Clause
 from mapchat.language.editing.filters import amounts_in, in_place_of, is_distance, sites, speaks_of, swapped
+from mapchat.language.field_units import in_own_unit, unit_said_for
 from mapchat.language.queries.query import Order, Query
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, explore, given, maybe, pick, require
@@ -141,6 +142,7 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
             limit.operator in ("", "=") or not any(is_call(each, "change", "percent_change") for each in query.columns)
         )
         value = value_of(scene, comparison.arguments[0], layer)
+        limit = _in_the_same_unit(scene, limit, value, comparison.arguments[1])
         new = limits.compared(
             scene, value, replace(limit, operator=limit.operator or comparison.function), given(layer)
         )
@@ -151,6 +153,17 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
         new = negated(new) if node != comparison and not limit.operator else new
     old = expect(node, n.Call)
     return swapped(query, old, [changed] if (changed := in_place_of(clause, old, new)) else [old, new])
+
+
+def _in_the_same_unit(scene: Scene, limit: m.Limit, value: Value, old: n.Expression) -> m.Limit:
+    """The plan holds a limit in its field's unit, which need not be the one that was said."""
+    amounts = [each.amount for each in limit.operands if isinstance(each, m.Number) and each.is_bare]
+    if not (value.column and len(amounts) == len(limit.operands) and isinstance(old, n.Literal)):
+        return limit
+    field, asked = value.column.name, [each.turn.question for each in scene.earlier if each.turn]
+    if not (isinstance(old.value, int | float) and (unit := unit_said_for(field, old.value, asked))):
+        return limit
+    return replace(limit, operands=tuple(m.Number(in_own_unit(field, each, unit)) for each in amounts))
 
 
 def _with_figure_limited(scene: Scene, limit: m.Limit, query: Query) -> Query:

@@ -118,7 +118,7 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
     ):
         return query
     require(not clause.is_empty or clause.says("rest", "now", "view", "all", "instead", "percent") or clause.unit)
-    query = _with_rates_per(clause.unit, query) if clause.unit else query
+    query = _with_rates_per(clause.unit, query) if clause.unit in UNITS else query
     query = filters.the_rest(query) if clause.says("rest") else query
     query = filters.without_places(query) if "wide" in clause.said else query  # "and citywide?"
     sized = [

@@ -59,6 +59,7 @@ simple(
 simple("Cond <- -with|have -any field", m.Has, "link.joined")
 simple("Cond <- -with|have? -without field -is? -related?", lambda links: m.Not(m.Has(links)))
 simple("Cond <- -not -verb|at field", lambda links: m.Not(m.Has(narrowed_to(links, _counts_from_none))), "rule.verb")
+simple("Cond <- -in field", lambda links: m.Has(narrowed_to(links, _counts_from_none)), "rule.loose")  # "in stock"
 simple("Cond <- field -nothing", lambda links: m.Not(m.Has(narrowed_to(links, _counts_from_none))))
 simple("Cond <- -not -soft field", lambda links: m.Not(m.Has(links)), "rule.loose")  # "did not get a rating"
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from mapchat import wordnet
 from mapchat.geo.shapes import Kind
-from mapchat.geo.text import name_words
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions
 from mapchat.language.binding.measures import shape_in, unit_of
 from mapchat.language.binding.paths import is_unique
 from mapchat.language.binding.values import field_links, kind_of, narrowed_to
+from mapchat.language.field_units import is_in, name_of
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.lexicon import Adjective, PlainUnit
 from mapchat.language.linking.schema_words import figure_beside, holds_times, is_flag, is_listed, names_people, year_in
@@ -116,7 +116,7 @@ def table_in_a_year(scene: Scene, things: m.Things, year: int) -> m.Field | None
 def load_in_tons(measure: m.Field, unit: PlainUnit) -> m.Field:
     """Only where the field's name gives no other unit."""
     links = narrowed_to(measure.links, lambda link: link.column.numbers is not None)
-    return m.Field(narrowed_to(links, lambda link: unit.rivals.isdisjoint(name_words(link.field))))
+    return m.Field(narrowed_to(links, lambda link: is_in(link.field, name_of(unit))))
 
 
 @rule("Measure <- recent Measure", "rule.loose")

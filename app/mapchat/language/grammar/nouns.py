@@ -51,6 +51,7 @@ simple(
         things if any(k.column is things.own.data.label_column and len(k.said) == 1 for k in links) else None
     ),
 )
+simple("Name <- -title Name", lambda things: things if names_people(things.own.name) else None, "link.joined")
 simple("Set <- Name")
 simple("Set <- point", lambda position: m.Things(None, (n.Origin("point", position),)))
 simple("Set <- -centre", lambda scene: m.Things(None, (n.Origin("point", scene.snapshot.view.center),)))
@@ -103,7 +104,7 @@ def kind_of_thing(scene: Scene, links: m.Links) -> m.Things:
 @rule("Noun <- field", "rule.value_not_noun")
 def flagged(scene: Scene, links: m.Links) -> m.Things:
     """A yes-or-no field that is named like a thing stands for the features that are one: "evacuation routes"."""
-    own = narrowed_to(links, lambda link: is_flag(link.column) and "n" in wordnet.entry(singular(link.said[-1])).parts)
+    own = narrowed_to(links, lambda link: is_flag(link.column) and _is_a_noun(link.said[-1]))
     return conditions.narrowed(scene, m.Things(own[0].layer, is_implied=True), m.Has(own[:1]))
 
 
@@ -135,6 +136,10 @@ def referred_to(scene: Scene, links: m.Links) -> m.Things:
     """A field that holds the names of another layer's features stands for those: "county seats"."""
     link = chosen(links, links[:2])
     return m.Things(pick(_named_by(scene, link)), reach=m.Relation("role", role=(link,)))
+
+
+def _is_a_noun(word: str) -> bool:
+    return "n" in wordnet.entry(singular(word)).parts and not wordnet.is_surely_verb(word)
 
 
 def _stands_for_rows(link: Link) -> bool:

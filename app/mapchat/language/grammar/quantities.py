@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from mapchat.language import meaning as m
 from mapchat.language.binding.limits import REVERSED
+from mapchat.language.field_units import name_of
 from mapchat.language.grammar.rules import rule, simple
 from mapchat.language.linking.tokens import scaled
 from mapchat.plan.units import UNITS
@@ -22,6 +23,7 @@ simple("Number <- Number -and_half", lambda it: replace(it, amount=it.amount + 0
 simple("Turn <- cmp", lambda operator: operator if operator != "=" else None, "rule.rare")  # "no, above"
 simple("Turn <- in|outside", lambda word: word, "rule.rare")
 simple("Unit <- -in|comma unit")
+simple("Unit <- -in plain_unit", lambda unit: name_of(unit) if unit.size else None)
 
 simple("Limit <- cmp Number|Moment", lambda operator, operand: m.Limit(operator, (operand,)))
 simple("Limit <- Number|Moment or_more", lambda operand, operator: m.Limit(operator, (operand,)))
@@ -57,9 +59,12 @@ def between_thousands(low: m.Number, high: m.Number, scale: float) -> m.Limit | 
 @rule("Limit <- -from? Number -to Number")
 def between(low: m.Number, high: m.Number) -> m.Limit | None:
     """The first end shares the second's unit."""
-    if low.amount >= high.amount and low.unit in ("", high.unit):
-        return None
-    return m.Limit("between", (low if low.unit else replace(high, amount=low.amount), high))
+    low = replace(high, amount=low.amount) if low.is_bare else low
+    return (
+        None
+        if low.amount >= high.amount and replace(low, amount=high.amount) == high
+        else m.Limit("between", (low, high))
+    )
 
 
 simple("Cond <- Cond -comma? -inclusive", lambda test: test if _is_a_range(test) else None)

@@ -31,6 +31,7 @@ simple(
     lambda it: m.Rank(None, it.more, is_vague=True) if it.nouns[:1] in (("height",), ("size",)) else None,
     "rule.loose",
 )
+simple("Rank <- -peak", lambda: m.Rank(None, descending=True, is_vague=True), "rule.loose")
 simple("Rank <- utmost|top", lambda way: m.Rank(None, way == "desc", is_vague=True), "rule.loose")
 simple(
     "Rank <- most Amount",

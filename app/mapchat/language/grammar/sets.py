@@ -231,6 +231,7 @@ def largest_city_by(scene: Scene, things: m.Things, key: m.Measure) -> m.Things:
     return _ranked(scene, things, m.measured_by(given(things.rank), key))
 
 
+@rule("Set <- Set -for Set", "rule.loose")
 @rule("Set <- Set -to|from Set")
 def nearest_school_to(things: m.Things, anchor: m.Things) -> m.Things:
     require((rank := given(things.rank)).measure == m.Distance() and not rank.is_own)

@@ -34,6 +34,8 @@ def guard(lattice: Lattice) -> None:
             _splits(operators, skip) and (not is_soft or skip.start in negating)
         ):
             continue
+        if "with" in lattice.categories(*skip[:2]) and "shape" in lattice.categories(skip.stop):
+            skip = skip._replace(within=None)  # "lakes with area" are no "lake areas"
         is_dear = skip[:2] in used and not (skip.start == 0 and is_soft)
         skips.append(
             skip._replace(between=skip.between + extra, within=features(skip.within or (), extra)) if is_dear else skip
@@ -90,6 +92,8 @@ def _is_needed(lattice: Lattice, skip: Skip, is_used: bool) -> bool:
         return True
     if "filler" in own and any(each[:2] == skip[:2] and each.value == "drop" for each in lattice.edges):
         return skip.stop < lattice.end_of_words and after.isdisjoint(("comma", "stop"))  # "never mind the size"
+    if "related" in own and any(it.start == skip.start and it.stop > skip.stop for it in lattice.sure(0.65, "field")):
+        return True  # "made of"
     if "locale" in own:
         return any(each.stop == skip.stop for each in lattice.sure(0.84))
     if last == "each":

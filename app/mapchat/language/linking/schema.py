@@ -52,6 +52,8 @@ class Schema:
             for title in (each for each in self._titles if each.has(wording[0])):
                 for form, used, least in title.matches(wording):
                     head = max((at for at, word in enumerate(form) if not word.isdigit()), default=0)
+                    if weight < 1 < len(used) and not likeness(wording[-1], form[max(used)], False, True):
+                        continue  # a fire house is no house fire
                     vague_head = lexicon().has("containers", singular(form[head]))
                     if head in used or len(used) > 1 or (vague_head and head - 1 in used):
                         scores.append(weight * least * (1 if len(used) == len(form) else 0.9 if head in used else 0.8))

@@ -138,6 +138,7 @@ def _abbreviates(said: str, written: str, cut_short: bool) -> float:
     if said.startswith(written) and len(said) > len(written) + 1:
         return _CLIPPED
     skeleton = not set(written[1:]) & set("aeiou") and 2 * len(written) + 1 >= len(singular(said))
+    skeleton |= len(written) > 3 and not set(written[1:]) & set("aeiou") and written[-1] == singular(said)[-1]  # MGMT
     skeleton |= len(written) > 5 and len(written) + 2 >= len(singular(said))  # a letter or two left out
     skeleton |= len(written) > 3 and 2 * len(written) >= len(said) and not is_english(written)
     is_open = abbreviated and (written not in lexicon().abbreviations or len(written) > 3)

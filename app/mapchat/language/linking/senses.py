@@ -9,7 +9,7 @@ from mapchat.geo.text import name_words
 from mapchat.language.chart import Edge
 from mapchat.language.lexicon import lexicon
 from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness, words_in
-from mapchat.language.linking.schema_words import holds_times, is_listed, is_money, words_in_name
+from mapchat.language.linking.schema_words import holds_times, is_listed, is_money, is_unit, words_in_name
 from mapchat.language.linking.verbs import is_a_condition
 from mapchat.language.words import singulars
 
@@ -269,9 +269,25 @@ def _gives_way_to_a_surer_link(it: _Use) -> object:
 
 @_rules_out("field")
 def _counts_features(it: _Use) -> object:
-    """ "A count of jobs" is no field of quantities."""
+    """ "A count of jobs" is no field of quantities, nor are "job counts" one of weights."""
     nouns = {each.start for each in it.lattice.sure(0.84, "layer")}
+    is_weighed = all(any(map(is_unit, name_words(link.field)[1:])) for link in links_of(it.edge))
+    if it.text in ("count", "counts") and is_weighed:
+        return True
     return it.lattice.tokens[it.edge.start].text == "count" and "of" in it.after and it.edge.stop + 1 in nouns
+
+
+@_rules_out("count")
+def _is_each_ones_figure(it: _Use) -> object:
+    """ "Depots and their headcount" asks for a field."""
+    return "its" in it.before and any(each[:2] == it.edge[:2] for each in it.lattice.sure(0.84, "field"))
+
+
+@_rules_out("each", "mark")
+def _takes_them_together(it: _Use) -> object:
+    """ "Every shop combined" has no groups."""
+    is_together = it.word(it.edge.stop + 1) in ("combined", "together")
+    return is_together and it.text.endswith("every") and it.edge.value == "each"
 
 
 @_rules_out("field")

@@ -18,6 +18,8 @@ def is_a_condition(lattice: Lattice, verb: Edge) -> bool:
     at, own = verb.stop - 1, lattice.categories(verb.stop - 1)
     if own & {"soft", "holds", "live", "related"}:
         return False
+    if "shuns" in own:  # it says that there is no link
+        return True
     if "outcome" in own:  # to win a race is more than to be in it, but to win a prize is to have one
         prizes = (link for each in lattice.sure(0.75) for link in links_of(each)[:1])
         return not any(is_listed(link.layer.name, "prizes") for link in prizes)

@@ -118,6 +118,8 @@ def add_by_position(lattice: Lattice) -> None:
             if edge.start == at + 1 and name_words(links_of(edge)[0].field)[0] == "on":  # off the grid, of ON_GRID
                 lattice.clear(at, at + 1)
                 lattice.add(at, at + 1, "not", "not")
+        if word == "every" and words[at + 2 : at + 3] in (["combined"], ["together"]):
+            lattice.add(at, at + 1, "mark", "any")
         if word == "too" and "adjective" in lattice.categories(at + 1):  # "that is too wide, 100 m"
             lattice.add(at - 2 * (words[max(at - 2, 0) : at - 1] == ["that"]), at + 2, "mark", "instead")
         is_particle = word in ("out", "back") and lattice.categories(at - 1) & {"verb", "soft"}  # "handed out"

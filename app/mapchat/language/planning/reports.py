@@ -8,11 +8,11 @@ from mapchat.geo.shapes import Kind
 from mapchat.geo.text import singular
 from mapchat.language import meaning as m
 from mapchat.language.binding import conditions, measures, sets
-from mapchat.language.binding.paths import is_unique, path
+from mapchat.language.binding.paths import Path, is_unique, path
 from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import merged_rank
 from mapchat.language.lexicon import lexicon
-from mapchat.language.linking.schema_words import is_key, is_listed, is_money
+from mapchat.language.linking.schema_words import is_key, is_listed, is_money, names_people
 from mapchat.language.linking.vocabulary import Link
 from mapchat.language.planning.shaping import is_near, of_features, of_groups, settled
 from mapchat.language.planning.subjects import Request, merged
@@ -34,6 +34,7 @@ from mapchat.language.trees import (
 from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.rewriting import rewritten
+from mapchat.plan.units import UNITS
 from mapchat.project.map_layer import MapLayer
 
 
@@ -212,6 +213,10 @@ def _with_distances(scene: Scene, request: Request) -> Request:
     return replace(request, subject=subject, asked=(distance,))
 
 
+def _is_of_a_shape(unit: str) -> bool:
+    return unit in UNITS and UNITS[unit].base != "s"
+
+
 def _defaults(request: Request) -> tuple[m.Measure, ...]:
     """What "how much", "in acres" or "in total" asks for when it names nothing."""
     clause, subject = request.clause, request.subject
@@ -226,7 +231,12 @@ def _defaults(request: Request) -> tuple[m.Measure, ...]:
     if request.asked in ((), (m.Figure(m.SUM),)) and clause.says("how_much"):
         require("do" not in clause.said or "shape" in clause.said or clause.unit)  # "how much did it spend?" is no size
         return (m.Figure(m.SUM, m.Shape("length" if subject.kind == Kind.LINE else "area")),)
-    if not request.asked and clause.unit and subject.kind > Kind.POINT and not (subject.rank or is_limited):
+    if (
+        not request.asked
+        and _is_of_a_shape(clause.unit)
+        and subject.kind > Kind.POINT
+        and not (subject.rank or is_limited)
+    ):
         return (measures.shape_in(clause.unit),)
     charge("rule.loose", m.Figure(m.SUM) in request.asked)
     found = [m.Figure(m.COUNT) if each == m.Figure(m.SUM) else each for each in request.asked]
@@ -247,15 +257,21 @@ def _column(scene: Scene, measure: m.Measure, subject: m.Things) -> n.Expression
 def _followed(scene: Scene, measure: m.Measure, value: n.Expression, layer: MapLayer) -> n.Expression:
     """A key that is asked for by what it refers to gives that thing's name: the home port, and not its id."""
     links = [link for link in m.links_in(measure) if isinstance(measure, m.Field) and n.Name(link.field) == value]
-    if not (links and is_key(links[0].column)) or any(lexicon().has("id_words", singular(it)) for it in links[0].said):
+    is_a_key = links and (is_key(links[0].column) or names_people(links[0].field.partition("_")[0]))
+    if not is_a_key or any(lexicon().has("id_words", singular(it)) for it in links[0].said):
         return value
     role = m.Relation("keyed", role=(links[0],))
     ways = [(other, way.value) for other in scene.vocabularies for way in explore(path, scene, layer, other, role)]
-    named = [each for each in ways if (label := each[0].data.label_column) and not is_key(label)]
+    named = [each for each in ways if _has_another_name(*each)]
     if not named or maybe():
         charge("rule.rare", bool(named))
         return value
     return named[0][1].through(scene, n.Pipeline(scene.source(named[0][0])), None)
+
+
+def _has_another_name(layer: MapLayer, way: Path) -> bool:
+    label = layer.data.label_column
+    return label is not None and not is_key(label) and way.keys[0].right != n.Name(label.name)
 
 
 def key_of(scene: Scene, grouping: m.Measure | m.Things, layer: MapLayer) -> n.Expression:
@@ -293,7 +309,9 @@ def _is_a_total(request: Request, measure: m.Measure, value: n.Expression) -> bo
     if is_each or request.groupings or measures.is_extreme(measure) or is_figure(value):
         return False
     if isinstance(measure, m.Shape):
-        return measure.function in ("area", "length") and len(request.asked) == 1 and "shapes" not in clause.said
+        is_listed_with = clause.order[-2:] == ("Set", "Measure") and clause.said & {"with", "its"}
+        is_of_each = "shapes" in clause.said or is_listed_with
+        return measure.function in ("area", "length") and len(request.asked) == 1 and not is_of_each
     if isinstance(measure, m.Change | m.Formula):
         return isinstance(measure, m.Change) or (subject.is_implied and len(request.asked) == 1)
     are_counted = all(getattr(each, "is_counted", False) for each in request.asked)

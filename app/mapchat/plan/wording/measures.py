@@ -143,6 +143,8 @@ def _ratio(voice: Voice, call: n.Call, rows: Schema) -> Term | None:
     match call:
         case n.Call("*", (n.Call("/", (above, below)), n.Literal(int() | float() as scale))):
             return _rate(measure(voice, above, rows), measure(voice, below, rows), scale)
+        case n.Call("*", (value, n.Quantity(1))):  # which only gives it a unit
+            return measure(voice, value, rows)
         case n.Call("/", (above, n.Call("/", (n.Call("area" | "length"), n.Quantity(1) as unit)))):
             top = measure(voice, above, rows)
             return Term(f"{top.words} per {voice.value(unit).removeprefix('1 ')}", top.counts)
