@@ -17,7 +17,7 @@ from mapchat.language.editing.edits import edited
 from mapchat.language.field_units import converted, own_unit
 from mapchat.language.grammar import GRAMMAR
 from mapchat.language.intents import intent_of
-from mapchat.language.linking.lattice import Lattice, links_of, repeated_in
+from mapchat.language.linking.lattice import Lattice, links_of, repeated_in, words_in
 from mapchat.language.planning.questions import fresh
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of, side_by_side, with_difference
@@ -35,6 +35,7 @@ _WINDOW = 1.8  # in cost beyond the best reading, where the search stops; some f
 _DEAREST = 3.0  # in cost beyond the best reading, where a rival is given up
 DOUBTS = ("link.unsure", "bind.guess", "doubt.near", "doubt.direction", "doubt.unfit", "refer.empty")
 _ONLY_OF_EDITS = ("drop", "any", "rest", "clause_word", "same_time", "against", "restore", "undo")
+_NOT_ANY = ("all", "every", "each", "both", "most", "no", "none", "only")
 _CONTINUING = ("instead", "also", "only", "now", "that", "those", *_ONLY_OF_EDITS)
 
 
@@ -200,8 +201,16 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
     unit = clause.unit or next(filter(None, map(unit_of, clause.measures)), "")
     if unit and converted(plan, unit) == plan:
         require(_has_the_unit(plan, unit))
-    whether = clause.opens("is", "do") and not clause.reports and not clause.said & {"wh", "or"} and len(plans) == 1
+    whether = len(plans) == 1 and _asks_whether_any(lattice, clause)
     return Reading(plan, (), clause.command or "query", (), unit, is_edit, leans, whether)
+
+
+def _asks_whether_any(lattice: Lattice, clause: Clause) -> bool:
+    """Whether finding some features is a yes. It is not after "do all", "are there no" or "is X the largest"."""
+    is_quantified = not {*words_in(lattice.tokens[:4])}.isdisjoint(_NOT_ANY)
+    is_ranked = clause.ranks or any(each.rank for each in clause.sets)
+    is_plain = not (clause.reports or clause.said & {"wh", "or"} or is_quantified or is_ranked)
+    return clause.opens("is", "do") and is_plain
 
 
 def _has_the_unit(plan: n.Pipeline, unit: str) -> bool:

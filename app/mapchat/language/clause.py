@@ -28,7 +28,7 @@ _SLOTS = {
     "Grouping": "groupings",
     "Groupings": "groupings",
     **dict.fromkeys(("Measure", "Figure", "Of"), "measures"),
-    **dict.fromkeys(("Number", "Limit", "Span", "nth", "Turn"), "amounts"),
+    **dict.fromkeys(("Number", "Limit", "Span", "nth", "Turn", "Step"), "amounts"),
 }
 _MARKS = ("count", "distinct", "clause_word", "there", "share", "common", "difference")
 # What a clause may be made of, and the features of each piece.

@@ -182,7 +182,7 @@ def _operand(
 ) -> n.Expression:
     match operand:
         case m.Number():
-            return _amount(value, operand)
+            return amount_of(value, operand)
         case m.Moment(moment):
             text = str(getattr(moment, "value", ""))
             if value.kind == "year" and call("today") in n.walk(moment):
@@ -215,7 +215,7 @@ def _operand(
     return other.expression
 
 
-def _amount(value: Value, amount: m.Number) -> n.Expression:
+def amount_of(value: Value, amount: m.Number) -> n.Expression:
     """The number in the value's own unit."""
     column = value.column
     is_fraction = amount.is_bare and 0 < amount.amount < 1 and not isinstance(amount.amount, Digits)  # "a fifth"

@@ -1,5 +1,7 @@
 """Checks that the answer is of the kind that was asked for."""
 
+import re
+
 from mapchat import wordnet
 from mapchat.geo.text import singular
 from mapchat.language import meaning as m
@@ -13,6 +15,7 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import is_call
 from mapchat.plan.subject import Subject, summaries
 
+_FISCAL = re.compile(r"(?i)\b(?:fy ?\d|fiscal\b)")
 _NOT_WHEN = ("what", "how", "why", "where")
 _SHARES = ("percent", "share", "share_of", "coverage", "percent_change")
 
@@ -30,8 +33,18 @@ def check(it: Candidate) -> None:
         require(
             all(is_plain_time(it.scene.own(it.plan), name) for step in it.plan.steps[-1:] for name in fields_in(step))
         )
+    if _FISCAL.search(it.scene.question) and _reads_dates(it):
+        charge("note", about="The fiscal year was taken to be the calendar year.")
     charge("rule.rare", 2 * _dates_by_birth(it))
     require(not (_says_when_unasked(it) or _has_one_extreme_of_two(it)))
+
+
+def _reads_dates(it: Candidate) -> bool:
+    return any(
+        each.dates is not None and name in it.fields
+        for layer in it.scene.vocabularies
+        for name, each in layer.columns.items()
+    )
 
 
 def _has_call(it: Candidate, *functions: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from mapchat.language.checks.candidate import Candidate, is_of_an_answer
 from mapchat.language.linking.lattice import links_of
 from mapchat.language.search import charge, require, was_charged
-from mapchat.language.trees import VIEW, all_tables, conditions_of, negated, tables_in
+from mapchat.language.trees import VIEW, all_tables, conditions_of, negated, relation_in, tables_in
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import Subject
 
@@ -27,11 +27,12 @@ def check(it: Candidate) -> None:
         conditions_of(it.plan.steps)
         or not it.only_lists
         or it.has_step(n.Take)
-        or all(each.text.lower() != "other" for each in it.skipped("soft"))
+        or all(each.text.lower() not in ("other", "others") for each in it.skipped("soft"))
     )  # which are not all
     require(not (it.clause.opens("not", "without") and _denies_a_part(it, old)))
     if it.is_edit:
         require(not (_leans_on_itself(it, old) or _drops_a_condition(it, old) or _changes_nothing(it, old)))
+        require(not (_is_in_any_polygon(it) and any(each.text.lower() == "other" for each in it.skipped("soft"))))
         require(not (it.clause.says("drop") and _has_a_new_number(it, old)))
         require(not (it.clause.says("drop") and it.clause.says("only")))  # "drop A, keep B"
         require(not ("in_place" in it.clause.said and was_charged("edit.add") and not was_charged(*_CHANGES)))
@@ -77,6 +78,11 @@ def _takes_all_for_one(it: Candidate) -> bool:
         and it.clause.said.isdisjoint(("each", "every", "layer_word"))
         and not it.is_edit
     )
+
+
+def _is_in_any_polygon(it: Candidate) -> bool:
+    places = (relation_in(test, "containing") for test in conditions_of(it.plan.steps))
+    return any(each and not each.table.steps for each in places)
 
 
 def _denies_a_part(it: Candidate, old: n.Pipeline) -> bool:

@@ -16,10 +16,20 @@ def check(it: Candidate) -> None:
         is_open = a.stop == b.start and a.category == "Cond" and (is_open or isinstance(a.value, m.Relation))
         require(not (is_open and b.category == "Set"))  # a subject cannot go on from the far end of a relation
         charge("part.unjoined", _splits_a_name(lattice, a, b) + _lacks_a_joint(lattice, a, b))
+    require(not any(_runs_past_its_verb(it, edge) for edge in run))
     require(not any(_is_only_a_unit(it, edge) for edge in run))
     charge("rule.rare", sum(_is_an_agent(lattice, edge) for edge in run))
     charge("part.run_on", run and any(token.text in ".?!" for token in lattice.tokens[run[0].stop : run[-1].start]))
     charge("part.inverted", _is_inverted(it))
+
+
+def _runs_past_its_verb(it: Candidate, edge: Edge) -> bool:
+    """Whether what a share is of takes in what follows the question's verb: "what share of pipes are old mains"."""
+    if edge.category != "Whole":
+        return False
+    lattice, inner = it.lattice, range(edge.start + 3, edge.stop - 1)
+    verb = next((at for at in inner if lattice.tokens[at].text.lower() in ("is", "are", "was", "were")), None)
+    return verb is not None and not any(lattice.categories(at) & {"relative", "with"} for at in range(edge.start, verb))
 
 
 def _is_only_a_unit(it: Candidate, edge: Edge) -> bool:

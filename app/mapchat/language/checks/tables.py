@@ -84,10 +84,16 @@ def _is_measured_to_itself(scene: Scene, table: n.Pipeline) -> bool:
 
 
 def _ranks_by_nothing(scene: Scene, table: n.Pipeline) -> bool:
-    """By a field that one of its layers lacks, or by the very key within which it ranks."""
+    """By a field that one of its layers lacks, by the very key within which it ranks, or of one feature."""
     layer = scene.layer_of(table)
     united = (scene.layer_of(step.table) for step in table.steps if isinstance(step, n.Union))
     fields = {name for step in table.steps if isinstance(step, n.Sort) for name in fields_in(step)}
+    is_one = any(
+        is_call(sides[0], "label") and len(sides[1]) == 1
+        for sides in filter(None, map(equated, conditions_of(table.steps)))
+    )
+    if is_one and layer and layer.shapes.kind != Kind.LINE and any(isinstance(step, n.Take) for step in table.steps):
+        return True
     return any(layer and each and fields & layer.columns.keys() - each.columns.keys() for each in united) or any(
         isinstance(sort, n.Sort) and sort.keys[0].value in getattr(take, "per", ())
         for sort, take in pairwise(table.steps)

@@ -38,10 +38,13 @@ def with_amount(scene: Scene, clause: Clause, mention: object, query: Query) -> 
         charge("edit.report")
         return replaced(query, old, replace(old, arguments=(*old.arguments[:-1], number(amount))))
     if isinstance(amount, str):
-        require(mention is None and (clause.says("instead") or clause.replaced))
+        require(mention is None and (clause.says("instead") or clause.replaced or amount == "elsewhere"))
         return _turned_round(scene, amount, query)
     limit = amount if isinstance(amount, m.Limit) else m.Limit("", (amount,))
     layer = scene.layer_of(query.rows)
+    if "Step" in clause.order:
+        charge("edit.change")
+        return _stepped(scene, mention, limit, query)
     if layer and isinstance(mention, m.Field) and any(n.Name(link.field) in query.keys for link in mention.links):
         mention = None  # "only the cities with 5 or more"
     if (
@@ -68,6 +71,43 @@ def with_amount(scene: Scene, clause: Clause, mention: object, query: Query) -> 
     charge("edit.change")
     charge("edit.unlike", site[2])
     return _changed(scene, clause, mention, site, limit, query)
+
+
+def _stepped(scene: Scene, mention: object, step: m.Limit, query: Query) -> Query:
+    """ "Another 200 m", "double it" and "the next 3"."""
+    amount = expect(step.operands[0], m.Number)
+    found = [(node, layer) for node, layer, _ in _sites(scene, query) if explore(_moved, scene, node, layer, step)]
+    node, layer = pick(each for each in found if mention is None or speaks_of(scene, mention, *each))
+    charge("edit.unlike", isinstance(node, Order) and step.operator != "next" and amount.is_bare and len(found) > 1)
+    return replaced(query, node, _moved(scene, node, layer, step))
+
+
+def _moved(scene: Scene, node: n.Node, layer: MapLayer | None, step: m.Limit) -> n.Node:
+    by, way = expect(step.operands[0], m.Number), step.operator
+    if isinstance(node, Order):
+        count, more = given(node.count), int(by.amount)
+        require(way in ("next", "+") and by.is_bare and count + more > 0)
+        return replace(node, count=more, skip=node.skip + count) if way == "next" else replace(node, count=count + more)
+    require(way != "next" and len(amounts := amounts_in(node)) == 1)
+    if isinstance(old := amounts[0], n.Quantity):
+        unit = UNITS[by.unit or old.unit]
+        require(way != "years" and unit.base == UNITS[old.unit].base and not by.plain_unit)
+        new = old.amount * by.amount if way == "*" else old.amount + by.amount * unit.size / UNITS[old.unit].size
+        return replaced(node, old, n.Quantity(given(round(new, 6) if new > 0 else None), old.unit))
+    value, held = (
+        value_of(scene, expect(positive(expect(node, n.Call)), n.Call).arguments[0], layer),
+        expect(old, n.Literal).value,
+    )
+    if value.kind in ("year", "date"):
+        require(way in ("years", "+") and by.is_bare and str(held).isdigit())
+        year = int(str(held)) + int(by.amount)
+        return replaced(node, old, n.Literal(str(year) if isinstance(held, str) else year))
+    require(way != "years" and value.is_ordered)
+    step = _in_the_same_unit(scene, step, value, old)
+    size = float(str(expect(limits.amount_of(value, expect(step.operands[0], m.Number)), n.Literal).value))
+    return replaced(
+        node, old, number(round(float(str(held)) * by.amount if way == "*" else float(str(held)) + size, 8))
+    )
 
 
 def _turned_round(scene: Scene, way: str, query: Query) -> Query:

@@ -8,7 +8,7 @@ from mapchat.language.binding.limits import REVERSED, is_time
 from mapchat.language.binding.values import field_links, narrowed_to
 from mapchat.language.grammar.measures import statistic_of
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.grammar.times import years_ago
+from mapchat.language.grammar.times import ago
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.schema_words import holds_times, is_flag, is_key, is_listed, is_money
 from mapchat.language.linking.vocabulary import Link
@@ -462,8 +462,8 @@ def years_old(scene: Scene, limit: m.Limit, period: str, adjective: Adjective) -
     if maybe(ages := field_links(scene, "age")):
         return m.Compare(m.Field(ages), limit)
     charge("rule.loose", bool(ages))
-    ago = years_ago(scene, expect(limit.operands[0], m.Number).amount)
-    return m.Compare(m.TIME, m.Limit(given(REVERSED.get(limit.operator)), (ago,)))
+    then = ago(scene, expect(limit.operands[0], m.Number).amount, period)
+    return m.Compare(m.TIME, m.Limit(given(REVERSED.get(limit.operator)), (then,)))
 
 
 @rule("Cond <- comparative -than Number period -adjective?")

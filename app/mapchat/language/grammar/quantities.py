@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.binding.limits import REVERSED
 from mapchat.language.field_units import name_of
@@ -95,3 +96,27 @@ simple("Span <- farther Number", lambda operator, amount: span(m.Limit(operator,
 simple("Span <- Number -radius|away?", lambda amount: span(m.Limit("", (amount,))), "rule.loose")
 simple("Reach <- -in Number", lambda amount: span(m.Limit("<=", (amount,))))
 simple("Reach <- -in? Span")
+
+
+# A Step changes the last question's amount: it is added, or is a factor, or moves on down a ranking.
+simple("Step <- step Number", lambda way, amount: _step(amount, way))
+simple("Step <- step Lapse", lambda way, lapse: _years(lapse, way))
+simple("Step <- Number onward", lambda amount, way: _step(amount, way))
+simple("Step <- Lapse onward", lambda lapse, way: _years(lapse, way))
+simple("Step <- factor -clause_word?", lambda factor: m.Limit("*", (m.Number(float(factor)),)))
+simple(
+    "Step <- -next Number -ones?", lambda count: m.Limit("next", (count,)) if count.is_whole else None, "link.joined"
+)
+simple("Step <- -next -superlative|nearest -ones?", lambda: m.Limit("next", (m.Number(1),)))
+
+
+def _step(amount: m.Number, way: str) -> m.Limit:
+    return m.Limit("+", (replace(amount, amount=amount.amount * (1 if way == "+" else -1)),))
+
+
+def _years(lapse: tuple[float, str], way: str) -> m.Limit | None:
+    return replace(_step(m.Number(lapse[0]), way), operator="years") if lapse[1] == "year" else None
+
+
+simple("Turn <- -other_places", lambda: "elsewhere")
+simple("Turn <- -in -other Noun", lambda things: "elsewhere" if things.kind == Kind.POLYGON else None, "link.joined")

@@ -197,3 +197,22 @@ def nearest_is(things: m.Things, way: str, kind: m.Things | None) -> m.Matches:
 def inspected_then(scene: Scene, links: m.Links, limit: m.Limit) -> m.Relation:
     """The time is that of a row in the verb's table."""
     return m.Relation("has", narrowed(scene, m.Things(links[0].layer), m.Compare(None, limit)))
+
+
+@rule("Cond <- -with|relative quantifier Set -is|have? Cond", "link.joined")
+def all_of_whose(scene: Scene, quantifier: str, things: m.Things, condition: m.Condition) -> m.Condition:
+    """It has to have some."""
+    if quantifier == "most":
+        return m.Compare(m.Share(m.Figure(m.COUNT, None, things), condition), m.Limit(">", (m.Number(50),)))
+    exceptions = m.Relation("has", narrowed(scene, things, m.Not(condition)))
+    return m.Joined("and", (m.Relation("has", things), m.Not(exceptions)))
+
+
+@rule("Cond <- -mostly Cond", "link.joined")
+def mostly_in(condition: m.Relation | m.Not) -> m.Compare:
+    return m.Compare(m.Share(None, condition), m.Limit(">", (m.Number(50),)))
+
+
+@rule("Cond <- -only_partly Cond", "link.joined")
+def only_partly_in(link: m.Relation) -> m.Joined | None:
+    return m.Joined("and", (link, m.Not(replace(link, kind="wholly in")))) if link.kind == "in" else None

@@ -343,3 +343,14 @@ def does_it_cross_any(scene: Scene, named: m.Things, link: m.Relation, kind: m.T
     """The features that it crosses say more than a yes would."""
     is_spatial = link.kind in ("crosses", "borders", "touches")
     return conditions.narrowed(scene, kind, inverse(link, named)) if is_spatial else None
+
+
+@rule("Set <- Set relative? Cond -or_else Cond", "link.joined")
+def not_one_or_else(scene: Scene, things: m.Things, relative: str | None, *choices: m.Condition) -> m.Things:
+    return narrowed(scene, things, relative, m.Joined("or", choices))
+
+
+@rule("Set <- -is Name Set", "link.joined")
+def is_it_the_largest(named: m.Things, things: m.Things) -> m.Things | None:
+    """The one that is says more than a no would."""
+    return things if things.rank and things.is_single and named.layer is things.layer else None

@@ -1,11 +1,14 @@
 """Dates, times of day, and periods counted from today."""
 
+import re
+from calendar import monthrange
 from dataclasses import replace
 from datetime import date, timedelta
 
 from mapchat.language import meaning as m
-from mapchat.language.binding.limits import is_time
+from mapchat.language.binding.limits import REVERSED, is_time
 from mapchat.language.grammar.rules import rule, simple
+from mapchat.language.lexicon import Adjective
 from mapchat.language.linking.schema_words import year_in, years_in
 from mapchat.language.scene import Scene
 from mapchat.language.search import given, require
@@ -14,7 +17,8 @@ from mapchat.plan import nodes as n
 from mapchat.plan.functions import MONTHS, WEEKDAYS
 from mapchat.plan.subject import uses_an_answer
 
-_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
+_DAYS, _MONTHS = {"day": 1, "week": 7}, {"month": 1, "quarter": 3, "year": 12, "decade": 120}
+_A_MONTH = re.compile(r"\d{4}-\d\d")
 
 
 def _text(text: str, period: str = "") -> m.Moment:
@@ -25,10 +29,18 @@ def _days_ago(days: float) -> m.Moment:
     return m.Moment(call("-", call("today"), n.Quantity(round(days), "day")) if days else call("today"))
 
 
-def years_ago(scene: Scene, years: float) -> m.Moment:
-    require(years == int(years) and 0 < years < 1000)
-    then = date(scene.today.year - int(years), scene.today.month, 1) + timedelta(days=scene.today.day - 1)
-    return _days_ago((scene.today - then).days)
+def _months_on(day: date, months: int) -> date:
+    """The same day of another month, or its last."""
+    year, month = divmod(12 * day.year + day.month - 1 + months, 12)
+    require(year > 0)
+    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+
+
+def ago(scene: Scene, count: float, period: str) -> m.Moment:
+    require(count == int(count) and 0 < count < 100_000 and period in _DAYS | _MONTHS)
+    if period in _DAYS:
+        return _days_ago(count * _DAYS[period])
+    return _days_ago((scene.today - _months_on(scene.today, -int(count) * _MONTHS[period])).days)
 
 
 simple("Year <- Number", lambda amount: int(amount.amount) if amount.could_be_a_year else None)
@@ -105,17 +117,80 @@ def time_of_day(hour: m.Number | str, half: str) -> m.Moment | None:
 
 
 @rule("Moment <- recent period")
-def this_year(scene: Scene, which: str, period: str) -> m.Moment | None:
-    month = scene.today.replace(day=1) - timedelta(days=which == "last")
-    texts = {"year": str(scene.today.year - (which == "last")), "month": f"{month:%Y-%m}"}
-    return _text(texts[period]) if period in texts else None
+def this_year(scene: Scene, which: str, period: str) -> m.Moment:
+    day = _months_on(scene.today, -given(_MONTHS.get(period)) * (which == "last"))
+    if period == "quarter":
+        return _text(f"{day.year}-Q{(day.month + 2) // 3}", "quarter")
+    return _text(f"{day:%Y-%m}" if period == "month" else str(day.year))
 
 
-@rule("When <- -in|during? recent Number period|word")
-def last_days(which: str, amount: m.Number, period: str) -> m.Limit | None:
-    days = _DAYS.get(period.lower().removesuffix("s"))
-    is_past = which == "last" and amount.is_whole
-    return m.Limit("between", (_days_ago(amount.amount * days), _days_ago(0))) if days and is_past else None
+simple("Moment <- -this_year", lambda scene: this_year(scene, "this", "year"))
+
+
+@rule("When <- -in|during|from|for? recent lapse")
+def this_week(scene: Scene, which: str, period: str) -> m.Limit | None:
+    """From Monday to Sunday."""
+    monday = scene.today - timedelta(days=scene.today.weekday() + 7 * (which == "last"))
+    days = (_text(f"{monday + timedelta(days=later)}") for later in (0, 6))
+    return m.Limit("between", tuple(days)) if period == "week" else None
+
+
+@rule("Moment <- recent month|days")
+def last_march(scene: Scene, which: str, name: int | str) -> m.Moment | None:
+    """The latest that is over."""
+    today = scene.today
+    if isinstance(name, int):
+        return month_of_year(name, today.year - (which == "last" and name >= today.month))
+    require(which == "last" and name in WEEKDAYS)
+    return _text(f"{today - timedelta(days=(today.weekday() - WEEKDAYS.index(name) - 1) % 7 + 1)}")
+
+
+simple("Lapse <- Number period|lapse", lambda amount, period: (amount.amount, period) if amount.is_whole else None)
+simple("Lapse <- -article period|lapse", lambda period: (1, period))
+simple(
+    "When <- Lapse -ago",
+    lambda scene, it: m.Limit("=", (m.Number(scene.today.year - it[0]),)) if it[1] == "year" else None,
+)
+
+
+@rule("When <- -in|during|over|for|from? -past|recent Lapse")
+def last_days(scene: Scene, lapse: tuple[float, str]) -> m.Limit:
+    return m.Limit("between", (ago(scene, *lapse), _days_ago(0)))
+
+
+simple("When <- -in|during|over|for|from? -past period|lapse", lambda scene, period: last_days(scene, (1, period)))
+
+
+@rule("Limit <- cmp Lapse -ago", "link.joined")
+def so_long_ago(scene: Scene, operator: str, lapse: tuple[float, str]) -> m.Limit:
+    return m.Limit(given(REVERSED.get(operator)), (ago(scene, *lapse),))
+
+
+@rule("Cond <- comparative -than Lapse")
+def older_than_days(scene: Scene, adjective: Adjective, lapse: tuple[float, str]) -> m.Compare:
+    require(adjective.nouns == ("time",) and lapse[1] != "year")  # which may be of a field of ages
+    return m.Compare(m.TIME, so_long_ago(scene, "<" if adjective.more else ">", lapse))
+
+
+@rule("Limit <- cmp decade")
+def before_a_decade(operator: str, start: int) -> m.Limit | None:
+    first, last = in_a_decade(start).operands
+    return m.Limit(operator, (last if operator in (">", "<=") else first,)) if operator != "=" else None
+
+
+def _last_month(scene: Scene) -> date | None:
+    """The one month of a year that the last question spoke of."""
+    parts = n.walk(scene.previous.plan) if scene.previous and scene.previous.plan else ()
+    months = {str(it.value) for it in parts if isinstance(it, n.Literal) and _A_MONTH.fullmatch(str(it.value))}
+    return date.fromisoformat(f"{months.pop()}-01") if len(months) == 1 else None
+
+
+@rule("Moment <- adjacent_month")
+def month_before(scene: Scene, step: str) -> m.Moment:
+    return _text(f"{_months_on(_last_month(scene) or scene.today, int(step)):%Y-%m}")
+
+
+simple("Moment <- adjacent_year", lambda scene, step: _last_month(scene) and month_before(scene, str(12 * int(step))))
 
 
 def _last_year(scene: Scene) -> int:
@@ -126,7 +201,7 @@ def _last_year(scene: Scene) -> int:
     return given(years.pop() if len(years) == 1 else None)
 
 
-simple("Year <- adjacent_year", lambda scene, step: _last_year(scene) + int(step))
+simple("Year <- adjacent_year", lambda scene, step: None if _last_month(scene) else _last_year(scene) + int(step))
 simple(
     "Moment <- month",
     lambda scene, month: None if year_in(scene.question) else month_of_year(month, _last_year(scene)),

@@ -9,7 +9,8 @@ from mapchat.language.linking.senses import is_misplaced
 from mapchat.language.scoring import Feature, features
 from mapchat.language.words import singulars
 
-_UNSPLIT = ("cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal", "denies")
+_UNSPLIT = {"cmp", "instead_of", "soft", "change", "not", "without", "relative_to", "capita", "ordinal", "denies"}
+_UNSPLIT |= {"this_year", "adjacent_month"}
 _PIECES = ("most", "top", "stat", "superlative", "count", "mark")  # which a word of such an operator is not
 
 
@@ -104,7 +105,7 @@ def _is_needed(lattice: Lattice, skip: Skip, is_used: bool) -> bool:
     return bool(
         (is_before_a_noun and (own & {"present", "live"} or ("ones" in own and "cmp" in before)))  # "listed buildings"
         or (is_used and (before & {"by", "each"} or ("value" in own and text.isupper())))  # "by type", "in OR"
-        or (text == "A" and "article" in before)  # "an A road"
+        or (text == "A" and before & {"article", "from", "between"})  # "an A road"
         or (own & {"unit", "scale"} and "number" in before)  # the "m" of "100 m" is not that of "I'm"
         or (last == "other" and "other" in own and "ones" in after and before.isdisjoint(("which", "nearest")))
         or ("ones" in own and "have" in before)  # "have one"

@@ -13,6 +13,8 @@ from mapchat.language.linking.schema_words import holds_times, is_listed, is_mon
 from mapchat.language.linking.verbs import is_a_condition
 from mapchat.language.words import singulars
 
+_SPANNING = ("in", "over", "during", "within", "for", "from")
+
 
 class _Use(NamedTuple):
     """One meaning of some words, with the categories of the words on each side."""
@@ -303,3 +305,36 @@ def _is_a_longer_fields_name(it: _Use) -> object:
         each[:2] == it.edge[:2] and links_of(each)[0].column.holds_figures for each in it.lattice.sure(0.97, "field")
     )
     return " " in it.text and sureness(it.edge) < 0.85 and is_a_field
+
+
+@_rules_out("ordinal", "recent")
+def _is_of_the_calendar(it: _Use) -> object:
+    """ "Last March" and "on the 1st" rank nothing, and "the last month" runs up to today."""
+    is_before_a_time, has_article = it.after & {"month", "days", "period", "lapse"}, it.word(it.edge.start - 1) == "the"
+    if it.edge.category == "recent":
+        is_adjacent = it.text == "previous" and it.word(it.edge.stop) == "month"
+        return has_article and (
+            is_adjacent or (it.text == "last" and it.word(it.edge.start - 2) in _SPANNING and is_before_a_time)
+        )
+    is_a_day = (
+        it.text[0].isdigit()
+        and has_article
+        and it.word(it.edge.start - 2) == "on"
+        and "each" in it.lattice.categories(it.edge.stop + 1)
+    )
+    return is_a_day or (it.text == "last" and is_before_a_time and not has_article)
+
+
+@_rules_out("period")
+def _is_one_before_or_after(it: _Use) -> object:
+    """As in "the day after 4 March"."""
+    return it.word(it.edge.start - 1) == "the" and it.text == "day" and it.word(it.edge.stop) in ("before", "after")
+
+
+@_rules_out("relation")
+def _is_a_part_of_a_place(it: _Use) -> object:
+    """ "In the north of X" is not north of it."""
+    return str(it.edge.value).endswith("_of") and (it.word(it.edge.start - 2), it.word(it.edge.start - 1)) == (
+        "in",
+        "the",
+    )

@@ -5,7 +5,9 @@ from itertools import product
 from mapchat import wordnet
 from mapchat.geo.text import name_words, singular
 from mapchat.language.lexicon import EVENT, Adjective, lexicon
+from mapchat.language.linking.amount_words import add_amounts
 from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions
+from mapchat.language.linking.qualifiers import add_qualifiers
 from mapchat.language.linking.senses import is_misplaced
 from mapchat.language.scoring import features, note
 
@@ -31,6 +33,8 @@ def add_by_position(lattice: Lattice) -> None:
     if words[end - 3 : end] == [",", "that", "is"]:
         lattice.clear(end - 2, end)
         lattice.add(end - 2, end, "mark", "instead")
+    add_amounts(lattice, words)
+    add_qualifiers(lattice, words)
     _join_particle(lattice, words)
     _add_parts_of_the_view(lattice, words)
     _add_longest_ago(lattice, words)
@@ -109,7 +113,7 @@ def add_by_position(lattice: Lattice) -> None:
             for edge in lattice.edges
         ]
     elif "or" not in words and "than" not in words:  # "which of the two is taller?"
-        for edge in degrees:
+        for edge in (each for each in degrees if words[each.stop : each.stop + 1] != ["ones"]):
             most = "desc" if edge.value == ">" else "asc"
             meaning = ("most", most) if edge.category == "more" else ("superlative", edge.value)
             lattice.add(*edge[:2], *meaning, features("rule.rare"))

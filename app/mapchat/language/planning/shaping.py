@@ -23,6 +23,7 @@ from mapchat.language.trees import (
     conditions_of,
     equated,
     is_figure,
+    negated,
     number,
     own_parts,
     positive,
@@ -194,6 +195,19 @@ def _in_common(query: Query) -> Query | None:
     return Query(rows, keys=(key,), having=having) if having else None
 
 
+def _never(request: Request, query: Query) -> Query | None:
+    """ "Which types are not found in X?" asks for those with no row there, and not those with a row elsewhere."""
+    clause, (key,), (*steps, last) = request.clause, query.columns, query.rows.steps or [None]
+    test = last.condition if isinstance(last, n.Filter) and clause.opens("which") and not clause.sets else None
+    if test is None or not isinstance(key, n.Name) or key in n.walk(test):
+        return None
+    is_denied, is_placed = positive(test) != test, relation_in(positive(test), "containing")
+    if not ("never" in clause.said if not is_placed else is_denied or clause.says("only")):
+        return None
+    having = call("=", call("count", where=negated(test)), number(0))
+    return Query(replace(query.rows, steps=tuple(filter(None, steps))), keys=(key,), having=(having,))
+
+
 def of_features(scene: Scene, request: Request, query: Query) -> Query:
     clause, subject, columns = request.clause, request.subject, query.columns
     values = [value_of(scene, each, subject.layer) for each in columns]
@@ -226,6 +240,8 @@ def of_features(scene: Scene, request: Request, query: Query) -> Query:
         is_lookup |= clause.order == ("Set",) and not query.order and _is_referred_to(scene, query.rows)
         return replace(query, columns=(call("label"),) * is_lookup)
     if len(columns) == 1 and not query.order and clause.said & {"both", "shared"} and (found := _in_common(query)):
+        return found
+    if len(columns) == 1 and subject.is_implied and not query.order and (found := _never(request, query)):
         return found
     fixed = {sides[0] for test in conditions_of(subject.steps) if (sides := equated(test)) and len(sides[1]) == 1}
     charge("rule.rare", not fixed.isdisjoint(columns))
