@@ -18,6 +18,7 @@ from mapchat.language.field_units import converted, own_unit
 from mapchat.language.grammar import GRAMMAR
 from mapchat.language.intents import intent_of
 from mapchat.language.linking.lattice import Lattice, links_of, repeated_in, words_in
+from mapchat.language.linking.verbs import main_verb
 from mapchat.language.planning.questions import fresh
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import plan_of, side_by_side, with_difference
@@ -99,7 +100,7 @@ class Reading:
 def chart_of(scene: Scene, lattice: Lattice) -> Chart:
     fields = (edge for edge in lattice.sure(0.65, "field") if "period" not in lattice.categories(*edge[:2]))
     scene.mentioned.update(links_of(edge)[0].column for edge in fields)
-    return Chart(GRAMMAR, scene, len(lattice.tokens), lattice.edges, lattice.skips)
+    return Chart(GRAMMAR, scene, len(lattice.tokens), lattice.edges, lattice.skips, main_verb(lattice))
 
 
 def sentence_readings(scene: Scene, lattice: Lattice) -> list[Reading]:
@@ -207,8 +208,12 @@ def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, cla
 
 def _asks_whether_any(lattice: Lattice, clause: Clause) -> bool:
     """Whether finding some features is a yes. It is not after "do all", "are there no" or "is X the largest"."""
-    is_quantified = not {*words_in(lattice.tokens[:4])}.isdisjoint(_NOT_ANY)
-    is_ranked = clause.ranks or any(each.rank for each in clause.sets)
+    words = words_in(lattice.tokens)
+    is_quantified = not {*words[:4]}.isdisjoint(_NOT_ANY) or (
+        not {*words}.isdisjoint(("both", "all")) and "there" not in words
+    )
+    is_quantified |= any(each.size not in (None, 1) and not each.is_referent for each in clause.sets)
+    is_ranked = clause.ranks or (any(each.rank for each in clause.sets) and not clause.conditions)
     is_plain = not (clause.reports or clause.said & {"wh", "or"} or is_quantified or is_ranked)
     return clause.opens("is", "do") and is_plain
 

@@ -73,8 +73,16 @@ Gap = tuple[int, Features, float]  # a position that can be reached by skipping,
 
 class Chart:
     def __init__(
-        self, grammar: Grammar, context: object, size: int, words: Iterable[Edge], skips: Sequence[Skip]
+        self,
+        grammar: Grammar,
+        context: object,
+        size: int,
+        words: Iterable[Edge],
+        skips: Sequence[Skip],
+        wall: range = range(0),
     ) -> None:
+        """No phrase that starts within `wall` goes on past its end."""
+        self._wall = wall
         self._grammar, self._context, self._size, self._steps = grammar, context, size, 0
         self._cells: dict[tuple[int, int], dict[tuple[str, Hashable], Edge]] = defaultdict(dict)
         self._ending: list[dict[str, list[Edge]]] = [defaultdict(list) for _ in range(size + 1)]
@@ -132,6 +140,8 @@ class Chart:
                 self._extend(rule, [edge, *found], own + features, own_cost + cost)
 
     def _applied(self, rule: Rule, parts: list[Edge], features: Features, cost: float) -> list[Edge]:
+        if parts[0].start in self._wall and parts[-1].stop > self._wall.stop and len(parts) > 1:
+            return []
         self._steps += 1
         if self._steps > (MOST_STEPS_IF_LONG if self._size > LONG else MOST_STEPS):
             raise TooAmbiguousError

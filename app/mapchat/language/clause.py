@@ -103,6 +103,11 @@ class Clause:
         return self.says("difference") or "excess" in self.said
 
     @property
+    def is_of_the_ranked(self) -> bool:
+        """Whether its conditions are asked of the winners: "is the oldest one open?", "how many of the top 5 are?"."""
+        return self.opens("is", "do", "count", "among", "of") and "there" not in self.said and not self.groupings
+
+    @property
     def is_empty(self) -> bool:
         return {*self.order} <= {"mark", "Unit", "there", "command"}
 

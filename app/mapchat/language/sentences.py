@@ -344,6 +344,7 @@ def _says_nothing(words: Lattice) -> bool:
         edge.category in ("layer", "mark", "count")
         or (edge.category == "field" and sureness(edge) >= (0.7 if "its" in words.categories(edge.start - 1) else 0.81))
         or (edge.category == "gap" and "who" in words.opening)
+        or (edge.category == "value" and sureness(edge) >= 0.95 and "soft" not in words.categories(edge.start))
         for edge in meant
     )
     return len(words.idle) == len(words.tokens) and not is_said

@@ -13,6 +13,7 @@ from mapchat.language.linking.vocabulary import Link
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, explore, given, pick, require, searched
 from mapchat.language.trees import (
+    COUNT,
     Through,
     are_same_rows,
     call,
@@ -233,7 +234,11 @@ def _relation(scene: Scene, relation: m.Relation, things: m.Things, layer: MapLa
         if sides := things.parts if joint == "or" and is_mixed else listed_sets(things, joint):
             parts = [_relation(scene, relation, replace(each, reach=things.reach), layer) for each in sides]
             is_either = kind in ("in", "is") or (kind == "any" and _has_but_one(scene, relation_in(parts[0])))
-            return _any_of(parts, "and" if joint == "each" and not is_either else joint)
+            is_far = relation.distance and relation.distance.operator in (">", ">=") and joint == "or"  # from either
+            return _any_of(parts, "and" if is_far or (joint == "each" and not is_either) else joint)
+    if kind == "near each":
+        near = given(relation_in(_relation(scene, replace(relation, kind="near"), things, layer), "within"))
+        return call("=", call("count", near), near.table.then(n.Aggregate((n.Item(COUNT),))))
     if kind == "in" and things.layer is layer and things.name and things.kind == Kind.POLYGON:  # its own residents
         charge("rule.loose")
         kind = "is"

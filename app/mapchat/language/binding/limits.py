@@ -98,6 +98,8 @@ def _implied(scene: Scene, limit: m.Limit, layer: MapLayer) -> n.Expression:
     noun = plain.measures if plain else "cost" if getattr(amount.amount, "is_money", False) else "age"
     links = field_links(scene, noun) if not amount.unit else ()
     named += [each for each in layer.figures if noun == "cost" and not (plain and named) and is_money(each)]
+    if amount.is_bare and layer.data.is_table and noun == "age":  # "an order over 400"
+        named = [each for each in layer.figures if words_in_name(each.name) & {"amount"}]
     named = named or [
         link.column for link in links if link.column in layer.figures and link.score > (0.75 if noun == "age" else 0.55)
     ]
@@ -145,6 +147,13 @@ def compared(
         return call("=", subject, n.Literal(as_typed(first.amount)))
     if limit.times != 1:
         operands = [call("*", number(limit.times), each) for each in operands]
+    if (
+        is_call(subject, "change", "percent_change")
+        and (size := getattr(operands[0], "value", 0))
+        and len(operands) == 1
+    ):
+        require(not getattr(first, "is_likely_a_year", False) or operator != "=")
+        return _changed_by(subject, limit.operator or "=", float(size), is_fall=bool(inverse))
     require(value.is_ordered or operator == "=")
     if operator == "=" and value.column and not _could_hold(value.column, operands[0]):
         charge("rule.literal" if value.kind == "text" else "rule.rare", value.kind in ("text", "number"))
@@ -156,6 +165,13 @@ def compared(
     if (counted := related_of(is_call(subject, "count"))) and isinstance(end, int | float) and operator[0] == ">":
         charge("bind.never", 4 * (end > max(len(scene.own(counted.table).data), 20)))
     return call(operator, subject, *operands)
+
+
+def _changed_by(change: n.Expression, operator: str, size: float, *, is_fall: bool) -> n.Expression:
+    """A fall of more than 10 is a change of less than -10, and what fell by less than 10 did fall."""
+    test = call(REVERSED.get(operator, operator) if is_fall else operator, change, number(-size if is_fall else size))
+    is_slight = operator[0] == "<" and is_fall
+    return call("and", test, call("<", change, number(0))) if is_slight else test
 
 
 def _is_code(column: Column, amount: m.Number) -> bool:

@@ -69,6 +69,7 @@ def order_of(scene: Scene, rank: m.Rank, layer: MapLayer, key: n.Expression | No
     value = value_of(scene, key or measures.compared_by(scene, given(rank.measure), layer), layer)
     require(value.is_ordered or ((rank.sorts or rank.descending is None) and not rank.quality))
     require(not (isinstance(rank.measure, m.Period) and rank.quality == "length"))  # "longest, in days" is no date
+    require(not (key and rank.quality == "size" and is_call(key, "distance")))  # the largest is not the farthest
     inverse = is_call(value.expression, "inverse")
     is_descending = value.is_ordered and value.kind != "date" and (rank.is_ranking or not rank.sorts)
     is_turned = bool(inverse)

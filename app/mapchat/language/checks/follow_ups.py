@@ -4,7 +4,7 @@ import re
 
 from mapchat.language.checks.candidate import Candidate, is_of_an_answer
 from mapchat.language.linking.lattice import links_of
-from mapchat.language.search import charge, require, was_charged
+from mapchat.language.search import charge, given, require, was_charged
 from mapchat.language.trees import VIEW, all_tables, conditions_of, negated, relation_in, tables_in
 from mapchat.plan import nodes as n
 from mapchat.plan.subject import Subject
@@ -30,6 +30,8 @@ def check(it: Candidate) -> None:
         or all(each.text.lower() not in ("other", "others") for each in it.skipped("soft"))
     )  # which are not all
     require(not (it.clause.opens("not", "without") and _denies_a_part(it, old)))
+    require(it.is_edit or not _is_only_a_new_target(it))
+    require(it.plan.steps or not (is_of_an_answer(it.plan) and it.clause.opens("widens")))
     if it.is_edit:
         require(not (_leans_on_itself(it, old) or _drops_a_condition(it, old) or _changes_nothing(it, old)))
         require(not (_is_in_any_polygon(it) and any(each.text.lower() == "other" for each in it.skipped("soft"))))
@@ -80,6 +82,16 @@ def _takes_all_for_one(it: Candidate) -> bool:
     )
 
 
+def _is_only_a_new_target(it: Candidate) -> bool:
+    """Whether "no, a hospital" is taken to ask for all hospitals."""
+    is_marked = (
+        it.clause.says("instead")
+        or it.clause.opens("or", "and")
+        or "instead" in {each.value for each in it.lattice.edges}
+    )
+    return is_marked and "indefinite" in it.clause.said and not it.plan.steps and bool(tables_in(given(it.last_plan)))
+
+
 def _is_in_any_polygon(it: Candidate) -> bool:
     places = (relation_in(test, "containing") for test in conditions_of(it.plan.steps))
     return any(each and not each.table.steps for each in places)
@@ -109,7 +121,8 @@ def _drops_a_condition(it: Candidate, old: n.Pipeline) -> bool:
 def _changes_nothing(it: Candidate, old: n.Pipeline) -> bool:
     """Whether it would give the last answer again, though its words correct it or were set aside."""
     is_same_view = it.scene.previous is not None and it.scene.previous.view == it.scene.snapshot.view
-    return bool(it.first_word == "no" or it.skipped("aside")) and it.plan == old and is_same_view
+    is_other = it.clause.said & {"widens", "distinct", "turned"} and n.Origin("selection") not in it.parts
+    return bool(it.first_word == "no" or it.skipped("aside") or is_other) and it.plan == old and is_same_view
 
 
 def _has_a_new_number(it: Candidate, old: n.Pipeline) -> bool:

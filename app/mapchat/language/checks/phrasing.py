@@ -17,6 +17,7 @@ def check(it: Candidate) -> None:
         require(not (is_open and b.category == "Set"))  # a subject cannot go on from the far end of a relation
         charge("part.unjoined", _splits_a_name(lattice, a, b) + _lacks_a_joint(lattice, a, b))
     require(not any(_runs_past_its_verb(it, edge) for edge in run))
+    require(not _is_a_share_of_a_list(it))
     require(not any(_is_only_a_unit(it, edge) for edge in run))
     charge("rule.rare", sum(_is_an_agent(lattice, edge) for edge in run))
     charge("part.run_on", run and any(token.text in ".?!" for token in lattice.tokens[run[0].stop : run[-1].start]))
@@ -30,6 +31,13 @@ def _runs_past_its_verb(it: Candidate, edge: Edge) -> bool:
     lattice, inner = it.lattice, range(edge.start + 3, edge.stop - 1)
     verb = next((at for at in inner if lattice.tokens[at].text.lower() in ("is", "are", "was", "were")), None)
     return verb is not None and not any(lattice.categories(at) & {"relative", "with"} for at in range(edge.start, verb))
+
+
+def _is_a_share_of_a_list(it: Candidate) -> bool:
+    """Whether "clerks as a percentage of managers" takes the two together, as a share of all."""
+    marks = (edge for edge in it.run if edge.value == "percent" or edge.category == "share")
+    starts = {edge.start for edge in it.run if edge.category == "Cond"}
+    return any(edge.stop in starts and "of" in it.lattice.categories(edge.stop) for edge in marks)
 
 
 def _is_only_a_unit(it: Candidate, edge: Edge) -> bool:

@@ -43,6 +43,8 @@ def check_tables(scene: Scene, plan: n.Pipeline, is_both: bool) -> None:
         require(not any(each not in table.steps and _contradicts_itself(table.then(each), layer) for each in wheres))
         require(not (_is_measured_to_itself(scene, table) or _ranks_by_nothing(scene, table)))
         require(not (layer and layer.shapes.kind == Kind.POINT and _gives_points_a_size(table)))
+        require(not (layer and layer.shapes.kind == Kind.LINE and _has_things_inside(table)))
+        require(table is plan or not _denies_in_vain(table))
         require(not _is_a_share_of_one_feature(scene, table))
         totalled = (step.by for step in table.steps if isinstance(step, n.Share) and step.by)
         require(not any(call("=", each, number(0)) in conditions_of(table.steps) for each in totalled))
@@ -104,7 +106,26 @@ def _gives_points_a_size(table: n.Pipeline) -> bool:
     if any(isinstance(step, _RESHAPING) for step in table.steps):
         return False
     is_measured = any(part in SIZES for step in table.steps for part in own_parts(step))
-    return is_measured or any(getattr(part, "kind", "") == "inside" for part in n.walk(table, into_tables=False))
+    return is_measured or _has_things_inside(table)
+
+
+def _has_things_inside(table: n.Pipeline) -> bool:
+    is_reshaped = any(isinstance(step, _RESHAPING) for step in table.steps)
+    return not is_reshaped and any(getattr(it, "kind", "") == "inside" for it in n.walk(table, into_tables=False))
+
+
+def _denies_in_vain(table: n.Pipeline) -> bool:
+    """Whether one row is to have one value and not another. "In 2023 but not in 2024" is of different rows."""
+    tests = conditions_of(table.steps)
+    held = [sides for sides in map(equated, tests) if sides]
+    denied = [sides for test in tests if not equated(test) and (sides := equated(negated(test)))]
+    return any(a[0] == b[0] and not _overlap(a[1], b[1]) for a in held for b in denied)
+
+
+def _overlap(held: tuple[n.Expression, ...], denied: tuple[n.Expression, ...]) -> bool:
+    """A month is part of its year."""
+    texts = [[str(getattr(each, "value", "")) for each in values] for values in (held, denied)]
+    return any(other.startswith(text) for text in texts[0] for other in texts[1])
 
 
 def _counts_more_than_it_picks_by(table: n.Pipeline) -> bool:

@@ -16,7 +16,9 @@ from mapchat.language.trees import (
     Through,
     all_tables,
     call,
+    equated,
     is_figure,
+    joined,
     negated,
     number,
     positive,
@@ -192,7 +194,14 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
             new = call("between", subject, *((end, high) if limit.operator == ">=" else (low, end)))
         new = negated(new) if node != comparison and not limit.operator else new
     old = expect(node, n.Call)
+    if clause.opens("or") and _is_another_choice(old, new):
+        return swapped(query, old, [joined("or", [old, new])])
     return swapped(query, old, [changed] if (changed := in_place_of(clause, old, new)) else [old, new])
+
+
+def _is_another_choice(old: n.Call, new: n.Expression) -> bool:
+    """ "Or under 200" adds to "over 500", and "or 4" to "5". "Or 600" only tries another limit."""
+    return bool(equated(old) and equated(new)) or {old.function[0], getattr(new, "function", " ")[0]} == {"<", ">"}
 
 
 def _in_the_same_unit(scene: Scene, limit: m.Limit, value: Value, old: n.Expression) -> m.Limit:

@@ -15,6 +15,7 @@ from mapchat.language.scene import Scene
 from mapchat.language.search import charge, given, maybe, require, was_charged
 from mapchat.language.trees import VIEW, call, tables_in, total
 from mapchat.plan import nodes as n
+from mapchat.plan.functions import is_call
 from mapchat.plan.rewriting import rewritten
 from mapchat.plan.units import UNITS
 
@@ -92,6 +93,10 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         for mention in mentions or [None]:
             query = filters.dropped(scene, mention, query)
         return query
+    is_let_in = "widens" in clause.said and len(mentions) == 1 and filters.is_left_out(scene, mentions[0], query)
+    if is_let_in and not isinstance(mentions[0], m.Not):  # "include Ash", after "outside Ash"
+        require(not (has_more or clause.amounts or clause.reports))
+        return filters.dropped(scene, mentions[0], query)
     if clause.says("restore"):
         require(len(mentions) == 1 and not (has_more or clause.amounts))
         return filters.restored(scene, mentions[0], query)
@@ -134,6 +139,7 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
     if is_whole and len(own) == len(clause.sets) and not clause.measures and _has_a_figure_each(query):
         charge("edit.asked")  # "and over all of them together?"
         query = _of_them_all(scene, query)
+        require(not any(is_call(each, "coverage") for each in query.columns))  # percentages do not add up
         return replace(query, columns=tuple(map(total, query.columns)), form="", order=None)
     if own and _has_a_figure_each(query) and (clause.ranks or clause.said & {"each", "every"}):
         charge("edit.asked")  # "which district has the most?", "and for every district?"

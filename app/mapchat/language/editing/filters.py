@@ -7,7 +7,7 @@ from mapchat.language.binding import conditions, limits, measures
 from mapchat.language.binding.sets import is_named
 from mapchat.language.binding.values import chosen, value_of
 from mapchat.language.clause import Clause
-from mapchat.language.editing import subjects
+from mapchat.language.editing import lists, subjects
 from mapchat.language.linking.schema_words import is_listed, year_in, years_in
 from mapchat.language.queries.query import Query
 from mapchat.language.queries.writing import rows_of
@@ -107,6 +107,14 @@ def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: 
         and maybe(condition.kind in ("any", "in") and not condition.role)
     ):
         return subjects.with_target(scene, clause, condition.things, query, is_sure=True)  # "and from the library?"
+    require(
+        not (
+            getattr(condition, "kind", "") == "any"
+            and "of" in clause.said
+            and "indefinite" in clause.said
+            and scene.measured_to
+        )
+    )
     match condition:
         case m.Compare(None, m.Limit("" | "=", (m.Number(year),))) if maybe(_yearly_fields(query)):
             charge("edit.change")
@@ -114,7 +122,6 @@ def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: 
         case m.Compare(m.Change(None, ()) as change, by) if shown := _changes_in(query):  # "which went down?"
             layer = scene.own(query.rows)
             value = value_of(scene, call("inverse", shown[0]) if change.is_fall else shown[0], layer)
-            by = replace(by, operands=tuple(_signed(each, change.is_fall) for each in by.operands))
             return with_test(scene, clause, query, query.rows, limits.compared(scene, value, by, layer))
     limit = getattr(condition, "limit", None) or getattr(condition, "distance", None)
     table = pick(each for each in all_tables(query) if each is query.rows or not is_named(each))
@@ -156,9 +163,16 @@ def with_test(
     elif old is None and "in_place" in clause.said and len(tests) == 1:
         charge("edit.unlike")
         old = tests[0]
+    elif old is not None and (rest := lists.without(old, lists.items_in(*clause.replaced))) and positive(old) == old:
+        new = joined("or", [rest, new])  # "B instead of C", after "A or C"
+    elif old is not None and _lengthens_a_denial(clause, old, new):
+        new = negated(joined("or", [positive(old), new]))
     elif clause.opens("or") and tests:
         old = old or tests[-1]
         new = joined("or", [old, new])
+    elif old is None and _brings_more_in(clause) and is_main and tests:
+        require(len(tests) == 1)  # with more, it is not plain which of them the others have to meet
+        old, new = tests[0], joined("or", [tests[0], new])
     elif old is not None and old != new:
         old, new = (old, changed) if (changed := in_place_of(clause, old, new, keeps_comparison)) else (None, new)
     if clause.says("same_time"):
@@ -209,17 +223,23 @@ def with_test(
     )
 
 
+def _lengthens_a_denial(clause: Clause, old: n.Expression, new: n.Expression) -> bool:
+    """After "not high schools", "or middle schools" and "middle too" leave those out as well."""
+    is_added = (
+        (clause.opens("or") or clause.says("also")) and not clause.says("instead") and "widens" not in clause.said
+    )
+    return is_added and positive(old) != old and bool(equated(positive(old)) and equated(new))
+
+
+def _brings_more_in(clause: Clause) -> bool:
+    """ "Include the private schools" gives more features, where "also with a pool" gives fewer."""
+    is_of_features = any(each.steps for each in clause.sets) or (clause.conditions and "ones" in clause.said)
+    return bool(clause.opens("widens") and is_of_features and not clause.says("only"))
+
+
 def _changes_in(query: Query) -> list[n.Expression]:
     shown = (*query.columns, *([query.order.key] if query.order else []))
     return [each for each in shown if is_call(each, "change", "percent_change")]
-
-
-def _signed(operand: m.Operand, is_fall: bool) -> m.Operand:
-    return (
-        replace(operand, amount=-operand.amount)
-        if is_fall and isinstance(operand, m.Number) and operand.amount
-        else operand
-    )
 
 
 def _yearly_fields(query: Query) -> set[n.Name]:
@@ -261,6 +281,8 @@ def in_place_of(
     if not is_distance(new) and (equated(core) or relation_in(core) or is_call(core, "or")):
         if any(is_negative):
             return new if clause.says("instead") or positive(old) == positive(new) else None
+        if clause.says("also") and relation_in(core, "crossing", "bordering", "inside") and "widens" not in clause.said:
+            return None  # a feature can cross both
         return joined("or", [old, new]) if clause.says("also") else new
     if tables_in(old) != tables_in(new) and (
         clause.says("also") or (clause.opens("and") and amounts_in(old) != amounts_in(new))
@@ -327,6 +349,10 @@ def is_used(scene: Scene, mention: object, query: Query) -> bool:
 def dropped(scene: Scene, mention: object, query: Query) -> Query:
     """With no mention, the last condition goes."""
     found = sites(scene, query)
+    if shorter := _without_an_item(mention, found, query):
+        charge("edit.change")
+        charge("edit.drop")
+        return shorter
     if isinstance(mention, m.Things) and mention.layer is scene.layer_of(query.rows):
         require(len(mention.steps) < 2)  # "ignore cafes with no name" leaves those out
     found = [each for each in found if speaks_of(scene, mention, *each[:2])] if mention else found[:1]
@@ -337,6 +363,21 @@ def dropped(scene: Scene, mention: object, query: Query) -> Query:
     for test, _, _ in [each for each in found if (not tables_in(each[0]) if is_inner else not each[2])] or found:
         query = swapped(query, test, [])
     return query
+
+
+def _without_an_item(
+    mention: object, found: list[tuple[n.Expression, MapLayer | None, bool]], query: Query
+) -> Query | None:
+    """After "in Ash and Birch", "drop Birch" leaves Ash."""
+    items = lists.items_in(mention) if mention else frozenset()
+    rests = ((test, lists.without(test, items)) for test, _, _ in found if items)
+    return next((swapped(query, test, [rest]) for test, rest in rests if rest), None)
+
+
+def is_left_out(scene: Scene, mention: object, query: Query) -> bool:
+    """Whether a condition denies those values or places."""
+    items = lists.items_in(mention)
+    return any(positive(test) != test and items & lists.items_of(test) for test, _, _ in sites(scene, query))
 
 
 def of_any(scene: Scene, things: m.Things, query: Query) -> Query:

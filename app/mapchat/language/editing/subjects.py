@@ -43,6 +43,8 @@ def with_things(scene: Scene, clause: Clause, things: m.Things, query: Query) ->
     olds = [each.layer for each in clause.replaced if isinstance(each, m.Things)]
     ways = [with_target, *[_as_subject] * (not olds or scene.layer_of(query.rows) in olds)]
     ways = [each for each in ways if explore(each, scene, clause, things, query)]
+    if "indefinite" in clause.said and with_target in ways:  # "or a hospital" is no subject
+        ways = [with_target]
     if not ways and things.name:
         return filters.with_condition(
             scene, clause, m.Relation("in" if things.kind == Kind.POLYGON else "any", things), query
@@ -96,19 +98,26 @@ def with_target(scene: Scene, clause: Clause, things: m.Things, query: Query, *,
     require(is_one or not (things.is_referent and things.layer is scene.layer_of(query.rows)))
     require(olds or is_named(table) == is_one or (is_one and table in scene.measured_to))
     shaping = tuple(step for step in table.steps if isinstance(step, n.Buffer | n.Dissolve))
+    is_another = False
     if is_named(table) or is_one:
         new = sets.table(scene, things).then(*shaping)
         new = table.then(n.Union(new)) if (clause.says("also") or clause.opens("or")) and not shaping else new
         charge("edit.unlike", things.rank is not None)
     else:
         require(not things.rank or (things.is_nearest and table in scene.measured_to))
-        new = with_subject(scene, clause, replace(things, rank=None), Query(table), is_target=True).rows
+        is_another = clause.says("also") and not (clause.says("instead") or olds or shaping)
+        is_another &= "indefinite" in clause.said or things.layer is not scene.layer_of(table)
+        plain = replace(clause, marks=clause.marks - {"also"}) if is_another else clause
+        new = with_subject(scene, plain, replace(things, rank=None), Query(table), is_target=True).rows
+        new = table.then(n.Union(new)) if clause.opens("or") and things.layer is not scene.layer_of(table) else new
     require(new != table or n.Origin("selection") in table.source.scopes)  # which may have changed
     is_reported = any(table in tables_in(each) for each in query.columns)
+    is_sure = is_sure or "indefinite" in clause.said
     charge("edit.reported" if is_reported else "edit.target", not olds and (is_reported or not is_sure))
     charge(
         "edit.unlike",
-        not olds and _unlikeness(scene, things, table) * (0.3 if is_reported and query.form == "inside" else 1),
+        not (olds or "indefinite" in clause.said)
+        and _unlikeness(scene, things, table) * (0.3 if is_reported and query.form == "inside" else 1),
     )
     charge("edit.change")
 
@@ -127,7 +136,15 @@ def with_target(scene: Scene, clause: Clause, things: m.Things, query: Query, *,
             )
         return new if part == table and part is not query.rows else None
 
-    return with_parts(query, change)
+    changed = with_parts(query, change)
+    return _with_both(query, changed) if is_another and not clause.opens("or") else changed
+
+
+def _with_both(old: Query, new: Query) -> Query:
+    """ "And a park too": the conditions and the figures of each."""
+    require(old.order == new.order and old.keys == new.keys)
+    rows = replace(old.rows, steps=tuple(dict.fromkeys((*old.rows.steps, *new.rows.steps))))
+    return replace(old, rows=rows, columns=tuple(dict.fromkeys((*old.columns, *new.columns))))
 
 
 def _as_subject(scene: Scene, clause: Clause, things: m.Things, query: Query) -> Query:

@@ -233,3 +233,8 @@ def within_days_of(last: m.Links, span: m.Number, first: m.Links) -> m.Compare:
 
 
 simple("Measure <- share Amount change", lambda share, amount, sense: change_in(share, sense, amount), "link.joined")
+
+
+@rule("Cond <- Cond Limit", "link.joined")
+def grew_by_so_much_between(test: m.Compare, limit: m.Limit) -> m.Compare | None:
+    return replace(test, measure=given(change_between(expect(test.measure, m.Change), limit)))

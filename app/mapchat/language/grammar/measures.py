@@ -190,6 +190,16 @@ simple(
     lambda stat: stat if stat.function in ("mean", "median") else None,
     "rule.loose",
 )
+simple(
+    "Average <- Stat -of|for|among -every Set",
+    lambda stat, things: m.Figure(stat, None, things) if _typical(stat, things) else None,
+    "link.joined",
+)
+simple(
+    "Figure <- -are_there Limit Set",  # the count says whether there are
+    lambda limit, things: m.Figure(m.COUNT, None, things) if _is_a_tally(limit) and not things.name else None,
+    "link.joined",
+)
 simple("Average <- Stat Set", lambda stat, things: _typical(stat, things))
 simple("Figure <- -count Set", lambda things: None if things.name else m.Figure(m.COUNT, None, things))
 simple("Figure <- Set -count", lambda things: None if things.name else m.Figure(m.COUNT, None, things), "rule.loose")
@@ -197,6 +207,10 @@ simple("Figure <- -count -distinct Measure", lambda measure: m.Figure(m.Stat("co
 simple("Figure <- -count -distinct Of", lambda of: m.Figure(m.Stat("count_distinct"), of.measure, of.things))
 simple("Figure <- -count field", lambda links: _kinds_of(m.Field(links)) if links[0].is_plural else None, "rule.loose")
 simple("Figure <- -count? unit -of Set", lambda unit, things: m.Figure(m.SUM, shape_in(unit), things))
+
+
+def _is_a_tally(limit: m.Limit) -> bool:
+    return all(isinstance(each, m.Number) and each.is_whole and not each.is_likely_a_year for each in limit.operands)
 
 
 def _kinds_of(measure: m.Measure) -> m.Figure | None:

@@ -7,7 +7,7 @@ from mapchat.language.binding.sets import DURATIONS, is_reversed
 from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.formulas import change_between
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.lexicon import EVENT, Adjective
+from mapchat.language.lexicon import EVENT, Adjective, lexicon
 from mapchat.language.linking.schema_words import (
     extreme_in,
     holds_times,
@@ -98,6 +98,8 @@ def biggest_first(rank: m.Rank) -> m.Rank | None:
 @rule("Rank <- superlative Amount|Measure")
 def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
     require(not (m.is_count(amount) or adjective.word))  # "the largest city" counts no cities
+    if isinstance(amount, m.Figure) and amount.stat == m.SUM and amount.things and _is_of_one_row(amount.things.amount):
+        amount = replace(amount, stat=m.Stat("max" if adjective.more else "min"))  # "has the largest order"
     if isinstance(amount, m.Field):
         own = tuple(link for link in amount.links if extreme_in(link.field) == adjective)
         charge("link.doubt", own and amount.links[0].score - min(own[0].score + 0.2, 1))  # its name has the superlative
@@ -111,6 +113,11 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
     if adjective.nouns == ("speed",) and isinstance(amount, m.Field):
         amount = m.Field(narrowed_to(amount.links, lambda link: _is_of_speed(link.field)))
     return replace(_vague(adjective), measure=amount, is_vague=False)
+
+
+def _is_of_one_row(amount: Link | None) -> bool:
+    is_next = amount and amount.before[-1:] and amount.before[-1].endswith("est")
+    return bool(amount and is_next and not (amount.namesake or lexicon().has("money", amount.said[-1])))
 
 
 def _is_of_speed(field: str) -> bool:

@@ -8,9 +8,10 @@ from mapchat.language.binding.conditions import narrowed
 from mapchat.language.binding.paths import is_unique
 from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.lexicon import lexicon
+from mapchat.language.lexicon import EVENT, Adjective, lexicon
+from mapchat.language.linking.schema_words import unit_called
 from mapchat.language.scene import Scene
-from mapchat.language.search import charge, given, pick, require
+from mapchat.language.search import charge, expect, given, pick, require
 from mapchat.language.trees import VIEW
 from mapchat.wordnet import base
 
@@ -202,7 +203,7 @@ def inspected_then(scene: Scene, links: m.Links, limit: m.Limit) -> m.Relation:
 @rule("Cond <- -with|relative quantifier Set -is|have? Cond", "link.joined")
 def all_of_whose(scene: Scene, quantifier: str, things: m.Things, condition: m.Condition) -> m.Condition:
     """It has to have some."""
-    if quantifier == "most":
+    if quantifier in ("most", "mostly"):
         return m.Compare(m.Share(m.Figure(m.COUNT, None, things), condition), m.Limit(">", (m.Number(50),)))
     exceptions = m.Relation("has", narrowed(scene, things, m.Not(condition)))
     return m.Joined("and", (m.Relation("has", things), m.Not(exceptions)))
@@ -216,3 +217,59 @@ def mostly_in(condition: m.Relation | m.Not) -> m.Compare:
 @rule("Cond <- -only_partly Cond", "link.joined")
 def only_partly_in(link: m.Relation) -> m.Joined | None:
     return m.Joined("and", (link, m.Not(replace(link, kind="wholly in")))) if link.kind == "in" else None
+
+
+simple("Cond <- -partly_outside -of? Set", lambda things: m.Not(m.Relation("wholly in", things)))
+simple("Cond <- -leaves Set", lambda things: only_partly_in(m.Relation("in", things)))
+simple("Cond <- -both_ways field", lambda links: m.Joined("versus", (m.Has(links), m.Not(m.Has(links)))), "link.joined")
+
+
+@rule("Cond <- Span -just_outside -of? Set")
+def just_outside(limit: m.Limit, things: m.Things) -> m.Condition:
+    near = m.Relation("near", things, limit)
+    return m.Joined("and", (near, m.Not(m.Relation("in", things)))) if things.kind == Kind.POLYGON else near
+
+
+@rule("Cond <- Rel -quantifier Set", "link.joined")
+def near_every(link: m.Relation, things: m.Things) -> m.Relation | None:
+    return replace(link, kind="near each", things=things) if link.distance and not _is_beyond(link) else None
+
+
+@rule("Cond <- -with Set -is quantifier Cond", "link.joined")
+def whose_are_all(scene: Scene, things: m.Things, quantifier: str, condition: m.Condition) -> m.Condition:
+    return all_of_whose(scene, quantifier, things, condition)
+
+
+@rule("Cond <- -with|have quantifier -of? -its? Set -is? Cond", "link.joined")
+def have_all_their(scene: Scene, quantifier: str, things: m.Things, condition: m.Condition) -> m.Condition | None:
+    return all_of_whose(scene, quantifier, things, condition) if quantifier == "all" or things.is_bare else None
+
+
+@rule("Cond <- -with|have quantifier Trait Noun?", "link.joined")
+def have_only(scene: Scene, quantifier: str, trait: m.Condition, kind: m.Things | None) -> m.Condition:
+    return all_of_whose(scene, quantifier, kind or m.Things(pick(m.layers_of(trait)[:2])), trait)
+
+
+@rule("Cond <- -with|have Limit -of -its? Set -is? Cond", "link.joined")
+def half_of_their(limit: m.Limit, things: m.Things, condition: m.Condition) -> m.Compare:
+    amount = expect(limit.operands[0], m.Number)
+    require(amount.plain_unit == unit_called("percent") or (amount.is_bare and 0 < amount.amount < 1))
+    return m.Compare(m.Share(m.Figure(m.COUNT, None, things), condition), limit)
+
+
+@rule("Cond <- -with -whose_nearest Set -is|have? Cond", "link.joined")
+def whose_nearest(scene: Scene, kind: m.Things, condition: m.Condition) -> m.Compare:
+    """The nearest one that meets the condition is as near as any."""
+    return m.Compare(m.Distance(narrowed(scene, kind, condition)), m.Limit("<=", (m.Distance(kind),)))
+
+
+simple(
+    "Cond <- -with -whose_nearest Noun -is Name", lambda kind, things: nearest_is(things, "asc", kind), "link.joined"
+)
+
+
+@rule("Cond <- -with|have -its? ordinal Noun -is? When", "link.joined")
+def first_order_in(ordinal: str, things: m.Things, limit: m.Limit) -> m.Compare | None:
+    """By the dates of each feature's own rows."""
+    first = m.Figure(m.Stat("min" if ordinal == "1" else "max"), m.Quality(Adjective(EVENT, more=True)), things)
+    return m.Compare(first, limit) if ordinal in ("1", "-1") else None

@@ -9,6 +9,7 @@ from mapchat.language.binding import conditions, sets
 from mapchat.language.binding.paths import fixed_distance
 from mapchat.language.grammar.relations import inverse
 from mapchat.language.grammar.rules import rule, simple
+from mapchat.language.linking.schema_words import unit_called
 from mapchat.language.names import is_several
 from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
@@ -46,6 +47,7 @@ def narrowed(scene: Scene, things: m.Things, relative: str | None, condition: m.
     inner = condition.condition if isinstance(condition, m.Not) else condition
     link = inner if isinstance(inner, m.Relation) else None
     require(not link or link.things)
+    require(relative or not (link and link.distance and is_several(things)))  # it is about what lies in them
     if things.reach and link is condition and link.kind == "any":  # "neighbouring wards of X"
         condition, things = replace(things.reach, things=link.things), replace(things, reach=None)
     charge("attach.high", things.is_open)
@@ -171,6 +173,7 @@ def _ranked(scene: Scene, things: m.Things, rank: m.Rank) -> m.Things:
     """A ranking that names its measure takes the place of a vague one."""
     old = things.rank
     require(things.layer and not things.name and (not old or (old.is_vague and rank.measure and not rank.is_vague)))
+    require(not (things.joint == "each" and isinstance(rank.measure, m.Distance) and not (rank.count or rank.sorts)))
     charge("rule.rare", things.is_referent and things.size == 1)
     rank = replace(rank, count=rank.count or old.count, skip=old.skip) if old else rank
     found = replace(things, rank=rank, size=None if things.is_referent else things.size)
@@ -354,3 +357,37 @@ def not_one_or_else(scene: Scene, things: m.Things, relative: str | None, *choic
 def is_it_the_largest(named: m.Things, things: m.Things) -> m.Things | None:
     """The one that is says more than a no would."""
     return things if things.rank and things.is_single and named.layer is things.layer else None
+
+
+@rule("Set <- Set -or Set", "link.joined")
+def each_with_its_own(first: m.Things, second: m.Things) -> m.Things | None:
+    """Each side has its noun, and conditions after it: "old wells in Ash or new wells in Birch"."""
+    sides = (first, second)
+    require(
+        all(it.is_described and not (it.is_implied or it.rank or it.scopes or it.others or it.name) for it in sides)
+    )
+    test = joined("or", map(_test_of, sides))
+    return (
+        m.Things(first.layer, steps=(n.Filter(test),), is_described=True, is_placed=True)
+        if first.layer is second.layer
+        else None
+    )
+
+
+@rule("Set <- Name -and -its -neighbours|relation", "link.joined")
+def with_its_neighbours(scene: Scene, place: m.Things) -> m.Things:
+    others = neighbours_of(scene, "borders", place)
+    return replace(others, steps=(n.Filter(joined("or", map(_test_of, (place, others)))),))
+
+
+@rule("Cond <- -in -both Set", "link.joined")
+def in_both(places: m.Things) -> m.Relation | None:
+    return m.Relation("crosses", places) if is_several(places) and places.kind == Kind.POLYGON else None
+
+
+@rule("Set <- top Number -of? Set By", "link.joined")
+def top_tenth(scene: Scene, way: str, share: m.Number, things: m.Things, key: m.Measure) -> m.Things:
+    """By the percentile, so that all that tie are in."""
+    require(share.plain_unit == unit_called("percent") and 0 < share.amount < 100)
+    edge = m.Stat("percentile", 100 - share.amount if way == "desc" else share.amount)
+    return conditions.narrowed(scene, things, m.Compare(key, m.Limit(">=" if way == "desc" else "<=", (edge,))))

@@ -5,6 +5,7 @@ from mapchat.language.linking.schema_words import year_in
 from mapchat.language.scoring import note
 
 _MODALS = ("should", "might", "may")
+_LODGING = (("stay", "in"), ("stays", "in"))
 _TIMES = {"month", "date", "quarter", "days", "hour"}
 
 
@@ -16,12 +17,17 @@ def add_qualifiers(lattice: Lattice, words: list[str]) -> None:
             _only(lattice, at, "not")
         elif word == "or" and after & {"is", "have", "do"} and any("not" in lattice.categories(it) for it in range(at)):
             _only(lattice, at, "or_else")  # "are not A or are B" denies only A
-        elif word in ("all", "every", "most") and previous in ("where", "whose", "which") and _has_a_verb(lattice, at):
+        elif (
+            word in ("all", "every", "most") and previous in ("where", "whose", "which") and _has_a_verb(lattice, at)
+        ) or _is_a_later_quantifier(lattice, words, at):
             _silence(lattice, at)
             lattice.add(at, at + 1, "quantifier", word)
-        elif word in ("all", "every") and previous == "of" and _is_after_a_limit_of_distance(lattice, at - 1):
-            _remark(lattice, at - 1, f"“{word}” was taken to mean at least one.")
-        elif "edge" in lattice.categories(at) and any(_is_after_a_limit_of_distance(lattice, it) for it in range(at)):
+        elif word == "every" and previous == "of" and _is_after_a_limit_of_distance(lattice, at - 1):
+            if not any(each.category in ("count", "stat") for each in lattice.edges):  # or a figure for each is meant
+                _only(lattice, at, "quantifier", word)
+        elif word == "all" and previous == "of" and _is_after_a_limit_of_distance(lattice, at - 1):
+            _remark(lattice, at - 1, "“All” was taken to mean at least one. For each of them, say “every”.")
+        elif "edge" in lattice.categories(at) and _is_measured_to(lattice, at):
             _remark(lattice, at, "Distances are to the whole shape, so what lies inside it counts too.")
         elif "deadline" in lattice.categories(at) and _is_a_time(lattice, at + 1) and not _ends_a_range(lattice, at):
             lattice.skips = [skip for skip in lattice.skips if skip[:2] != (at, at + 1)]
@@ -35,12 +41,31 @@ def add_qualifiers(lattice: Lattice, words: list[str]) -> None:
             lattice.add(at, at + 2, "only_partly", "only_partly")
         elif word == "away" and "from" in after and _is_vaguely_far(lattice, at):
             lattice.clear(at, at + 2)
+        elif word in ("partly", "partially", "extend", "extends") and "outside" in after:
+            lattice.clear(at, at + 2)
+            lattice.add(at, at + 2, "partly_outside", "partly_outside")
+        elif word in ("leave", "leaves") and "relative" in before and "name" in after:
+            _only(lattice, at, "leaves")
+        elif word in ("stay", "stays", "contained") and "within" in after and (word, words[at + 1]) not in _LODGING:
+            _only(lattice, at, "wholly")
+        elif word == "outside" and "unit" in before and "within" in lattice.categories(at - 3):
+            _only(lattice, at, "just_outside")
+        elif word in ("nearest", "closest") and _is_whose_nearest(lattice, words, at):
+            _only(lattice, at, "whose_nearest")
+        elif word == "with" and words[at + 1 : at + 3] in (
+            ["and", "without"],
+            ["versus", "without"],
+            ["vs", "without"],
+        ):
+            lattice.clear(at, at + 3)
+            lattice.add(at, at + 3, "both_ways", "both_ways")
         elif word == "else" and previous in ("everywhere", "anywhere"):
             lattice.clear(at - 1, at + 1)
             lattice.add(at - 1, at + 1, "other_places", "other_places")
         elif (
             (word in _MODALS and "relative" in before and words[at + 1 : at + 2] == ["be"])
             or (word == "used" and words[at + 1 : at + 3] in (["to", "be"], ["to", "have"]))
+            or (word in ("entire", "whole") and previous in ("a", "an") and "layer" in after)
             or (word == "across" and "from" in after)
             or (word == "just" and "outside" in after and before & {*DATA, "is"})
         ):
@@ -80,6 +105,33 @@ def _has_a_verb(lattice: Lattice, at: int) -> bool:
     """Whether a noun follows and then its verb, as in "where all wells are dry"."""
     nouns = (edge for edge in lattice.sure(0.75, "layer", "value") if at < edge.start <= at + 4)
     return any(lattice.categories(edge.stop) & {"is", "have"} for edge in nouns)
+
+
+def _is_a_later_quantifier(lattice: Lattice, words: list[str], at: int) -> bool:
+    """As in "shops with only late orders", "that have all their orders paid" and "whose staff are all new"."""
+    before, after = lattice.categories(at - 1), {each.category for each in lattice.edges if each.start == at + 1}
+    if words[at] not in ("only", "all", "mostly") or not any(
+        it.stop < at for it in lattice.sure(0.75, "layer", "field")
+    ):
+        return False
+    if "is" in before:
+        return "whose" in words[:at] and bool(after & {"value", "in", "cmp"})
+    is_of_rows = "its" in after or words[at + 1 : at + 3] == ["of", "their"] if words[at] == "all" else "value" in after
+    return words[at - 1] in ("have", "has", "had", "with") and is_of_rows
+
+
+def _is_whose_nearest(lattice: Lattice, words: list[str], at: int) -> bool:
+    """As in "whose nearest station has a lift"."""
+    is_owned = words[at - 1 : at] == ["whose"] or words[max(at - 2, 0) : at] == ["where", "the"]
+    nouns = (edge for edge in lattice.sure(0.75, "layer", "value") if at < edge.start < at + 3)
+    verbs = (it.stop for it in nouns if lattice.categories(it.stop) & {"is", "have"})
+    is_of_a_distance = any(each.category in ("unit", "away") for each in lattice.edges)
+    return at > 2 - (words[at - 1] == "whose") and is_owned and any(verbs) and not is_of_a_distance
+
+
+def _is_measured_to(lattice: Lattice, at: int) -> bool:
+    earlier = {each.category for each in lattice.edges if each.stop <= at}
+    return bool(earlier & {"how_far", "nearest"}) or any(_is_after_a_limit_of_distance(lattice, it) for it in range(at))
 
 
 def _is_after_a_limit_of_distance(lattice: Lattice, at: int) -> bool:

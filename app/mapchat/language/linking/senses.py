@@ -338,3 +338,17 @@ def _is_a_part_of_a_place(it: _Use) -> object:
         "in",
         "the",
     )
+
+
+@_rules_out("and_not")
+def _sets_the_other_end(it: _Use) -> object:
+    """ "But not over 900" is a limit, and corrects nothing."""
+    return "and" in it.before and any(
+        each.start == it.edge.stop and each.category == "cmp" for each in it.lattice.edges
+    )
+
+
+@_rules_out("cmp")
+def _is_a_correction(it: _Use) -> object:
+    """As in "under, not over"."""
+    return it.text.startswith("not ") and it.after.isdisjoint(("number",))

@@ -3,9 +3,10 @@
 from mapchat import wordnet
 from mapchat.geo.shapes import Kind
 from mapchat.language.chart import Edge
-from mapchat.language.linking.lattice import DATA, Lattice, links_of, sureness
+from mapchat.language.linking.lattice import DATA, Lattice, links_of, positions, sureness
 from mapchat.language.linking.schema_words import is_listed
 
+_CLAUSE_WORDS = ("whose", "where", "when", "if", "than", "as")
 _SUBJECTS = (*DATA, "pronoun", "ones", "have", "do", "not", "who", "and", "is")  # or what follows one
 
 
@@ -66,3 +67,22 @@ def _has_no_object(lattice: Lattice, verb: Edge) -> bool:
     places = (links_of(edge)[0].layer for edge in lattice.sure(0.8, "name", "layer") if edge.start == start)
     is_a_distance = "number" in lattice.categories(start) and "unit" in lattice.categories(start + 1)
     return "in" in after and (is_a_distance or any(each.shapes.kind == Kind.POLYGON for each in places))
+
+
+def main_verb(lattice: Lattice) -> range:
+    """The words between a question's subject noun and its verb, as in "which shops in malls have a lift?".
+
+    What follows the verb is said of the subject, and not of a noun among those words.
+    """
+    head = min(lattice.sure(0.75, "layer", "value"), key=lambda edge: (edge.start, -edge.stop), default=None)
+    if head is None or head.start > 3 or not lattice.opening & {"which", "count"}:
+        return range(0)
+    named = positions(lattice.sure(0.7))
+    start = next((at for at in range(head.stop, lattice.end_of_words) if at not in named), head.stop)
+    for at in range(start, lattice.end_of_words):
+        own, word = lattice.categories(at), " ".join(lattice.tokens[at].words)
+        if own & {"relative", "comma", "stop", "and", "filler", "pronoun", "do"} or word in _CLAUSE_WORDS:
+            break
+        if word in ("is", "are", "was", "were", "has", "have", "had"):
+            return range(start, at)
+    return range(0)

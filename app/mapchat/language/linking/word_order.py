@@ -17,6 +17,7 @@ def add_by_position(lattice: Lattice) -> None:
     words, end = [" ".join(token.words) or token.text for token in lattice.tokens], lattice.end_of_words
     sure = positions(lattice.sure(0.89, *DATA, "number", "selected"))
     if words[:1] == ["no"] and "".join(words[1:2]) in (",", ".", "-"):
+        lattice.edges = [each for each in lattice.edges if each.start or "article" not in lattice.categories(2)]
         lattice.add(0, 2, "mark", "instead")
     if "not" in lattice.categories(end - 1) and lattice.categories(end - 2) & {
         "do",
@@ -70,7 +71,20 @@ def add_by_position(lattice: Lattice) -> None:
         lattice.add(0, 1, "mark", "instead")  # "do libraries"
     if words[:1] == ["whose"]:
         lattice.add(0, 1, "who", "who")
+    if words[:2] == ["and", "also"]:
+        lattice.edges = [each for each in lattice.edges if each[:2] != (0, 2)]
+        lattice.skips = [each for each in lattice.skips if each[:2] != (0, 2)]
+    if words[:1] == ["including"]:
+        lattice.clear(0, 1)
+        lattice.add(0, 1, "mark", "also")
+        lattice.add(0, 1, "widens", "widens")
+    for at in (1, 2) if words[:1] in (["also"], ["plus"], ["add"], ["include"]) else ():  # "also those in Ash"
+        if words[at : at + 1] == ["those"] and "among" not in lattice.categories(at - 1) and words[at - 1] != "of":
+            lattice.clear(1, at + 1)
+            lattice.add(1, at + 1, "ones", "ones")
+            lattice.add(0, 1, "widens", "widens")
     if words[:1] == ["or"]:
+        lattice.edges = [each for each in lattice.edges if each.start or each.category not in ("or_more", "or_older")]
         lattice.add(0, 1, "either", "either")
     if lattice.categories(end - 1) & {"at", "to", "from", "of"}:
         lattice.add(end - 1, end, "stranded", "stranded")

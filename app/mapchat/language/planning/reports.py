@@ -17,6 +17,7 @@ from mapchat.language.linking.vocabulary import Link
 from mapchat.language.planning.shaping import is_near, of_features, of_groups, settled
 from mapchat.language.planning.subjects import Request, merged
 from mapchat.language.queries.query import Query
+from mapchat.language.queries.writing import rows_of
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, expect, explore, given, maybe, pick, require, was_charged
 from mapchat.language.trees import (
@@ -174,6 +175,8 @@ def _narrowed(scene: Scene, request: Request) -> tuple[Request, tuple[n.Expressi
     subject, having = request.subject, []
     tests = [*request.conditions, *([subject.reach] if subject.reach else [])]  # "cafes within 100 m", of the pin
     require(not subject.reach or subject.reach.kind == "near")
+    if tests and subject.rank and not subject.is_nearest and request.clause.is_of_the_ranked:
+        subject = scene.things_of(rows_of(sets.query(scene, subject)))
     for condition in tests:
         charge("attach.named", subject.is_single and not subject.rank and bool(request.asked))
         if maybe(

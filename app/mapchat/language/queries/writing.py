@@ -116,6 +116,7 @@ def plan_of(scene: Scene, query: Query, *, cuts: bool = True) -> n.Pipeline:
     of_groups = order if order and is_figure(order.key) else None
     if order and not of_groups:
         made.order(order)
+    rows = made.plan if order and not of_groups else query.rows
     if not (query.has_figures or polygons):
         _add_columns(made, query)
         return made.plan.then(*query.tail)
@@ -130,7 +131,7 @@ def plan_of(scene: Scene, query: Query, *, cuts: bool = True) -> n.Pipeline:
         made.plan = cut_to_ground(scene, made.plan, with_view=not is_call(sums[0].arguments[0], "apportioned"))
     if len(figures) == 1 and (share := is_call(figures[0], "share_of")) and not (query.keys or polygons):
         joins, by = hoisted(replace(share, where=None))
-        part = _Steps(query.rows.source, (*query.rows.steps, *map(n.Filter, n.conjuncts(given(share.where))))).plan
+        part = _Steps(query.rows.source, (*rows.steps, *map(n.Filter, n.conjuncts(given(share.where))))).plan
         part, made.plan = (each.then(*(it for it in joins if it not in each.steps)) for each in (part, made.plan))
         return (cut_to_ground(scene, part, with_view=share.arguments[0] in SIZES) if is_cut else part).then(
             n.Share(made.plan, *by.arguments)
