@@ -7,9 +7,9 @@ from typing import Any
 
 from mapchat.language import meaning as m
 from mapchat.language.chart import Edge
-from mapchat.language.linking.schema_words import holds_times
+from mapchat.language.linking.schema_words import holds_times, is_key
 from mapchat.language.scoring import Features, features
-from mapchat.language.search import require
+from mapchat.language.search import expect, require
 from mapchat.plan import nodes as n
 
 _SLOTS = {
@@ -140,6 +140,16 @@ class Clause:
             is_density = getattr(top, "right", None) == m.Shape("area") and isinstance(rate.right, m.Shape)
             require(len(measures) == 1 and (is_density or not isinstance(top, m.Formula)))
             measures = [replace(rate, left=top.left if isinstance(top, m.Formula) else top)]
+        if (
+            self.opens("count")
+            and "and" in self.said
+            and all(map(_is_a_tally, measures))
+            and len(measures) > 1
+            and getattr(measures[0], "is_counted", False)
+        ):
+            measures = [
+                replace(expect(each, m.Field), is_counted=True) for each in measures
+            ]  # "how many beds and cots"
         figures = [each for each in measures if isinstance(each, m.Figure)]
         counts = [m.Figure(m.COUNT)] * (
             self.says("count") and not any(each.stat.function.startswith("count") for each in figures)
@@ -168,6 +178,14 @@ class Clause:
         return replace(measure, in_percent=True) if isinstance(measure, m.Change) and self.says("percent") else measure
 
 
+def _is_a_tally(measure: m.Measure) -> bool:
+    return (
+        isinstance(measure, m.Field)
+        and measure.links[0].column.type == "integer"
+        and not is_key(measure.links[0].column)
+    )
+
+
 def _figure(stat: m.Stat, measure: m.Measure) -> m.Figure:
     return m.Figure(stat, measure.measure, measure.things) if isinstance(measure, m.Of) else m.Figure(stat, measure)
 
@@ -186,4 +204,4 @@ def merged_rank(old: m.Rank | None, new: m.Rank) -> m.Rank:
     descending = new.descending if new.count and old.sorts else descending
     sorts = old.sorts and (new.sorts or new.descending is None)
     found = replace(sure, descending=descending, count=old.count or new.count, quality=old.quality or new.quality)
-    return replace(found, skip=old.skip, sorts=sorts, is_ranking=old.is_ranking)
+    return replace(found, skip=old.skip, sorts=sorts, is_ranking=old.is_ranking, then=old.then + new.then)

@@ -117,7 +117,11 @@ def converted(plan: n.Pipeline, unit: str) -> n.Pipeline:
             scale = number(factor)
         later = plan.steps[plan.steps.index(step) + 1 :] if step in plan.steps else ()
         require(not (item.name and any(n.Name(item.name) in n.walk(it) for it in later if not isinstance(it, n.Sort))))
-        words = (word for word in name_words(field) if _stated_in(f"x {word}") != (own,))
+        words = (
+            word
+            for word in (field.split("_") if "_" in field else name_words(field))
+            if _stated_in(f"x {word}") != (own,)
+        )
         function = getattr(item.value, "function", "")
         name = "_".join([*filter(None, [_STATISTICS.get(function, function)]), *words, "in", *name_words(unit)])
         result = replaced(result, item, n.Item(call("*", item.value, scale), name))

@@ -226,6 +226,7 @@ class Rank:
     sorts: bool = False  # it only puts the features in order
     is_ranking: bool = False  # an order that starts with the highest, if nothing says which way
     is_own: bool = False  # "its nearest"
+    then: tuple[tuple[Measure, bool], ...] = ()  # what settles a tie, and whether that starts with the highest
     is_vague: bool = False  # its measure comes from an adjective, and gives way to one that is named
     quality: str = ""  # the noun of its adjective, which may run against its measure, as "time" does against an age
 

@@ -16,11 +16,11 @@ from mapchat.language.linking.vocabulary import Vocabulary
 from mapchat.language.meaning import Things, union_of
 from mapchat.language.search import charge, given, pick
 from mapchat.language.stored import editable
-from mapchat.language.trees import VIEW, all_tables, relation_in, tables_in
+from mapchat.language.trees import VIEW, all_tables, call, fields_in, joined, relation_in, tables_in
 from mapchat.language.words import singulars, words_of
 from mapchat.plan import nodes as n
 from mapchat.plan.catalogue import Catalogue
-from mapchat.plan.functions import is_call
+from mapchat.plan.functions import is_call, related_of
 from mapchat.plan.subject import Subject, before_summary, is_view
 from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
@@ -153,6 +153,8 @@ class Scene:
             return Earlier(None, Things(None, scope, size=size), turn.view, turn)
         name = Subject.of(plan).name if plan and len(found) == 1 else None
         things = union_of([Things(layer, scope, size=count) for layer, count in found], size=size, name=name or "")
+        if plan and (winning := _in_the_winning_group(plan, turn)):
+            things = replace(things, steps=(winning,), size=None)
         if plan and name and _cuts_ground(plan):
             things = replace(things, scopes=(), steps=before_summary(plan).steps, is_whole=True)
         return Earlier(plan, things, turn.view, turn)
@@ -255,6 +257,20 @@ class Scene:
 
 def measures_distance(node: n.Node) -> bool:
     return isinstance(node, n.Nearest) or bool(is_call(node, "distance") or getattr(node, "kind", "") == "within")
+
+
+def _in_the_winning_group(plan: n.Pipeline, turn: Turn) -> n.Filter | None:
+    """After "which type has the most?", "they" are the features of that type."""
+    keys = [key.value for step in plan.steps if isinstance(step, n.Group) for key in step.keys]
+    is_won = len(keys) == 1 and isinstance(last := plan.steps[-1], n.Take) and last.count == 1
+    groups = turn.answer.groups or []
+    if not (is_won and len(groups) == 1) or any("." in name for name in fields_in(keys[0])):
+        return None
+    key = groups[0].key
+    test = call("=", keys[0], n.Literal(int(str(key)) if is_call(keys[0], "year", "hour") else key))
+    figures = (item.value for step in plan.steps if isinstance(step, n.Group) for item in step.figures[-1:])
+    counted = (each.where for each in figures if isinstance(each, n.Call) and each.where and not related_of(each))
+    return n.Filter(joined("and", [*counted, test]))
 
 
 def _cuts_ground(plan: n.Pipeline) -> bool:

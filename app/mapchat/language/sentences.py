@@ -13,7 +13,7 @@ from mapchat.language.scoring import Features, features, note, weights
 from mapchat.language.search import explore, given
 from mapchat.language.trees import conditions_of, fields_in
 from mapchat.plan import nodes as n
-from mapchat.plan.subject import summaries, uses_an_answer
+from mapchat.plan.subject import is_count, summaries, uses_an_answer
 
 _MOST_SENTENCES = 6
 _MOST_CUTS_TRIED = 2  # in looking for two whole questions
@@ -244,6 +244,11 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and
     )
     joined = joined.plus(second.features, "fresh.sentence")
     later = _sharing_the_place(first.plan, second.plan, words) if is_and else second.plan
+    later = (
+        _beside(first.plan, later)
+        if is_and and second.has("refer.unsaid") and "pronoun" not in {it.category for it in words.edges}
+        else later
+    )
     second = replace(second, plan=later)
     assert second.plan
     is_old = first.is_edit and any(
@@ -271,6 +276,16 @@ def _after(scene: Scene, first: Reading, second: Reading, words: Lattice, is_and
     return joined if parts.issuperset((*picks, first.plan.source.origin)) else None
 
 
+def _beside(first: n.Pipeline, second: n.Pipeline) -> n.Pipeline:
+    """In "how many are urgent, and how many are paid?", the paid ones need not be urgent."""
+    old, new = conditions_of(first.steps), conditions_of(second.steps)
+    if not (
+        is_count(first) and is_count(second) and old and new[:-1] == old and fields_in(old[-1]) and fields_in(new[-1])
+    ):
+        return second
+    return replace(second, steps=tuple(step for step in second.steps if step != n.Filter(old[-1])))
+
+
 def _with_columns_of(scene: Scene, first: n.Pipeline, second: n.Pipeline) -> n.Pipeline | None:
     """Two lists of the same features, as one."""
     old, new = query_of(scene, first), query_of(scene, second)
@@ -294,6 +309,12 @@ def _could_be_background(words: Lattice, *, is_first: bool) -> bool:
         or is_heading
     ):
         return False
+    if (
+        names_data
+        and any(edge.start == 0 and edge.value in ("drop", "not") for edge in words.edges)
+        and words.sure(0.95, "name", "value")
+    ):
+        return False  # "Forget Ash."
     is_timed = any(edge.category in ("days", "month") for edge in words.edges)
     if words.tokens[-1].text == "?" and words.opening & {"is", "have", "do"} and (words.sure(0.8, "layer") or is_timed):
         return False

@@ -139,6 +139,9 @@ def compared(
     if isinstance(first, m.Moment) and first.period:
         require(value.kind == "date" and (first.period != "hour" or value.column is None or has_hours(value.column)))
         subject = call(first.period, subject)
+        if first.period == "hour":
+            operator = {">": ">=", "<=": "<"}.get(operator, operator)  # 10:15 is after 10
+            require((operator, first.value) != ("<", number(0)))
     if operator == "=" and isinstance(first, m.Things):
         theirs = measures.bound(scene, given(measure), first.own)
         return call("in", subject, plan_of(scene, Query(sets.table(scene, first), (theirs,))))

@@ -82,7 +82,9 @@ def order_of(scene: Scene, rank: m.Rank, layer: MapLayer, key: n.Expression | No
         is_turned = is_reversed(rank, words, value.kind in ("date", "year"), value.kind == "s")
     descending = is_descending if rank.descending is None else rank.descending != is_turned
     count = rank.count or (None if rank.sorts else 1)
-    return Order(inverse.arguments[0] if inverse else value.expression, descending, count, rank.skip)
+    then = tuple(n.SortKey(measures.bound(scene, each, layer), is_down) for each, is_down in rank.then)
+    require(not any(is_figure(each.value) for each in then) and not (then and is_figure(value.expression)))
+    return Order(inverse.arguments[0] if inverse else value.expression, descending, count, rank.skip, then=then)
 
 
 def _columns_called(scene: Scene, name: str) -> list[Column]:

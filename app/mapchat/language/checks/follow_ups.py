@@ -3,11 +3,12 @@
 import re
 
 from mapchat.language.checks.candidate import Candidate, is_of_an_answer
-from mapchat.language.linking.lattice import links_of
+from mapchat.language.linking.lattice import links_of, words_in
 from mapchat.language.search import charge, given, require, was_charged
-from mapchat.language.trees import VIEW, all_tables, conditions_of, negated, relation_in, tables_in
+from mapchat.language.trees import VIEW, all_tables, conditions_of, fields_in, negated, relation_in, tables_in
 from mapchat.plan import nodes as n
-from mapchat.plan.subject import Subject
+from mapchat.plan.functions import is_call, related_of
+from mapchat.plan.subject import Subject, is_count, summaries
 
 _CHANGES = ("edit.change", "edit.subject", "edit.target", "edit.reported", "edit.asked")
 _REFERENTS = ("answer", "selection", "pin")
@@ -32,6 +33,8 @@ def check(it: Candidate) -> None:
     require(not (it.clause.opens("not", "without") and _denies_a_part(it, old)))
     require(it.is_edit or not _is_only_a_new_target(it))
     require(it.plan.steps or not (is_of_an_answer(it.plan) and it.clause.opens("widens")))
+    require(it.is_edit or not (_starts_afresh_with_no_noun(it, old) or _counts_the_one_winner(it, old)))
+    require(not (it.clause.says("compare") and not it.plan.steps and is_of_an_answer(it.plan) and summaries(old)))
     if it.is_edit:
         require(not (_leans_on_itself(it, old) or _drops_a_condition(it, old) or _changes_nothing(it, old)))
         require(not (_is_in_any_polygon(it) and any(each.text.lower() == "other" for each in it.skipped("soft"))))
@@ -92,6 +95,27 @@ def _is_only_a_new_target(it: Candidate) -> bool:
     return is_marked and "indefinite" in it.clause.said and not it.plan.steps and bool(tables_in(given(it.last_plan)))
 
 
+def _starts_afresh_with_no_noun(it: Candidate, old: n.Pipeline) -> bool:
+    """Whether "how many were fires?" is asked of the whole layer, and not of what was just picked from it."""
+    lattice, tests = it.lattice, conditions_of(old.steps)
+    ends = (edge.stop for edge in lattice.edges if edge.category in ("count", "share") and edge.start < 3)
+    if not any(
+        lattice.categories(at) & {"is", "have"} and "there" not in words_in(lattice.tokens[at : at + 2]) for at in ends
+    ):
+        return False
+    asked = {name for test in conditions_of(it.plan.steps) for name in fields_in(test)}
+    lost = [test for test in tests if test not in it.parts and asked.isdisjoint(fields_in(test))]
+    is_anew = not is_of_an_answer(it.plan) and it.layer is it.scene.layer_of(old) and not it.clause.says("all")
+    return is_anew and bool(asked) and len(lost) == len(tests) > 0 and n.Origin("selection") not in it.parts
+
+
+def _counts_the_one_winner(it: Candidate, old: n.Pipeline) -> bool:
+    """Whether "how many was that?" is answered with one district, after the one with the most fires."""
+    has_won = any(is_call(part, "count") and related_of(part) for part in n.walk(old, into_tables=False))
+    is_one = given(it.scene.previous).things.size == 1 and is_of_an_answer(it.plan)
+    return has_won and is_one and is_count(it.plan) and len(it.plan.steps) == 1
+
+
 def _is_in_any_polygon(it: Candidate) -> bool:
     places = (relation_in(test, "containing") for test in conditions_of(it.plan.steps))
     return any(each and not each.table.steps for each in places)
@@ -121,7 +145,7 @@ def _drops_a_condition(it: Candidate, old: n.Pipeline) -> bool:
 def _changes_nothing(it: Candidate, old: n.Pipeline) -> bool:
     """Whether it would give the last answer again, though its words correct it or were set aside."""
     is_same_view = it.scene.previous is not None and it.scene.previous.view == it.scene.snapshot.view
-    is_other = it.clause.said & {"widens", "distinct", "turned"} and n.Origin("selection") not in it.parts
+    is_other = it.clause.said & {"widens", "distinct", "turned", "change"} and n.Origin("selection") not in it.parts
     return bool(it.first_word == "no" or it.skipped("aside") or is_other) and it.plan == old and is_same_view
 
 

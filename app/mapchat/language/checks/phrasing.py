@@ -28,7 +28,7 @@ def _runs_past_its_verb(it: Candidate, edge: Edge) -> bool:
     """Whether what a share is of takes in what follows the question's verb: "what share of pipes are old mains"."""
     if edge.category != "Whole":
         return False
-    lattice, inner = it.lattice, range(edge.start + 3, edge.stop - 1)
+    lattice, inner = it.lattice, range(edge.start + 1, edge.stop)
     verb = next((at for at in inner if lattice.tokens[at].text.lower() in ("is", "are", "was", "were")), None)
     return verb is not None and not any(lattice.categories(at) & {"relative", "with"} for at in range(edge.start, verb))
 

@@ -1,5 +1,7 @@
 """Checks that a number, a year or a condition is applied to what the sentence says it of."""
 
+from functools import partial
+
 from mapchat.geo.shapes import Kind
 from mapchat.language import meaning as m
 from mapchat.language.checks.candidate import Candidate
@@ -164,6 +166,36 @@ def _changes_a_count_for_a_share(it: Candidate) -> bool:
     return {"percent_change", "count"} <= kinds and kinds.isdisjoint(("percent", "share_of", "/"))
 
 
+def _has_one_end_of_two(it: Candidate) -> bool:
+    """Whether "the top 5 and the bottom 5" are given as one of those."""
+    ends = [edge for edge in it.lattice.edges if edge.category in ("top", "most") and edge.stop == edge.start + 1]
+    if len({edge.value for edge in ends}) < 2 or "and" not in map(
+        partial(_word, it), range(ends[0].stop, ends[-1].start)
+    ):
+        return False
+    return sum(isinstance(part, n.Sort) or bool(is_call(part, "min", "max")) for part in it.parts) == 1
+
+
+def _drops_a_second_key(it: Candidate) -> bool:
+    """Whether "by cost, then by name" is sorted by one of those."""
+    thens = (at for at in range(3, len(it.lattice.tokens)) if _word(it, at) == "then" and _word(it, at - 1) != "and")
+    keys = {edge.start - (_word(it, edge.start - 1) == "by") for edge in it.lattice.sure(0.7, "field")}
+    is_said = "sort" in it.clause.said and any(at + 1 in keys for at in thens)
+    return is_said and not any(isinstance(step, n.Sort) and len(step.keys) > 1 for step in it.plan.steps)
+
+
+def _takes_open_then_for_open_now(it: Candidate) -> bool:
+    """Whether what was "open on 1 March" is what was opened that day and is open today."""
+    tests = conditions_of(it.plan.steps)
+    is_open = "ongoing" in it.clause.said and any(is_call(test, "is null") for test in tests)
+    return (
+        is_open
+        and any(is_call(test, "=") and fields_in(test) & _unnamed_times(it) for test in tests)
+        and bool(it.clause.said & {"month", "date"})
+        and "is" in it.clause.said
+    )
+
+
 def _takes_both_for_either(it: Candidate) -> bool:
     """Whether the shapes that are "in both" of two places are those in either."""
     is_said = any((_word(it, at - 1), _word(it, at)) == ("in", "both") for at in range(1, len(it.lattice.tokens)))
@@ -184,6 +216,9 @@ _TESTS = (
     _tests_each_of_a_group,
     _has_one_figure_of_two,
     _drops_a_change,
+    _takes_open_then_for_open_now,
+    _has_one_end_of_two,
+    _drops_a_second_key,
     _changes_a_count_for_a_share,
     _takes_both_for_either,
 )

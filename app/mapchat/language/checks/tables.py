@@ -5,6 +5,7 @@ from itertools import combinations, pairwise
 
 from mapchat.geo.shapes import Kind
 from mapchat.language.binding.conditions import leave_no_room
+from mapchat.language.binding.paths import is_unique
 from mapchat.language.binding.sets import is_named
 from mapchat.language.scene import Scene
 from mapchat.language.search import charge, require
@@ -45,6 +46,7 @@ def check_tables(scene: Scene, plan: n.Pipeline, is_both: bool) -> None:
         require(not (layer and layer.shapes.kind == Kind.POINT and _gives_points_a_size(table)))
         require(not (layer and layer.shapes.kind == Kind.LINE and _has_things_inside(table)))
         require(table is plan or not _denies_in_vain(table))
+        require(not _compares_its_one_group(table))
         require(not _is_a_share_of_one_feature(scene, table))
         totalled = (step.by for step in table.steps if isinstance(step, n.Share) and step.by)
         require(not any(call("=", each, number(0)) in conditions_of(table.steps) for each in totalled))
@@ -57,6 +59,9 @@ def _contradicts_itself(table: n.Pipeline, listing: MapLayer | None) -> bool:
     """A field of `listing` whose cells list items can hold two values at once."""
     tests = conditions_of(table.steps)
     if any(negated(test) in tests or tests.count(test) > 1 for test in tests):
+        return True
+    blanks = {name for test in tests if is_call(test, "is null") for name in fields_in(test)}
+    if any(fields_in(test) & blanks for test in tests if is_call(test, "=", "in", "<", "<=", ">", ">=", "between")):
         return True
     sides = [side for test in tests if (side := equated(test))]
     lists = {n.Name(each.name) for each in listing.columns.values() if each.has_lists} if listing else ()
@@ -94,6 +99,16 @@ def _ranks_by_nothing(scene: Scene, table: n.Pipeline) -> bool:
         is_call(sides[0], "label") and len(sides[1]) == 1
         for sides in filter(None, map(equated, conditions_of(table.steps)))
     )
+    groups = (
+        name
+        for step in table.steps
+        if isinstance(step, n.Take)
+        for key in step.per
+        for name in fields_in(key)
+        if isinstance(key, n.Name)
+    )
+    if layer and any(name in layer.columns and is_unique(layer.columns[name]) for name in groups):
+        return True
     if is_one and layer and layer.shapes.kind != Kind.LINE and any(isinstance(step, n.Take) for step in table.steps):
         return True
     return any(layer and each and fields & layer.columns.keys() - each.columns.keys() for each in united) or any(
@@ -112,6 +127,18 @@ def _gives_points_a_size(table: n.Pipeline) -> bool:
 def _has_things_inside(table: n.Pipeline) -> bool:
     is_reshaped = any(isinstance(step, _RESHAPING) for step in table.steps)
     return not is_reshaped and any(getattr(it, "kind", "") == "inside" for it in n.walk(table, into_tables=False))
+
+
+def _compares_its_one_group(table: n.Pipeline) -> bool:
+    """Whether it takes a group's share, or its change from the one before, when it has picked just that group."""
+    keys = [key.value for step in table.steps if isinstance(step, n.Group) for key in step.keys]
+    if len(keys) != 1 or not any(
+        is_call(part, "share", "previous") for step in table.steps for part in own_parts(step)
+    ):
+        return False
+    year = is_call(keys[0], "year")
+    picked = (sides[0] for sides in map(equated, conditions_of(table.steps)) if sides and len(sides[1]) == 1)
+    return (year.arguments[0] if year else keys[0]) in picked
 
 
 def _denies_in_vain(table: n.Pipeline) -> bool:

@@ -154,6 +154,9 @@ def _changed(scene: Scene, clause: Clause, mention: object, site: _Site, limit: 
         if isinstance(node, n.Named | n.Rows):
             require((getattr(node, "name", "") or getattr(node, "title", "") or "x").split()[-1].isdigit())
             return replaced(query, node, names.numbered(scene, given(layer), first).steps[0])
+    require(
+        limit.operator or not (clause.says("only") and getattr(first, "is_likely_a_year", False))
+    )  # that year alone
     amounts = amounts_in(node) * (not isinstance(node, Order))
     distances = [each for each in amounts if isinstance(each, n.Quantity)]
     if isinstance(first, m.Number) and distances and not first.unit:

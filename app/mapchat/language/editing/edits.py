@@ -44,6 +44,7 @@ def edited(scene: Scene, clause: Clause) -> list[Query]:
     require(spoken and (scene.selection or n.Origin("selection") not in old[0].rows.source.scopes))
     new = [_scoped(clause, _applied(scene, clause, each)) if each in spoken else each for each in old]
     new = [*dict.fromkeys(side for each in new for side in compared(each, "versus"))]
+    require(not (clause.says("compare") and clause.conditions and "versus" in clause.said) or len(new) > 1)
     if clause.says("against"):
         require(len(old) == 1 and new != old)
         new = beside_each_other([*old, *new])
@@ -141,6 +142,9 @@ def _applied(scene: Scene, clause: Clause, query: Query) -> Query:
         query = _of_them_all(scene, query)
         require(not any(is_call(each, "coverage") for each in query.columns))  # percentages do not add up
         return replace(query, columns=tuple(map(total, query.columns)), form="", order=None)
+    if _asks_for_the_total_of_the_groups(clause, query):
+        charge("edit.asked")
+        return replace(query, keys=())
     if own and _has_a_figure_each(query) and (clause.ranks or clause.said & {"each", "every"}):
         charge("edit.asked")  # "which district has the most?", "and for every district?"
         query = _of_them_all(scene, query)
@@ -190,3 +194,10 @@ def _of_them_all(scene: Scene, query: Query) -> Query:
     if steps == query.rows.steps:
         return query
     return replace(query, rows=sets.query(scene, m.Things(scene.own(query.rows), steps=steps)).rows)
+
+
+def _asks_for_the_total_of_the_groups(clause: Clause, query: Query) -> bool:
+    """As "and the total?" does."""
+    is_alone = {*clause.order} - {"mark"} == {"Stat"} and {*clause.stats} == {m.SUM} and clause.marks <= {"all", "now"}
+    adds_up = all(is_call(each, "sum", "count") for each in query.columns) and not (query.having or query.order)
+    return bool(is_alone and "article" in clause.said and query.keys and query.columns and adds_up)

@@ -96,8 +96,17 @@ def _is_same_topic(scene: Scene, old: n.Expression, new: n.Expression) -> bool:
             and all(each[0].steps for each in tables)
         )
         return is_same and is_distance(old) == is_distance(new)
+    if (period := _period_tested(old)) and period == _period_tested(new):
+        return True
     are_kinds = all(own and all(is_listed(name, "noun_fields") for name in own) for own in map(fields_in, (old, new)))
     return are_kinds or getattr(old, "arguments", (0,))[:1] == getattr(new, "arguments", (1,))[:1]
+
+
+def _period_tested(test: n.Expression) -> n.Expression | None:
+    """The field whose year, quarter or month it picks."""
+    subject, values = equated(test) or (None, ())
+    found = is_call(subject, "quarter")
+    return (found.arguments[0] if found else subject) if values and all(years_in(each) for each in values) else None
 
 
 def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: Query) -> Query:
@@ -129,7 +138,8 @@ def with_condition(scene: Scene, clause: Clause, condition: m.Condition, query: 
     is_counted = any(table in tables_in(each) for each in (*query.columns, query.order) if each)
     charge("edit.target", table is not query.rows and (not is_counted or 0.3))
     is_bare = limit and (
-        not limit.operator or (limit.operator == "=" and clause.says("instead") and "to" in clause.said)
+        (not limit.operator and not (clause.says("only") and limits.is_time(limit)))
+        or (limit.operator == "=" and clause.says("instead") and "to" in clause.said)
     )
     for test in n.conjuncts(conditions.bound(scene, condition, scene.own(table))):
         query = with_test(scene, clause, query, table, test, keeps_comparison=bool(is_bare))

@@ -9,7 +9,7 @@ from mapchat.language.binding.paths import Path, is_unique
 from mapchat.language.binding.values import statistic_of, value_of
 from mapchat.language.clause import Clause
 from mapchat.language.editing import filters, subjects
-from mapchat.language.linking.schema_words import is_flag
+from mapchat.language.linking.schema_words import is_flag, is_money
 from mapchat.language.planning.reports import key_of
 from mapchat.language.planning.shaping import apportioned, settled
 from mapchat.language.queries.query import Query
@@ -39,6 +39,9 @@ _OF_FIGURES = ("rating", "traffic", "coverage", "density")  # and of any that wa
 def with_report(scene: Scene, clause: Clause, query: Query) -> Query:
     if any(isinstance(each, m.Figure) and each.stat not in (m.COUNT, m.SUM) for each in clause.asked):
         query = _of_the_rows(scene, query)
+    if found := _mean_of_the_totals(scene, clause, query) or _count_behind(clause, query):
+        charge("edit.asked")
+        return found
     old, layer = query, scene.own(query.rows)
     are_keys = [
         each
@@ -63,6 +66,40 @@ def with_report(scene: Scene, clause: Clause, query: Query) -> Query:
     if rank := clause.rank:
         query = _with_ranking(scene, clause, rank, query)
     return settled(scene, query)
+
+
+def _mean_of_the_totals(scene: Scene, clause: Clause, query: Query) -> Query | None:
+    """ "The average per year" of a total is that of each year's total."""
+    is_of_a_total = len(query.columns) == 1 and is_call(query.columns[0], "sum") and not (query.keys or query.order)
+    is_per_period = clause.said & {"per", "periodic"} and [type(each) for each in clause.groupings] == [m.Period]
+    if not (is_of_a_total and is_per_period and clause.asked == [m.Figure(m.Stat("mean"))]):
+        return None
+    charge("note", about="Periods that have none are left out.")
+    key = key_of(scene, expect(clause.groupings[0], m.Period), scene.own(query.rows))
+    return replace(query, keys=(key,), tail=(n.Aggregate((n.Item(call("mean", n.Name("value"))),)),))
+
+
+def _count_behind(clause: Clause, query: Query) -> Query | None:
+    """ "How many is that?" and "counts instead", after a winner or a rate that came from counting."""
+    if (
+        clause.asked != [m.Figure(m.COUNT)]
+        or clause.groupings
+        or clause.ranks
+        or clause.conditions
+        or query.has_figures
+    ):
+        return None
+    shown = (*query.columns, *([query.order.key] if query.order else []))
+    counts = {
+        part
+        for each in shown
+        for part in n.walk(each, into_tables=False)
+        if is_call(part, "count") and related_of(part)
+    }
+    is_one = sets.is_named(query.rows) or (query.order and query.order.count == 1)
+    if len(counts) != 1 or not (is_one or clause.says("instead", "only")):
+        return None
+    return replace(query, columns=(expect(counts.pop(), n.Call),), form="")
 
 
 def _with_measures(scene: Scene, clause: Clause, query: Query) -> Query:
@@ -107,6 +144,7 @@ def _with_measures(scene: Scene, clause: Clause, query: Query) -> Query:
     charge("plan.flag_column", any((column := value_of(scene, each, layer).column) and is_flag(column) for each in new))
     kept = shown if adds else shown[:-1] if is_list and not any(map(is_figure, new)) else []
     if query.keys and query.order and is_figure(query.order.key) and not (query.columns or adds):
+        require(not (query.order.count == 1 and clause.opens("count") and new[0] != query.order.key))  # of the winner
         query = replace(query, order=replace(query.order, key=new[0]))
     return replace(query, columns=tuple(dict.fromkeys((*kept, *new))), form="inside" if query.form == "inside" else "")
 
@@ -207,6 +245,7 @@ def _with_groupings(scene: Scene, clause: Clause, query: Query) -> Query:
     require(query.has_figures or query.form or query.columns or not query.order or clause.says("breakdown"))
     charge("rule.rare", 2 * ("sort" in clause.said and not query.has_figures))  # "sort by" has no groups
     keeps = clause.says("also", "that") and not (clause.says("instead") or clause.replaced)
+    require(not (keeps and query.keys and query.order and query.order.count == 1))  # "it" is the group that won
     if query.form == "inside" and (flipped := as_groups(query))[1] and pick((True, False)):
         query = flipped[0]
         query = (
@@ -234,6 +273,7 @@ def _with_groupings(scene: Scene, clause: Clause, query: Query) -> Query:
         require(way.kind != "containing")
         return Query(polygons, tuple(way.over(scene, rows, each) for each in figures), form="inside")
     keys = [key_of(scene, each, layer) for each in clause.groupings if not isinstance(each, n.Bins)]
+    require(not any((column := value_of(scene, key, layer).column) and is_money(column) for key in keys))
     for test in conditions_of(query.rows.steps):
         if (sides := equated(test)) and len(sides[1]) == 1 and sides[0] in keys:
             require("each" in clause.said and query.has_figures)  # "do that for every make"
@@ -245,6 +285,10 @@ def _with_groupings(scene: Scene, clause: Clause, query: Query) -> Query:
     )
 
 
+def _changes(value: n.Expression | None) -> bool:
+    return is_call(value, "change", "percent_change") is not None
+
+
 def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Query:
     """What the words leave unsaid, of its measure, direction and count, stays as it was."""
     old, layer = query.order, scene.own(query.rows)
@@ -254,10 +298,13 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
         rank = replace(rank, count=old.count, sorts=old.count is None)
     if old and rank.descending is None and not clause.ranks:
         rank = replace(rank, descending=old.descending)
-    if old and old.count is None and rank.measure is None and "top" in clause.said:  # of the list as it is sorted
+    if (
+        old and (old.count is None or _changes(old.key)) and rank.measure is None and "top" in clause.said
+    ):  # of the list as it is sorted
         rank = replace(rank, descending=old.descending == rank.descending)
     noun = rank.measure.adjective.nouns[:1] if isinstance(rank.measure, m.Quality) and rank.is_vague else ()
     is_size = noun == ("size",) and layer.shapes.kind > Kind.POINT and not (query.has_figures or query.form == "inside")
+    is_size = is_size and not (rank.sorts and any(is_call(each, "/", "*", "percent") for each in query.columns))
     is_size = is_size and not maybe(old)  # after "the biggest population", "the smallest" may be that or the area
     shown = old.key if old else next((each for each in reversed(query.columns) if each != call("label")), None)
     shown = (
@@ -273,6 +320,8 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
     is_general = noun and (noun[0] in _MAGNITUDES or (noun[0] in _OF_FIGURES and not isinstance(shown, n.Name)))
     is_same = bool(shown and (rank.measure is None or is_far or (is_general and not is_size)))
     is_same = is_same or (rank.measure == m.Figure(m.COUNT) and shown == COUNT)
+    if isinstance(change := rank.measure, m.Change) and not (change.measure or change.ends) and _changes(shown):
+        is_same, shown = True, call("inverse", given(shown)) if change.is_fall else shown
     if noun and shown and query.keys and not is_same:  # "which is cheapest?", of the mean prices
         value = measures.bound(scene, given(rank.measure), layer)
         inverse = is_call(value, "inverse")
@@ -283,5 +332,8 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
     require(is_same or not (query.has_figures and (clause.is_opened or clause.opens("relative"))))
     charge("edit.unlike", not (is_same or old))
     order = sets.order_of(scene, rank, layer, shown if is_same else None)
+    require(
+        not query.keys or order.key in query.keys or is_figure(order.key) or value_of(scene, order.key, layer).is_amount
+    )
     order = replace(order, key=total(order.key)) if query.keys and order.key not in query.keys else order
     return replace(query, order=replace(order, per=old.per if old else ()))

@@ -8,7 +8,7 @@ from mapchat.language.binding.limits import REVERSED, is_time
 from mapchat.language.binding.values import field_links, narrowed_to
 from mapchat.language.grammar.measures import statistic_of
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.grammar.times import ago
+from mapchat.language.grammar.times import ago, month_of_year
 from mapchat.language.lexicon import Adjective, lexicon
 from mapchat.language.linking.schema_words import holds_times, is_flag, is_key, is_listed, is_money
 from mapchat.language.linking.vocabulary import Link
@@ -539,3 +539,51 @@ def the_over_forties(text: str) -> m.Compare:
 @rule("Cond <- -with|have? Limit -in|of Set Stat?", "link.joined")
 def so_much_in_grants(scene: Scene, limit: m.Limit, things: m.Things, stat: m.Stat | None) -> m.Compare | None:
     return add_up_to(scene, things, stat or m.SUM, limit) if _is_a_price(limit) and things.kind == Kind.NONE else None
+
+
+@rule("Trait <- -ongoing", "rule.loose")
+def still_open(scene: Scene) -> m.Blank | None:
+    """It has no date of closing yet."""
+    dates = ((layer, it) for layer in scene.vocabularies for it in layer.columns.values() if it.dates is not None)
+    links = tuple(
+        Link(layer, 1, it.name) for layer, it in dates if is_listed(it.name, "endings") and not it.present.all()
+    )
+    is_stated = any(each.as_value(("open",)) for each in scene.vocabularies.values())
+    return m.Blank(m.Field(links)) if links and not is_stated else None
+
+
+@rule("Cond <- -with|have field and|or field -is? -both? Limit", "link.joined")
+def both_over(first: m.Links, word: str, second: m.Links, limit: m.Limit) -> m.Joined:
+    return m.Joined(word, tuple(given(compared(m.Field(each), limit)) for each in (first, second)))
+
+
+@rule("Cond <- -with|have field and|or field -is? -both? -blank", "link.joined")
+def both_blank(first: m.Links, word: str, second: m.Links) -> m.Joined:
+    return m.Joined(word, tuple(m.Blank(m.Field(each)) for each in (first, second)))
+
+
+@rule("Cond <- -with field and|or field -is -both? yes_no", "link.joined")
+def both_false(first: m.Links, word: str, second: m.Links, answer: str) -> m.Joined:
+    return m.Joined(word, tuple(flag(each) if answer == "yes" else m.Not(flag(each)) for each in (first, second)))
+
+
+@rule("Cond <- -with|have? more Measure -than -any Set", "link.joined")
+def more_than_any(operator: str, measure: m.Field, things: m.Things) -> m.Compare | None:
+    return above_every(measure, operator, "all", things) if things.steps else None
+
+
+@rule("Cond <- -in|during month or|and month Year", "link.joined")
+def months_of_a_year(first: int, word: str, second: int, year: int) -> m.Joined:
+    return m.Joined(word, tuple(m.Compare(None, m.Limit("=", (month_of_year(it, year),))) for it in (first, second)))
+
+
+simple(
+    "Cond <- field -in month or|and month Year",
+    lambda links, *months: _of_a_field(links, months_of_a_year(*months)),
+    "link.joined",
+)
+
+
+def _of_a_field(links: m.Links, listed: m.Joined) -> m.Joined:
+    tests = (replace(expect(each, m.Compare), measure=m.Field(links)) for each in listed.conditions)
+    return replace(listed, conditions=tuple(tests))

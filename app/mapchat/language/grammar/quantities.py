@@ -51,6 +51,7 @@ def or_older(amount: m.Number, operator: str) -> m.Limit:
     return m.Limit(REVERSED[operator] if amount.could_be_a_year else operator, (amount,))
 
 
+@rule("Limit <- -from? Number -to Number scale", "link.joined")
 @rule("Limit <- -between Number -and|to Number scale", "link.joined")
 def between_thousands(low: m.Number, high: m.Number, scale: float) -> m.Limit | None:
     return between(*(replace(each, amount=each.amount * scale) for each in (low, high)))
@@ -107,7 +108,7 @@ simple("Step <- factor -clause_word?", lambda factor: m.Limit("*", (m.Number(flo
 simple(
     "Step <- -next Number -ones?", lambda count: m.Limit("next", (count,)) if count.is_whole else None, "link.joined"
 )
-simple("Step <- -next -superlative|nearest -ones?", lambda: m.Limit("next", (m.Number(1),)))
+simple("Step <- -next -superlative|nearest? -ones?", lambda: m.Limit("next", (m.Number(1),)))
 
 
 def _step(amount: m.Number, way: str) -> m.Limit:

@@ -85,6 +85,11 @@ simple(
     "Order <- -from? adjective -to adjective",
     lambda a, b: _vague(a, sorts=True) if b == a._replace(more=not a.more) else None,
 )
+simple(
+    "Order <- -then -by? Measure direction?",
+    lambda key, way: m.Rank(None, None, sorts=True, is_vague=True, then=((key, way == "desc"),)),
+    "link.joined",
+)
 simple("By <- -by Amount|Measure")
 simple("By <- Amount -wise")
 

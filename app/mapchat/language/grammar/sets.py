@@ -350,6 +350,7 @@ def does_it_cross_any(scene: Scene, named: m.Things, link: m.Relation, kind: m.T
 
 @rule("Set <- Set relative? Cond -or_else Cond", "link.joined")
 def not_one_or_else(scene: Scene, things: m.Things, relative: str | None, *choices: m.Condition) -> m.Things:
+    require(not things.is_described)
     return narrowed(scene, things, relative, m.Joined("or", choices))
 
 

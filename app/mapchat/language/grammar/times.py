@@ -145,6 +145,7 @@ def last_march(scene: Scene, which: str, name: int | str) -> m.Moment | None:
     return _text(f"{today - timedelta(days=(today.weekday() - WEEKDAYS.index(name) - 1) % 7 + 1)}")
 
 
+simple("Limit <- -since days", lambda scene, day: m.Limit(">=", (given(last_march(scene, "last", day)),)))
 simple("Lapse <- Number period|lapse", lambda amount, period: (amount.amount, period) if amount.is_whole else None)
 simple("Lapse <- -article period|lapse", lambda period: (1, period))
 simple(
@@ -220,9 +221,9 @@ def range_of_times(start: m.Moment | int, end: m.Moment | int) -> m.Limit | None
     first, last = (_text(str(each)) if isinstance(each, int) else each for each in (start, end))
     text, name = str(getattr(last.value, "value", "")), getattr(first.value, "value", "")
     if text[:4].isdigit() and not last.period and (first.day or name in MONTHS):
-        first = (
-            day_of_year(first.day, int(text[:4])) if first.day else month_of_year(MONTHS.index(name) + 1, int(text[:4]))
-        )
+        month = first.day[0] if first.day else MONTHS.index(name) + 1
+        year = int(text[:4]) - (month > int(text[5:7] or 12))  # from November to February
+        first = day_of_year(first.day, year) if first.day else month_of_year(month, year)
     if last.period == "hour":
         last = replace(last, value=number((int(text) - 1) % 24))
     return m.Limit("between", (first, last)) if first.period == last.period else None
@@ -245,6 +246,4 @@ simple("When <- -over Limit", lambda it: it if it.operator == "between" and is_t
 
 @rule("When <- -in|during? Limit")
 def limit_in_time(limit: m.Limit) -> m.Limit | None:
-    if getattr(limit.operands[0], "period", "") == "hour" and limit.operator == ">":
-        return replace(limit, operator=">=")  # 10:15 is after 10
     return limit if is_time(limit) else None

@@ -13,7 +13,8 @@ def add_amounts(lattice: Lattice, words: list[str]) -> None:
         _add_step(lattice, words, number)
     for edge in [each for each in lattice.edges if each.category == "next"]:
         after = {each.category for each in lattice.edges if each.start == edge.stop}
-        if words[edge.start] == "next" and after & {"number", "ones", "superlative", "nearest"}:
+        is_last = edge.stop == lattice.end_of_words and words[edge.start - 1] == "the"
+        if words[edge.start] == "next" and (is_last or after & {"number", "ones", "superlative", "nearest"}):
             lattice.edges = [it for it in lattice.edges if not (it[:2] == edge[:2] and it.category == "mark")]
 
 

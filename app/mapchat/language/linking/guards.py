@@ -95,6 +95,16 @@ def _is_needed(lattice: Lattice, skip: Skip, is_used: bool) -> bool:
         return skip.stop < lattice.end_of_words and after.isdisjoint(("comma", "stop"))  # "never mind the size"
     if "related" in own and any(it.start == skip.start and it.stop > skip.stop for it in lattice.sure(0.65, "field")):
         return True  # "made of"
+    if "soft" in own and any(
+        it.start == skip.start and _dates_what_follows(lattice, it) for it in lattice.sure(0.7, "field")
+    ):
+        return True
+    if (
+        "change" in own
+        and "soft" in own
+        and any(it.category == "most" and 0 <= it.start - skip.stop < 2 for it in lattice.edges)
+    ):
+        return True  # "fell the most"
     if "locale" in own:
         return any(each.stop == skip.stop for each in lattice.sure(0.84))
     if last == "each":
@@ -109,6 +119,17 @@ def _is_needed(lattice: Lattice, skip: Skip, is_used: bool) -> bool:
         or (own & {"unit", "scale"} and "number" in before)  # the "m" of "100 m" is not that of "I'm"
         or (last == "other" and "other" in own and "ones" in after and before.isdisjoint(("which", "nearest")))
         or ("ones" in own and "have" in before)  # "have one"
+    )
+
+
+def _dates_what_follows(lattice: Lattice, field: Edge) -> bool:
+    """As "ended" does in "started in 2020 and ended in 2022"."""
+    column, layer = links_of(field)[0].column, links_of(field)[0].layer
+    has_others = sum(each.dates is not None for each in layer.columns.values()) > 1
+    return (
+        column.dates is not None
+        and has_others
+        and bool(lattice.categories(field.stop + 1) & {"number", "month", "date"})
     )
 
 

@@ -21,7 +21,7 @@ OPEN = frozenset(
     """generic asks holds related people show use shapes half overlap running cell soft thing kind live month plain_unit
     scale radius present place_word remark loses locale anyone elapsed wise denies same figure_word widening sourcing
     daypart single wrong outcome shuns
-    title peak widens turned roughly adjusts extra edge earns list original keeping in_place""".split()  # noqa: SIM905
+    title peak widens ongoing turned roughly adjusts extra edge earns list original keeping in_place""".split()  # noqa: SIM905
 )
 GUESSES = ("verb", "gap", "word", "code", "quoted", "novel", "remark", "original")  # what any word may be, known or not
 DATA = ("layer", "field", "value", "name")

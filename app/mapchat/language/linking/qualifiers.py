@@ -34,6 +34,16 @@ def add_qualifiers(lattice: Lattice, words: list[str]) -> None:
             lattice.add(at, at + 1, "cmp", "<=")
         elif word in ("pre", "post") and _is_a_time(lattice, at + 1):
             _only(lattice, at, "cmp", "<" if word == "pre" else ">")
+        elif word == "or" and _parts_two_groups(lattice, words, at):
+            _only(lattice, at, "or_else")
+        elif word == "since" and "days" in after:
+            _only(lattice, at, "since")
+        elif word in ("from", "since") and _is_a_change_from_one_time(lattice, words, at):
+            lattice.clear(0, at + 1)
+            lattice.add(0, at + 1, "mark", "against")
+            lattice.add(0, at + 1, "excess", "excess")
+        elif (at, word) == (1, "there") and "is" in before and _is_before_a_number(lattice, at + 1):
+            lattice.add(0, 1, "are_there", "are_there")
         elif word == "mostly" and after & {"in", "outside"}:
             _only(lattice, at, "mostly")
         elif word == "only" and "partly" in after:
@@ -99,6 +109,27 @@ def _makes_an_exception(lattice: Lattice, words: list[str], at: int) -> bool:
     is_of_all = any({"all", "every", "each"} & {*words[max(start - 3, 0) : start]} for start in nouns)
     after = {each.category for each in lattice.edges if each.start == at + 1}
     return is_of_all and bool(after & {"article", "value", "name", "pronoun"}) and "mark" not in after - {"pronoun"}
+
+
+def _parts_two_groups(lattice: Lattice, words: list[str], at: int) -> bool:
+    """As in "(A and B) or C" and "A, or B and C"."""
+    is_set_off = (
+        words[at - 1] == ")" or words[at + 1 : at + 2] == ["("] or (words[at - 1] == "," and words.count(",") == 1)
+    )
+    return at > 2 and is_set_off and "and" in words[1:] and any(each.stop < at for each in lattice.sure(0.75, "layer"))
+
+
+def _is_a_change_from_one_time(lattice: Lattice, words: list[str], at: int) -> bool:
+    """As in "what is the change from 2022?", which goes on from a figure of another year."""
+    is_a_change = lattice.categories(at - 1) & {"change", "difference"} or words[at - 1 : at] in (["up"], ["down"])
+    is_alone = not any(edge.start < at for edge in lattice.sure(0.75)) and lattice.end_of_words - at <= 3
+    return bool(is_a_change) and is_alone and _is_a_time(lattice, at + 1) and "to" not in words[at:]
+
+
+def _is_before_a_number(lattice: Lattice, at: int) -> bool:
+    return any(
+        it.start == at and it.category == "cmp" and "number" in lattice.categories(it.stop) for it in lattice.edges
+    )
 
 
 def _has_a_verb(lattice: Lattice, at: int) -> bool:

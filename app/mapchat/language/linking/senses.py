@@ -13,6 +13,7 @@ from mapchat.language.linking.schema_words import holds_times, is_listed, is_mon
 from mapchat.language.linking.verbs import is_a_condition
 from mapchat.language.words import singulars
 
+_BEFORE_STATES = ("still", "is", "are", "was", "were")
 _SPANNING = ("in", "over", "during", "within", "for", "from")
 
 
@@ -312,7 +313,7 @@ def _is_of_the_calendar(it: _Use) -> object:
     """ "Last March" and "on the 1st" rank nothing, and "the last month" runs up to today."""
     is_before_a_time, has_article = it.after & {"month", "days", "period", "lapse"}, it.word(it.edge.start - 1) == "the"
     if it.edge.category == "recent":
-        is_adjacent = it.text == "previous" and it.word(it.edge.stop) == "month"
+        is_adjacent = it.text == "previous" and is_before_a_time
         return has_article and (
             is_adjacent or (it.text == "last" and it.word(it.edge.start - 2) in _SPANNING and is_before_a_time)
         )
@@ -352,3 +353,34 @@ def _sets_the_other_end(it: _Use) -> object:
 def _is_a_correction(it: _Use) -> object:
     """As in "under, not over"."""
     return it.text.startswith("not ") and it.after.isdisjoint(("number",))
+
+
+@_rules_out("field")
+def _is_a_state(it: _Use) -> object:
+    """ "Open tickets" and "still open" are not about when they were opened."""
+    is_dated = all(holds_times(link.column) for link in links_of(it.edge))
+    return it.text == "open" and is_dated and ("layer" in it.after or it.word(it.edge.start - 1) in _BEFORE_STATES)
+
+
+@_rules_out("not")
+def _does_not_matter(it: _Use) -> object:
+    """As in "I do not care whether"."""
+    return it.text == "not" and it.word(it.edge.stop) in ("care", "matter", "mind")
+
+
+@_rules_out("mark")
+def _is_a_change_to_rank_by(it: _Use) -> object:
+    """As in "the biggest decrease"."""
+    return "superlative" in it.before and "change" in it.lattice.categories(it.edge.start, it.edge.stop)
+
+
+@_rules_out("past")
+def _is_the_one_before_that(it: _Use) -> object:
+    """ "The previous year" is counted from the one that was asked about."""
+    return it.text == "the previous" and it.after & {"period", "lapse"}
+
+
+@_rules_out("text")
+def _opens_a_remark(it: _Use) -> object:
+    """As in ", including blanks"."""
+    return it.text == "including" and "comma" in it.before

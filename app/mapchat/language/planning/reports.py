@@ -353,7 +353,10 @@ def _ranked(scene: Scene, request: Request, query: Query, rank: m.Rank) -> Query
         and (figures or query.keys or rank.measure is None)
     ):
         amounts = [each for each in query.columns if value_of(scene, each, subject.layer).is_amount]
-        key = next(reversed(figures or amounts or ([COUNT] if query.keys else [*query.columns])), None)
+        is_of_groups = query.keys or (
+            query.columns and rank.measure is None and not rank.sorts and "utmost" in request.clause.said
+        )
+        key = next(reversed(figures or amounts or ([COUNT] if is_of_groups else [*query.columns])), None)
     ranked = replace(subject, rank=rank) if isinstance(rank.measure, m.Distance) else subject
     order = sets.order_of(scene, rank, subject.own, key)
     query = replace(query, rows=sets.query(scene, ranked).rows if ranked is not subject else query.rows, order=order)

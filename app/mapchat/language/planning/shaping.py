@@ -241,7 +241,7 @@ def of_features(scene: Scene, request: Request, query: Query) -> Query:
         return replace(query, columns=(call("label"),) * is_lookup)
     if len(columns) == 1 and not query.order and clause.said & {"both", "shared"} and (found := _in_common(query)):
         return found
-    if len(columns) == 1 and subject.is_implied and not query.order and (found := _never(request, query)):
+    if len(columns) == 1 and not query.order and (found := _never(request, query)):
         return found
     fixed = {sides[0] for test in conditions_of(subject.steps) if (sides := equated(test)) and len(sides[1]) == 1}
     charge("rule.rare", not fixed.isdisjoint(columns))

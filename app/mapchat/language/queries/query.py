@@ -16,6 +16,7 @@ class Order(n.Node):
     count: int | None = None
     skip: int = 0
     per: tuple[n.Expression, ...] = ()
+    then: tuple[n.SortKey, ...] = ()  # to settle ties
 
 
 @dataclass(frozen=True)

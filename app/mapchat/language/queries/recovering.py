@@ -129,9 +129,11 @@ def _with_step(scene: Scene, query: Query, step: n.Step, known: dict[str, n.Expr
                 query, columns=_values(items, known, query.columns), form=query.form if items else "details"
             )
             return replace(query, form="beside") if isinstance(step, n.Derive) and not is_grouped else query
-        case n.Sort((key,)) if not (query.order and is_grouped):
+        case n.Sort((key, *then)) if not (query.order and is_grouped):
             return replace(
-                query, rows=rows_of(query) if query.order else query.rows, order=Order(key.value, key.descending)
+                query,
+                rows=rows_of(query) if query.order else query.rows,
+                order=Order(key.value, key.descending, then=tuple(then)),
             )
         case n.Take(count, skip, _, per) if query.order and not query.order.count:
             return replace(query, order=replace(query.order, count=count, skip=skip, per=per))

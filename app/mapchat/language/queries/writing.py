@@ -99,7 +99,7 @@ class _Steps:
     def order(self, order: Order) -> None:
         if getattr(order.key, "function", "") in _TITLES and (items := self.items([order.key])):
             self.add(n.Derive(items))
-        self.add(n.Sort((n.SortKey(self.named(order.key), order.descending),)))
+        self.add(n.Sort((n.SortKey(self.named(order.key), order.descending), *order.then)))
         self.add(n.Take(order.count, order.skip, order.count == 1, order.per))
 
 
