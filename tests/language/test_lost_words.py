@@ -76,10 +76,6 @@ def talk(store):
             "from potters | named 'Ada Fry' | join kilns on HomeKilnID = kiln_id as kiln | select kiln.name",
         ),
         (
-            "which kilns have salt firings in 2024?",
-            f"{KILNS} | filter any((from firings | filter FiringDate = '2024' | filter glaze = 'salt') on kiln_id)",
-        ),
-        (
             "total load of each kiln in 2024",
             f"{KILNS} | derive sum((from firings | filter FiringDate = '2024') on kiln_id, Load_kg)",
         ),
@@ -188,3 +184,12 @@ def test_figures_side_by_side_are_not_said_to_be_of_the_view(talk):
     assert talk.ask("how many kilns and how many lanes").reading == (
         "The number of kilns in view and the number of lanes in view"
     )
+
+
+def test_two_conditions_hold_of_one_related_row(talk):
+    start, _, tests = plans(talk, "which kilns have salt firings in 2024?")[0].partition("(from firings | ")
+    assert start == f"{KILNS} | filter any("
+    assert {*tests.removesuffix(") on kiln_id)").split(" | ")} == {
+        "filter glaze = 'salt'",
+        "filter FiringDate = '2024'",
+    }

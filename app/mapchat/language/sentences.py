@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mapchat.language import meaning as m
 from mapchat.language.candidates import Reading, chart_of, ranked, sentence_readings
+from mapchat.language.checks.tables import check_tables
 from mapchat.language.linking.lattice import DATA, Lattice, positions, sureness
 from mapchat.language.queries.recovering import query_of
 from mapchat.language.queries.writing import plan_of, side_by_side
@@ -292,11 +293,11 @@ def _with_columns_of(scene: Scene, first: n.Pipeline, second: n.Pipeline) -> n.P
     is_same = (old.rows, old.order) == (new.rows, new.order) and not (
         old.has_figures or new.has_figures or old.tail or new.tail
     )
-    return (
-        plan_of(scene, replace(new, columns=(*dict.fromkeys(old.columns + new.columns),), form=""))
-        if is_same and old.columns
-        else None
-    )
+    if not (is_same and old.columns):
+        return None
+    plan = plan_of(scene, replace(new, columns=(*dict.fromkeys(old.columns + new.columns),), form=""))
+    check_tables(scene, plan, is_both=False)
+    return plan
 
 
 def _could_be_background(words: Lattice, *, is_first: bool) -> bool:

@@ -95,7 +95,8 @@ def _counts_to_a_fraction(it: Candidate) -> bool:
 def _takes_a_count_for_an_age(it: Candidate) -> bool:
     """Whether "more than 10 clerks" are those over the age of 10, or with some other figure that no word names."""
     nouns = {edge.start for edge in it.lattice.sure(0.84, "layer", "value", "field")}
-    counts = {edge.value for edge in it.lattice.edges if edge.category == "number" and edge.stop in nouns}
+    periods = {edge.start for edge in it.lattice.edges if edge.category == "period"}  # "55 years old"
+    counts = {edge.value for edge in it.lattice.edges if edge.category == "number" and edge.stop in nouns - periods}
     if not counts or it.is_edit:
         return False
     tests = (found.arguments for part in it.parts if (found := is_call(part, *_COMPARISONS[:4])))

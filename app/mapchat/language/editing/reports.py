@@ -306,7 +306,10 @@ def _with_ranking(scene: Scene, clause: Clause, rank: m.Rank, query: Query) -> Q
     is_size = noun == ("size",) and layer.shapes.kind > Kind.POINT and not (query.has_figures or query.form == "inside")
     is_size = is_size and not (rank.sorts and any(is_call(each, "/", "*", "percent") for each in query.columns))
     is_size = is_size and not maybe(old)  # after "the biggest population", "the smallest" may be that or the area
-    shown = old.key if old else next((each for each in reversed(query.columns) if each != call("label")), None)
+    columns = sorted(
+        (each for each in query.columns if each != call("label")), key=lambda it: is_call(it, "/", "*") is not None
+    )
+    shown = old.key if old else next(reversed(columns), None)
     shown = (
         replace(shown, value=call("distance"))
         if isinstance(shown, Through) and isinstance(shown.step, n.Nearest)

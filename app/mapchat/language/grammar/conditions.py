@@ -143,6 +143,8 @@ def joined(first: m.Condition, word: str, second: m.Condition) -> m.Joined:
     require(operator and first != second and not (isinstance(first, m.Joined) and first.operator == operator))
     if isinstance(first, m.Not) and isinstance(first.condition, m.Equals) and isinstance(second, m.Equals):
         require(operator != "or")  # "not A or B" denies both
+    if isinstance(first, m.Not) and operator == "or" and isinstance(first.condition, m.Compare):
+        require(not (isinstance(second, m.Compare) and second.measure is None))  # as does "not in March or April"
     rest = second.conditions if isinstance(second, m.Joined) and second.operator == operator else (second,)
     return m.Joined(operator, (first, *rest))
 
@@ -268,7 +270,8 @@ def negation(condition: m.Condition) -> m.Condition:
 @rule("Cond <- -with|have? Measure -is? When")
 def compared(measure: m.Measure, limit: m.Limit) -> m.Compare | None:
     is_text = isinstance(measure, m.Field) and not any(link.column.holds_figures for link in measure.links)
-    last, amount = next(reversed(m.links_in(measure)), None), getattr(limit.operands[0], "amount", 999)
+    fields = [part.links[0] for part in m.walk(measure) if isinstance(part, m.Field)]
+    last, amount = next(reversed(fields), None), getattr(limit.operands[0], "amount", 999)
     is_age = (
         last
         and amount < 110

@@ -189,6 +189,13 @@ simple(
 )
 
 
+@rule("Rank <- Rank mark", "link.joined")
+def grew_the_most_in_percent(rank: m.Rank, mark: str) -> m.Rank | None:
+    return (
+        replace(rank, measure=replace(expect(rank.measure, m.Change), in_percent=True)) if mark == "percent" else None
+    )
+
+
 @rule("Rank <- stat Amount", "rule.loose")
 def maximum_points(function: str, amount: m.Measure) -> m.Rank | None:
     return m.Rank(amount, function == "max") if function in ("min", "max") and not m.is_count(amount) else None

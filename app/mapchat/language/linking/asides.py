@@ -53,7 +53,11 @@ def _remarks(lattice: Lattice) -> Iterator[tuple[int, int, Features]]:
         is_new = any(words_in(inner.tokens[it.start : it.stop]) not in known | {("zero",)} for it in picking)
         tested = {links_of(edge)[0].column for edge in outside if edge.category == "field"}
         is_of_blanks = any(lexicon().tags(*singulars(it.words)).get("blank") for it in inner.tokens) or (
-            "without" in said and any(links_of(it)[0].column in tested for it in inner.sure(0.9, "field"))
+            "without" in said
+            and any(
+                (column := links_of(it)[0].column) in tested and not column.present.all()
+                for it in inner.sure(0.9, "field")
+            )
         )
         is_picked = any(edge.category in ("cmp", "not") for edge in outside)
         if is_new or (is_of_blanks and is_picked) or said & {*_LIMITING, "only", "view", "all"}:

@@ -18,7 +18,10 @@ def add_qualifiers(lattice: Lattice, words: list[str]) -> None:
         elif word == "or" and after & {"is", "have", "do"} and any("not" in lattice.categories(it) for it in range(at)):
             _only(lattice, at, "or_else")  # "are not A or are B" denies only A
         elif (
-            word in ("all", "every", "most") and previous in ("where", "whose", "which") and _has_a_verb(lattice, at)
+            word in ("all", "every", "most")
+            and at > 1
+            and previous in ("where", "whose", "which")
+            and _has_a_verb(lattice, at)
         ) or _is_a_later_quantifier(lattice, words, at):
             _silence(lattice, at)
             lattice.add(at, at + 1, "quantifier", word)

@@ -77,12 +77,12 @@ def main_verb(lattice: Lattice) -> range:
     head = min(lattice.sure(0.75, "layer", "value"), key=lambda edge: (edge.start, -edge.stop), default=None)
     if head is None or head.start > 3 or not lattice.opening & {"which", "count"}:
         return range(0)
-    named = positions(lattice.sure(0.7))
+    named = positions(lattice.sure(0.75))
     start = next((at for at in range(head.stop, lattice.end_of_words) if at not in named), head.stop)
     for at in range(start, lattice.end_of_words):
         own, word = lattice.categories(at), " ".join(lattice.tokens[at].words)
         if own & {"relative", "comma", "stop", "and", "filler", "pronoun", "do"} or word in _CLAUSE_WORDS:
             break
         if word in ("is", "are", "was", "were", "has", "have", "had"):
-            return range(start, at)
+            return range(start, at) if named.intersection(range(start, at)) else range(0)
     return range(0)
