@@ -158,6 +158,7 @@ def _once(found: Features) -> Features:
 def _reading(scene: Scene, lattice: Lattice, run: list[Edge], own: Features, clause: Clause) -> Reading:
     if intent := intent_of(scene, clause):
         require(not repeated_in(own))
+        require(intent[0] != "help" or clause.command or not lattice.sure(0.8))  # a question about data is no greeting
         return Reading(None, features("rule.rare" * (intent[0] == "help" and not clause.command)), *intent)
     require(clause.command in ("zoom", "select") or not (clause.command or clause.opens("command")))
     is_edit = maybe(scene.previous and "anew" not in clause.said and _could_be_an_edit(clause))
