@@ -1,5 +1,6 @@
 """What a question is read against: the map, and what was said before."""
 
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -26,6 +27,7 @@ from mapchat.project.map_layer import MapLayer
 from mapchat.project.snapshot import Snapshot
 
 T = TypeVar("T")
+_THOSE = re.compile(r"(?i)\b(?:those|these)\b")  # which are always all the features that were shown
 _REFERENTS = 8
 
 
@@ -153,7 +155,7 @@ class Scene:
             return Earlier(None, Things(None, scope, size=size), turn.view, turn)
         name = Subject.of(plan).name if plan and len(found) == 1 else None
         things = union_of([Things(layer, scope, size=count) for layer, count in found], size=size, name=name or "")
-        if plan and (winning := _in_the_winning_group(plan, turn)):
+        if plan and not _THOSE.search(self.question) and (winning := _in_the_winning_group(plan, turn)):
             things = replace(things, steps=(winning,), size=None)
         if plan and name and _cuts_ground(plan):
             things = replace(things, scopes=(), steps=before_summary(plan).steps, is_whole=True)
@@ -264,7 +266,9 @@ def _in_the_winning_group(plan: n.Pipeline, turn: Turn) -> n.Filter | None:
     keys = [key.value for step in plan.steps if isinstance(step, n.Group) for key in step.keys]
     is_won = len(keys) == 1 and isinstance(last := plan.steps[-1], n.Take) and last.count == 1
     groups = turn.answer.groups or []
-    if not (is_won and len(groups) == 1) or any("." in name for name in fields_in(keys[0])):
+    if not (is_won and len(groups) == 1 and groups[0].key is not None) or any(
+        "." in name for name in fields_in(keys[0])
+    ):
         return None
     key = groups[0].key
     test = call("=", keys[0], n.Literal(int(str(key)) if is_call(keys[0], "year", "hour") else key))
