@@ -5,6 +5,7 @@ from shapely import LineString, Point, box
 
 from mapchat.project.snapshot import Snapshot
 from support.data import map_layer, table_layer
+from support.readings import last_answer
 from support.talk import Talk
 
 
@@ -45,12 +46,6 @@ def talk(store):
         humidity=[50, 55, 40, 45, 80, 60],
     )
     return Talk(Snapshot((reaches, boats, cuts, skippers, hires)), store)
-
-
-def last_answer(talk, conversation):
-    *earlier, last = (talk.ask(question) for question in conversation.split(" / "))
-    assert [answer.status for answer in earlier] == ["answered"] * len(earlier)
-    return last
 
 
 @pytest.mark.parametrize(

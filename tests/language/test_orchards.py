@@ -5,6 +5,7 @@ from shapely import LineString, Point, box
 
 from mapchat.project.snapshot import Snapshot
 from support.data import map_layer, table_layer
+from support.readings import last_answer
 from support.talk import Talk
 
 ALL = ["Dray", "Eller", "Foss", "Garth", "Holt", "Ince"]
@@ -41,12 +42,6 @@ def talk(store):
         revenue_eur=[100, 210, 290, 380, 260, 55, 140, 610, 480],
     )
     return Talk(Snapshot((parishes, orchards, thefts, lanes, harvests)), store)
-
-
-def last_answer(talk, conversation):
-    *earlier, last = (talk.ask(question) for question in conversation.split(" / "))
-    assert [answer.status for answer in earlier] == ["answered"] * len(earlier)
-    return last
 
 
 @pytest.mark.parametrize(

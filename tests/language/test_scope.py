@@ -12,6 +12,7 @@ from mapchat.language.sentences import readings
 from mapchat.language.stored import one_line
 from mapchat.project.opening import open_sources
 from questions.score import judge
+from support.readings import last_answer
 from support.talk import Talk
 
 CASES = Path(__file__).parent / "cases"
@@ -26,13 +27,6 @@ def maps():
     return {
         name: open_sources([CASES / name / it for it in suite["sources"]]).snapshot for name, suite in SUITES.items()
     }
-
-
-def last_answer(snapshot, store, conversation):
-    talk = Talk(snapshot, store)
-    *earlier, last = (talk.ask(question) for question in conversation.split(" / "))
-    assert [answer.status for answer in earlier] == ["answered"] * len(earlier)
-    return last
 
 
 @pytest.mark.parametrize(
@@ -95,7 +89,7 @@ def test_a_period_is_counted_from_today(maps, when, test):
     ],
 )
 def test_what_has_no_exact_reading_is_not_answered(maps, store, name, conversation):
-    assert last_answer(maps[name], store, conversation).status != "answered"
+    assert last_answer(Talk(maps[name], store), conversation).status != "answered"
 
 
 @pytest.mark.parametrize(
@@ -106,7 +100,7 @@ def test_what_has_no_exact_reading_is_not_answered(maps, store, name, conversati
     ],
 )
 def test_finding_some_is_no_yes_to_these(maps, store, question):
-    answer = last_answer(maps["school_districts"], store, question)
+    answer = last_answer(Talk(maps["school_districts"], store), question)
     assert (answer.status, answer.text.startswith("Yes")) == ("answered", False)
 
 
@@ -120,4 +114,4 @@ def test_finding_some_is_no_yes_to_these(maps, store, question):
     ],
 )
 def test_an_assumption_is_stated(maps, store, name, question, remark):
-    assert remark in last_answer(maps[name], store, question).text
+    assert remark in last_answer(Talk(maps[name], store), question).text

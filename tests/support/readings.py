@@ -13,3 +13,9 @@ def plans(talk, conversation):
         assert talk.ask(each).status == "answered", each
     scene = Scene(question, talk.snapshot, talk.store.begin(talk.session).turns)
     return [one_line(each.plan) for each in readings(scene, lattice_of(scene, question, {})) if each.plan]
+
+
+def last_answer(talk, conversation):
+    *earlier, last = (talk.ask(question) for question in conversation.split(" / "))
+    assert [answer.status for answer in earlier] == ["answered"] * len(earlier)
+    return last

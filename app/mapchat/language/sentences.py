@@ -310,10 +310,8 @@ def _could_be_background(words: Lattice, *, is_first: bool) -> bool:
         or is_heading
     ):
         return False
-    if (
-        names_data
-        and any(edge.start == 0 and edge.value in ("drop", "not") for edge in words.edges)
-        and words.sure(0.95, "name", "value")
+    if any(edge.start == 0 and edge.value in ("drop", "not") for edge in words.edges) and words.sure(
+        0.95, "name", "value"
     ):
         return False  # "Forget Ash."
     is_timed = any(edge.category in ("days", "month") for edge in words.edges)

@@ -99,14 +99,8 @@ def _ranks_by_nothing(scene: Scene, table: n.Pipeline) -> bool:
         is_call(sides[0], "label") and len(sides[1]) == 1
         for sides in filter(None, map(equated, conditions_of(table.steps)))
     )
-    groups = (
-        name
-        for step in table.steps
-        if isinstance(step, n.Take)
-        for key in step.per
-        for name in fields_in(key)
-        if isinstance(key, n.Name)
-    )
+    keys = (key for step in table.steps if isinstance(step, n.Take) for key in step.per)
+    groups = (key.name for key in keys if isinstance(key, n.Name))
     if layer and any(name in layer.columns and is_unique(layer.columns[name]) for name in groups):
         return True
     if is_one and layer and layer.shapes.kind != Kind.LINE and any(isinstance(step, n.Take) for step in table.steps):

@@ -51,7 +51,8 @@ def _links_two_things(it: Candidate) -> bool:
 
 def _has_a_verb_with_nothing_to_link(it: Candidate) -> bool:
     """Whether a word that the data lacks is taken for a link, as in "how much is flooded in X", with only X to link."""
-    is_linking = any(each.name == "rule.verb" for each in it.features)
+    if it.fields or it.only_lists or not any(each.name == "rule.verb" for each in it.features):
+        return False
     unknown = {edge.start for edge in it.lattice.edges if edge.category == "novel"}
     is_unknown = any(edge.category == "verb" and edge.start in unknown for edge in it.lattice.edges)
     is_alone = (
@@ -59,7 +60,7 @@ def _has_a_verb_with_nothing_to_link(it: Candidate) -> bool:
         and not conditions_of(it.plan.steps)
         and not any(map(it.scene.layer_of, tables_in(it.plan)))
     )
-    return is_linking and is_unknown and is_alone and not it.fields and not it.only_lists
+    return is_unknown and is_alone
 
 
 def _only_repeats_the_answer(it: Candidate) -> bool:

@@ -61,13 +61,8 @@ simple("Set <- -pin", lambda: m.Things(None, (n.Origin("pin"),)))
 @rule("Noun <- layer")
 def layer(links: m.Links) -> m.Things:
     link = chosen(links, links[:4])
-    is_one_row = link.before[-1:] in (("an",), ("a",), ("any",), ("one",), ("single",)) and not _is_an_amount(link)
+    is_one_row = link.before[-1:] in (("an",), ("a",), ("any",), ("one",), ("single",)) and not link.is_an_amount
     return m.Things(link.layer, amount=None if is_one_row or singulars(link.said) != link.said else _amount_in(link))
-
-
-def _is_an_amount(link: Link) -> bool:
-    """As a budget is, where an order only has one."""
-    return bool(link.namesake) or lexicon().has("money", link.said[-1])
 
 
 @rule("Measure <- done")

@@ -7,7 +7,7 @@ from mapchat.language.binding.sets import DURATIONS, is_reversed
 from mapchat.language.binding.values import narrowed_to
 from mapchat.language.grammar.formulas import change_between
 from mapchat.language.grammar.rules import rule, simple
-from mapchat.language.lexicon import EVENT, Adjective, lexicon
+from mapchat.language.lexicon import EVENT, Adjective
 from mapchat.language.linking.schema_words import (
     extreme_in,
     holds_times,
@@ -122,7 +122,7 @@ def highest_population(adjective: Adjective, amount: m.Measure) -> m.Rank:
 
 def _is_of_one_row(amount: Link | None) -> bool:
     is_next = amount and amount.before[-1:] and amount.before[-1].endswith("est")
-    return bool(amount and is_next and not (amount.namesake or lexicon().has("money", amount.said[-1])))
+    return bool(amount and is_next and not amount.is_an_amount)
 
 
 def _is_of_speed(field: str) -> bool:

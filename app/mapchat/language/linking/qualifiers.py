@@ -143,11 +143,11 @@ def _has_a_verb(lattice: Lattice, at: int) -> bool:
 
 def _is_a_later_quantifier(lattice: Lattice, words: list[str], at: int) -> bool:
     """As in "shops with only late orders", "that have all their orders paid" and "whose staff are all new"."""
-    before, after = lattice.categories(at - 1), {each.category for each in lattice.edges if each.start == at + 1}
     if words[at] not in ("only", "all", "mostly") or not any(
         it.stop < at for it in lattice.sure(0.75, "layer", "field")
     ):
         return False
+    before, after = lattice.categories(at - 1), {each.category for each in lattice.edges if each.start == at + 1}
     if "is" in before:
         return "whose" in words[:at] and bool(after & {"value", "in", "cmp"})
     is_of_rows = "its" in after or words[at + 1 : at + 3] == ["of", "their"] if words[at] == "all" else "value" in after

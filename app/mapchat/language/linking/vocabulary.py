@@ -65,6 +65,11 @@ class Link:
         """Whether it was named in the plural, though a field's own name may be so."""
         return singulars(self.said[-1:]) != self.said[-1:] and self.said[-1] not in name_words(self.field)
 
+    @property
+    def is_an_amount(self) -> bool:
+        """Whether a layer's noun names a figure, as "budget" does. An order only has one."""
+        return bool(self.namesake) or lexicon().has("money", self.said[-1])
+
     @cached_property
     def namesake(self) -> str | None:
         """The figure of a table that the same words name, as they do INCOME in median_income.csv."""
